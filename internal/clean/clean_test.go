@@ -1,0 +1,43 @@
+package clean_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/reknock/reknock/internal/clean"
+)
+
+func TestText(t *testing.T) {
+	for _, c := range []struct {
+		in   string
+		size int
+		want string
+	}{
+		{"at send\r\n\tat main", 100, "at send\n\tat main"},
+		{"a\x00b\x1b[2J", 100, "a\ufffdb\ufffd[2J"},
+		{"a\xffb\u202ec", 100, "a\ufffdb\ufffdc"},
+		{"ééé", 5, "éé"},
+		{strings.Repeat("\x00", 1000), 7, "\ufffd\ufffd"},
+	} {
+		if got := clean.Text(c.in, c.size); got != c.want {
+			t.Errorf("Text(%q, %d) = %q, want %q", c.in, c.size, got, c.want)
+		}
+	}
+}
+
+func TestLineFoldsWhiteSpace(t *testing.T) {
+	if got := clean.Line(" no\r\n\tsuch  number\n", 100); got != "no such number" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestPrintable(t *testing.T) {
+	for text, want := range map[string]bool{
+		"shipment:42/v3": true, "order 7/é": true, "👩\u200d🔧": true,
+		"a\nb": false, "a\x7f": false, "a\xff": false, "\ufeffa": false, "a\u2028": false,
+	} {
+		if got := clean.Printable(text); got != want {
+			t.Errorf("Printable(%q) = %v", text, got)
+		}
+	}
+}

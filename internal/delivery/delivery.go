@@ -1,0 +1,161 @@
+// Package delivery holds the rules for the life of a delivery: its states, the
+// transitions between them, and how long it waits after a failure.
+//
+// The package is pure. Time and randomness are arguments, and nothing here
+// knows how a delivery is stored or who asks for a change. A transition that
+// returns an error leaves the state as it was.
+package delivery
+
+import (
+	"errors"
+	"time"
+)
+
+// Refusals.
+var (
+	ErrWrongState   = errors.New("the delivery's state does not allow this")
+	ErrLeased       = errors.New("an attempt is running")
+	ErrStaleReceipt = errors.New("the receipt is no longer good")
+	ErrRedriveLimit = errors.New("the delivery has used all of its redrives")
+	ErrPastDeadline = errors.New("the delivery's deadline has passed")
+)
+
+// State is where a delivery stands.
+type State string
+
+// The live states, then the finished ones.
+const (
+	Pending  State = "pending"
+	Retrying State = "retrying"
+	Leased   State = "leased"
+	Paused   State = "paused"
+
+	Dead      State = "dead"
+	Delivered State = "delivered"
+	Obsolete  State = "obsolete"
+	Expired   State = "expired"
+	Cancelled State = "cancelled"
+	Dismissed State = "dismissed"
+)
+
+// Waiting reports whether a claim may take the delivery once it is due.
+func (s State) Waiting() bool { return s == Pending || s == Retrying }
+
+// Live reports whether the delivery has yet to end.
+func (s State) Live() bool { return s.Waiting() || s == Leased || s == Paused }
+
+// DeadReason says which rule sent a delivery to the DLQ.
+type DeadReason string
+
+// The reasons.
+const (
+	DeadPermanent      DeadReason = "permanent"
+	DeadAttemptsSpent  DeadReason = "attempts_spent"
+	DeadGaveUp         DeadReason = "gave_up"
+	DeadOutcomeUnknown DeadReason = "outcome_unknown"
+)
+
+// Delivery is one event for one queue. A zero time means "none".
+type Delivery struct {
+	ID      ID
+	Queue   string
+	EventID string
+	Entity  string
+
+	State    State
+	Attempts int // leases ever granted; never restarts
+	Redrives int
+	Budget   Budget
+	History  []Attempt
+
+	Class      string // of the last failure
+	Error      string
+	MaybeSent  bool // some attempt ended without a known outcome
+	DeadReason DeadReason
+
+	// Noted is the state that an operator asked for while an attempt was running.
+	Noted State
+	// Fenced is set once an operator's change has voided the last attempt's receipt.
+	Fenced bool
+
+	FirstSeenAt    time.Time
+	FirstAttemptAt time.Time
+	DueAt          time.Time // while waiting or paused
+	LeaseUntil     time.Time // while leased
+	Deadline       time.Time
+	FinishedAt     time.Time
+}
+
+// Budget is what a delivery has used since it was published or last redriven.
+type Budget struct {
+	Since     time.Time // when its first attempt began
+	Spent     int       // failures that count against max_attempts
+	Throttles int       // failures that do not
+}
+
+// Start makes a new delivery pending. One that is due in the past queues
+// behind the work that is already there.
+func (d *Delivery) Start(due, now time.Time) {
+	d.FirstSeenAt = now
+	d.wait(latest(due, now))
+	d.Expire(now)
+}
+
+// Expire ends a waiting or paused delivery whose deadline has passed, and
+// reports whether it did. A running attempt may finish, and the dead stay dead.
+func (d *Delivery) Expire(now time.Time) bool {
+	if !d.pastDeadline(now) || !d.State.Waiting() && d.State != Paused {
+		return false
+	}
+	d.finish(Expired, now)
+	return true
+}
+
+func (d *Delivery) pastDeadline(t time.Time) bool {
+	return !d.Deadline.IsZero() && !t.Before(d.Deadline)
+}
+
+func (d *Delivery) wait(due time.Time) {
+	if d.Attempts == 0 {
+		d.enter(Pending)
+	} else {
+		d.enter(Retrying)
+	}
+	d.DueAt = due
+}
+
+func (d *Delivery) pause(due time.Time) {
+	d.enter(Paused)
+	d.DueAt = due
+}
+
+func (d *Delivery) finish(state State, now time.Time) {
+	d.enter(state)
+	d.FinishedAt = now
+}
+
+func (d *Delivery) die(reason DeadReason, now time.Time) {
+	d.finish(Dead, now)
+	d.DeadReason = reason
+}
+
+// enter is the only place that sets State. It clears what belonged to the old one.
+func (d *Delivery) enter(state State) {
+	d.State = state
+	d.Noted, d.DeadReason = "", ""
+	d.DueAt, d.LeaseUntil, d.FinishedAt = time.Time{}, time.Time{}, time.Time{}
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func earliest(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,80 @@
+package delivery
+
+import "time"
+
+// Failure is what a worker or a connector reports about a failed attempt.
+type Failure struct {
+	Kind  Kind
+	Class string
+	Error string
+	// Reply is an excerpt of what the provider said. It may quote the payload, so
+	// it goes into the history and never into Delivery.Error, which lists show.
+	Reply      string
+	RetryAfter time.Duration // a floor under the backoff
+	MaybeSent  bool          // the effect may have happened all the same
+}
+
+// fail ends the running attempt with f.
+func (d *Delivery) fail(f Failure, p Policy, now time.Time, jitter float64) {
+	kind, retry := p.treat(f)
+	a := d.lastAttempt()
+	a.Outcome, a.Class, a.Error, a.Reply, a.FinishedAt = Outcome(kind), f.Class, f.Error, f.Reply, now
+	d.Class, d.Error = f.Class, f.Error
+	d.MaybeSent = d.MaybeSent || f.MaybeSent
+
+	backoff := retry.Backoff(d.Budget.charge(kind), jitter)
+	wait := max(d.fitDeadline(backoff, retry, now), f.RetryAfter)
+
+	var fatal DeadReason
+	switch {
+	case kind == Permanent:
+		fatal = DeadPermanent
+	case f.MaybeSent && p.HoldUnknown:
+		fatal = DeadOutcomeUnknown
+	case kind != Throttled && d.Budget.Spent >= retry.MaxAttempts:
+		fatal = DeadAttemptsSpent
+	}
+	d.afterAttempt(fatal, now.Add(wait), p, now)
+}
+
+// charge counts a failure, and returns how many of its sort there have been.
+// Throttles back off on a count of their own, so that a busy hour does not send
+// the first real failure straight to the longest wait.
+func (b *Budget) charge(kind Kind) int {
+	if kind == Throttled {
+		b.Throttles++
+		return b.Throttles
+	}
+	b.Spent++
+	return b.Spent
+}
+
+// fitDeadline shrinks a wait so that the remaining attempts all start before the
+// deadline, with one more share of the time left over as a margin.
+func (d *Delivery) fitDeadline(wait time.Duration, retry Retry, now time.Time) time.Duration {
+	if d.Deadline.IsZero() {
+		return wait
+	}
+	shares := max(retry.MaxAttempts-d.Budget.Spent, 1) + 1
+	share := d.Deadline.Sub(now) / time.Duration(shares)
+	return max(min(wait, share.Truncate(time.Millisecond)), time.Millisecond)
+}
+
+// afterAttempt decides where a delivery goes when an attempt ends without an ack.
+// fatal is set if the failure itself rules out another attempt.
+func (d *Delivery) afterAttempt(fatal DeadReason, next time.Time, p Policy, now time.Time) {
+	switch {
+	case d.Noted == Cancelled:
+		d.finish(Cancelled, now)
+	case d.Noted == Paused:
+		d.pause(next)
+	case fatal != "":
+		d.die(fatal, now)
+	case d.pastDeadline(next):
+		d.finish(Expired, now)
+	case next.After(d.Budget.Since.Add(p.GiveUpAfter)):
+		d.die(DeadGaveUp, now)
+	default:
+		d.wait(next)
+	}
+}

@@ -1,0 +1,61 @@
+package delivery
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reknock/reknock/internal/limit"
+)
+
+// Outcome is how an attempt ended: one of these, or the Kind of its failure.
+// It is empty while the attempt runs.
+type Outcome string
+
+// The outcomes of an ack, then those of an attempt that nobody judged.
+const (
+	OutcomeDelivered Outcome = "delivered"
+	OutcomeDuplicate Outcome = "duplicate"
+	OutcomeObsolete  Outcome = "obsolete"
+
+	OutcomeReleased     Outcome = "released"
+	OutcomeLeaseExpired Outcome = "lease_expired"
+)
+
+func (o Outcome) acked() bool {
+	return o == OutcomeDelivered || o == OutcomeDuplicate || o == OutcomeObsolete
+}
+
+func (o Outcome) nacked() bool { return Kind(o).Valid() }
+
+// Attempt is one try at a delivery, under one lease.
+type Attempt struct {
+	Number     int
+	Token      uint64
+	StartedAt  time.Time
+	FinishedAt time.Time
+	Outcome    Outcome
+	Class      string
+	Error      string
+	Reply      string
+	Reason     string // given with an ack
+	LateAck    bool   // an ack arrived after the attempt had ended
+}
+
+// record adds an attempt, and forgets the oldest one of a full history.
+func (d *Delivery) record(a Attempt) {
+	if len(d.History) == limit.History {
+		d.History = slices.Delete(d.History, 0, 1)
+	}
+	d.History = append(d.History, a)
+}
+
+// attemptOf returns the attempt that r was issued for, or nil.
+func (d *Delivery) attemptOf(r Receipt) *Attempt {
+	i := slices.IndexFunc(d.History, func(a Attempt) bool { return a.Number == r.Attempt && a.Token == r.Token })
+	if i < 0 || r.Delivery != d.ID {
+		return nil
+	}
+	return &d.History[i]
+}
+
+func (d *Delivery) lastAttempt() *Attempt { return &d.History[len(d.History)-1] }

@@ -1,0 +1,81 @@
+package delivery
+
+import "time"
+
+// Claim starts an attempt at a delivery that is due. token must be random.
+func (d *Delivery) Claim(lease time.Duration, p Policy, now time.Time, token uint64) error {
+	if !d.State.Waiting() || d.DueAt.After(now) {
+		return ErrWrongState
+	}
+	if d.pastDeadline(now) {
+		return ErrPastDeadline
+	}
+	d.enter(Leased)
+	d.LeaseUntil = now.Add(min(lease, p.Timeout))
+	d.Fenced = false
+	d.Attempts++
+	d.record(Attempt{Number: d.Attempts, Token: token, StartedAt: now})
+	if d.FirstAttemptAt.IsZero() {
+		d.FirstAttemptAt = now
+	}
+	if d.Budget.Since.IsZero() {
+		d.Budget.Since = now
+	}
+	return nil
+}
+
+// Receipt returns the receipt of the last attempt. There must have been one.
+func (d *Delivery) Receipt() Receipt {
+	return Receipt{Delivery: d.ID, Attempt: d.Attempts, Token: d.lastAttempt().Token}
+}
+
+// Extend moves the end of a running lease to lease from now, but never past the
+// policy's timeout.
+func (d *Delivery) Extend(r Receipt, lease time.Duration, p Policy, now time.Time) error {
+	a := d.current(r)
+	if a == nil || d.State != Leased {
+		return ErrStaleReceipt
+	}
+	until := earliest(now.Add(lease), a.StartedAt.Add(p.Timeout))
+	if !until.After(now) {
+		return ErrStaleReceipt
+	}
+	d.LeaseUntil = until
+	return nil
+}
+
+// Grace keeps a running lease until the given time at least, and reports whether
+// that changed it. It is for a worker that had no server to send heartbeats to.
+func (d *Delivery) Grace(until time.Time) bool {
+	if d.State != Leased || !until.After(d.LeaseUntil) {
+		return false
+	}
+	d.LeaseUntil = until
+	return true
+}
+
+// LoseLease ends an attempt whose lease has run out. Nobody knows what the worker
+// did, and the attempt is spent, so that work which kills its worker ends up dead.
+//
+// Until this is called the receipt stays good, whatever the clock says.
+func (d *Delivery) LoseLease(p Policy, now time.Time, jitter float64) error {
+	if d.State != Leased || d.LeaseUntil.After(now) {
+		return ErrWrongState
+	}
+	d.fail(Failure{
+		Kind:      Transient,
+		Class:     string(OutcomeLeaseExpired),
+		Error:     "the lease ran out before the worker reported an outcome",
+		MaybeSent: true,
+	}, p, now, jitter)
+	d.lastAttempt().Outcome = OutcomeLeaseExpired
+	return nil
+}
+
+// current returns the attempt of r, unless a newer attempt or an operator has voided r.
+func (d *Delivery) current(r Receipt) *Attempt {
+	if r.Attempt != d.Attempts || d.Fenced {
+		return nil
+	}
+	return d.attemptOf(r)
+}

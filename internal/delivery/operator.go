@@ -1,0 +1,143 @@
+package delivery
+
+import "time"
+
+// The transitions in this file are an operator's. Each that changes the state
+// voids the last receipt. Asking for the state that already holds is no error,
+// and is reported as no change.
+
+// Pause holds a waiting delivery back. On a leased one the request is noted.
+func (d *Delivery) Pause() (changed bool, err error) {
+	switch {
+	case d.State == Paused:
+		return false, nil
+	case d.State == Leased:
+		return d.note(Paused), nil
+	case !d.State.Waiting():
+		return false, ErrWrongState
+	}
+	d.Fenced = true
+	d.pause(d.DueAt)
+	return true, nil
+}
+
+// Resume lets a paused delivery wait again, for the time it was waiting for.
+func (d *Delivery) Resume() (changed bool, err error) {
+	switch {
+	case d.State.Waiting():
+		return false, nil
+	case d.State != Paused:
+		return false, ErrWrongState
+	}
+	d.Fenced = true
+	d.wait(d.DueAt)
+	return true, nil
+}
+
+// Cancel ends a waiting or paused delivery. On a leased one the request is noted.
+func (d *Delivery) Cancel(now time.Time) (changed bool, err error) {
+	switch {
+	case d.State == Cancelled:
+		return false, nil
+	case d.State == Leased:
+		return d.note(Cancelled), nil
+	case !d.State.Live():
+		return false, ErrWrongState
+	}
+	d.decide(Cancelled, now)
+	return true, nil
+}
+
+// Abandon is Cancel for a delivery whose queue is being deleted. It also takes
+// the dead, since nobody could redrive them afterwards.
+func (d *Delivery) Abandon(now time.Time) (changed bool, err error) {
+	if d.State != Dead {
+		return d.Cancel(now)
+	}
+	d.decide(Cancelled, now)
+	return true, nil
+}
+
+// Dismiss records that a dead delivery is not worth another try.
+func (d *Delivery) Dismiss(now time.Time) (changed bool, err error) {
+	return d.closeDead(Dismissed, now)
+}
+
+// Resolve records that a dead delivery did arrive, as its provider confirms.
+func (d *Delivery) Resolve(now time.Time) (changed bool, err error) {
+	return d.closeDead(Delivered, now)
+}
+
+// CanRedrive returns the error that Redrive would.
+func (d *Delivery) CanRedrive(p Policy, now time.Time) error {
+	switch {
+	case d.State == Leased:
+		return ErrLeased
+	case d.State != Dead:
+		return ErrWrongState
+	case d.pastDeadline(now):
+		return ErrPastDeadline
+	case d.Redrives >= p.MaxRedrives:
+		return ErrRedriveLimit
+	}
+	return nil
+}
+
+// Redrive releases a dead delivery with a fresh budget. Id, key and history stay.
+func (d *Delivery) Redrive(p Policy, now time.Time) error {
+	if err := d.CanRedrive(p, now); err != nil {
+		return err
+	}
+	d.revive(now)
+	return nil
+}
+
+// Replay makes a waiting delivery due now, and is a Redrive of a dead one.
+// With force it revives any finished delivery, whatever its redrives or deadline.
+func (d *Delivery) Replay(force bool, p Policy, now time.Time) error {
+	if d.State.Waiting() {
+		d.DueAt = earliest(d.DueAt, now)
+		return nil
+	}
+	if !force || d.State.Live() {
+		return d.Redrive(p, now)
+	}
+	if d.pastDeadline(now) {
+		d.Deadline = time.Time{}
+	}
+	d.revive(now)
+	return nil
+}
+
+func (d *Delivery) revive(now time.Time) {
+	d.Fenced = true
+	d.Redrives++
+	d.Budget = Budget{}
+	d.enter(Retrying)
+	d.DueAt = now
+}
+
+func (d *Delivery) closeDead(state State, now time.Time) (changed bool, err error) {
+	if d.State == state {
+		return false, nil
+	}
+	if d.State != Dead {
+		return false, ErrWrongState
+	}
+	d.decide(state, now)
+	return true, nil
+}
+
+func (d *Delivery) decide(state State, now time.Time) {
+	d.Fenced = true
+	d.finish(state, now)
+}
+
+// note keeps a request for the end of the running attempt. A cancel outranks a pause.
+func (d *Delivery) note(state State) bool {
+	if d.Noted == state || d.Noted == Cancelled {
+		return false
+	}
+	d.Noted = state
+	return true
+}

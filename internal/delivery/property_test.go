@@ -1,0 +1,132 @@
+package delivery_test
+
+import (
+	"errors"
+	"flag"
+	"os"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	. "github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/limit"
+)
+
+func TestMain(m *testing.M) {
+	// Defaults only: -rapid.seed on the command line explores further.
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "1000")); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+func millis(t *rapid.T, name string, low, high time.Duration) time.Duration {
+	return time.Duration(rapid.Int64Range(low.Milliseconds(), high.Milliseconds()).Draw(t, name)) * time.Millisecond
+}
+
+func TestBackoffStaysInTheUpperHalfOfItsCeiling(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r := Retry{Base: millis(t, "base", time.Millisecond, limit.Delay)}
+		r.Max = millis(t, "max", r.Base, limit.Delay)
+		jitter := rapid.Float64Range(0, 0.999999).Draw(t, "jitter")
+		ceiling := r.Base
+		for n := 1; n <= 400; n++ {
+			if wait := r.Backoff(n, jitter); wait <= 0 || wait < ceiling/2 || wait > ceiling || wait%time.Millisecond != 0 {
+				t.Fatalf("wait %d is %s under a ceiling of %s", n, wait, ceiling)
+			}
+			ceiling = min(2*ceiling, r.Max)
+		}
+	})
+}
+
+func TestReceiptsRoundTrip(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want := Receipt{
+			Delivery: ID(rapid.Int64Min(1).Draw(t, "id")),
+			Attempt:  rapid.IntMin(1).Draw(t, "attempt"),
+			Token:    rapid.Uint64().Draw(t, "token"),
+		}
+		if got, ok := ParseReceipt(want.String()); !ok || got != want {
+			t.Fatalf("%s read as %+v", want, got)
+		}
+	})
+}
+
+var anyStep = rapid.SampledFrom([]string{
+	"claim", "claim", "claim", "claim", "nack", "lose", "throttled", "unavailable", "permanent", "unknown", "release",
+	"extend", "ack", "obsolete", "pause", "resume", "cancel", "abandon", "redrive", "replay", "force", "dismiss",
+	"resolve", "deadline",
+})
+
+func anyPolicy(t *rapid.T) Policy {
+	p := policy
+	p.MaxAttempts = rapid.IntRange(1, 5).Draw(t, "max_attempts")
+	p.MaxRedrives = rapid.IntRange(0, 3).Draw(t, "max_redrives")
+	p.GiveUpAfter = millis(t, "give_up_after", time.Second, time.Hour)
+	p.HoldUnknown = rapid.Bool().Draw(t, "hold")
+	return p
+}
+
+func TestAnyTimelineKeepsThePromises(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		l := born(anyPolicy(t))
+		var void []Receipt
+		for _, step := range rapid.SliceOfN(anyStep, 20, 200).Draw(t, "steps") {
+			before, receipt := l.snapshot(), l.receipt
+			_ = l.do(step) // refusals are part of any timeline
+			if l.receipt != receipt {
+				void = append(void, receipt)
+			}
+			checkShape(t, &l.Delivery)
+			checkStep(t, step, &before, l)
+			checkVoid(t, l, void)
+		}
+	})
+}
+
+func checkShape(t *rapid.T, d *Delivery) {
+	for rule, holds := range map[string]bool{
+		"only waiting or paused work is due": d.DueAt.IsZero() != (d.State.Waiting() || d.State == Paused),
+		"only leased work has a lease":       d.LeaseUntil.IsZero() != (d.State == Leased),
+		"only finished work has an end":      d.FinishedAt.IsZero() == d.State.Live(),
+		"only dead work has a dead reason":   (d.DeadReason != "") == (d.State == Dead),
+		"only leased work has a note":        d.Noted == "" || d.State == Leased,
+		"pending work was never attempted":   d.State != Pending || d.Attempts == 0,
+		"every attempt is in the history":    len(d.History) == min(d.Attempts, limit.History),
+	} {
+		if !holds {
+			t.Fatalf("broken: %s: %+v", rule, d)
+		}
+	}
+}
+
+func checkStep(t *rapid.T, step string, before *Delivery, l *life) {
+	done := before.State == Delivered || before.State == Obsolete
+	retried := before.State == Leased && l.State == Retrying
+	charged := l.Budget.Spent > before.Budget.Spent
+	for rule, holds := range map[string]bool{
+		"an ack is final":            !done || l.State == before.State || step == "force",
+		"attempts never restart":     l.Attempts >= before.Attempts,
+		"maybe_sent is never undone": l.MaybeSent || !before.MaybeSent,
+		"the key stays":              l.Key() == before.Key(),
+		"attempts are bounded":       !retried || !charged || l.Budget.Spent < l.policy.MaxAttempts,
+		"retries are bounded":        !retried || l.DueAt.Sub(l.Budget.Since) <= l.policy.GiveUpAfter,
+		"redrives are bounded":       l.Redrives == before.Redrives || l.Redrives <= l.policy.MaxRedrives || step == "force",
+	} {
+		if !holds {
+			t.Fatalf("%s broke: %s: %+v, then %+v", step, rule, before, l.Delivery)
+		}
+	}
+}
+
+func checkVoid(t *rapid.T, l *life, void []Receipt) {
+	for _, receipt := range void {
+		for _, step := range []string{"ack", "nack", "release", "extend"} {
+			stale := life{l.snapshot(), l.policy, l.now, receipt}
+			if got := stale.verdict(step); got != "stale" || stale.State != l.State {
+				t.Fatalf("%s with the void receipt %s: %s", step, receipt, got)
+			}
+		}
+	}
+}

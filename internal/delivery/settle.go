@@ -1,0 +1,65 @@
+package delivery
+
+import "time"
+
+// The transitions in this file are a worker's. Each reports whether it changed
+// the record: a repeat, sent because an answer was lost, changes nothing.
+
+// Ack ends the delivery as done.
+//
+// An ack that comes after its attempt has ended is still the truth about the work,
+// so it wins unless a newer attempt or an operator came first. Win or lose, the
+// history shows it: this is the one refusal that may come with a change.
+func (d *Delivery) Ack(r Receipt, outcome Outcome, reason string, now time.Time) (changed bool, err error) {
+	a := d.current(r)
+	switch {
+	case a != nil && a.Outcome.acked():
+		return false, nil
+	case a == nil || d.State == Paused || d.State == Cancelled:
+		return d.markLateAck(r), ErrStaleReceipt
+	}
+	a.LateAck = d.State != Leased
+	a.Outcome, a.Reason, a.FinishedAt = outcome, reason, now
+	if outcome == OutcomeObsolete {
+		d.finish(Obsolete, now)
+	} else {
+		d.finish(Delivered, now)
+	}
+	return true, nil
+}
+
+func (d *Delivery) markLateAck(r Receipt) bool {
+	a := d.attemptOf(r)
+	if a == nil || a.LateAck || a.Outcome.acked() {
+		return false
+	}
+	a.LateAck = true
+	return true
+}
+
+// Nack ends the attempt as a failure. jitter, in [0, 1), must be random.
+func (d *Delivery) Nack(r Receipt, f Failure, p Policy, now time.Time, jitter float64) (changed bool, err error) {
+	a := d.current(r)
+	switch {
+	case a != nil && a.Outcome.nacked():
+		return false, nil
+	case a == nil || d.State != Leased:
+		return false, ErrStaleReceipt
+	}
+	d.fail(f, p, now, jitter)
+	return true, nil
+}
+
+// Release hands back work that was never started. It spends no attempt.
+func (d *Delivery) Release(r Receipt, delay time.Duration, p Policy, now time.Time) (changed bool, err error) {
+	a := d.current(r)
+	switch {
+	case a != nil && a.Outcome == OutcomeReleased:
+		return false, nil
+	case a == nil || d.State != Leased:
+		return false, ErrStaleReceipt
+	}
+	a.Outcome, a.FinishedAt = OutcomeReleased, now
+	d.afterAttempt("", now.Add(delay), p, now)
+	return true, nil
+}

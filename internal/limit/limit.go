@@ -1,0 +1,47 @@
+// Package limit holds every bound that Reknock puts on what clients send and on
+// what it keeps for them. docs/api.md lists them for users.
+package limit
+
+import "time"
+
+const day = 24 * time.Hour
+
+// Sizes, in bytes.
+const (
+	Payload  = 1 << 20
+	Request  = 16 << 20
+	Claim    = 16 << 20 // the payloads in one answer to consume
+	ID       = 255      // event, entity, request and redrive ids, and topics
+	Name     = 128      // queue and provider names, and failure classes
+	Text     = 4 << 10  // errors and reasons
+	URL      = 2 << 10
+	Header   = 8 << 10 // one static webhook header, name and value
+	Excerpt  = 512     // what the history keeps of a failing reply
+	Response = 64 << 10
+)
+
+// Counts.
+const (
+	Batch     = 1000 // items of a batch or a page, leases of a claim, queues named by an event
+	JSONDepth = 512
+	History   = 100
+	Attempts  = 10_000
+	Redrives  = 1000    // the highest max_redrives
+	Selection = 100_000 // deliveries in one redrive
+	Topics    = 256     // patterns of one queue
+	Classes   = 100     // overrides of one queue
+	Secrets   = 8
+	Headers   = 32
+	Pushes    = 64 // in flight per provider
+)
+
+// Durations.
+const (
+	Delay        = 366 * day // also Retry-After, backoff, give_up_after and timeout
+	Wait         = time.Minute
+	MinLease     = time.Second
+	MaxLease     = 12 * time.Hour
+	MinRetention = time.Second
+	MaxRetention = 3660 * day
+	PushTimeout  = 10 * time.Minute
+)
