@@ -1,0 +1,83 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/url"
+)
+
+// State is where a delivery stands.
+type State string
+
+// The states.
+const (
+	StatePending   State = "pending"
+	StateRetrying  State = "retrying"
+	StateLeased    State = "leased"
+	StatePaused    State = "paused"
+	StateDead      State = "dead"
+	StateDelivered State = "delivered"
+	StateObsolete  State = "obsolete"
+	StateExpired   State = "expired"
+	StateCancelled State = "cancelled"
+	StateDismissed State = "dismissed"
+)
+
+// Delivery is the record of one event for one queue. It never holds the payload.
+type Delivery struct {
+	ID             string `json:"id"`
+	EventID        string `json:"event_id"`
+	Queue          string `json:"queue"`
+	Key            string `json:"key" doc:"The idempotency key."`
+	Entity         string `json:"entity,omitzero"`
+	State          State  `json:"state"`
+	Attempts       int    `json:"attempts" doc:"Leases so far."`
+	Redrives       int    `json:"redrives"`
+	Class          string `json:"class,omitzero" doc:"Of the last failure."`
+	Error          string `json:"error,omitzero" doc:"Of the last failure."`
+	MaybeSent      bool   `json:"maybe_sent" doc:"Some attempt ended without a known outcome."`
+	DeadReason     string `json:"dead_reason,omitzero" doc:"permanent, attempts_spent, gave_up or outcome_unknown."`
+	FirstSeenAt    Time   `json:"first_seen_at" format:"date-time"`
+	FirstAttemptAt Time   `json:"first_attempt_at,omitzero" format:"date-time"`
+	NextAttemptAt  Time   `json:"next_attempt_at,omitzero" format:"date-time" doc:"While it is pending or retrying."`
+	FinishedAt     Time   `json:"finished_at,omitzero" format:"date-time"`
+}
+
+// DeliveryRecord is a delivery with its history.
+type DeliveryRecord struct {
+	Delivery
+	History []Attempt `json:"history" doc:"The last 100 attempts, oldest first."`
+}
+
+// Attempt is one try at a delivery.
+type Attempt struct {
+	Attempt    int     `json:"attempt"`
+	StartedAt  Time    `json:"started_at" format:"date-time"`
+	FinishedAt Time    `json:"finished_at,omitzero" format:"date-time"`
+	Outcome    Outcome `json:"outcome,omitzero" doc:"An ack's outcome, a nack's kind, released or lease_expired. Absent while it runs."`
+	Class      string  `json:"class,omitzero"`
+	Error      string  `json:"error,omitzero" doc:"For a push, with an excerpt of the reply."`
+	Reason     string  `json:"reason,omitzero" doc:"Given with the ack."`
+	LateAck    bool    `json:"late_ack,omitzero" doc:"An ack arrived after the attempt had ended."`
+}
+
+// DeliveryFilter narrows a list of deliveries. Its fields are joined by AND.
+type DeliveryFilter struct {
+	Queue   string `json:"queue,omitzero" minLength:"1"`
+	State   State  `json:"state,omitzero" enum:"pending,retrying,leased,paused,dead,delivered,obsolete,expired,cancelled,dismissed"`
+	EventID string `json:"event_id,omitzero" minLength:"1"`
+	Entity  string `json:"entity,omitzero" minLength:"1"`
+	Class   string `json:"class,omitzero" minLength:"1" doc:"Of the last failure."`
+}
+
+// Delivery returns one delivery with its history.
+func (c *Client) Delivery(ctx context.Context, id string) (DeliveryRecord, error) {
+	return get[DeliveryRecord](ctx, c, "delivery/get/"+url.PathEscape(id))
+}
+
+// Deliveries walks the deliveries that match, newest first.
+func (c *Client) Deliveries(ctx context.Context, filter DeliveryFilter) iter.Seq2[Delivery, error] {
+	return all(func(page Page) (List[Delivery], error) {
+		return get[List[Delivery]](ctx, c, "delivery/list", filter, page)
+	})
+}

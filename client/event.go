@@ -1,0 +1,72 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Event is something that happened, as its publisher sends it.
+type Event struct {
+	ID            string          `json:"id,omitzero" minLength:"1" doc:"Up to 255 bytes of printable UTF-8. Sending it again publishes nothing new. Default: a fresh, time-ordered id."`
+	Topic         string          `json:"topic,omitzero" doc:"A dotted name that finds the subscribers."`
+	Queues        []string        `json:"queues,omitzero" minItems:"1" doc:"Names the subscribers outright, whatever the topic."`
+	Payload       json.RawMessage `json:"payload,omitzero" required:"true" doc:"Any JSON value, up to 1 MiB. Its bytes are kept exactly."`
+	Entity        string          `json:"entity,omitzero" doc:"What the event is about, such as shipment:42, for finding it again."`
+	Delay         Duration        `json:"delay,omitzero" doc:"Holds the deliveries back, for up to 366d."`
+	RunAt         Time            `json:"run_at,omitzero" format:"date-time" doc:"Holds the deliveries back until then. Not with delay."`
+	AllowUnrouted bool            `json:"allow_unrouted,omitzero" doc:"Accept the event even if no queue subscribes to its topic."`
+}
+
+// Batch is up to 1,000 events, each accepted or refused by itself.
+type Batch struct {
+	Events []Event `json:"events"`
+}
+
+// Published says that an event and all of its deliveries are on disk.
+type Published struct {
+	ID         string        `json:"id"`
+	Duplicate  bool          `json:"duplicate" doc:"The id was known; the deliveries are those of the first time."`
+	Deliveries []DeliveryRef `json:"deliveries"`
+}
+
+// DeliveryRef names one delivery of an event.
+type DeliveryRef struct {
+	ID    string `json:"id"`
+	Queue string `json:"queue"`
+}
+
+// PublishResult is the fate of one event of a Batch. Exactly one field is set.
+type PublishResult struct {
+	*Published
+	Error *Error `json:"error,omitzero"`
+}
+
+// EventRecord is a published event and where each of its deliveries stands.
+type EventRecord struct {
+	ID          string     `json:"id"`
+	Topic       string     `json:"topic,omitzero"`
+	Entity      string     `json:"entity,omitzero"`
+	PublishedAt Time       `json:"published_at" format:"date-time"`
+	Deliveries  []Delivery `json:"deliveries"`
+}
+
+// EventQuery names an event. Its id may hold any character, so it is no part of a path.
+type EventQuery struct {
+	ID string `json:"id" doc:"The event's id."`
+}
+
+// Publish accepts an event and fans it out. With an ID it is safe to repeat.
+func (c *Client) Publish(ctx context.Context, event Event) (Published, error) {
+	return post[Published](ctx, c, "event/publish", event)
+}
+
+// PublishBatch publishes up to 1,000 events, and returns their results in order.
+func (c *Client) PublishBatch(ctx context.Context, events []Event) ([]PublishResult, error) {
+	results, err := post[Results[PublishResult]](ctx, c, "event/publish-batch", Batch{events})
+	return results.Items, err
+}
+
+// Event returns an event with its deliveries, and never its payload.
+func (c *Client) Event(ctx context.Context, id string) (EventRecord, error) {
+	return get[EventRecord](ctx, c, "event/get", EventQuery{id})
+}

@@ -1,0 +1,124 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/url"
+)
+
+// Hidden stands for the value of a webhook header in answers. Sent back, it
+// keeps the value that is stored.
+const Hidden = "(hidden)"
+
+// QueueSettings describes one subscriber.
+type QueueSettings struct {
+	Name        string   `json:"name" doc:"Letters, digits, '.', '_' and '-', up to 128."`
+	Topics      []string `json:"topics,omitzero" doc:"Dotted names. '*' stands for one word, and a final '>' for one or more."`
+	Provider    string   `json:"provider,omitzero" doc:"The outside dependency behind the queue. Default: the queue's name."`
+	Lease       Duration `json:"lease,omitzero" pattern:"[1-9]" doc:"How long a worker has before it must ack or extend: 1s to 12h. Default: 2m."`
+	Timeout     Duration `json:"timeout,omitzero" pattern:"[1-9]" doc:"The longest that one attempt may hold its lease. Default: 1h, or lease if that is longer."`
+	Retry       Retry    `json:"retry,omitzero"`
+	MaxRedrives *int     `json:"max_redrives,omitzero" doc:"How often one delivery may be redriven: 0 to 1000. Default: 3."`
+	OnUnknown   string   `json:"on_unknown,omitzero" enum:"retry,hold" doc:"What follows an attempt whose outcome is unknown. 'hold' sends the delivery to the DLQ. Default: retry."`
+	Retention   Duration `json:"retention,omitzero" pattern:"[1-9]" doc:"How long a delivery is kept at least, once it has ended. Default: 30d."`
+	Push        *Push    `json:"push,omitzero" doc:"Makes the server deliver. Without it, workers pull."`
+}
+
+// Retry bounds the attempts at a delivery and spaces them.
+type Retry struct {
+	MaxAttempts int                   `json:"max_attempts,omitzero" minimum:"1" doc:"Failures before the DLQ, up to 10000. Throttles do not count. Default: 12."`
+	Base        Duration              `json:"base,omitzero" pattern:"[1-9]" doc:"The first backoff. It doubles up to max, and each wait is drawn from its upper half. Default: 2s."`
+	Max         Duration              `json:"max,omitzero" pattern:"[1-9]" doc:"The longest backoff. Default: 15m, or base if that is longer."`
+	GiveUpAfter Duration              `json:"give_up_after,omitzero" pattern:"[1-9]" doc:"No retry is planned later than this after the first attempt. Default: 24h."`
+	ByClass     map[string]ClassRetry `json:"by_class,omitzero" doc:"Overrides for failures of one class, such as http_404."`
+}
+
+// ClassRetry overrides Retry for the failures of one class.
+type ClassRetry struct {
+	Kind     Kind     `json:"kind,omitzero" enum:"transient,unavailable,throttled,permanent" doc:"Replaces the failure's own kind."`
+	Attempts int      `json:"attempts,omitzero" minimum:"1" doc:"Replaces max_attempts."`
+	Base     Duration `json:"base,omitzero" pattern:"[1-9]" doc:"Replaces base."`
+	Max      Duration `json:"max,omitzero" pattern:"[1-9]" doc:"Replaces max."`
+}
+
+// Push is the target that a queue's deliveries are sent to.
+type Push struct {
+	Webhook Webhook `json:"webhook"`
+}
+
+// Webhook is an HTTP endpoint, called as Standard Webhooks describes.
+type Webhook struct {
+	URL     string            `json:"url" doc:"A public HTTPS address, unless the server runs with --allow-target."`
+	Secrets []string          `json:"secrets,omitzero" minItems:"1" doc:"Each is whsec_ and 24 to 64 bytes in base64, and each signs every call. Left out, the present ones are kept, or one is made and returned once."`
+	Timeout Duration          `json:"timeout,omitzero" pattern:"[1-9]" doc:"For the whole call, up to 10m. Default: 15s."`
+	Headers map[string]string `json:"headers,omitzero" doc:"Sent with every call. Answers show each value as (hidden), which keeps it when sent back."`
+}
+
+// Queue is a queue as it stands: its settings with the defaults filled in.
+type Queue struct {
+	QueueSettings
+	Paused          bool   `json:"paused" doc:"A paused queue accepts events and starts no attempt."`
+	ManagedByConfig bool   `json:"managed_by_config,omitzero" doc:"The server's config file declares it, so the API cannot set or delete it."`
+	Counts          Counts `json:"counts"`
+}
+
+// Counts is the exact number of a queue's deliveries in each state.
+type Counts struct {
+	Pending   int `json:"pending"`
+	Retrying  int `json:"retrying"`
+	Leased    int `json:"leased"`
+	Paused    int `json:"paused"`
+	Dead      int `json:"dead"`
+	Delivered int `json:"delivered"`
+	Obsolete  int `json:"obsolete"`
+	Expired   int `json:"expired"`
+	Cancelled int `json:"cancelled"`
+	Dismissed int `json:"dismissed"`
+}
+
+// Action is the body of an operator's action that needs only a reason.
+type Action struct {
+	Reason string `json:"reason" doc:"Why, for the audit trail."`
+}
+
+// DeleteQueueRequest asks to delete a queue.
+type DeleteQueueRequest struct {
+	Action
+	Force bool `json:"force,omitzero" doc:"Cancel the queue's live and dead deliveries, rather than be refused because of them."`
+}
+
+// DeletedQueue answers a DeleteQueueRequest.
+type DeletedQueue struct {
+	Cancelled int `json:"cancelled" doc:"How many live or dead deliveries were cancelled."`
+}
+
+// SetQueue creates a queue or replaces its settings. If it makes a webhook
+// secret, its answer is the only place that ever shows it.
+func (c *Client) SetQueue(ctx context.Context, settings QueueSettings) (Queue, error) {
+	return post[Queue](ctx, c, "queue/set", settings)
+}
+
+// Queue returns one queue.
+func (c *Client) Queue(ctx context.Context, name string) (Queue, error) {
+	return get[Queue](ctx, c, "queue/get/"+url.PathEscape(name))
+}
+
+// Queues walks all queues, by name.
+func (c *Client) Queues(ctx context.Context) iter.Seq2[Queue, error] {
+	return all(func(page Page) (List[Queue], error) { return get[List[Queue]](ctx, c, "queue/list", page) })
+}
+
+// PauseQueue stops new attempts. Events are still accepted.
+func (c *Client) PauseQueue(ctx context.Context, name, reason string) (Queue, error) {
+	return post[Queue](ctx, c, "queue/pause/"+url.PathEscape(name), Action{reason})
+}
+
+// ResumeQueue undoes PauseQueue.
+func (c *Client) ResumeQueue(ctx context.Context, name, reason string) (Queue, error) {
+	return post[Queue](ctx, c, "queue/resume/"+url.PathEscape(name), Action{reason})
+}
+
+// DeleteQueue deletes a queue. The records of its deliveries stay.
+func (c *Client) DeleteQueue(ctx context.Context, name string, request DeleteQueueRequest) (DeletedQueue, error) {
+	return post[DeletedQueue](ctx, c, "queue/delete/"+url.PathEscape(name), request)
+}

@@ -1,0 +1,104 @@
+package client
+
+import (
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const day = 24 * time.Hour
+
+// Duration is a span of whole milliseconds, written as 500ms, 90s, 1h30m or 7d.
+// Anything finer is rounded up, so that a wait is never shortened.
+type Duration time.Duration
+
+var (
+	durationForm = regexp.MustCompile(`^(\d+(\.\d+)?(ms|s|m|h|d))+$`)
+	durationTerm = regexp.MustCompile(`([\d.]+)([a-z]+)`)
+	errDuration  = errors.New("must be a duration such as 500ms, 90s, 1h30m or 7d")
+)
+
+// ParseDuration reads a Duration. It is never negative.
+func ParseDuration(s string) (Duration, error) {
+	if len(s) > 64 || !durationForm.MatchString(s) {
+		return 0, errDuration
+	}
+	var sum time.Duration
+	for _, term := range durationTerm.FindAllStringSubmatch(s, -1) {
+		number, unit, factor := term[1], term[2], time.Duration(1)
+		if unit == "d" {
+			unit, factor = "h", 24
+		}
+		d, err := time.ParseDuration(number + unit)
+		if err != nil || d > (math.MaxInt64-time.Millisecond-sum)/factor {
+			return 0, errors.New("is too long a duration")
+		}
+		sum += d * factor
+	}
+	return Duration(roundUp(sum)), nil
+}
+
+func roundUp(d time.Duration) time.Duration {
+	return (d + time.Millisecond - 1).Truncate(time.Millisecond)
+}
+
+// Std returns d as a time.Duration.
+func (d Duration) Std() time.Duration { return time.Duration(d) }
+
+func (d Duration) String() string {
+	if d <= 0 {
+		return d.Std().String()
+	}
+	var text string
+	rest := roundUp(d.Std())
+	take := func(unit time.Duration, name string) {
+		if rest >= unit {
+			text += strconv.FormatInt(int64(rest/unit), 10) + name
+			rest %= unit
+		}
+	}
+	if rest >= 2*day { // people say 24h and 36h, but 7d
+		take(day, "d")
+	}
+	take(time.Hour, "h")
+	take(time.Minute, "m")
+	take(time.Second, "s")
+	take(time.Millisecond, "ms")
+	return text
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	*d, err = ParseDuration(string(text))
+	return err
+}
+
+// Time is a moment in RFC 3339: read with any offset, written in UTC with milliseconds.
+type Time time.Time
+
+// Std returns t as a time.Time.
+func (t Time) Std() time.Time { return time.Time(t) }
+
+// IsZero reports whether t is absent.
+func (t Time) IsZero() bool { return t.Std().IsZero() }
+
+func (t Time) String() string { return t.Std().UTC().Format("2006-01-02T15:04:05.000Z07:00") }
+
+// MarshalText implements encoding.TextMarshaler.
+func (t Time) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *Time) UnmarshalText(text []byte) error {
+	parsed, err := time.Parse(time.RFC3339, strings.ToUpper(string(text)))
+	if err != nil || parsed.IsZero() {
+		return errors.New("must be an RFC 3339 time such as 2030-01-31T09:00:00Z")
+	}
+	*t = Time(parsed)
+	return nil
+}

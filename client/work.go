@@ -1,0 +1,126 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Kind is how a failure is treated.
+type Kind string
+
+// The kinds.
+const (
+	Transient   Kind = "transient"   // this attempt went wrong
+	Unavailable Kind = "unavailable" // the provider is at fault, not the message
+	Throttled   Kind = "throttled"   // too fast; spends no attempt
+	Permanent   Kind = "permanent"   // no retry can help; dead at once
+)
+
+// Outcome is how an attempt ended.
+type Outcome string
+
+// The outcomes that an Ack may give.
+const (
+	OutcomeDelivered Outcome = "delivered"
+	OutcomeDuplicate Outcome = "duplicate" // an earlier attempt had done the work
+	OutcomeObsolete  Outcome = "obsolete"  // the work is no longer wanted
+)
+
+// ConsumeRequest asks for leases on a queue's due deliveries.
+type ConsumeRequest struct {
+	Queue     string   `json:"queue"`
+	Max       int      `json:"max,omitzero" minimum:"1" default:"1" doc:"The most leases to take, up to 1000. An answer holds at most 16 MiB of payloads."`
+	Wait      Duration `json:"wait,omitzero" doc:"How long to wait for the first one, up to 60s. Default: 0s."`
+	Lease     Duration `json:"lease,omitzero" pattern:"[1-9]" doc:"1s to 12h, capped by the queue's timeout. Default: the queue's lease."`
+	RequestID string   `json:"request_id,omitzero" doc:"Sending it again returns the same live leases, so that a lost answer costs no attempt."`
+}
+
+// Leases answers a ConsumeRequest.
+type Leases struct {
+	Items []Lease `json:"items"`
+}
+
+// Lease is the right to work on a delivery for a while, and what the work needs.
+type Lease struct {
+	Receipt    string          `json:"receipt" doc:"Proves the lease to ack, nack, extend and release."`
+	DeliveryID string          `json:"delivery_id"`
+	EventID    string          `json:"event_id"`
+	Queue      string          `json:"queue"`
+	Topic      string          `json:"topic,omitzero"`
+	Key        string          `json:"key" doc:"The idempotency key: the same on every attempt and redrive."`
+	Attempt    int             `json:"attempt" doc:"Numbers the delivery's leases from 1, and never restarts."`
+	Payload    json.RawMessage `json:"payload,omitzero" required:"true" doc:"The bytes that were published."`
+	Entity     string          `json:"entity,omitzero"`
+	LeaseUntil Time            `json:"lease_until" format:"date-time"`
+	MaybeSent  bool            `json:"maybe_sent" doc:"An earlier attempt ended without a known outcome, so the effect may have happened."`
+}
+
+// Settlement is an Ack, a Nack, an Extend or a Release.
+type Settlement interface {
+	op() string
+}
+
+// Ack says that the work is done.
+type Ack struct {
+	Receipt string  `json:"receipt"`
+	Outcome Outcome `json:"outcome,omitzero" enum:"delivered,duplicate,obsolete" default:"delivered" doc:"'duplicate' ends as delivered."`
+	Reason  string  `json:"reason,omitzero" doc:"A note for the history."`
+}
+
+// Nack says that the attempt failed.
+type Nack struct {
+	Receipt    string   `json:"receipt"`
+	Kind       Kind     `json:"kind,omitzero" enum:"transient,unavailable,throttled,permanent" default:"transient" doc:"How the failure is treated."`
+	Class      string   `json:"class,omitzero" default:"error" doc:"Why it happened: a short label such as invalid_phone. Cut to 128 bytes."`
+	Error      string   `json:"error,omitzero" doc:"Text for a person. Cleaned and cut to 4 KiB. Lists show it, so keep the payload out of it."`
+	RetryAfter Duration `json:"retry_after,omitzero" doc:"A floor under the next wait."`
+	MaybeSent  bool     `json:"maybe_sent,omitzero" doc:"The effect may have happened all the same."`
+}
+
+// Extend is a heartbeat.
+type Extend struct {
+	Receipt string   `json:"receipt"`
+	Lease   Duration `json:"lease,omitzero" pattern:"[1-9]" doc:"Counted from now, and capped by the queue's timeout. Default: the queue's lease."`
+}
+
+// Release hands back work that was not started. It spends no attempt.
+type Release struct {
+	Receipt string   `json:"receipt"`
+	Delay   Duration `json:"delay,omitzero" doc:"How long until it is due again. Default: 0s."`
+}
+
+func (Ack) op() string     { return "ack" }
+func (Nack) op() string    { return "nack" }
+func (Extend) op() string  { return "extend" }
+func (Release) op() string { return "release" }
+
+// Settled answers a Settlement.
+type Settled struct {
+	State         State  `json:"state,omitzero" doc:"After an ack, a nack or a release."`
+	NextAttemptAt Time   `json:"next_attempt_at,omitzero" format:"date-time" doc:"After a nack that will be retried."`
+	LeaseUntil    Time   `json:"lease_until,omitzero" format:"date-time" doc:"After an extend."`
+	Error         *Error `json:"error,omitzero" doc:"In a batch, in place of the rest."`
+}
+
+// Consume takes leases. It answers as soon as it has one, or with none after Wait.
+func (c *Client) Consume(ctx context.Context, request ConsumeRequest) ([]Lease, error) {
+	leases, err := post[Leases](ctx, c, "queue/consume", request)
+	return leases.Items, err
+}
+
+// Settle acks, nacks, extends or releases one lease. It is safe to repeat.
+func (c *Client) Settle(ctx context.Context, s Settlement) (Settled, error) {
+	return post[Settled](ctx, c, "queue/"+s.op(), s)
+}
+
+// SettleBatch settles up to 1,000 leases, and returns their results in order.
+func (c *Client) SettleBatch(ctx context.Context, items []Settlement) ([]Settled, error) {
+	body, err := marshalList("items", items, func(s Settlement) ([]byte, error) {
+		return marshalWith(s, "op", []byte(`"`+s.op()+`"`))
+	})
+	if err != nil {
+		return nil, err
+	}
+	results, err := post[Results[Settled]](ctx, c, "queue/settle", json.RawMessage(body))
+	return results.Items, err
+}
