@@ -2,19 +2,21 @@ module github.com/reknock/reknock
 
 go 1.26.0
 
-require pgregory.net/rapid v1.3.0
+require (
+	github.com/go-json-experiment/json v1.27.2
+	github.com/gofrs/flock v0.13.2
+	github.com/ncruces/go-sqlite3 v0.38.0
+	github.com/pressly/goose/v3 v3.30.2
+	pgregory.net/rapid v1.3.0
+)
 
 require (
 	code.dny.dev/ssrf v0.3.0 // indirect
 	github.com/danielgtaylor/huma/v2 v2.40.0 // indirect
-	github.com/go-json-experiment/json v1.27.2 // indirect
-	github.com/gofrs/flock v0.13.2 // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/mfridman/interpolate v0.2.0 // indirect
-	github.com/ncruces/go-sqlite3 v0.38.0 // indirect
 	github.com/ncruces/go-sqlite3-wasm/v6 v6.7.35401 // indirect
 	github.com/ncruces/julianday v1.0.0 // indirect
-	github.com/pressly/goose/v3 v3.30.2 // indirect
 	github.com/prometheus/client_golang v1.25.0 // indirect
 	github.com/rogpeppe/go-internal v1.16.0 // indirect
 	github.com/spf13/cobra v1.10.2 // indirect

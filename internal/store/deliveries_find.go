@@ -1,0 +1,112 @@
+package store
+
+import (
+	"time"
+
+	"github.com/reknock/reknock/internal/delivery"
+)
+
+// Filter picks deliveries. Its fields are joined by AND, and zero ones pick all.
+type Filter struct {
+	Queue          string
+	State          delivery.State
+	IDs            []delivery.ID
+	EventID        string
+	Entity         string
+	Class          string
+	MaybeSent      *bool
+	FinishedAfter  time.Time
+	FinishedBefore time.Time
+}
+
+// Summary is a delivery without its history. Unlike a Delivery, it cannot be saved.
+type Summary Delivery
+
+func summaryFields(s *Summary) []any { return (*Delivery)(s).fields() }
+
+var (
+	deliveriesNewestFirst = newestFirst("deliveries", "id", func(s *Summary) int64 { return int64(s.ID) })
+
+	// One that dies again moves to the front, where a reader has been already.
+	deadNewestFirst = order[Summary]{
+		list:  "dead",
+		by:    "finished_at DESC, id DESC",
+		after: func(w *where, c cursor) { w.and("(finished_at, id) < (?, ?)", time.UnixMilli(c.Time), c.ID) },
+		key:   func(s *Summary) cursor { return cursor{Time: s.FinishedAt.UnixMilli(), ID: int64(s.ID)} },
+	}
+)
+
+// Find returns a page of the deliveries that match, newest first.
+func (v *View) Find(f Filter, p Page) (Listing[Summary], error) {
+	w, err := v.where(f)
+	if err != nil {
+		return Listing[Summary]{}, err
+	}
+	from := selectFrom(tableOf(f.State).name, summaryColumns)
+	if f.State == "" {
+		from = func(where string) string {
+			return selectFrom(live.name, summaryColumns)(where) + " UNION ALL " + selectFrom(finished.name, summaryColumns)(where)
+		}
+	}
+	return deliveriesNewestFirst.page(v, p, w, from, summaryFields)
+}
+
+// FindDead returns a page of the dead deliveries that match, the latest to die first.
+func (v *View) FindDead(f Filter, p Page) (Listing[Summary], error) {
+	f.State = delivery.Dead
+	w, err := v.where(f)
+	if err != nil {
+		return Listing[Summary]{}, err
+	}
+	return deadNewestFirst.page(v, p, w, selectFrom(finished.name, summaryColumns), summaryFields)
+}
+
+// EachDead shows fn the dead deliveries that match, longest dead first, while it asks for more.
+func (v *View) EachDead(f Filter, fn func(*Summary) (more bool)) error {
+	f.State = delivery.Dead
+	w, err := v.where(f)
+	if err != nil {
+		return err
+	}
+	var row Summary
+	fields := summaryFields(&row)
+	sql := selectFrom(finished.name, summaryColumns)(w.String()) + " ORDER BY finished_at, id"
+	return v.each(sql, w.args, func(scan scanner) error {
+		if scan(fields...); !fn(&row) {
+			return errEnough
+		}
+		return nil
+	})
+}
+
+func (v *View) where(f Filter) (w where, err error) {
+	w.andIf("queue = ?", f.Queue)
+	w.andIf("entity = ? AND entity <> ''", f.Entity)
+	w.andIf("class = ?", f.Class)
+	if f.State == delivery.Dead {
+		w.and(isDead)
+	} else {
+		w.andIf("state = ?", string(f.State))
+	}
+	if f.MaybeSent != nil {
+		w.and("maybe_sent = ?", *f.MaybeSent)
+	}
+	if !f.FinishedAfter.IsZero() {
+		w.and("finished_at > ?", f.FinishedAfter)
+	}
+	if !f.FinishedBefore.IsZero() {
+		w.and("finished_at < ?", f.FinishedBefore)
+	}
+	if f.IDs != nil {
+		w.and("id "+v.conn.oneOf("?"), numbers(f.IDs))
+	}
+	if f.EventID != "" {
+		var ids []delivery.ID
+		var e *Event
+		if e, err = v.Event(f.EventID); e != nil {
+			ids = e.DeliveryIDs()
+		}
+		w.and("id "+v.conn.oneOf("?"), numbers(ids))
+	}
+	return w, err
+}

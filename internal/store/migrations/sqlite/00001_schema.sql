@@ -1,0 +1,152 @@
+-- Times are Unix milliseconds, and NULL means none. Absent text is ''.
+
+-- +goose Up
+
+CREATE TABLE queues (
+    name     TEXT PRIMARY KEY,
+    settings BLOB NOT NULL, -- JSON as queue/set takes it, defaults and secrets included
+    paused   INTEGER NOT NULL,
+    managed  INTEGER NOT NULL -- declared by the config file
+) STRICT;
+
+-- A row per topic pattern of a queue. prefix is the words before its first wildcard.
+CREATE TABLE subscriptions (
+    prefix  TEXT NOT NULL,
+    queue   TEXT NOT NULL,
+    pattern TEXT NOT NULL,
+    PRIMARY KEY (prefix, queue, pattern)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX subscriptions_by_queue ON subscriptions (queue);
+
+-- The last id handed out. Deliveries move between two tables, so neither table's own keys would do.
+CREATE TABLE ids (last INTEGER NOT NULL) STRICT;
+INSERT INTO ids VALUES (0);
+
+CREATE TABLE events (
+    seq          INTEGER PRIMARY KEY,
+    id           TEXT NOT NULL UNIQUE,
+    topic        TEXT NOT NULL,
+    entity       TEXT NOT NULL,
+    named        INTEGER NOT NULL, -- the publisher named the queues
+    fan_out      TEXT NOT NULL,    -- JSON: [{id, queue}]. It spares deliveries an index by event
+    published_at INTEGER NOT NULL,
+    payload      BLOB NOT NULL     -- last, so that reading the rest never walks its overflow pages
+) STRICT;
+
+-- A delivery is a row of live or of finished, which have the same columns. Claims
+-- and settles touch a small table however much has finished.
+CREATE TABLE live (
+    id               INTEGER PRIMARY KEY,
+    queue            TEXT NOT NULL,
+    event_seq        INTEGER NOT NULL,
+    event_id         TEXT NOT NULL,
+    entity           TEXT NOT NULL,
+    first_seen_at    INTEGER NOT NULL,
+    state            TEXT NOT NULL,
+    attempts         INTEGER NOT NULL,
+    redrives         INTEGER NOT NULL,
+    budget_since     INTEGER,
+    spent            INTEGER NOT NULL,
+    throttles        INTEGER NOT NULL,
+    class            TEXT NOT NULL,
+    error            TEXT NOT NULL,
+    maybe_sent       INTEGER NOT NULL,
+    dead_reason      TEXT NOT NULL,
+    noted            TEXT NOT NULL,
+    fenced           INTEGER NOT NULL,
+    first_attempt_at INTEGER,
+    due_at           INTEGER,
+    lease_until      INTEGER,
+    deadline         INTEGER,
+    finished_at      INTEGER,
+    request_id       TEXT NOT NULL,
+    redrive_seq      INTEGER NOT NULL,
+    history          TEXT NOT NULL -- JSON
+) STRICT;
+-- A row is in at most one of the first two, so together they cost what one index would.
+CREATE INDEX live_due ON live (queue, due_at) WHERE state IN ('pending', 'retrying');
+CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
+CREATE INDEX live_by_request ON live (queue, request_id) WHERE request_id <> '';
+CREATE INDEX live_by_entity ON live (entity) WHERE entity <> '';
+
+CREATE TABLE finished (
+    id               INTEGER PRIMARY KEY,
+    queue            TEXT NOT NULL,
+    event_seq        INTEGER NOT NULL,
+    event_id         TEXT NOT NULL,
+    entity           TEXT NOT NULL,
+    first_seen_at    INTEGER NOT NULL,
+    state            TEXT NOT NULL,
+    attempts         INTEGER NOT NULL,
+    redrives         INTEGER NOT NULL,
+    budget_since     INTEGER,
+    spent            INTEGER NOT NULL,
+    throttles        INTEGER NOT NULL,
+    class            TEXT NOT NULL,
+    error            TEXT NOT NULL,
+    maybe_sent       INTEGER NOT NULL,
+    dead_reason      TEXT NOT NULL,
+    noted            TEXT NOT NULL,
+    fenced           INTEGER NOT NULL,
+    first_attempt_at INTEGER,
+    due_at           INTEGER,
+    lease_until      INTEGER,
+    deadline         INTEGER,
+    finished_at      INTEGER NOT NULL,
+    request_id       TEXT NOT NULL,
+    redrive_seq      INTEGER NOT NULL,
+    history          TEXT NOT NULL
+) STRICT;
+CREATE INDEX finished_by_queue ON finished (queue);
+CREATE INDEX finished_dead ON finished (queue, finished_at) WHERE state = 'dead';
+CREATE INDEX finished_by_entity ON finished (entity) WHERE entity <> '';
+
+CREATE TABLE counts (
+    queue TEXT NOT NULL,
+    state TEXT NOT NULL,
+    n     INTEGER NOT NULL,
+    PRIMARY KEY (queue, state)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE redrives (
+    seq           INTEGER PRIMARY KEY,
+    id            TEXT NOT NULL UNIQUE,
+    queue         TEXT NOT NULL,
+    actor         TEXT NOT NULL,
+    reason        TEXT NOT NULL,
+    started_at    INTEGER NOT NULL,
+    selected      INTEGER NOT NULL,
+    over_limit    INTEGER NOT NULL,
+    past_deadline INTEGER NOT NULL,
+    released      INTEGER NOT NULL,
+    skipped       INTEGER NOT NULL
+) STRICT;
+
+-- How many of the deliveries that a redrive released are in each state.
+CREATE TABLE redrive_counts (
+    redrive_seq INTEGER NOT NULL,
+    state       TEXT NOT NULL,
+    n           INTEGER NOT NULL,
+    PRIMARY KEY (redrive_seq, state)
+) STRICT, WITHOUT ROWID;
+
+-- What a redrive has selected and not yet released, in parts that each fit a commit.
+CREATE TABLE selections (
+    redrive_seq INTEGER NOT NULL,
+    part        INTEGER NOT NULL,
+    deliveries  TEXT NOT NULL, -- JSON: [{id, redrives}]
+    PRIMARY KEY (redrive_seq, part)
+) STRICT;
+
+CREATE TABLE audit (
+    seq         INTEGER PRIMARY KEY,
+    at          INTEGER NOT NULL,
+    actor       TEXT NOT NULL,
+    action      TEXT NOT NULL,
+    reason      TEXT NOT NULL,
+    queue       TEXT NOT NULL,
+    delivery_id INTEGER NOT NULL, -- or 0
+    redrive_id  TEXT NOT NULL
+) STRICT;
+CREATE INDEX audit_by_delivery ON audit (delivery_id) WHERE delivery_id <> 0;
+CREATE INDEX audit_by_redrive ON audit (redrive_id) WHERE redrive_id <> '';

@@ -1,0 +1,79 @@
+package store
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+
+	"github.com/go-json-experiment/json"
+)
+
+const defaultPageSize = 100
+
+// ErrBadCursor refuses a cursor that this list did not hand out.
+var ErrBadCursor = errors.New("bad cursor")
+
+// Page asks for a part of a list. Zero fields mean the first 100 rows.
+type Page struct {
+	Limit  int
+	Cursor string
+}
+
+// Listing is a page of rows. Next is the cursor of the following page, if there is one.
+type Listing[T any] struct {
+	Rows []T
+	Next string
+}
+
+// cursor is the sort key of the last row shown. Being a key and no offset, it
+// stays right while rows come and go.
+type cursor struct {
+	List string `json:"l"`
+	Name string `json:"n,omitzero"`
+	Time int64  `json:"t,omitzero"`
+	ID   int64  `json:"i,omitzero"`
+}
+
+// order describes how a list is sorted, for paging.
+type order[T any] struct {
+	list  string
+	by    string               // the ORDER BY
+	after func(*where, cursor) // keeps the rows that follow a cursor
+	key   func(*T) cursor
+}
+
+// newestFirst orders a list by a rising integer key.
+func newestFirst[T any](list, column string, key func(*T) int64) order[T] {
+	return order[T]{
+		list:  list,
+		by:    column + " DESC",
+		after: func(w *where, c cursor) { w.and(column+" < ?", c.ID) },
+		key:   func(row *T) cursor { return cursor{ID: key(row)} },
+	}
+}
+
+// page reads one page. selectFrom makes the statement from the finished condition.
+func (o order[T]) page(v *View, p Page, w where, selectFrom func(where string) string, fields func(*T) []any) (Listing[T], error) {
+	if p.Cursor != "" {
+		var c cursor
+		data, err := base64.RawURLEncoding.DecodeString(p.Cursor)
+		if err != nil || json.Unmarshal(data, &c) != nil || c.List != o.list {
+			return Listing[T]{}, ErrBadCursor
+		}
+		o.after(&w, c)
+	}
+	size := cmp.Or(p.Limit, defaultPageSize)
+	sql := selectFrom(w.String()) + " ORDER BY " + o.by + " LIMIT " + w.param(size+1)
+	rows, err := collect(v, sql, w.args, fields)
+	if err != nil || len(rows) <= size {
+		return Listing[T]{Rows: rows}, err
+	}
+	next := o.key(&rows[size-1])
+	next.List = o.list
+	data, err := json.Marshal(next)
+	return Listing[T]{Rows: rows[:size], Next: base64.RawURLEncoding.EncodeToString(data)}, err
+}
+
+func selectFrom(table, columns string) func(string) string {
+	return func(where string) string { return "SELECT " + columns + " FROM " + table + where }
+}

@@ -1,0 +1,106 @@
+package store
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/limit"
+)
+
+// Redrive is the row of a redrive.
+type Redrive struct {
+	ID           string
+	Queue        string
+	Actor        string
+	Reason       string
+	StartedAt    time.Time
+	Selected     int
+	OverLimit    int
+	PastDeadline int
+	Released     int
+	Skipped      int
+
+	seq int64
+}
+
+// Selected is a dead delivery as a redrive found it.
+type Selected struct {
+	ID       delivery.ID `json:"id"`
+	Redrives int         `json:"redrives"`
+}
+
+const redriveColumns = "seq, id, queue, actor, reason, started_at, selected, over_limit, past_deadline, released, skipped"
+
+func redriveFields(r *Redrive) []any {
+	return []any{
+		&r.seq, &r.ID, &r.Queue, &r.Actor, &r.Reason, &r.StartedAt,
+		&r.Selected, &r.OverLimit, &r.PastDeadline, &r.Released, &r.Skipped,
+	}
+}
+
+var redrivesNewestFirst = newestFirst("redrives", "seq", func(r *Redrive) int64 { return r.seq })
+
+// Redrive returns the redrive with that id, or nil.
+func (v *View) Redrive(id string) (*Redrive, error) {
+	return first(v, `SELECT `+redriveColumns+` FROM redrives WHERE id = $1`, []any{id}, redriveFields)
+}
+
+// Redrives returns a page of redrives, newest first.
+func (v *View) Redrives(p Page) (Listing[Redrive], error) {
+	return redrivesNewestFirst.page(v, p, where{}, selectFrom("redrives", redriveColumns), redriveFields)
+}
+
+// OldestUnreleased returns the first redrive that has more to release, or nil.
+func (v *View) OldestUnreleased() (*Redrive, error) {
+	return first(v, `SELECT `+redriveColumns+` FROM redrives WHERE seq = (SELECT min(redrive_seq) FROM selections)`,
+		nil, redriveFields)
+}
+
+// AddRedrive stores a redrive and freezes its selection.
+func (tx *Tx) AddRedrive(r *Redrive, selection []Selected) error {
+	ids, err := tx.reserve(1)
+	if err != nil {
+		return err
+	}
+	r.seq, r.Selected = ids[0], len(selection)
+	for part, chunk := range slices.Collect(slices.Chunk(selection, limit.Batch)) {
+		data, err := json.Marshal(chunk)
+		if err != nil {
+			return err
+		}
+		if err := tx.exec(insertInto("selections", "redrive_seq, part, deliveries"), r.seq, part, string(data)); err != nil {
+			return err
+		}
+	}
+	return tx.exec(insertInto("redrives", redriveColumns), redriveFields(r)...)
+}
+
+// TakeSelected removes and returns the next limit.Batch of r's selection.
+func (tx *Tx) TakeSelected(r *Redrive) (selected []Selected, err error) {
+	var part int
+	var data []byte
+	found, err := tx.one(`SELECT part, deliveries FROM selections WHERE redrive_seq = $1 ORDER BY part LIMIT 1`,
+		[]any{r.seq}, &part, &data)
+	if !found {
+		return nil, err
+	}
+	if err := json.Unmarshal(data, &selected); err != nil {
+		return nil, err
+	}
+	return selected, tx.exec(`DELETE FROM selections WHERE redrive_seq = $1 AND part = $2`, r.seq, part)
+}
+
+// SaveReleased saves deliveries that r has released, and has r count how they end.
+func (tx *Tx) SaveReleased(r *Redrive, released []*Delivery, skipped int) error {
+	for _, d := range released {
+		d.redriveSeq = r.seq
+	}
+	if err := tx.Save(released...); err != nil {
+		return err
+	}
+	return tx.exec(`UPDATE redrives SET released = released + $2, skipped = skipped + $3 WHERE seq = $1`,
+		r.seq, len(released), skipped)
+}

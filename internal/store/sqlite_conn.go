@@ -1,0 +1,197 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/ncruces/go-sqlite3"
+)
+
+// sqliteConn implements conn on SQLite's own API. It keeps each statement prepared.
+type sqliteConn struct {
+	db         *sqlite3.Conn
+	statements map[string]*sqlite3.Stmt
+	ended      func()
+}
+
+func openSQLiteConn(uri, pragmas string) (*sqliteConn, error) {
+	db, err := sqlite3.Open(uri)
+	if err != nil {
+		return nil, err
+	}
+	// Without stable plans, binding a LIMIT prepares the statement anew each time.
+	if _, err = db.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true); err == nil {
+		err = db.Exec(pragmas)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &sqliteConn{db: db, statements: map[string]*sqlite3.Stmt{}}, nil
+}
+
+// begin opens a transaction that ctx can interrupt. ended is called when it is over.
+func (c *sqliteConn) begin(ctx context.Context, sql string, ended func()) (conn, error) {
+	c.ended = ended
+	c.db.SetInterrupt(ctx)
+	if err := c.exec(sql); err != nil {
+		c.rollback()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *sqliteConn) commit() error { return c.exec(`COMMIT`) }
+
+func (c *sqliteConn) rollback() {
+	defer c.ended()
+	c.db.SetInterrupt(context.Background())
+	if !c.db.GetAutocommit() {
+		_ = c.exec(`ROLLBACK`) // if this fails, so does the next BEGIN, which has someone to tell
+	}
+}
+
+func (c *sqliteConn) close() error {
+	for _, statement := range c.statements {
+		_ = statement.Close() // its error is that of its last run
+	}
+	return c.db.Close()
+}
+
+func (c *sqliteConn) exec(sql string, args ...any) error {
+	statement, err := c.bound(sql, args)
+	if err == nil {
+		err = statement.Exec()
+	}
+	return c.failure(err)
+}
+
+func (c *sqliteConn) query(sql string, args []any, each func(scanner) error) error {
+	statement, err := c.bound(sql, args)
+	if err != nil {
+		return c.failure(err)
+	}
+	defer func() { _ = statement.Reset() }() // it would repeat statement.Err
+	scan := func(dest ...any) {
+		for i, d := range dest {
+			scanColumn(statement, i, d)
+		}
+	}
+	for statement.Step() {
+		if err := each(scan); err != nil {
+			return err
+		}
+	}
+	return c.failure(statement.Err())
+}
+
+func (c *sqliteConn) oneOf(param string) string {
+	return "IN (SELECT value FROM json_each(" + param + "))"
+}
+
+func (c *sqliteConn) reserve(n int) ([]int64, error) {
+	ids := make([]int64, n)
+	return ids, c.query(`UPDATE ids SET last = last + $1 RETURNING last`, []any{n}, func(scan scanner) error {
+		var last int64
+		scan(&last)
+		for i := range ids {
+			ids[i] = last - int64(n-1-i)
+		}
+		return nil
+	})
+}
+
+func (c *sqliteConn) now() time.Time { return time.UnixMilli(time.Now().UnixMilli()) }
+
+func (c *sqliteConn) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	if cancelled := c.db.GetInterrupt().Err(); cancelled != nil {
+		return cancelled
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}
+
+func (c *sqliteConn) bound(sql string, args []any) (statement *sqlite3.Stmt, err error) {
+	if statement = c.statements[sql]; statement == nil {
+		// SQLite would number $1 and $2 by where they first appear; ?1 and ?2 mean what they say.
+		statement, _, err = c.db.PrepareFlags(strings.ReplaceAll(sql, "$", "?"), sqlite3.PREPARE_PERSISTENT)
+		if err != nil {
+			return nil, err
+		}
+		c.statements[sql] = statement
+	}
+	for i, arg := range args {
+		if err := bind(statement, i+1, arg); err != nil {
+			return nil, err
+		}
+	}
+	return statement, nil
+}
+
+func bind(s *sqlite3.Stmt, i int, arg any) error {
+	switch a := arg.(type) {
+	case string:
+		return s.BindText(i, a)
+	case *string:
+		return s.BindText(i, *a)
+	case int:
+		return s.BindInt(i, a)
+	case *int:
+		return s.BindInt(i, *a)
+	case int64:
+		return s.BindInt64(i, a)
+	case *int64:
+		return s.BindInt64(i, *a)
+	case bool:
+		return s.BindBool(i, a)
+	case *bool:
+		return s.BindBool(i, *a)
+	case []byte:
+		return s.BindBlob(i, a)
+	case *[]byte:
+		return s.BindBlob(i, *a)
+	case time.Time:
+		return bindTime(s, i, a)
+	case *time.Time:
+		return bindTime(s, i, *a)
+	case []int64:
+		list, err := json.Marshal(a)
+		return errors.Join(err, s.BindRawText(i, list))
+	}
+	panic(fmt.Sprintf("store: cannot bind a %T", arg))
+}
+
+func bindTime(s *sqlite3.Stmt, i int, t time.Time) error {
+	if t.IsZero() {
+		return s.BindNull(i)
+	}
+	return s.BindInt64(i, t.UnixMilli())
+}
+
+func scanColumn(s *sqlite3.Stmt, i int, dest any) {
+	switch d := dest.(type) {
+	case *string:
+		*d = s.ColumnText(i)
+	case *int:
+		*d = s.ColumnInt(i)
+	case *int64:
+		*d = s.ColumnInt64(i)
+	case *bool:
+		*d = s.ColumnBool(i)
+	case *[]byte:
+		*d = s.ColumnBlob(i, nil)
+	case *time.Time:
+		if s.ColumnType(i) == sqlite3.NULL {
+			*d = time.Time{}
+		} else {
+			*d = time.UnixMilli(s.ColumnInt64(i))
+		}
+	default:
+		panic(fmt.Sprintf("store: cannot scan into a %T", dest))
+	}
+}

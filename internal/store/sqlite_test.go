@@ -1,0 +1,121 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+func mustOpen(t *testing.T, path string) *Store {
+	t.Helper()
+	s, err := Open(t.Context(), path)
+	must(t, err)
+	return s
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func execOn(t *testing.T, path, sql string) {
+	t.Helper()
+	db, err := sqlite3.Open(path)
+	must(t, err)
+	must(t, errors.Join(db.Exec(sql), db.Close()))
+}
+
+func wantRefusal(t *testing.T, path, cause string) {
+	t.Helper()
+	if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), cause) {
+		t.Errorf("got %v, want a refusal that says %q", err, cause)
+	}
+}
+
+func TestASecondServerIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	path, link := filepath.Join(dir, "a.db"), filepath.Join(dir, "link.db")
+	s := mustOpen(t, path)
+	must(t, os.Symlink(path, link))
+	wantRefusal(t, path, "another Reknock server")
+	wantRefusal(t, link, "another Reknock server")
+	must(t, s.Ping(t.Context()))
+	must(t, s.Close())
+	must(t, mustOpen(t, link).Close())
+}
+
+func TestAForeignFileIsRefusedAndLeftAlone(t *testing.T) {
+	for name, create := range map[string]func(path string){
+		"text":     func(path string) { must(t, os.WriteFile(path, []byte("queues:\n  - name: sms\n"), 0o600)) },
+		"one byte": func(path string) { must(t, os.WriteFile(path, []byte("x"), 0o600)) },
+		"tables":   func(path string) { execOn(t, path, `CREATE TABLE users (name)`) },
+		"marked":   func(path string) { execOn(t, path, `PRAGMA application_id = 7`) },
+	} {
+		path := filepath.Join(t.TempDir(), name)
+		create(path)
+		before, _ := os.ReadFile(path)
+		wantRefusal(t, path, "not a Reknock database")
+		after, _ := os.ReadFile(path)
+		if files, _ := os.ReadDir(filepath.Dir(path)); !bytes.Equal(before, after) || len(files) != 1 {
+			t.Errorf("%s: the file was changed, or is one of %v", name, files)
+		}
+	}
+}
+
+func TestANewerSchemaIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.db")
+	must(t, mustOpen(t, path).Close())
+	execOn(t, path, `INSERT INTO migrations (version_id, is_applied) VALUES (999, true)`)
+	wantRefusal(t, path, "a newer Reknock")
+}
+
+func TestCommitsAreFlushedToAPrivateLog(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "new folder", "100% a+b #1.db")
+	s := mustOpen(t, path)
+	defer func() { must(t, s.Close()) }()
+	var mode string
+	var synchronous int
+	_, err := Write(t.Context(), s, func(tx *Tx) (bool, error) {
+		return tx.one(`SELECT * FROM pragma_journal_mode, pragma_synchronous`, nil, &mode, &synchronous)
+	})
+	if err != nil || mode != "wal" || synchronous != 2 {
+		t.Errorf("journal_mode %s, synchronous %d (%v)", mode, synchronous, err)
+	}
+	for _, file := range []string{path, path + "-wal"} {
+		info, err := os.Stat(file)
+		must(t, err)
+		if runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+			t.Errorf("%s has mode %s", file, info.Mode())
+		}
+	}
+}
+
+func TestHotStatementsAreOneIndexScan(t *testing.T) {
+	s := mustOpen(t, filepath.Join(t.TempDir(), "a.db"))
+	defer func() { must(t, s.Close()) }()
+	for sql, index := range map[string]string{
+		selectDue:                             "live_due",
+		selectNextDue:                         "live_due",
+		selectHeld:                            "live_by_request",
+		selectNextLeaseEnd:                    "live_leases",
+		"SELECT * FROM live " + leasesEndedBy: "live_leases",
+	} {
+		steps, err := Read(t.Context(), s, func(v *View) ([]string, error) {
+			return collect(v, "EXPLAIN QUERY PLAN "+sql, nil, func(step *string) []any {
+				return []any{new(int), new(int), new(int), step}
+			})
+		})
+		must(t, err)
+		if plan := strings.Join(steps, "; "); !strings.Contains(steps[0], index) || strings.Contains(plan, "TEMP B-TREE") {
+			t.Errorf("%s\nis run as: %s", sql, plan)
+		}
+	}
+}
