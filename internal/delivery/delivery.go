@@ -111,6 +111,14 @@ func (d *Delivery) Expire(now time.Time) bool {
 	return true
 }
 
+// NextAttemptAt is when a waiting delivery is due, and zero for any other.
+func (d *Delivery) NextAttemptAt() time.Time {
+	if !d.State.Waiting() {
+		return time.Time{}
+	}
+	return d.DueAt
+}
+
 func (d *Delivery) pastDeadline(t time.Time) bool {
 	return !d.Deadline.IsZero() && !t.Before(d.Deadline)
 }

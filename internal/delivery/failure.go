@@ -17,7 +17,7 @@ type Failure struct {
 // fail ends the running attempt with f.
 func (d *Delivery) fail(f Failure, p Policy, now time.Time, jitter float64) {
 	kind, retry := p.treat(f)
-	a := d.lastAttempt()
+	a := d.LastAttempt()
 	a.Outcome, a.Class, a.Error, a.Reply, a.FinishedAt = Outcome(kind), f.Class, f.Error, f.Reply, now
 	d.Class, d.Error = f.Class, f.Error
 	d.MaybeSent = d.MaybeSent || f.MaybeSent

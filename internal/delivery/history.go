@@ -21,7 +21,8 @@ const (
 	OutcomeLeaseExpired Outcome = "lease_expired"
 )
 
-func (o Outcome) acked() bool {
+// Acked reports whether the attempt ended with an ack.
+func (o Outcome) Acked() bool {
 	return o == OutcomeDelivered || o == OutcomeDuplicate || o == OutcomeObsolete
 }
 
@@ -58,4 +59,5 @@ func (d *Delivery) attemptOf(r Receipt) *Attempt {
 	return &d.History[i]
 }
 
-func (d *Delivery) lastAttempt() *Attempt { return &d.History[len(d.History)-1] }
+// LastAttempt returns the newest entry of the history. There must be one.
+func (d *Delivery) LastAttempt() *Attempt { return &d.History[len(d.History)-1] }

@@ -26,7 +26,7 @@ func (d *Delivery) Claim(lease time.Duration, p Policy, now time.Time, token uin
 
 // Receipt returns the receipt of the last attempt. There must have been one.
 func (d *Delivery) Receipt() Receipt {
-	return Receipt{Delivery: d.ID, Attempt: d.Attempts, Token: d.lastAttempt().Token}
+	return Receipt{Delivery: d.ID, Attempt: d.Attempts, Token: d.LastAttempt().Token}
 }
 
 // Extend moves the end of a running lease to lease from now, but never past the
@@ -44,14 +44,12 @@ func (d *Delivery) Extend(r Receipt, lease time.Duration, p Policy, now time.Tim
 	return nil
 }
 
-// Grace keeps a running lease until the given time at least, and reports whether
-// that changed it. It is for a worker that had no server to send heartbeats to.
-func (d *Delivery) Grace(until time.Time) bool {
-	if d.State != Leased || !until.After(d.LeaseUntil) {
-		return false
+// Grace keeps a running lease until the given time at least, for a worker that
+// had no server to report to.
+func (d *Delivery) Grace(until time.Time) {
+	if d.State == Leased {
+		d.LeaseUntil = latest(d.LeaseUntil, until)
 	}
-	d.LeaseUntil = until
-	return true
 }
 
 // LoseLease ends an attempt whose lease has run out. Nobody knows what the worker
@@ -68,7 +66,7 @@ func (d *Delivery) LoseLease(p Policy, now time.Time, jitter float64) error {
 		Error:     "the lease ran out before the worker reported an outcome",
 		MaybeSent: true,
 	}, p, now, jitter)
-	d.lastAttempt().Outcome = OutcomeLeaseExpired
+	d.LastAttempt().Outcome = OutcomeLeaseExpired
 	return nil
 }
 

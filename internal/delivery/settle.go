@@ -13,7 +13,7 @@ import "time"
 func (d *Delivery) Ack(r Receipt, outcome Outcome, reason string, now time.Time) (changed bool, err error) {
 	a := d.current(r)
 	switch {
-	case a != nil && a.Outcome.acked():
+	case a != nil && a.Outcome.Acked():
 		return false, nil
 	case a == nil || d.State == Paused || d.State == Cancelled:
 		return d.markLateAck(r), ErrStaleReceipt
@@ -30,7 +30,7 @@ func (d *Delivery) Ack(r Receipt, outcome Outcome, reason string, now time.Time)
 
 func (d *Delivery) markLateAck(r Receipt) bool {
 	a := d.attemptOf(r)
-	if a == nil || a.LateAck || a.Outcome.acked() {
+	if a == nil || a.LateAck || a.Outcome.Acked() {
 		return false
 	}
 	a.LateAck = true

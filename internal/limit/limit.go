@@ -15,9 +15,10 @@ const (
 	Name     = 128      // queue and provider names, and failure classes
 	Text     = 4 << 10  // errors and reasons
 	URL      = 2 << 10
-	Header   = 8 << 10 // one static webhook header, name and value
-	Excerpt  = 512     // what the history keeps of a failing reply
-	Response = 64 << 10
+	Header   = 8 << 10  // one static webhook header, name and value
+	Excerpt  = 512      // what the history keeps of a failing reply
+	Response = 64 << 10 // what is read of a reply, for its head and for its body
+	Config   = 16 << 20
 )
 
 // Counts.

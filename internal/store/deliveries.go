@@ -114,9 +114,10 @@ func (v *View) Deliveries(ids ...delivery.ID) (map[delivery.ID]*Delivery, error)
 	return found, nil
 }
 
-// Unfinished returns up to n live deliveries of a queue whose ids follow after, by id.
-func (v *View) Unfinished(queue string, after delivery.ID, n int) ([]*Delivery, error) {
-	return v.load(live, `WHERE id > $1 AND queue = $2 ORDER BY id LIMIT $3`, int64(after), queue, n)
+// Uncancelled returns up to n live deliveries of a queue that have no cancel noted, by id from after.
+func (v *View) Uncancelled(queue string, after delivery.ID, n int) ([]*Delivery, error) {
+	return v.load(live, `WHERE id > $1 AND queue = $2 AND noted <> $3 ORDER BY id LIMIT $4`,
+		int64(after), queue, string(delivery.Cancelled), n)
 }
 
 // LongestDead returns up to n dead deliveries of a queue.

@@ -58,7 +58,7 @@ func (v *View) Payload(e *Event) (payload []byte, err error) {
 	return payload, err
 }
 
-// NewEvent is an event on its way in, with the deliveries that it fans out to.
+// NewEvent is an event on its way in, with a delivery for each branch of its FanOut.
 type NewEvent struct {
 	Event
 	Payload    []byte
@@ -68,7 +68,7 @@ type NewEvent struct {
 var insertEvent = insertInto("events", eventColumns+", payload")
 
 // AddEvents stores events with their deliveries. It gives the deliveries their
-// ids, in order, and lists them in each event's FanOut.
+// ids, in order, and fills them in on each event's FanOut.
 func (tx *Tx) AddEvents(events []*NewEvent) error {
 	// An event is numbered like its first delivery, and so needs an id only if it has none.
 	needed := 0

@@ -1,0 +1,66 @@
+package catalog
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/store"
+)
+
+// Queue is a queue as the server knows it: defaults filled in, secrets in the clear.
+type Queue struct {
+	client.QueueSettings
+	Paused  bool
+	Managed bool
+}
+
+// Policy returns the settings that the rules read.
+func (q *Queue) Policy() delivery.Policy {
+	p := delivery.Policy{
+		Retry:       delivery.Retry{MaxAttempts: q.Retry.MaxAttempts, Base: q.Retry.Base.Std(), Max: q.Retry.Max.Std()},
+		ByClass:     make(map[string]delivery.Override, len(q.Retry.ByClass)),
+		GiveUpAfter: q.Retry.GiveUpAfter.Std(),
+		Timeout:     q.Timeout.Std(),
+		MaxRedrives: *q.MaxRedrives,
+		HoldUnknown: q.OnUnknown == "hold",
+	}
+	for class, o := range q.Retry.ByClass {
+		p.ByClass[class] = delivery.Override{
+			Kind:  delivery.Kind(o.Kind),
+			Retry: delivery.Retry{MaxAttempts: o.Attempts, Base: o.Base.Std(), Max: o.Max.Std()},
+		}
+	}
+	return p
+}
+
+// Settings are stored as the API takes them. Both forms must stay readable for
+// ever, so one type serves for both.
+
+func decode(row *store.Queue) (*Queue, error) {
+	q := &Queue{Paused: row.Paused, Managed: row.Managed}
+	if err := json.Unmarshal(row.Settings, &q.QueueSettings); err != nil {
+		return nil, fmt.Errorf("the stored settings of queue %s: %w", row.Name, err)
+	}
+	return q, nil
+}
+
+func save(tx *store.Tx, q *Queue) error {
+	settings, err := json.Marshal(q.QueueSettings, json.Deterministic(true))
+	if err != nil {
+		return err
+	}
+	row := store.Queue{Name: q.Name, Settings: settings, Paused: q.Paused, Managed: q.Managed}
+	return tx.SaveQueue(row, subscriptions(q.Name, q.Topics))
+}
+
+func all(v *store.View) ([]*Queue, error) {
+	rows, err := v.AllQueues()
+	queues := make([]*Queue, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		queues[i], err = decode(&rows[i])
+	}
+	return queues, err
+}

@@ -1,0 +1,61 @@
+package catalog
+
+import (
+	"maps"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/refuse"
+)
+
+// withoutSecrets hides a webhook's secrets and its headers, which often hold credentials.
+func withoutSecrets(s client.QueueSettings) client.QueueSettings {
+	if s.Push == nil {
+		return s
+	}
+	webhook := s.Push.Webhook
+	webhook.Secrets, webhook.Headers = nil, maps.Clone(webhook.Headers)
+	for name := range webhook.Headers {
+		webhook.Headers[name] = client.Hidden
+	}
+	s.Push = &client.Push{Webhook: webhook}
+	return s
+}
+
+// keepSecrets completes q with the secrets of old, which may be nil, that the caller
+// could not know. If there is no signing secret at all it makes one, and returns it.
+func (c *Catalog) keepSecrets(q, old *Queue) (made string, err error) {
+	if q.Push == nil {
+		return "", nil
+	}
+	var was client.Webhook
+	if old != nil && old.Push != nil {
+		was = old.Push.Webhook
+	}
+	webhook := q.Push.Webhook
+	if webhook.Headers, err = keepHeaders(webhook.Headers, was.Headers); err != nil {
+		return "", err
+	}
+	if len(webhook.Secrets) == 0 {
+		webhook.Secrets = was.Secrets
+	}
+	if len(webhook.Secrets) == 0 {
+		made = c.targets.NewSecret()
+		webhook.Secrets = []string{made}
+	}
+	q.Push = &client.Push{Webhook: webhook}
+	return made, nil
+}
+
+func keepHeaders(given, stored map[string]string) (map[string]string, error) {
+	headers := maps.Clone(given)
+	for name, value := range given {
+		if value != client.Hidden {
+			continue
+		}
+		var known bool
+		if headers[name], known = stored[name]; !known {
+			return nil, refuse.Invalid("push.webhook.headers."+name, "has no stored value to keep; give its real value")
+		}
+	}
+	return headers, nil
+}

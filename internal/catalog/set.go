@@ -1,0 +1,140 @@
+package catalog
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/store"
+)
+
+// configActor is the actor of what the config file does.
+const configActor = "config"
+
+// Set creates a queue or replaces its settings. A secret that it had to make is
+// in its answer, and in no other.
+func (c *Catalog) Set(ctx context.Context, actor string, settings client.QueueSettings) (client.Queue, error) {
+	settings, err := Resolve(settings, c.targets)
+	if err != nil {
+		return client.Queue{}, err
+	}
+	return store.Write(ctx, c.store, func(tx *store.Tx) (shown client.Queue, err error) {
+		old, err := In(&tx.View).find(settings.Name)
+		if err != nil {
+			return shown, err
+		}
+		if err := checkUnmanaged(old); err != nil {
+			return shown, err
+		}
+		q := &Queue{QueueSettings: settings}
+		made, err := c.replace(tx, actor, q, old)
+		if err != nil {
+			return shown, err
+		}
+		if shown, err = show(&tx.View, q); made != "" {
+			shown.Push.Webhook.Secrets = []string{made}
+		}
+		return shown, err
+	})
+}
+
+// Declared is what Declare did that its operator should hear of.
+type Declared struct {
+	Dropped      []string // queues that the file no longer declares; they stay, and the API may change them
+	UnseenSecret []string // queues that sign with a secret that was made here, which nobody has seen
+}
+
+// Declare makes the queues of the config file, all or none. settings must have passed Resolve.
+func (c *Catalog) Declare(ctx context.Context, settings []client.QueueSettings) (Declared, error) {
+	return store.Write(ctx, c.store, func(tx *store.Tx) (result Declared, err error) {
+		lookup, declared := In(&tx.View), map[string]bool{}
+		for _, s := range settings {
+			declared[s.Name] = true
+			old, err := lookup.find(s.Name)
+			if err != nil {
+				return result, err
+			}
+			made, err := c.replace(tx, configActor, &Queue{QueueSettings: s, Managed: true}, old)
+			if err != nil {
+				return result, err
+			} else if made != "" {
+				result.UnseenSecret = append(result.UnseenSecret, s.Name)
+			}
+		}
+		result.Dropped, err = dropUndeclared(tx, declared)
+		return result, err
+	})
+}
+
+func dropUndeclared(tx *store.Tx, declared map[string]bool) (dropped []string, err error) {
+	queues, err := all(&tx.View)
+	if err != nil {
+		return nil, err
+	}
+	for _, q := range queues {
+		if !q.Managed || declared[q.Name] {
+			continue
+		}
+		q.Managed = false
+		dropped = append(dropped, q.Name)
+		entry := store.AuditEntry{Actor: configActor, Action: "set", Reason: "no longer in the config file"}
+		if err := saveAudited(tx, q, entry); err != nil {
+			return nil, err
+		}
+	}
+	return dropped, nil
+}
+
+// replace puts q in the place of old, which may be nil. Services set their queues at
+// every start, so settings that change nothing leave no audit entry.
+func (c *Catalog) replace(tx *store.Tx, actor string, q, old *Queue) (madeSecret string, err error) {
+	q.Paused = old != nil && old.Paused
+	if madeSecret, err = c.keepSecrets(q, old); err != nil || reflect.DeepEqual(q, old) {
+		return "", err
+	}
+	return madeSecret, saveAudited(tx, q, store.AuditEntry{Actor: actor, Action: "set"})
+}
+
+// Pause stops a queue's new attempts. Events are still accepted, and running attempts finish.
+func (c *Catalog) Pause(ctx context.Context, actor, name, reason string) (client.Queue, error) {
+	return c.setPaused(ctx, name, true, store.AuditEntry{Actor: actor, Action: "pause", Reason: reason})
+}
+
+// Resume undoes Pause.
+func (c *Catalog) Resume(ctx context.Context, actor, name, reason string) (client.Queue, error) {
+	return c.setPaused(ctx, name, false, store.AuditEntry{Actor: actor, Action: "resume", Reason: reason})
+}
+
+func (c *Catalog) setPaused(ctx context.Context, name string, paused bool, entry store.AuditEntry) (_ client.Queue, err error) {
+	if entry.Reason, err = refuse.UnlessReason(entry.Reason); err != nil {
+		return client.Queue{}, err
+	}
+	return store.Write(ctx, c.store, func(tx *store.Tx) (client.Queue, error) {
+		q, err := In(&tx.View).Queue(name)
+		if err == nil && q.Paused != paused {
+			q.Paused = paused
+			err = saveAudited(tx, q, entry)
+		}
+		if err != nil {
+			return client.Queue{}, err
+		}
+		return show(&tx.View, q)
+	})
+}
+
+func saveAudited(tx *store.Tx, q *Queue, entry store.AuditEntry) error {
+	if err := save(tx, q); err != nil {
+		return err
+	}
+	entry.Queue = q.Name
+	return tx.Audit(entry)
+}
+
+func checkUnmanaged(q *Queue) error {
+	if q != nil && q.Managed {
+		return refuse.With(client.CodeManagedByConfig,
+			"queue %s is declared in the server's config file; change it there, and restart the server", q.Name)
+	}
+	return nil
+}

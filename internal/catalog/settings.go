@@ -1,0 +1,125 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/clean"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/refuse"
+)
+
+const (
+	defaultLease       = client.Duration(2 * time.Minute)
+	defaultTimeout     = client.Duration(time.Hour)
+	defaultMaxAttempts = 12
+	defaultBase        = client.Duration(2 * time.Second)
+	defaultMax         = client.Duration(15 * time.Minute)
+	defaultGiveUpAfter = client.Duration(24 * time.Hour)
+	defaultMaxRedrives = 3
+	defaultRetention   = client.Duration(30 * 24 * time.Hour)
+	defaultPushTimeout = client.Duration(15 * time.Second)
+)
+
+// Resolve fills in the defaults of s, and refuses settings that cannot work.
+func Resolve(s client.QueueSettings, targets Targets) (client.QueueSettings, error) {
+	s = withDefaults(s)
+	return s, cmp.Or(
+		refuse.UnlessName("name", s.Name),
+		checkTopics(s.Topics),
+		refuse.UnlessName("provider", s.Provider),
+		refuse.UnlessWithin("timeout", s.Timeout, limit.MinLease, limit.Delay),
+		refuse.UnlessWithin("lease", s.Lease, limit.MinLease, limit.MaxLease),
+		checkOrder("lease", s.Lease, "timeout", s.Timeout),
+		checkRetry(s.Retry),
+		refuse.UnlessCount("max_redrives", *s.MaxRedrives, limit.Redrives),
+		refuse.UnlessWithin("retention", s.Retention, limit.MinRetention, limit.MaxRetention),
+		checkPush(s, targets),
+	)
+}
+
+// withDefaults fills in what was left out. Where two settings bound each other,
+// the default of one gives way to a value given for the other.
+func withDefaults(s client.QueueSettings) client.QueueSettings {
+	s.Provider = cmp.Or(s.Provider, s.Name)
+	s.Timeout = cmp.Or(s.Timeout, max(defaultTimeout, s.Lease))
+	s.Lease = cmp.Or(s.Lease, min(defaultLease, s.Timeout))
+	s.Retry.MaxAttempts = cmp.Or(s.Retry.MaxAttempts, defaultMaxAttempts)
+	s.Retry.Max = cmp.Or(s.Retry.Max, max(defaultMax, s.Retry.Base))
+	s.Retry.Base = cmp.Or(s.Retry.Base, min(defaultBase, s.Retry.Max))
+	s.Retry.GiveUpAfter = cmp.Or(s.Retry.GiveUpAfter, defaultGiveUpAfter)
+	s.MaxRedrives = cmp.Or(s.MaxRedrives, new(defaultMaxRedrives))
+	s.OnUnknown = cmp.Or(s.OnUnknown, "retry")
+	s.Retention = cmp.Or(s.Retention, defaultRetention)
+	if s.Topics == nil {
+		s.Topics = []string{}
+	}
+	if s.Push != nil {
+		s.Push = new(*s.Push)
+		s.Push.Webhook.Timeout = cmp.Or(s.Push.Webhook.Timeout, min(defaultPushTimeout, s.Timeout))
+	}
+	return s
+}
+
+func checkTopics(patterns []string) error {
+	err := refuse.UnlessFew("topics", len(patterns), limit.Topics)
+	for i := 0; i < len(patterns) && err == nil; i++ {
+		err = checkPattern(fmt.Sprintf("topics[%d]", i), patterns[i])
+	}
+	return err
+}
+
+func checkRetry(r client.Retry) error {
+	err := cmp.Or(
+		refuse.UnlessCount("retry.max_attempts", r.MaxAttempts, limit.Attempts),
+		checkBackoff("retry", r.Base, r.Max),
+		refuse.UnlessWithin("retry.give_up_after", r.GiveUpAfter, time.Millisecond, limit.Delay),
+		refuse.UnlessFew("retry.by_class", len(r.ByClass), limit.Classes),
+	)
+	for _, class := range slices.Sorted(maps.Keys(r.ByClass)) {
+		err = cmp.Or(err, checkOverride(class, r.ByClass[class]))
+	}
+	return err
+}
+
+func checkOverride(class string, o client.ClassRetry) error {
+	field := "retry.by_class." + class
+	if class == "" || class != clean.Line(class, limit.Name) {
+		return refuse.Invalid(field, "can never match: a class is one line of 1 to %d bytes", limit.Name)
+	}
+	return cmp.Or(
+		refuse.UnlessCount(field+".attempts", o.Attempts, limit.Attempts),
+		checkBackoff(field, o.Base, cmp.Or(o.Max, o.Base)),
+	)
+}
+
+func checkBackoff(field string, base, longest client.Duration) error {
+	return cmp.Or(
+		refuse.UnlessWithin(field+".base", base, 0, limit.Delay),
+		refuse.UnlessWithin(field+".max", longest, 0, limit.Delay),
+		checkOrder(field+".base", base, field+".max", longest),
+	)
+}
+
+func checkPush(s client.QueueSettings, targets Targets) error {
+	if s.Push == nil {
+		return nil
+	}
+	const field = "push.webhook.timeout"
+	return cmp.Or(
+		refuse.UnlessWithin(field, s.Push.Webhook.Timeout, time.Millisecond, limit.PushTimeout),
+		checkOrder(field, s.Push.Webhook.Timeout, "timeout", s.Timeout),
+		targets.Check(*s.Push),
+	)
+}
+
+func checkOrder(field string, d client.Duration, boundField string, bound client.Duration) error {
+	if d > bound {
+		return refuse.Invalid(field, "is %s, which is longer than %s (%s); change one of them", d, boundField, bound)
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/store"
+)
+
+// Consume grants leases to a remote worker. It answers as soon as it has one,
+// or with none once the request's wait is over.
+func (d *Dispatcher) Consume(ctx context.Context, request client.ConsumeRequest) ([]client.Lease, error) {
+	if err := checkConsume(request); err != nil {
+		return nil, err
+	}
+	poll, leave := d.polls.join(request.Queue)
+	defer leave()
+	over := time.After(request.Wait.Std())
+	for {
+		claim, err := d.claimForWorker(ctx, request)
+		if err != nil {
+			poll.bell.Ring() // the ring that this one may have taken is owed to another
+			return nil, err
+		}
+		if claim.NextDue != nil {
+			poll.alarm.Set(*claim.NextDue)
+		}
+		if len(claim.Leases) > 0 || request.Wait == 0 {
+			return claim.Leases, nil
+		}
+		select {
+		case <-poll.bell:
+		case <-over:
+			return nil, nil
+		case <-d.draining:
+			return nil, nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func checkConsume(request client.ConsumeRequest) error {
+	return cmp.Or(
+		refuse.UnlessCount("max", request.Max, limit.Batch),
+		refuse.UnlessWithin("wait", request.Wait, 0, limit.Wait),
+		checkLease(request.Lease),
+		refuse.UnlessID("request_id", request.RequestID),
+	)
+}
+
+func checkLease(lease client.Duration) error {
+	if lease == 0 {
+		return nil
+	}
+	return refuse.UnlessWithin("lease", lease, limit.MinLease, limit.MaxLease)
+}
+
+// claimForWorker hands the work straight back if the worker hung up during the
+// commit. One that gave a request id may come back for it, and keeps it.
+func (d *Dispatcher) claimForWorker(ctx context.Context, request client.ConsumeRequest) (Claim, error) {
+	claim, err := store.Write(ctx, d.store, func(tx *store.Tx) (Claim, error) {
+		q, err := catalog.In(&tx.View).Queue(request.Queue)
+		if err != nil {
+			return Claim{}, err
+		}
+		if q.Push != nil {
+			return Claim{}, refuse.With(client.CodeWrongState,
+				"queue %s pushes to a target, so workers cannot consume it; set it without push first", q.Name)
+		}
+		return claimFrom(tx, q, max(request.Max, 1), cmp.Or(request.Lease, q.Lease).Std(), request.RequestID)
+	})
+	if err != nil || ctx.Err() == nil || request.RequestID != "" {
+		return claim, err
+	}
+	releases := make([]Op, len(claim.Leases))
+	for i, lease := range claim.Leases {
+		releases[i] = Release(client.Release{Receipt: lease.Receipt})
+	}
+	_, err = d.SettleBatch(context.WithoutCancel(ctx), releases)
+	return Claim{}, cmp.Or(err, ctx.Err())
+}

@@ -1,0 +1,86 @@
+// Package dispatch is the use case of working: it grants leases, settles them, ends
+// those that run out, and wakes whoever is waiting for work. Remote workers and the
+// server's own pushes both come through here.
+package dispatch
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/wake"
+)
+
+// Dispatcher hands out work. Leases run out only while Run is running.
+type Dispatcher struct {
+	store *store.Store
+	log   *slog.Logger
+	polls polls
+
+	sweepBell  wake.Bell
+	sweepAlarm *wake.Alarm
+
+	drain    sync.Once
+	draining chan struct{}
+}
+
+// New returns the dispatcher of s.
+func New(s *store.Store, log *slog.Logger) *Dispatcher {
+	d := &Dispatcher{
+		store:     s,
+		log:       log,
+		polls:     polls{byQueue: map[string]*poll{}},
+		sweepBell: wake.NewBell(),
+		draining:  make(chan struct{}),
+	}
+	d.sweepAlarm = wake.NewAlarm(d.sweepBell.Ring)
+	s.Watch(d.hear)
+	d.WatchDue(d.polls.wake)
+	return d
+}
+
+// Drain answers all long polls, and keeps later ones from waiting.
+func (d *Dispatcher) Drain() {
+	d.drain.Do(func() { close(d.draining) })
+}
+
+// WatchDue tells fn whenever a queue gains waiting work, and how soon that is due.
+// store.Watch says what fn may do.
+func (d *Dispatcher) WatchDue(fn func(queue string, in time.Duration)) {
+	d.store.Watch(func(news store.News) {
+		for queue, in := range news.Due {
+			fn(queue, in)
+		}
+	})
+}
+
+func (d *Dispatcher) hear(news store.News) {
+	for queue := range news.Queues {
+		d.polls.wake(queue, 0) // it may have been resumed, or deleted
+	}
+	if news.LeaseEnds != nil {
+		d.sweepAlarm.Set(*news.LeaseEnds)
+	}
+}
+
+// logEnd writes the line for the last attempt of w, which has just ended. It leaves
+// out the error text: that comes from workers and providers, and may quote a payload.
+func (d *Dispatcher) logEnd(ctx context.Context, w *delivery.Delivery) {
+	attempt := w.LastAttempt()
+	level, message := slog.LevelWarn, "attempt failed"
+	if attempt.Outcome.Acked() {
+		level, message = slog.LevelInfo, "attempt succeeded"
+	} else if attempt.Outcome == delivery.OutcomeReleased && w.State != delivery.Dead {
+		level, message = slog.LevelDebug, "attempt released"
+	}
+	if !d.log.Enabled(ctx, level) {
+		return
+	}
+	d.log.LogAttrs(ctx, level, message,
+		slog.String("event_id", w.EventID), slog.String("delivery_id", w.ID.String()), slog.String("queue", w.Queue),
+		slog.Int("attempt", attempt.Number), slog.String("outcome", string(attempt.Outcome)),
+		slog.String("class", attempt.Class), slog.String("state", string(w.State)))
+}

@@ -1,0 +1,51 @@
+package dispatch
+
+import (
+	"sync"
+	"time"
+
+	"github.com/reknock/reknock/internal/wake"
+)
+
+// polls knows the queues on which workers are waiting. Any other queue costs nothing.
+type polls struct {
+	mu      sync.Mutex
+	byQueue map[string]*poll
+}
+
+// poll is shared by the workers that wait on one queue. Its bell wakes only one of
+// them, who claims and then sets the alarm for whatever is left. So a publish costs
+// one claim, however many are waiting.
+type poll struct {
+	bell    wake.Bell
+	alarm   *wake.Alarm
+	waiting int
+}
+
+// join must come before the first claim, or work published in between would wake nobody.
+func (ps *polls) join(queue string) (p *poll, leave func()) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	if p = ps.byQueue[queue]; p == nil {
+		p = &poll{bell: wake.NewBell()}
+		p.alarm = wake.NewAlarm(p.bell.Ring)
+		ps.byQueue[queue] = p
+	}
+	p.waiting++
+	return p, func() {
+		ps.mu.Lock()
+		defer ps.mu.Unlock()
+		if p.waiting--; p.waiting == 0 {
+			p.alarm.Stop()
+			delete(ps.byQueue, queue)
+		}
+	}
+}
+
+func (ps *polls) wake(queue string, in time.Duration) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	if p := ps.byQueue[queue]; p != nil {
+		p.alarm.Set(in)
+	}
+}

@@ -1,0 +1,91 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/store"
+)
+
+// Settle applies one op. When it returns, the change is on disk.
+func (d *Dispatcher) Settle(ctx context.Context, op Op) (client.Settled, error) {
+	results, err := d.SettleBatch(ctx, []Op{op})
+	if err != nil {
+		return client.Settled{}, err
+	}
+	if refusal := results[0].Error; refusal != nil {
+		return client.Settled{}, refusal
+	}
+	return results[0], nil
+}
+
+// SettleBatch applies or refuses each op by itself, in order. An error is the store's.
+func (d *Dispatcher) SettleBatch(ctx context.Context, ops []Op) ([]client.Settled, error) {
+	s, err := store.Write(ctx, d.store, func(tx *store.Tx) (*settling, error) { return settle(tx, ops) })
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range s.ended {
+		d.logEnd(ctx, w)
+	}
+	return s.results, nil
+}
+
+// settling is one batch of ops on its way through a transaction.
+type settling struct {
+	tx      *store.Tx
+	queues  *catalog.Lookup
+	results []client.Settled
+	changed []*store.Delivery
+	ended   []*delivery.Delivery
+}
+
+func settle(tx *store.Tx, ops []Op) (*settling, error) {
+	ids := make([]delivery.ID, len(ops))
+	for i, op := range ops {
+		ids[i] = op.receipt.Delivery
+	}
+	found, err := tx.Deliveries(ids...)
+	if err != nil {
+		return nil, err
+	}
+	s := &settling{tx: tx, queues: catalog.In(&tx.View), results: make([]client.Settled, len(ops))}
+	for i, op := range ops {
+		if s.results[i], err = s.apply(op, found[ids[i]]); err != nil {
+			if s.results[i].Error = refuse.As(err); s.results[i].Error == nil {
+				return nil, err
+			}
+		}
+	}
+	return s, tx.Save(s.changed...)
+}
+
+func (s *settling) apply(op Op, w *store.Delivery) (none client.Settled, err error) {
+	if op.refusal != nil {
+		return none, op.refusal
+	}
+	if w == nil {
+		return none, refuse.With(client.CodeStaleReceipt, "this store holds no delivery %s; drop the work", op.receipt.Delivery)
+	}
+	q, err := s.queues.QueueOrDefault(w.Queue)
+	if err != nil {
+		return none, err
+	}
+	changed, err := op.apply(subject{&w.Delivery, op.receipt, q, s.tx.Now})
+	if changed {
+		s.changed = append(s.changed, w)
+	}
+	if errors.Is(err, delivery.ErrStaleReceipt) {
+		return none, refuse.With(client.CodeStaleReceipt,
+			"this receipt, for attempt %d of %s, is no longer good: the delivery is %s at attempt %d; stop working on it",
+			op.receipt.Attempt, w.ID, w.State, w.Attempts)
+	}
+	if changed && w.State != delivery.Leased {
+		s.ended = append(s.ended, &w.Delivery)
+	}
+	return op.answer(&w.Delivery), err
+}

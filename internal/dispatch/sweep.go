@@ -1,0 +1,93 @@
+package dispatch
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/wake"
+)
+
+// grace is how long workers get to report back, after a time when they could not.
+const grace = 5 * time.Second
+
+// GrantGrace lets no running lease end within the next few seconds. A server calls
+// it as it starts, before it serves requests, so that new leases get none.
+func (d *Dispatcher) GrantGrace(ctx context.Context) error {
+	until, err := store.Read(ctx, d.store, func(v *store.View) (time.Time, error) { return v.Now.Add(grace), nil })
+	for more := true; more && err == nil; {
+		more, err = store.Write(ctx, d.store, func(tx *store.Tx) (bool, error) {
+			short, err := tx.LeasesEndedBy(until.Add(-time.Millisecond), limit.Batch)
+			if err != nil {
+				return false, err
+			}
+			for _, w := range short {
+				w.Grace(until)
+			}
+			return len(short) == limit.Batch, tx.Save(short...)
+		})
+	}
+	return err
+}
+
+// Run ends leases as they run out, until ctx ends. It sleeps until the next one does.
+func (d *Dispatcher) Run(ctx context.Context) {
+	defer d.sweepAlarm.Stop()
+	var failure error
+	wake.Loop(ctx, d.sweepBell, d.log, func(ctx context.Context) error {
+		// A store that refused the sweep was refusing heartbeats too.
+		if failure != nil {
+			if failure = d.GrantGrace(ctx); failure != nil {
+				return failure
+			}
+		}
+		failure = d.sweep(ctx)
+		return failure
+	})
+}
+
+type swept struct {
+	lost    []*store.Delivery
+	nextEnd *time.Duration
+}
+
+func (d *Dispatcher) sweep(ctx context.Context) error {
+	s, err := store.Write(ctx, d.store, loseLeases)
+	if err != nil {
+		return err
+	}
+	for _, w := range s.lost {
+		d.logEnd(ctx, &w.Delivery)
+	}
+	if s.nextEnd != nil {
+		d.sweepAlarm.Set(*s.nextEnd)
+	}
+	return nil
+}
+
+func loseLeases(tx *store.Tx) (s swept, err error) {
+	if s.lost, err = tx.LeasesEndedBy(tx.Now, limit.Batch); err != nil {
+		return s, err
+	}
+	queues := catalog.In(&tx.View)
+	for _, w := range s.lost {
+		q, err := queues.QueueOrDefault(w.Queue)
+		if err != nil {
+			return s, err
+		}
+		if err := w.LoseLease(q.Policy(), tx.Now, rand.Float64()); err != nil {
+			return s, err
+		}
+	}
+	if err := tx.Save(s.lost...); err != nil {
+		return s, err
+	}
+	end, err := tx.NextLeaseEnd()
+	if !end.IsZero() {
+		s.nextEnd = new(end.Sub(tx.Now))
+	}
+	return s, err
+}

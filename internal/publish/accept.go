@@ -1,0 +1,140 @@
+package publish
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/store"
+)
+
+// deliveriesPerCommit keeps a batch of widely fanned-out events from holding up
+// all other writes. One event is never split, however wide it is.
+const deliveriesPerCommit = 10_000
+
+// verdict is what became of one draft: a refusal, or else the event that has its id.
+type verdict struct {
+	refusal   error
+	event     *store.Event
+	duplicate bool
+}
+
+// intake gathers the new events of one call of store.Write.
+type intake struct {
+	tx         *store.Tx
+	queues     *catalog.Lookup
+	events     []*store.NewEvent
+	byID       map[string]*store.NewEvent
+	deliveries int
+}
+
+// accept decides on at least one of drafts, from the front, and stores those that are new.
+func accept(tx *store.Tx, drafts []draft) ([]verdict, error) {
+	in := intake{tx: tx, queues: catalog.In(&tx.View), byID: make(map[string]*store.NewEvent, len(drafts))}
+	verdicts := make([]verdict, 0, len(drafts))
+	for i := 0; i < len(drafts) && in.deliveries < deliveriesPerCommit; i++ {
+		v, err := in.decide(&drafts[i])
+		if err != nil && refuse.As(err) == nil {
+			return nil, err
+		}
+		v.refusal = err
+		verdicts = append(verdicts, v)
+	}
+	return verdicts, tx.AddEvents(in.events)
+}
+
+// decide looks for the id before it routes, so that a repeat gets the first
+// answer even if the queues have changed since.
+func (in *intake) decide(d *draft) (verdict, error) {
+	if d.refusal != nil {
+		return verdict{}, d.refusal
+	}
+	earlier, err := in.earlier(d)
+	if err != nil {
+		return verdict{}, err
+	}
+	if earlier != nil {
+		return verdict{event: &earlier.Event, duplicate: true}, checkRepeat(d, earlier)
+	}
+	e, err := in.fanOut(d)
+	if err != nil {
+		return verdict{}, err
+	}
+	in.events, in.byID[e.ID] = append(in.events, e), e
+	in.deliveries += len(e.FanOut)
+	return verdict{event: &e.Event}, nil
+}
+
+// earlier returns the event that has d's id, in this batch or in the store, or nil.
+func (in *intake) earlier(d *draft) (*store.NewEvent, error) {
+	if e := in.byID[d.ID]; e != nil || d.generatedID {
+		return e, nil
+	}
+	e, err := in.tx.Event(d.ID)
+	if e == nil || err != nil {
+		return nil, err
+	}
+	payload, err := in.tx.Payload(e)
+	return &store.NewEvent{Event: *e, Payload: payload}, err
+}
+
+func checkRepeat(d *draft, earlier *store.NewEvent) error {
+	sameQueues := earlier.Named == (len(d.Queues) > 0) && (!earlier.Named ||
+		slices.EqualFunc(earlier.FanOut, d.Queues, func(b store.Branch, name string) bool { return b.Queue == name }))
+	var differs string
+	switch {
+	case !bytes.Equal(earlier.Payload, d.Payload):
+		differs = "another payload"
+	case earlier.Topic != d.Topic:
+		differs = "another topic"
+	case !sameQueues:
+		differs = "other queues"
+	default:
+		return nil
+	}
+	return refuse.With(client.CodeEventConflict,
+		"event %q was published before with %s; an event never changes, so give this one a new id", d.ID, differs)
+}
+
+func (in *intake) fanOut(d *draft) (*store.NewEvent, error) {
+	now := in.tx.Now
+	due, err := d.due(now)
+	if err != nil {
+		return nil, err
+	}
+	queues, err := in.subscribers(d)
+	if err != nil {
+		return nil, err
+	}
+	e := &store.NewEvent{
+		Event:      store.Event{ID: d.ID, Topic: d.Topic, Entity: d.Entity, Named: len(d.Queues) > 0, PublishedAt: now},
+		Payload:    d.Payload,
+		Deliveries: make([]delivery.Delivery, len(queues)),
+	}
+	for i, queue := range queues {
+		e.FanOut = append(e.FanOut, store.Branch{Queue: queue})
+		e.Deliveries[i] = delivery.Delivery{Queue: queue, EventID: d.ID, Entity: d.Entity}
+		e.Deliveries[i].Start(due, now)
+	}
+	return e, nil
+}
+
+func (in *intake) subscribers(d *draft) ([]string, error) {
+	for _, name := range d.Queues {
+		if _, err := in.queues.Queue(name); err != nil {
+			return nil, err
+		}
+	}
+	if len(d.Queues) > 0 {
+		return d.Queues, nil
+	}
+	names, err := in.queues.Subscribers(d.Topic)
+	if err == nil && len(names) == 0 && !d.AllowUnrouted {
+		err = refuse.With(client.CodeNoSubscribers,
+			"no queue subscribes to topic %s; add it to a queue's topics, or publish with allow_unrouted", d.Topic)
+	}
+	return names, err
+}

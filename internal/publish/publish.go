@@ -1,0 +1,74 @@
+// Package publish is the use case of accepting an event and fanning it out.
+package publish
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/store"
+)
+
+// Publisher accepts events.
+type Publisher struct {
+	store *store.Store
+	log   *slog.Logger
+}
+
+// New returns a publisher into s.
+func New(s *store.Store, log *slog.Logger) *Publisher {
+	return &Publisher{store: s, log: log}
+}
+
+// Publish accepts one event. When it returns, the event and all of its deliveries
+// are on disk.
+func (p *Publisher) Publish(ctx context.Context, event client.Event) (client.Published, error) {
+	results, err := p.PublishBatch(ctx, []client.Event{event})
+	if err != nil {
+		return client.Published{}, err
+	}
+	if refusal := results[0].Error; refusal != nil {
+		return client.Published{}, refusal
+	}
+	return *results[0].Published, nil
+}
+
+// PublishBatch accepts or refuses each event by itself, in order. An error is the
+// store's, and leaves it open which of them were accepted.
+func (p *Publisher) PublishBatch(ctx context.Context, events []client.Event) ([]client.PublishResult, error) {
+	// What needs no store is done first, and not in the time of the one writer.
+	drafts := make([]draft, len(events))
+	for i, event := range events {
+		drafts[i] = newDraft(event)
+	}
+	results := make([]client.PublishResult, 0, len(events))
+	for len(results) < len(events) {
+		rest := drafts[len(results):]
+		verdicts, err := store.Write(ctx, p.store, func(tx *store.Tx) ([]verdict, error) { return accept(tx, rest) })
+		if err != nil {
+			return nil, err
+		}
+		for _, v := range verdicts {
+			results = append(results, p.report(ctx, v))
+		}
+	}
+	return results, nil
+}
+
+func (p *Publisher) report(ctx context.Context, v verdict) client.PublishResult {
+	if v.refusal != nil {
+		return client.PublishResult{Error: refuse.As(v.refusal)}
+	}
+	published := &client.Published{ID: v.event.ID, Duplicate: v.duplicate}
+	ids := make([]string, len(v.event.FanOut))
+	for i, branch := range v.event.FanOut {
+		ids[i] = branch.ID.String()
+		published.Deliveries = append(published.Deliveries, client.DeliveryRef{ID: ids[i], Queue: branch.Queue})
+	}
+	p.log.LogAttrs(ctx, slog.LevelInfo, "published",
+		slog.String("event_id", v.event.ID), slog.String("topic", v.event.Topic),
+		slog.String("delivery_id", strings.Join(ids, ",")), slog.Bool("duplicate", v.duplicate))
+	return client.PublishResult{Published: published}
+}

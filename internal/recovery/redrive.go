@@ -1,0 +1,91 @@
+package recovery
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/google/uuid"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/store"
+)
+
+// plan is a redrive that has chosen its deliveries and is not yet recorded.
+type plan struct {
+	store.Redrive
+	selection []store.Selected
+}
+
+// StartRedrive freezes a selection of a queue's dead deliveries, longest dead first,
+// and releases the first limit.Batch of them. Run releases the rest.
+func (r *Recovery) StartRedrive(ctx context.Context, actor, queue string, request client.RedriveRequest) (client.Redrive, error) {
+	reason, reasonErr := refuse.UnlessReason(request.Reason)
+	filter, filterErr := filterOf(queue, request.Selector)
+	if err := cmp.Or(reasonErr, filterErr, checkLimit(request), refuse.UnlessID("id", request.ID)); err != nil {
+		return client.Redrive{}, err
+	}
+	id := cmp.Or(request.ID, uuid.Must(uuid.NewV7()).String())
+
+	// The search may be long, so it runs on a snapshot and holds up no live traffic.
+	p, err := store.Read(ctx, r.store, func(v *store.View) (plan, error) {
+		p := plan{Redrive: store.Redrive{ID: id, Queue: queue, Actor: actor, Reason: reason}}
+		err := p.choose(v, filter, cmp.Or(request.Limit, limit.Selection))
+		return p, err
+	})
+	if err != nil {
+		return client.Redrive{}, err
+	}
+	started, err := store.Write(ctx, r.store, p.start)
+	if err != nil {
+		return client.Redrive{}, err
+	}
+	if started {
+		r.log.Info("redrive started", "redrive_id", id, "queue", queue, "actor", actor, "selected", len(p.selection))
+		r.releaseBell.Ring()
+	}
+	return r.Redrive(ctx, id)
+}
+
+// checkLimit makes sure that a redrive is bounded, by a number or by what it names.
+func checkLimit(request client.RedriveRequest) error {
+	if request.Limit == 0 && request.DeliveryIDs == nil && request.EventID == "" {
+		return refuse.Invalid("limit", "is required unless delivery_ids or event_id is given: say how many to redrive at most")
+	}
+	return refuse.UnlessCount("limit", request.Limit, limit.Selection)
+}
+
+func (p *plan) choose(v *store.View, filter store.Filter, most int) error {
+	q, err := catalog.In(v).Queue(p.Queue)
+	if err != nil {
+		return err
+	}
+	policy := q.Policy()
+	return v.EachDead(filter, func(d *store.Summary) bool {
+		switch err := d.CanRedrive(policy, v.Now); {
+		case err == nil:
+			p.selection = append(p.selection, store.Selected{ID: d.ID, Redrives: d.Redrives})
+		case errors.Is(err, delivery.ErrPastDeadline):
+			p.PastDeadline++
+		default:
+			p.OverLimit++
+		}
+		return len(p.selection) < most
+	})
+}
+
+// start records the redrive, unless one with its id is there already.
+func (p plan) start(tx *store.Tx) (started bool, err error) {
+	if known, err := tx.Redrive(p.ID); known != nil || err != nil {
+		return false, err
+	}
+	p.StartedAt = tx.Now
+	if err := tx.AddRedrive(&p.Redrive, p.selection); err != nil {
+		return false, err
+	}
+	return true, release(tx, &p.Redrive)
+}

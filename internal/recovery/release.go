@@ -1,0 +1,70 @@
+package recovery
+
+import (
+	"context"
+
+	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/wake"
+)
+
+// Run releases what redrives have selected, a batch per commit, until ctx ends.
+// All that it needs is in the store, so it carries on after a restart.
+func (r *Recovery) Run(ctx context.Context) {
+	wake.Loop(ctx, r.releaseBell, r.log, func(ctx context.Context) error {
+		more, err := store.Write(ctx, r.store, func(tx *store.Tx) (bool, error) {
+			redrive, err := tx.OldestUnreleased()
+			if redrive == nil {
+				return false, err
+			}
+			return true, release(tx, redrive)
+		})
+		if more {
+			r.releaseBell.Ring()
+		}
+		return err
+	})
+}
+
+// release takes the next batch of a redrive's selection, and checks each delivery again.
+func release(tx *store.Tx, r *store.Redrive) error {
+	selection, err := tx.TakeSelected(r)
+	if err != nil {
+		return err
+	}
+	released, err := revive(tx, r.Queue, selection)
+	if err != nil {
+		return err
+	}
+	entries := make([]store.AuditEntry, len(released))
+	for i, d := range released {
+		entries[i] = store.AuditEntry{
+			Actor: r.Actor, Action: "redrive", Reason: r.Reason, Queue: r.Queue, DeliveryID: d.ID, RedriveID: r.ID,
+		}
+	}
+	if err := tx.Audit(entries...); err != nil {
+		return err
+	}
+	return tx.SaveReleased(r, released, len(selection)-len(released))
+}
+
+func revive(tx *store.Tx, queue string, selection []store.Selected) (released []*store.Delivery, err error) {
+	q, err := catalog.In(&tx.View).QueueOrDefault(queue)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]delivery.ID, len(selection))
+	for i, s := range selection {
+		ids[i] = s.ID
+	}
+	found, err := tx.Deliveries(ids...)
+	policy := q.Policy()
+	for _, s := range selection {
+		// One that another redrive has had since may be dead again, but that is not the death that was chosen.
+		if d := found[s.ID]; d != nil && d.Redrives == s.Redrives && d.Redrive(policy, tx.Now) == nil {
+			released = append(released, d)
+		}
+	}
+	return released, err
+}

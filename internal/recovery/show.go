@@ -1,0 +1,68 @@
+package recovery
+
+import (
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/store"
+)
+
+func showList[Row, Item any](found store.Listing[Row], show func(*Row) Item) client.List[Item] {
+	list := client.List[Item]{Items: make([]Item, len(found.Rows)), NextCursor: found.Next}
+	for i := range found.Rows {
+		list.Items[i] = show(&found.Rows[i])
+	}
+	return list
+}
+
+func showSummary(s *store.Summary) client.Delivery { return showDelivery(&s.Delivery) }
+
+func showDelivery(d *delivery.Delivery) client.Delivery {
+	return client.Delivery{
+		ID:             d.ID.String(),
+		EventID:        d.EventID,
+		Queue:          d.Queue,
+		Key:            d.Key(),
+		Entity:         d.Entity,
+		State:          client.State(d.State),
+		Attempts:       d.Attempts,
+		Redrives:       d.Redrives,
+		Class:          d.Class,
+		Error:          d.Error,
+		MaybeSent:      d.MaybeSent,
+		DeadReason:     string(d.DeadReason),
+		FirstSeenAt:    client.Time(d.FirstSeenAt),
+		FirstAttemptAt: client.Time(d.FirstAttemptAt),
+		NextAttemptAt:  client.Time(d.NextAttemptAt()),
+		FinishedAt:     client.Time(d.FinishedAt),
+	}
+}
+
+func showRecord(d *delivery.Delivery) client.DeliveryRecord {
+	record := client.DeliveryRecord{Delivery: showDelivery(d), History: make([]client.Attempt, len(d.History))}
+	for i, a := range d.History {
+		if a.Reply != "" {
+			a.Error += ": " + a.Reply
+		}
+		record.History[i] = client.Attempt{
+			Attempt:    a.Number,
+			StartedAt:  client.Time(a.StartedAt),
+			FinishedAt: client.Time(a.FinishedAt),
+			Outcome:    client.Outcome(a.Outcome),
+			Class:      a.Class,
+			Error:      a.Error,
+			Reason:     a.Reason,
+			LateAck:    a.LateAck,
+		}
+	}
+	return record
+}
+
+func showAuditEntry(e *store.AuditEntry) client.AuditEntry {
+	shown := client.AuditEntry{
+		At: client.Time(e.At), Actor: e.Actor, Action: e.Action, Reason: e.Reason, Queue: e.Queue, RedriveID: e.RedriveID,
+	}
+	if e.DeliveryID != 0 {
+		shown.DeliveryID = e.DeliveryID.String()
+	}
+	return shown
+}
