@@ -1,0 +1,116 @@
+// Package api is the HTTP edge: it authenticates a request, reads it, calls one use
+// case and writes the answer. The routes also make up the OpenAPI document.
+package api
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
+	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/dispatch"
+	"github.com/reknock/reknock/internal/publish"
+	"github.com/reknock/reknock/internal/recovery"
+	"github.com/reknock/reknock/internal/refuse"
+)
+
+// Services is all that the routes call.
+type Services struct {
+	Tokens     *auth.Tokens
+	Catalog    *catalog.Catalog
+	Publisher  *publish.Publisher
+	Dispatcher *dispatch.Dispatcher
+	Recovery   *recovery.Recovery
+	Metrics    prometheus.Gatherer
+	Ready      func(context.Context) error
+	Log        *slog.Logger
+}
+
+type api struct {
+	Services
+	mux *http.ServeMux
+	doc *document
+}
+
+// New returns the handler of all routes.
+func New(services Services) http.Handler {
+	a := &api{Services: services, mux: http.NewServeMux(), doc: newDocument()}
+	a.queueRoutes()
+	a.eventRoutes()
+	a.workRoutes()
+	a.findRoutes()
+	a.redriveRoutes()
+	a.serverRoutes()
+	a.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		a.fail(w, r, refuse.NotFound("route", r.URL.Path, "/openapi.json lists them"))
+	})
+	return a.mux
+}
+
+func (a *api) serverRoutes() {
+	a.open("/healthz", "Check that the process runs", func(w http.ResponseWriter, _ *http.Request) error {
+		return write(w, status{"ok"})
+	})
+	a.open("/readyz", "Check that the server can reach its store", func(w http.ResponseWriter, r *http.Request) error {
+		if err := a.Ready(r.Context()); err != nil {
+			return err
+		}
+		return write(w, status{"ready"})
+	})
+	a.open("/openapi.json", "Get this document", func(w http.ResponseWriter, _ *http.Request) error {
+		return write(w, a.doc)
+	})
+
+	metrics := promhttp.HandlerFor(a.Metrics, promhttp.HandlerOpts{})
+	a.doc.addPlain("/metrics", "Get metrics in the Prometheus format", true)
+	a.guarded(http.MethodGet, "/metrics", func(w http.ResponseWriter, r *http.Request, _ string) error {
+		metrics.ServeHTTP(w, r)
+		return nil
+	})
+}
+
+type status struct {
+	Status string `json:"status"`
+}
+
+// open adds a route that needs no token.
+func (a *api) open(path, summary string, serve func(http.ResponseWriter, *http.Request) error) {
+	a.doc.addPlain(path, summary, false)
+	a.handle(http.MethodGet, path, serve)
+}
+
+// guarded adds a route that needs a token.
+func (a *api) guarded(method, path string, serve func(w http.ResponseWriter, r *http.Request, actor string) error) {
+	a.handle(method, path, func(w http.ResponseWriter, r *http.Request) error {
+		actor, err := a.Tokens.Authenticate(bearer(r))
+		if err != nil {
+			return err
+		}
+		return serve(w, r, actor)
+	})
+}
+
+func (a *api) handle(method, path string, serve func(http.ResponseWriter, *http.Request) error) {
+	a.mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != method && (r.Method != http.MethodHead || method != http.MethodGet) {
+			w.Header().Set("Allow", method)
+			a.fail(w, r, refuse.With(client.CodeWrongMethod, "%s takes %s", path, method))
+		} else if err := serve(w, r); err != nil {
+			a.fail(w, r, err)
+		}
+	})
+}
+
+func bearer(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}

@@ -1,0 +1,49 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/strict"
+)
+
+// eventBatch is client.Batch with its events still unread, so that one can fail alone.
+type eventBatch struct {
+	Events []json.RawMessage `json:"events" maxItems:"1000"`
+}
+
+func (a *api) eventRoutes() {
+	post(a, route{
+		path:    "event/publish",
+		summary: "Publish an event",
+		detail: "Makes one delivery for each subscriber, all or none, and answers once they are on disk. The same id " +
+			"again answers as a duplicate, or as event_conflict if its payload, topic or queues differ.",
+		example: `{"id":"shipment:42:v3","topic":"shipment.updated","entity":"shipment:42","payload":{"status":"shipped"}}`,
+	}, func(ctx context.Context, _ call, in client.Event) (client.Published, error) {
+		return a.Publisher.Publish(ctx, in)
+	})
+
+	post(a, route{
+		path:       "event/publish-batch",
+		summary:    "Publish up to 1,000 events",
+		detail:     "Each is accepted or refused by itself. The items of the answer are in the order of the events.",
+		example:    `{"events":[{"topic":"shipment.updated","payload":{"n":43}},{"queues":["sms"],"payload":{"n":44}}]}`,
+		documented: client.Batch{},
+	}, func(ctx context.Context, _ call, in eventBatch) (client.Results[client.PublishResult], error) {
+		return eachItem(in.Events, strict.Decode[client.Event],
+			func(events []client.Event) ([]client.PublishResult, error) {
+				return a.Publisher.PublishBatch(ctx, events)
+			},
+			func(refusal *client.Error) client.PublishResult { return client.PublishResult{Error: refusal} })
+	})
+
+	get(a, route{
+		path:    "event/get",
+		summary: "Get an event",
+		detail:  "With where each of its deliveries stands, and without its payload.",
+		example: "id=shipment:42:v3",
+	}, func(ctx context.Context, _ call, in client.EventQuery) (client.EventRecord, error) {
+		return a.Recovery.Event(ctx, in.ID)
+	})
+}

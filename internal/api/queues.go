@@ -1,0 +1,68 @@
+package api
+
+import (
+	"context"
+
+	"github.com/reknock/reknock/client"
+)
+
+func (a *api) queueRoutes() {
+	post(a, route{
+		path:    "queue/set",
+		summary: "Create a queue, or replace its settings",
+		detail: "Settings that are left out go back to their defaults. The queue keeps its deliveries, whether it is " +
+			"paused, and its webhook secrets. If a secret had to be made, this answer is the only one that shows it.",
+		example: `{"name":"sms","topics":["shipment.*"],"retry":{"max_attempts":5}}`,
+	}, func(ctx context.Context, c call, in client.QueueSettings) (client.Queue, error) {
+		return a.Catalog.Set(ctx, c.actor, in)
+	})
+
+	get(a, route{
+		path:    "queue/list",
+		summary: "List queues",
+		detail:  "By name, each with its settings and exact counts.",
+		example: "limit=20",
+	}, func(ctx context.Context, _ call, in client.Page) (client.List[client.Queue], error) {
+		return a.Catalog.List(ctx, in)
+	})
+
+	get(a, route{
+		path:    "queue/get/{queue}",
+		summary: "Get a queue",
+		detail:  "Its settings, with the defaults filled in and no secrets, and exact counts.",
+		name:    "sms",
+	}, func(ctx context.Context, c call, _ none) (client.Queue, error) {
+		return a.Catalog.Get(ctx, c.name)
+	})
+
+	post(a, route{
+		path:    "queue/pause/{queue}",
+		summary: "Pause a queue",
+		detail:  "No new attempt starts. Running attempts finish, and events are still accepted.",
+		name:    "sms",
+		example: `{"reason":"the provider is moving our account"}`,
+	}, func(ctx context.Context, c call, in client.Action) (client.Queue, error) {
+		return a.Catalog.Pause(ctx, c.actor, c.name, in.Reason)
+	})
+
+	post(a, route{
+		path:    "queue/resume/{queue}",
+		summary: "Resume a queue",
+		detail:  "Work that is due starts at once.",
+		name:    "sms",
+		example: `{"reason":"the move is over"}`,
+	}, func(ctx context.Context, c call, in client.Action) (client.Queue, error) {
+		return a.Catalog.Resume(ctx, c.actor, c.name, in.Reason)
+	})
+
+	post(a, route{
+		path:    "queue/delete/{queue}",
+		summary: "Delete a queue",
+		detail: "A queue with live or dead deliveries needs force, which cancels them; a running attempt may still " +
+			"be acked. The records of its deliveries stay, and a new queue of the same name counts them as its own.",
+		name:    "sms",
+		example: `{"reason":"we no longer send SMS","force":true}`,
+	}, func(ctx context.Context, c call, in client.DeleteQueueRequest) (client.DeletedQueue, error) {
+		return a.Catalog.Delete(ctx, c.actor, c.name, in)
+	})
+}

@@ -1,0 +1,92 @@
+package api
+
+import (
+	"context"
+
+	"github.com/reknock/reknock/client"
+)
+
+type (
+	deliveryQuery struct {
+		client.DeliveryFilter
+		client.Page
+	}
+	dlqQuery struct {
+		client.Selector
+		client.Page
+	}
+	auditQuery struct {
+		client.AuditFilter
+		client.Page
+	}
+)
+
+func (a *api) findRoutes() {
+	get(a, route{
+		path:    "delivery/get/{id}",
+		summary: "Get a delivery",
+		detail:  "With its history, and without its payload.",
+		name:    "dlv_1",
+	}, func(ctx context.Context, c call, _ none) (client.DeliveryRecord, error) {
+		return a.Recovery.Delivery(ctx, c.name)
+	})
+
+	get(a, route{
+		path:    "delivery/list",
+		summary: "List deliveries",
+		detail:  "Newest first. The filters are joined by AND.",
+		example: "queue=sms&state=retrying",
+	}, func(ctx context.Context, _ call, in deliveryQuery) (client.List[client.Delivery], error) {
+		return a.Recovery.Deliveries(ctx, in.DeliveryFilter, in.Page)
+	})
+
+	get(a, route{
+		path:    "queue/dlq/list/{queue}",
+		summary: "List the dead deliveries of a queue",
+		detail:  "The latest to die comes first. The filters are those of a redrive, so this shows what one would match.",
+		name:    "sms",
+		example: "class=invalid_phone",
+	}, func(ctx context.Context, c call, in dlqQuery) (client.List[client.Delivery], error) {
+		return a.Recovery.DLQ(ctx, c.name, in.Selector, in.Page)
+	})
+
+	get(a, route{
+		path:    "audit/list",
+		summary: "List what operators did",
+		detail:  "Newest first. A redrive has one entry for each delivery that it released.",
+		example: "action=redrive",
+	}, func(ctx context.Context, _ call, in auditQuery) (client.List[client.AuditEntry], error) {
+		return a.Recovery.Audit(ctx, in.AuditFilter, in.Page)
+	})
+}
+
+func (a *api) redriveRoutes() {
+	post(a, route{
+		path:    "queue/dlq/redrive/{queue}",
+		summary: "Redrive dead deliveries",
+		detail: "Selects those that match, longest dead first, and gives each a fresh attempt budget; id, key and " +
+			"history stay. The first 1,000 are released before the answer, and the rest soon after, across restarts.",
+		name:    "sms",
+		example: `{"id":"incident-7","class":"invalid_phone","limit":100,"reason":"the numbers are fixed"}`,
+	}, func(ctx context.Context, c call, in client.RedriveRequest) (client.Redrive, error) {
+		return a.Recovery.StartRedrive(ctx, c.actor, c.name, in)
+	})
+
+	get(a, route{
+		path:    "redrive/get/{id}",
+		summary: "Get the progress of a redrive",
+		detail:  "It is done once all that it released have finished.",
+		name:    "incident-7",
+	}, func(ctx context.Context, c call, _ none) (client.Redrive, error) {
+		return a.Recovery.Redrive(ctx, c.name)
+	})
+
+	get(a, route{
+		path:    "redrive/list",
+		summary: "List redrives",
+		detail:  "Newest first, each with its progress.",
+		example: "limit=20",
+	}, func(ctx context.Context, _ call, in client.Page) (client.List[client.Redrive], error) {
+		return a.Recovery.Redrives(ctx, in)
+	})
+}
