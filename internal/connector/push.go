@@ -1,0 +1,54 @@
+package connector
+
+import (
+	"context"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/dispatch"
+	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/wake"
+)
+
+// actor is the server's own name in the audit trail.
+const actor = "reknock"
+
+// push makes one attempt and records it, even if it was cut off.
+func (r *Runner) push(target client.Push, lease client.Lease) {
+	result := r.sender.Send(r.sending, target, lease)
+	ctx := context.WithoutCancel(r.sending)
+	if result.Gone {
+		r.pause(ctx, lease.Queue)
+	}
+	op := dispatch.Ack(client.Ack{Receipt: lease.Receipt})
+	if result.Failure != nil {
+		op = dispatch.Fail(lease.Receipt, *result.Failure)
+	}
+	// An outcome that is not recorded means a repeat, so this outlasts an outage of the store.
+	for !r.settle(ctx, op, lease) {
+		select {
+		case <-time.After(wake.RetryInterval):
+		case <-r.sending.Done():
+			return
+		}
+	}
+}
+
+// settle reports whether the store had its say.
+func (r *Runner) settle(ctx context.Context, op dispatch.Op, lease client.Lease) bool {
+	_, err := r.dispatcher.Settle(ctx, op)
+	if err != nil {
+		r.log.Error("the outcome of a push was not recorded",
+			"event_id", lease.EventID, "delivery_id", lease.DeliveryID, "attempt", lease.Attempt, "error", err)
+	}
+	return err == nil || refuse.As(err) != nil
+}
+
+// pause comes before the settle that frees the slot, so that no further push takes it.
+func (r *Runner) pause(ctx context.Context, queue string) {
+	if _, err := r.catalog.Pause(ctx, actor, queue, "its target answered that it is gone"); err != nil {
+		r.log.Error("a queue whose target is gone was not paused", "queue", queue, "error", err)
+		return
+	}
+	r.log.Warn("queue paused: its target is gone; fix its URL, then resume it", "queue", queue)
+}

@@ -1,0 +1,84 @@
+package webhook
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/refuse"
+)
+
+// Check implements catalog.Targets. Its refusals quote no secret, and no URL: that may be one.
+func (s *Sender) Check(target client.Push) error {
+	hook := target.Webhook
+	return cmp.Or(s.checkURL(hook.URL), checkSecrets(hook.Secrets), checkHeaders(hook.Headers))
+}
+
+// checkURL refuses early what the guard would refuse at every attempt.
+func (s *Sender) checkURL(text string) error {
+	const field = "push.webhook.url"
+	u, err := url.Parse(text)
+	if err != nil || len(text) > limit.URL || s.transports[u.Scheme] == nil || u.Hostname() == "" || !validPort(u.Port()) {
+		return refuse.Invalid(field, "must be a URL such as https://example.com/hooks, of %d bytes at most", limit.URL)
+	}
+	if u.User != nil {
+		return refuse.Invalid(field, "holds a user or password, which answers would show; put an Authorization header in headers")
+	}
+	if address, err := netip.ParseAddr(u.Hostname()); err == nil {
+		if err := s.guard.check(u.Scheme, address); err != nil {
+			return refuse.Invalid(field, "is blocked: %v", err)
+		}
+	}
+	if u.Scheme == "http" && len(s.guard.allowed) == 0 {
+		return refuse.Invalid(field, "is plain HTTP; use HTTPS, or start the server with --allow-target and the "+
+			"endpoint's range, such as --allow-target 127.0.0.0/8")
+	}
+	return nil
+}
+
+func validPort(port string) bool {
+	n, err := strconv.ParseUint(port, 10, 16)
+	return port == "" || err == nil && n > 0
+}
+
+func checkSecrets(secrets []string) error {
+	for i, secret := range secrets {
+		if _, err := parseSecret(secret); err != nil {
+			return refuse.Invalid(fmt.Sprintf("push.webhook.secrets[%d]", i), "%v", err)
+		}
+	}
+	return refuse.UnlessFew("push.webhook.secrets", len(secrets), limit.Secrets)
+}
+
+// ownHeader matches the headers that Reknock or HTTP itself sets.
+var ownHeader = regexp.MustCompile(`^(webhook-.*|reknock-.*|(x-)?idempotency-key|host|content-length|` +
+	`(proxy-)?connection|keep-alive|transfer-encoding|te|trailer|upgrade|expect)$`)
+
+func checkHeaders(headers map[string]string) error {
+	seen := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		field, lower := "push.webhook.headers."+name, strings.ToLower(name)
+		switch value := headers[name]; {
+		case !httpguts.ValidHeaderFieldName(name):
+			return refuse.Invalid(field, "is not the name of an HTTP header")
+		case ownHeader.MatchString(lower):
+			return refuse.Invalid(field, "is set by Reknock itself; leave it out")
+		case seen[lower]:
+			return refuse.Invalid(field, "is given twice")
+		case !httpguts.ValidHeaderFieldValue(value) || len(name)+len(value) > limit.Header:
+			return refuse.Invalid(field, "must be one line of text, of %d bytes at most", limit.Header)
+		}
+		seen[lower] = true
+	}
+	return refuse.UnlessFew("push.webhook.headers", len(headers), limit.Headers)
+}
