@@ -1,0 +1,10 @@
+// Command reknock is the server and its command line.
+package main
+
+import (
+	"os"
+
+	"github.com/reknock/reknock/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:])) }

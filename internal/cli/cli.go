@@ -1,0 +1,136 @@
+// Package cli is the command line. Apart from serve and config, its commands reach
+// a server through package client, as any other program would.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/clean"
+	"github.com/reknock/reknock/internal/limit"
+)
+
+// Exit codes.
+const (
+	exitFailed          = 1
+	exitUsage           = 2
+	exitUnreachable     = 3
+	exitNotFound        = 4
+	exitUnauthenticated = 5
+)
+
+const about = `Reknock gets failed background work through. It keeps a durable record for each
+event and subscriber, retries within bounds, and lets you redrive exactly what failed.
+
+Exit codes: 0 done; 1 refused, or failed in part; 2 wrong usage or input; 3 the server
+or its store cannot be reached; 4 not found; 5 no valid token.`
+
+// Main runs a command line and returns its exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
+
+	root, running := group("reknock", "Get failed background work through",
+		serveCommand(), demoCommand(), configCommand(), publishCommand(), queueCommand(),
+		workCommand(), statusCommand(), whyCommand(), dlqCommand(), redriveCommand(),
+	), false
+	root.Long, root.SilenceErrors, root.SilenceUsage = about, true, true
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(readEnvironment(cmd.Flags()), refuseEmpty(cmd.Flags()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		running = err == nil
+		return err
+	}
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if !running {
+		err = exit(exitUsage, "%w\nRun '%s --help' for usage.", err, cmd.CommandPath())
+	}
+	code, message := judge(err)
+	fmt.Fprintln(cmd.ErrOrStderr(), "reknock:", clean.Text(message, limit.Text))
+	return code
+}
+
+// group returns a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, SuggestionsMinimumDistance: 2,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
+			}
+			return fmt.Errorf("unknown command %q", args[0])
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// refuseEmpty stops an unset shell variable from dropping a filter or an id in silence.
+func refuseEmpty(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(f *pflag.Flag) {
+		if f.Value.Type() == "string" && f.Value.String() == "" {
+			err = fmt.Errorf("--%s is empty; give it a value, or leave it out", f.Name)
+		}
+	})
+	return err
+}
+
+// exitError is an error that has chosen its exit code.
+type exitError struct {
+	error
+	code int
+}
+
+func exit(code int, format string, args ...any) error {
+	return exitError{fmt.Errorf(format, args...), code}
+}
+
+func judge(err error) (code int, message string) {
+	if chosen, ok := errors.AsType[exitError](err); ok {
+		return chosen.code, err.Error()
+	}
+	if errors.Is(err, context.Canceled) {
+		return exitFailed, "interrupted"
+	}
+	if _, ok := errors.AsType[*url.Error](err); ok {
+		return exitUnreachable, fmt.Sprintf("cannot reach the server: %v\n"+
+			"Start one with 'reknock serve', or name yours with --url or REKNOCK_URL.", err)
+	}
+	if refusal, ok := errors.AsType[*client.Error](err); ok {
+		return exitCodeOf(refusal.Status), err.Error()
+	}
+	return exitFailed, err.Error()
+}
+
+func exitCodeOf(status int) int {
+	switch status {
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
+		return exitUsage
+	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return exitUnreachable
+	case http.StatusNotFound:
+		return exitNotFound
+	case http.StatusUnauthorized:
+		return exitUnauthenticated
+	}
+	return exitFailed
+}

@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reknock/reknock/internal/demo"
+)
+
+func demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Watch a failure, a redrive and a crash, on a throw-away server",
+		Long: `Watch one shipment update reach four subscribers, through a failing provider, a
+redrive and a kill -9. It runs a real server on a temporary database, with mock
+providers on loopback, takes about ten seconds, and leaves nothing behind.`,
+		Example: "  reknock demo",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			self, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			return demo.Run(cmd.Context(), self, cmd.OutOrStdout())
+		},
+	}
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/reknock/reknock/client"
+)
+
+const variableKey = "variable"
+
+// fromEnvironment gives flags a REKNOCK_* variable each, which a given flag overrides.
+func fromEnvironment(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		variable := "REKNOCK_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		f := flags.Lookup(name)
+		f.Usage += " [$" + variable + "]"
+		f.Annotations = map[string][]string{variableKey: {variable}}
+	}
+}
+
+func readEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		for _, variable := range f.Annotations[variableKey] {
+			if value := os.Getenv(variable); value != "" && !f.Changed {
+				if setErr := flags.Set(f.Name, value); setErr != nil {
+					err = fmt.Errorf("%s: %w", variable, setErr)
+				}
+			}
+		}
+	})
+	return err
+}
+
+// parsed is a flag that has no default to show, and hands its text to a function.
+type parsed struct {
+	kind  string
+	parse func(string) error
+}
+
+func (p parsed) Set(text string) error { return p.parse(text) }
+func (p parsed) Type() string          { return p.kind }
+func (parsed) String() string          { return "" }
+
+func durationFlag(d *client.Duration) pflag.Value {
+	return parsed{"duration", func(text string) error { return d.UnmarshalText([]byte(text)) }}
+}
+
+func timeFlag(t *client.Time) pflag.Value {
+	return parsed{"time", func(text string) error { return t.UnmarshalText([]byte(text)) }}
+}
+
+// A request leaves out a zero, which would then mean the default. These two refuse one.
+
+func spanFlag(d *client.Duration) pflag.Value {
+	return parsed{"duration", func(text string) error {
+		err := d.UnmarshalText([]byte(text))
+		if err == nil && *d == 0 {
+			return errors.New("must be above zero")
+		}
+		return err
+	}}
+}
+
+func countFlag(n *int) pflag.Value {
+	return parsed{"number", func(text string) (err error) {
+		if *n, err = strconv.Atoi(text); err != nil || *n < 1 {
+			return errors.New("must be a whole number, 1 or more")
+		}
+		return nil
+	}}
+}
+
+func allowTargetFlag(flags *pflag.FlagSet, ranges *[]netip.Prefix) {
+	flags.Var(parsed{"CIDR", func(text string) error {
+		for part := range strings.SplitSeq(text, ",") {
+			part = strings.TrimSpace(part)
+			prefix, err := netip.ParsePrefix(part)
+			if address, notOne := netip.ParseAddr(part); notOne == nil {
+				prefix, err = address.Prefix(address.BitLen())
+			}
+			if err != nil {
+				return errors.New("must be a range of addresses such as 10.0.0.0/8, or one address")
+			}
+			*ranges = append(*ranges, prefix)
+		}
+		return nil
+	}}, "allow-target", "let pushes reach these addresses, over plain HTTP too; repeatable")
+	fromEnvironment(flags, "allow-target")
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/refuse"
+)
+
+// longestLine has room for the largest payload and all else that an event may hold.
+const longestLine = 2 * limit.Payload
+
+// line is one line of input that is not blank, or the reason why there is none.
+type line struct {
+	number  int
+	text    []byte
+	refusal error // of this line alone
+	err     error // of the input as a whole
+}
+
+// readLines reads ahead of its caller, in UTF-8 or in what a byte order mark says.
+func readLines(ctx context.Context, input io.Reader) <-chan line {
+	lines := make(chan line, 32)
+	reader := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), longestLine)
+	go func() {
+		defer close(lines)
+		for number, more := 1, true; more; number++ {
+			var l line
+			if l, more = readLine(reader); len(l.text) == 0 && l.refusal == nil && l.err == nil {
+				continue
+			}
+			l.number = number
+			select {
+			case lines <- l:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return lines
+}
+
+func readLine(reader *bufio.Reader) (l line, more bool) {
+	text, err := reader.ReadSlice('\n')
+	l.text = bytes.Clone(bytes.TrimSpace(text))
+	for errors.Is(err, bufio.ErrBufferFull) {
+		l = line{refusal: refuse.With(client.CodeTooLarge, "it is too long; a payload may be %d bytes at most", limit.Payload)}
+		_, err = reader.ReadSlice('\n')
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		l = line{err: err}
+	}
+	return l, err == nil
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"log/slog"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/clean"
+	"github.com/reknock/reknock/internal/limit"
+)
+
+// output writes for people, or for scripts. Results go to stdout, and all else to stderr.
+type output struct {
+	stdout, stderr io.Writer
+	json           bool
+}
+
+// show prints v as JSON if that was asked for, and otherwise calls forPeople.
+func (o output) show(v any, forPeople func()) error {
+	if !o.json {
+		forPeople()
+		return nil
+	}
+	encoder := json.NewEncoder(o.stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+func (o output) say(format string, args ...any) {
+	fmt.Fprintln(o.stdout, clean.Text(fmt.Sprintf(format, args...), limit.Text))
+}
+
+// table prints rows under a header whose columns are separated by tabs.
+func (o output) table(header string, rows [][]any) {
+	w := tabwriter.NewWriter(o.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, header)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			// Ids and errors come from outside: they may neither break a row nor steer the terminal.
+			if cells[i] = clean.Line(fmt.Sprint(cell), limit.Text); cells[i] == "" {
+				cells[i] = "-"
+			}
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	_ = w.Flush() // nobody is left to tell that stdout is closed
+}
+
+// showAll prints a list as the API's {"items": […]}, or as a table.
+func showAll[T any](o output, items []T, header string, row func(T) []any, whenEmpty string) error {
+	return o.show(client.List[T]{Items: items}, func() {
+		if len(items) == 0 {
+			o.say("%s", whenEmpty)
+			return
+		}
+		rows := make([][]any, len(items))
+		for i, item := range items {
+			rows[i] = row(item)
+		}
+		o.table(header, rows)
+	})
+}
+
+// take collects up to most items, and reports whether there were more.
+func take[T any](list iter.Seq2[T, error], most int) (items []T, more bool, err error) {
+	items = []T{}
+	for item, err := range list {
+		if err != nil || len(items) == most {
+			return items, err == nil, err
+		}
+		items = append(items, item)
+	}
+	return items, false, nil
+}
+
+// progress is one line on stderr that is written over on a terminal, and that
+// elsewhere is repeated every few seconds.
+type progress struct {
+	w        io.Writer
+	terminal bool
+	last     time.Time
+}
+
+func (o output) progress() *progress {
+	return &progress{w: o.stderr, terminal: isTerminal(o.stderr), last: time.Now()}
+}
+
+func (p *progress) update(line string) {
+	if p.terminal {
+		fmt.Fprint(p.w, "\r\x1b[K"+line)
+	} else if time.Since(p.last) >= 2*time.Second {
+		fmt.Fprintln(p.w, line)
+		p.last = time.Now()
+	}
+}
+
+func (p *progress) clear() {
+	if p.terminal {
+		p.update("")
+	}
+}
+
+func newLogger(w io.Writer, asJSON bool, level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if asJSON {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}

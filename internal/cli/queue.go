@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"math"
+	"net/url"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reknock/reknock/client"
+)
+
+const noQueues = "There are no queues yet. Make one with: reknock queue set NAME --topic TOPIC"
+
+func queueCommand() *cobra.Command {
+	return group("queue", "Set, list, pause and delete queues",
+		queueSetCommand(),
+		queueListCommand(),
+		queueSwitchCommand("pause", "Start no new attempts; events are still accepted", "paused", (*client.Client).PauseQueue),
+		queueSwitchCommand("resume", "Let a paused queue work again", "running", (*client.Client).ResumeQueue),
+		queueDeleteCommand(),
+	)
+}
+
+func queueListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List queues and their settings", Example: "  reknock queue list", Args: cobra.NoArgs}
+	return remote(cmd, func(ctx context.Context, s session, _ []string) error {
+		queues, _, err := take(s.Queues(ctx), math.MaxInt)
+		if err != nil {
+			return err
+		}
+		return showAll(s.output, queues, settingsHeader, settingsRow, noQueues)
+	})
+}
+
+const settingsHeader = "QUEUE\tTOPICS\tDELIVERED BY\tATTEMPTS\tBACKOFF\tLEASE\tREDRIVES\tNOTES"
+
+func settingsRow(q client.Queue) []any {
+	by := "workers"
+	if q.Push != nil {
+		// Only the host: the path of a webhook is often its secret.
+		if target, err := url.Parse(q.Push.Webhook.URL); err == nil {
+			by = "webhook to " + target.Host
+		}
+	}
+	backoff := q.Retry.Base.String() + " to " + q.Retry.Max.String()
+	return []any{q.Name, strings.Join(q.Topics, ", "), by, q.Retry.MaxAttempts, backoff, q.Lease, *q.MaxRedrives, notes(q)}
+}
+
+func notes(q client.Queue) string {
+	var list []string
+	if q.Paused {
+		list = append(list, "paused")
+	}
+	if q.ManagedByConfig {
+		list = append(list, "from config")
+	}
+	return strings.Join(list, ", ")
+}
+
+func queueSwitchCommand(
+	verb, short, state string, call func(*client.Client, context.Context, string, string) (client.Queue, error),
+) *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use: verb + " QUEUE", Short: short, Args: cobra.ExactArgs(1),
+		Example: "  reknock queue " + verb + " sms --reason 'provider maintenance'",
+	}
+	reasonFlag(cmd, &reason)
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		q, err := call(s.Client, ctx, args[0], reason)
+		if err != nil {
+			return err
+		}
+		return s.show(q, func() { s.say("Queue %s is %s.", q.Name, state) })
+	})
+}
+
+func queueDeleteCommand() *cobra.Command {
+	var request client.DeleteQueueRequest
+	cmd := &cobra.Command{
+		Use: "delete QUEUE", Short: "Delete a queue; the records of its deliveries stay", Args: cobra.ExactArgs(1),
+		Example: "  reknock queue delete sms --reason 'we no longer send SMS'",
+	}
+	reasonFlag(cmd, &request.Reason)
+	cmd.Flags().BoolVar(&request.Force, "force", false, "cancel its live and dead deliveries")
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		deleted, err := s.DeleteQueue(ctx, args[0], request)
+		if err != nil {
+			return err
+		}
+		return s.show(deleted, func() {
+			s.say("Deleted queue %s, and cancelled %s.", args[0], count(deleted.Cancelled, "delivery", "deliveries"))
+		})
+	})
+}
+
+func reasonFlag(cmd *cobra.Command, reason *string) {
+	cmd.Flags().StringVar(reason, "reason", "", "why, for the audit trail (required)")
+	cobra.CheckErr(cmd.MarkFlagRequired("reason"))
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/reknock/reknock/client"
+)
+
+// queueChange is what the flags of queue set ask for. Zero fields change nothing.
+type queueChange struct {
+	client.QueueSettings
+	webhook     client.Webhook
+	headers     []string
+	maxRedrives int
+	pull, reset bool
+}
+
+func queueSetCommand() *cobra.Command {
+	var change queueChange
+	cmd := &cobra.Command{
+		Use:   "set QUEUE",
+		Short: "Create a queue, or change some of its settings",
+		Long:  "Create a queue, or change the settings that flags name. The others stay as they are.",
+		Example: `  reknock queue set sms --topic 'shipment.*' --max-attempts 5
+  reknock queue set partner --topic 'shipment.>' --webhook https://example.com/hooks`,
+		Args: cobra.ExactArgs(1),
+	}
+	change.addFlags(cmd.Flags())
+	cmd.MarkFlagsMutuallyExclusive("pull", "webhook")
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		current, err := s.Queue(ctx, args[0])
+		if change.reset || client.CodeOf(err) == client.CodeNotFound {
+			current, err = client.Queue{QueueSettings: client.QueueSettings{Name: args[0]}}, nil
+		}
+		if err != nil {
+			return err
+		}
+		settings, err := change.applyTo(current.QueueSettings, cmd.Flags())
+		if err != nil {
+			return err
+		}
+		q, err := s.SetQueue(ctx, settings)
+		if err != nil {
+			return err
+		}
+		return s.show(q, func() {
+			s.table(settingsHeader, [][]any{settingsRow(q)})
+			if q.Push != nil && len(q.Push.Webhook.Secrets) > 0 {
+				s.say("\nIts calls are signed with this secret, which is never shown again:\n  %s", q.Push.Webhook.Secrets[0])
+			}
+		})
+	})
+}
+
+func (c *queueChange) addFlags(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&c.Topics, "topic", nil, "a `pattern` to subscribe to, with * for a word and a final > for the rest; repeatable")
+	flags.StringVar(&c.Provider, "provider", "", "the outside dependency behind the queue (default: its name)")
+	flags.Var(spanFlag(&c.Lease), "lease", "how long a worker has to ack or extend (default 2m)")
+	flags.Var(spanFlag(&c.Timeout), "timeout", "the longest that one attempt may take (default 1h)")
+	flags.Var(countFlag(&c.Retry.MaxAttempts), "max-attempts", "failures before the DLQ (default 12)")
+	flags.Var(spanFlag(&c.Retry.Base), "backoff-base", "the first backoff (default 2s)")
+	flags.Var(spanFlag(&c.Retry.Max), "backoff-max", "the longest backoff (default 15m)")
+	flags.Var(spanFlag(&c.Retry.GiveUpAfter), "give-up-after", "plan no retry later than this after the first attempt (default 24h)")
+	flags.IntVar(&c.maxRedrives, "max-redrives", 0, "the `number` of times that a delivery may be redriven (default 3)")
+	flags.StringVar(&c.OnUnknown, "on-unknown", "", "after an unknown outcome: retry, or hold in the DLQ (default retry)")
+	flags.Var(spanFlag(&c.Retention), "retention", "how long an ended delivery is kept at least (default 30d)")
+	flags.StringVar(&c.webhook.URL, "webhook", "", "push deliveries to this `URL`")
+	flags.StringArrayVar(&c.webhook.Secrets, "secret", nil, "a whsec_ `secret` to sign with; repeatable (default: one is made)")
+	flags.StringArrayVar(&c.headers, "header", nil, "a `header` for each call, as 'Name: value'; repeatable. 'Name:' removes it")
+	flags.Var(spanFlag(&c.webhook.Timeout), "webhook-timeout", "for one call (default 15s)")
+	flags.BoolVar(&c.pull, "pull", false, "stop pushing, and let workers pull")
+	flags.BoolVar(&c.reset, "reset", false, "put all settings that no flag names back to their defaults")
+}
+
+func (c *queueChange) applyTo(s client.QueueSettings, flags *pflag.FlagSet) (_ client.QueueSettings, err error) {
+	if flags.Changed("topic") {
+		s.Topics = c.Topics
+	}
+	if flags.Changed("max-redrives") {
+		s.MaxRedrives = &c.maxRedrives
+	}
+	s.Provider = cmp.Or(c.Provider, s.Provider)
+	s.Lease = cmp.Or(c.Lease, s.Lease)
+	s.Timeout = cmp.Or(c.Timeout, s.Timeout)
+	s.Retry.MaxAttempts = cmp.Or(c.Retry.MaxAttempts, s.Retry.MaxAttempts)
+	s.Retry.Base = cmp.Or(c.Retry.Base, s.Retry.Base)
+	s.Retry.Max = cmp.Or(c.Retry.Max, s.Retry.Max)
+	s.Retry.GiveUpAfter = cmp.Or(c.Retry.GiveUpAfter, s.Retry.GiveUpAfter)
+	s.OnUnknown = cmp.Or(c.OnUnknown, s.OnUnknown)
+	s.Retention = cmp.Or(c.Retention, s.Retention)
+	s.Push, err = c.applyToPush(s.Push)
+	return s, err
+}
+
+func (c *queueChange) applyToPush(current *client.Push) (*client.Push, error) {
+	var hook client.Webhook
+	if current != nil && !c.pull {
+		hook = current.Webhook
+	}
+	hook.URL = cmp.Or(c.webhook.URL, hook.URL)
+	hook.Timeout = cmp.Or(c.webhook.Timeout, hook.Timeout)
+	hook.Secrets = c.webhook.Secrets
+	for _, header := range c.headers {
+		name, value, ok := strings.Cut(header, ":")
+		if !ok {
+			return nil, exit(exitUsage, "--header must look like 'Name: value'")
+		}
+		hook.Headers = withHeader(hook.Headers, name, strings.TrimSpace(value))
+	}
+	if hook.URL != "" {
+		return &client.Push{Webhook: hook}, nil
+	}
+	if hook.Timeout != 0 || hook.Secrets != nil || hook.Headers != nil {
+		return nil, exit(exitUsage, "--secret, --header and --webhook-timeout need a queue that pushes; add --webhook URL")
+	}
+	return nil, nil
+}
+
+func withHeader(headers map[string]string, name, value string) map[string]string {
+	changed := map[string]string{}
+	maps.Copy(changed, headers)
+	maps.DeleteFunc(changed, func(known, _ string) bool { return strings.EqualFold(known, name) })
+	if value != "" {
+		changed[name] = value
+	}
+	return changed
+}

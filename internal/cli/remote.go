@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/netip"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
+)
+
+const tokenVariable = "REKNOCK_TOKEN"
+
+// session is what a command that talks to a server works with.
+type session struct {
+	*client.Client
+	output
+}
+
+// remote completes a command that talks to a server.
+func remote(cmd *cobra.Command, run func(ctx context.Context, s session, args []string) error) *cobra.Command {
+	flags := cmd.Flags()
+	address := flags.String("url", client.DefaultURL, "the server")
+	tokenFile := flags.String("token-file", "", "a file that holds the token, if $"+tokenVariable+
+		" does not (default: that of a local server)")
+	asJSON := flags.Bool("json", false, "print JSON, as the API would")
+	fromEnvironment(flags, "url", "token-file")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		server, err := parseServer(*address)
+		if err != nil {
+			return err
+		}
+		token, err := findToken(server, *tokenFile)
+		if err != nil {
+			return exit(exitUnauthenticated, "%w", err)
+		}
+		out := output{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), json: *asJSON}
+		return run(cmd.Context(), session{client.New(server.String(), token), out}, args)
+	}
+	return cmd
+}
+
+func parseServer(address string) (*url.URL, error) {
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	server, err := url.Parse(address)
+	if err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https" {
+		return nil, exit(exitUsage, "--url must be a URL such as %s", client.DefaultURL)
+	}
+	return server, nil
+}
+
+// findToken sends the local server's token to a local server only.
+func findToken(server *url.URL, file string) (string, error) {
+	if token := strings.TrimSpace(os.Getenv(tokenVariable)); token != "" {
+		return token, nil
+	}
+	if file != "" {
+		return auth.ReadToken(file)
+	}
+	address, _ := netip.ParseAddr(server.Hostname()) // a name is the zero address, which is not loopback
+	if !address.IsLoopback() && server.Hostname() != "localhost" {
+		return "", errors.New("a server on another machine needs its token; set " + tokenVariable + " or --token-file")
+	}
+	token, err := auth.ReadToken(auth.DefaultTokenFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil // most likely no server has been started, and the call will say so
+	}
+	return token, err
+}

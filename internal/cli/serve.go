@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
+	"github.com/reknock/reknock/internal/server"
+)
+
+// shortToken is the length under which a token could be guessed.
+const shortToken = 16
+
+type serveFlags struct {
+	server.Options
+	listen, config, tokenFile, logFormat string
+	logLevel                             slog.Level
+}
+
+func serveCommand() *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server",
+		Long: `Run the server. It needs no flag and no file.
+
+The admin token is $` + tokenVariable + `. Without that, one is made on the first start and kept
+in the token file, where this user's other reknock commands find it.`,
+		Example: `  reknock serve
+  reknock serve --db /var/lib/reknock/reknock.db --config reknock.yaml --log-level warn`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.serve(cmd.Context(), cmd.ErrOrStderr()) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.listen, "listen", strings.TrimPrefix(client.DefaultURL, "http://"), "the address to listen on")
+	flags.StringVar(&f.DB, "db", "reknock.db", "the SQLite file, created if it is missing")
+	flags.StringVar(&f.config, "config", "", "a YAML file that declares queues")
+	flags.StringVar(&f.tokenFile, "token-file", auth.DefaultTokenFile(), "where the admin token is kept")
+	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the `level` to log from: debug, info, warn (failures only) or error")
+	flags.StringVar(&f.logFormat, "log-format", "auto", "json, text, or auto: text on a terminal")
+	fromEnvironment(flags, "listen", "db", "config", "token-file", "log-level", "log-format")
+	allowTargetFlag(flags, &f.AllowTargets)
+	return cmd
+}
+
+// serve checks what is cheap first, so that a start that fails leaves no database behind.
+func (f *serveFlags) serve(ctx context.Context, stderr io.Writer) (err error) {
+	asJSON, known := map[string]bool{"json": true, "text": false, "auto": !isTerminal(stderr)}[f.logFormat]
+	if !known {
+		return exit(exitUsage, "--log-format must be json, text or auto")
+	}
+	f.Log = newLogger(stderr, asJSON, f.logLevel)
+	if f.config != "" {
+		if f.Config, err = server.LoadConfig(f.config, f.AllowTargets); err != nil {
+			return exit(exitUsage, "%w", err)
+		}
+	}
+	tokenSource, err := f.findToken()
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.listen)
+	if err != nil {
+		return fmt.Errorf("%w; if another server is running there, stop it, or choose another --listen", err)
+	}
+	s, err := server.Open(ctx, f.Options)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	f.Log.Info("listening", "url", "http://"+listener.Addr().String(), "db", f.DB, "token_from", tokenSource)
+	return s.Serve(ctx, listener)
+}
+
+func (f *serveFlags) findToken() (source string, err error) {
+	source = tokenVariable
+	if f.Token = strings.TrimSpace(os.Getenv(tokenVariable)); f.Token == "" {
+		source = f.tokenFile
+		f.Token, err = auth.EnsureToken(f.tokenFile)
+	}
+	if err == nil && len(f.Token) < shortToken {
+		f.Log.Warn("the admin token is short enough to guess", "token_from", source)
+	}
+	return source, err
+}

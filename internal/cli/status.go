@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"context"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reknock/reknock/client"
+)
+
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Count each queue's deliveries by state",
+		Long: `Count each queue's deliveries by state. OTHER is those that are paused, obsolete,
+expired, cancelled or dismissed; --json tells them apart.`,
+		Example: "  reknock status",
+		Args:    cobra.NoArgs,
+	}
+	return remote(cmd, func(ctx context.Context, s session, _ []string) error {
+		queues, _, err := take(s.Queues(ctx), math.MaxInt)
+		if err != nil {
+			return err
+		}
+		const header = "QUEUE\tPENDING\tRETRYING\tLEASED\tDEAD\tDELIVERED\tOTHER\tNOTES"
+		return showAll(s.output, queues, header, func(q client.Queue) []any {
+			n := q.Counts
+			other := n.Paused + n.Obsolete + n.Expired + n.Cancelled + n.Dismissed
+			return []any{q.Name, n.Pending, n.Retrying, n.Leased, n.Dead, n.Delivered, other, notes(q)}
+		}, noQueues)
+	})
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/clean"
+	"github.com/reknock/reknock/internal/limit"
+)
+
+// when writes a time as people compare it with now.
+func when(t client.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	until := time.Until(t.Std())
+	unit := time.Second
+	if until.Abs() >= time.Hour {
+		unit = time.Minute
+	}
+	switch span := client.Duration(until.Abs().Round(unit)); {
+	case span == 0:
+		return "now"
+	case until > 0:
+		return "in " + span.String()
+	default:
+		return span.String() + " ago"
+	}
+}
+
+// brief keeps an error from taking over its table.
+func brief(text string) string {
+	const most = 100
+	if line := clean.Line(text, limit.Text); len(line) > most {
+		return clean.Line(line, most) + "…"
+	}
+	return text
+}
+
+var plainWord = regexp.MustCompile(`^[\w.:/@=+-]+$`)
+
+// shellWord quotes text for a command that is printed to be pasted.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os/exec"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/cli/worker"
+)
+
+func workCommand() *cobra.Command {
+	w := worker.Worker{Concurrency: 1, Lease: client.Duration(10 * time.Second)}
+	cmd := &cobra.Command{
+		Use:   "work QUEUE -- COMMAND [ARG...]",
+		Short: "Run a command for each delivery of a queue",
+		Long: `Run COMMAND for each delivery, with the payload on its stdin. Its environment has
+REKNOCK_KEY (the idempotency key), REKNOCK_EVENT_ID, REKNOCK_DELIVERY_ID, REKNOCK_QUEUE,
+REKNOCK_TOPIC, REKNOCK_ENTITY, REKNOCK_ATTEMPT and REKNOCK_MAYBE_SENT.
+
+Its exit code is the outcome, as in sysexits.h:
+   0     delivered
+  65     permanent: dead at once
+  69     unavailable
+  75     throttled: retried without spending an attempt
+  other  transient
+
+A failure's class is exit_CODE, and its error is the end of the command's stderr.
+The lease is kept alive while the command runs; if it is lost, the command is killed.
+On SIGINT or SIGTERM running commands finish, and no more start.`,
+		Example: `  reknock work sms -- ./send-sms.sh
+  reknock work sms --concurrency 8 -- node send-sms.js`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
+				return errors.New("give a queue, then --, then the command to run")
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(countFlag(&w.Concurrency), "concurrency", "how many commands run at once (default 1)")
+	flags.Var(spanFlag(&w.Lease), "lease", "how soon a killed worker's deliveries are given up on (default 10s)")
+	flags.Var(countFlag(&w.Count), "count", "stop after this many attempts")
+	flags.BoolVar(&w.UntilIdle, "until-idle", false, "stop when nothing is due")
+
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		// Found out any later, a typo would spend the attempts of every delivery.
+		if _, err := exec.LookPath(args[1]); err != nil {
+			return exit(exitUsage, "%w", err)
+		}
+		w.Client, w.Queue, w.Command, w.Stdout, w.Stderr = s.Client, args[0], args[1:], s.stdout, s.stderr
+		w.Log = newLogger(s.stderr, s.json, slog.LevelInfo)
+		return w.Run(ctx)
+	})
+}

@@ -1,0 +1,62 @@
+package demo
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/reknock/reknock/client"
+)
+
+// process is a server in a process of its own, so that it can really be killed.
+type process struct {
+	*client.Client
+	binary, db, token string
+	cmd               *exec.Cmd
+}
+
+func newProcess(binary, db string) *process {
+	return &process{binary: binary, db: db, token: rand.Text()}
+}
+
+// start returns once the server has logged where it listens.
+func (p *process) start(ctx context.Context) error {
+	cmd := exec.CommandContext(ctx, p.binary, "serve", "--listen", "127.0.0.1:0", "--db", p.db, "--allow-target", "127.0.0.1")
+	// The user's own settings are for the user's own server.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "REKNOCK_") })
+	cmd.Env = append(cmd.Env, "REKNOCK_TOKEN="+p.token)
+	stderr, err := cmd.StderrPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	p.cmd = cmd
+
+	log := bufio.NewReader(stderr)
+	first, _ := log.ReadBytes('\n') // an error leaves it without a URL
+	var listening struct {
+		URL string `json:"url"`
+	}
+	if json.Unmarshal(first, &listening) != nil || listening.URL == "" {
+		return fmt.Errorf("the server did not start: %s", first)
+	}
+	go func() { _, _ = io.Copy(io.Discard, log) }()
+	p.Client = client.New(listening.URL, p.token)
+	return nil
+}
+
+func (p *process) kill() {
+	if p.cmd != nil {
+		_, _ = p.cmd.Process.Kill(), p.cmd.Wait() // both only say that it is dead
+		p.cmd = nil
+	}
+}

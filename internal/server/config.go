@@ -1,0 +1,122 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"os"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/connector/webhook"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/strict"
+)
+
+// Config is the config file. Its queues have the fields of queue/set.
+type Config struct {
+	Queues []client.QueueSettings `json:"queues,omitzero"`
+}
+
+// LoadConfig reads and checks a config file, for a server with these --allow-target
+// ranges. An error names the line and the key.
+func LoadConfig(path string, allowTargets []netip.Prefix) (Config, error) {
+	root, err := readYAML(path)
+	if err != nil || root == nil {
+		return Config{}, err
+	}
+	config, err := decodeConfig(root, webhook.New(allowTargets))
+	if refusal := refuse.As(err); refusal != nil {
+		return config, fmt.Errorf("%s, line %d: %s", path, lineOf(root, refusal.Field), refusal.Detail)
+	} else if err != nil {
+		return config, yamlError(path, err)
+	}
+	return config, nil
+}
+
+// readYAML returns the file's one document, or nil if it has none.
+func readYAML(path string) (*yaml.Node, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config: %w", err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit.Config+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config: %w", err)
+	} else if len(data) > limit.Config {
+		return nil, fmt.Errorf("%s is over %d bytes, the most that a config may be", path, limit.Config)
+	}
+	var root *yaml.Node
+	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		switch err := documents.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, yamlError(path, err)
+		case document.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, fmt.Errorf("%s, line %d: a second document begins; put all queues in one list", path, document.Line)
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func yamlError(path string, err error) error {
+	text := strings.NewReplacer("yaml: ", "", "unmarshal errors:\n  ", "").Replace(err.Error())
+	return fmt.Errorf("%s, %s", path, text)
+}
+
+func decodeConfig(root *yaml.Node, targets catalog.Targets) (config Config, err error) {
+	if err := expandAll(root, ""); err != nil {
+		return config, err
+	}
+	var tree any
+	if err := root.Decode(&tree); err != nil {
+		return config, err
+	}
+	if config, err = strict.DecodeText[Config](tree); err != nil {
+		return config, err
+	}
+	seen := map[string]bool{}
+	for i, q := range config.Queues {
+		if config.Queues[i], err = catalog.Resolve(q, targets); err == nil && seen[q.Name] {
+			err = refuse.Invalid("name", "is %s, like that of an earlier queue", q.Name)
+		}
+		if refusal := refuse.As(err); refusal != nil {
+			prefix := fmt.Sprintf("queues[%d].", i)
+			return config, &client.Error{Field: prefix + refusal.Field, Detail: prefix + refusal.Detail}
+		}
+		seen[q.Name] = true
+	}
+	return config, nil
+}
+
+// lineOf returns the line of a field such as queues[1].retry.base, or else of its nearest parent.
+func lineOf(node *yaml.Node, field string) int {
+	for i, child := range node.Content {
+		step, value := "["+strconv.Itoa(i)+"]", child
+		if node.Kind == yaml.MappingNode {
+			if i%2 == 1 {
+				continue
+			}
+			step, value = child.Value, node.Content[i+1]
+		}
+		switch rest, ok := strings.CutPrefix(field, step); {
+		case ok && rest == "":
+			return child.Line
+		case ok && (rest[0] == '.' || rest[0] == '['):
+			return lineOf(value, strings.TrimPrefix(rest, "."))
+		}
+	}
+	return node.Line
+}

@@ -1,0 +1,145 @@
+// Package server wires the use cases to a store and to the edges, and runs them.
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/reknock/reknock/internal/api"
+	"github.com/reknock/reknock/internal/auth"
+	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/connector"
+	"github.com/reknock/reknock/internal/connector/webhook"
+	"github.com/reknock/reknock/internal/dispatch"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/publish"
+	"github.com/reknock/reknock/internal/recovery"
+	"github.com/reknock/reknock/internal/store"
+)
+
+// shutdownTime is how long requests and pushes get to finish. It is under the 30 s
+// after which Kubernetes kills a process, so that those cut off are still recorded.
+const shutdownTime = 25 * time.Second
+
+// Options is what a server is started with.
+type Options struct {
+	DB           string
+	Token        string
+	Config       Config
+	AllowTargets []netip.Prefix
+	Log          *slog.Logger
+}
+
+// Server is a store and all that works on it.
+type Server struct {
+	api.Services
+	store  *store.Store
+	sender *webhook.Sender
+}
+
+// Open opens the store and applies the config. Serve must follow: it closes the store.
+func Open(ctx context.Context, o Options) (*Server, error) {
+	db, err := store.Open(ctx, o.DB)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{store: db, sender: webhook.New(o.AllowTargets)}
+	s.Services = api.Services{
+		Tokens:     auth.New(o.Token),
+		Catalog:    catalog.New(db, s.sender),
+		Publisher:  publish.New(db, o.Log),
+		Dispatcher: dispatch.New(db, o.Log),
+		Recovery:   recovery.New(db, o.Log),
+		Metrics:    newMetrics(),
+		Ready:      db.Ping,
+		Log:        o.Log,
+	}
+	if err = s.declare(ctx, o.Config); err == nil {
+		err = s.Dispatcher.GrantGrace(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+func newMetrics() *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry
+}
+
+func (s *Server) declare(ctx context.Context, config Config) error {
+	declared, err := s.Catalog.Declare(ctx, config.Queues)
+	for _, name := range declared.Dropped {
+		s.Log.Warn("queue is no longer declared in a config file; it stays until it is deleted", "queue", name)
+	}
+	for _, name := range declared.UnseenSecret {
+		s.Log.Warn("queue signs with a secret that nobody has seen; set push.webhook.secrets to verify its calls", "queue", name)
+	}
+	return err
+}
+
+// Serve answers on listener and does the background work until ctx ends. Then it
+// answers the long polls, lets requests and pushes finish, and closes the store.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
+	defer func() { err = errors.Join(err, s.store.Close()) }()
+	defer s.sender.Close()
+
+	// Not ctx: a signal during start-up must lead to the orderly shutdown below.
+	runner, err := connector.Start(context.WithoutCancel(ctx), s.Catalog, s.Dispatcher, s.sender, s.Log)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var work sync.WaitGroup
+	work.Go(func() { s.Dispatcher.Run(ctx) })
+	work.Go(func() { s.Recovery.Run(ctx) })
+
+	web := s.httpServer()
+	work.Go(func() {
+		defer stop()
+		if served := web.Serve(listener); !errors.Is(served, http.ErrServerClosed) {
+			err = served
+		}
+	})
+	<-ctx.Done()
+	s.shutDown(context.WithoutCancel(ctx), web, runner)
+	work.Wait()
+	return err
+}
+
+func (s *Server) shutDown(ctx context.Context, web *http.Server, runner *connector.Runner) {
+	s.Log.Info("shutting down")
+	ctx, cancel := context.WithTimeout(ctx, shutdownTime)
+	defer cancel()
+	var pushes sync.WaitGroup
+	pushes.Go(func() { runner.Stop(ctx) })
+	if web.Shutdown(ctx) != nil {
+		s.Log.Warn("some requests did not finish in time", "error", web.Close())
+	}
+	pushes.Wait()
+}
+
+func (s *Server) httpServer() *http.Server {
+	web := &http.Server{
+		Handler:           api.New(s.Services),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		WriteTimeout:      limit.Wait + 2*time.Minute, // from the request's start: its body, a long poll, the answer
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelError),
+	}
+	// This runs once the listener is closed, so a worker that is answered cannot poll again in a loop.
+	web.RegisterOnShutdown(s.Dispatcher.Drain)
+	return web
+}
