@@ -1,6 +1,9 @@
 package delivery
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Claim starts an attempt at a delivery that is due. token must be random.
 func (d *Delivery) Claim(lease time.Duration, p Policy, now time.Time, token uint64) error {
@@ -38,7 +41,7 @@ func (d *Delivery) Extend(r Receipt, lease time.Duration, p Policy, now time.Tim
 	}
 	until := earliest(now.Add(lease), a.StartedAt.Add(p.Timeout))
 	if !until.After(now) {
-		return ErrStaleReceipt
+		return fmt.Errorf("%w, as its attempt has reached the queue's timeout", ErrStaleReceipt)
 	}
 	d.LeaseUntil = until
 	return nil

@@ -81,8 +81,8 @@ func (s *settling) apply(op Op, w *store.Delivery) (none client.Settled, err err
 	}
 	if errors.Is(err, delivery.ErrStaleReceipt) {
 		return none, refuse.With(client.CodeStaleReceipt,
-			"this receipt, for attempt %d of %s, is no longer good: the delivery is %s at attempt %d; stop working on it",
-			op.receipt.Attempt, w.ID, w.State, w.Attempts)
+			"%v: it is for attempt %d of %s, which is %s at attempt %d; stop working on it",
+			err, op.receipt.Attempt, w.ID, w.State, w.Attempts)
 	}
 	if changed && w.State != delivery.Leased {
 		s.ended = append(s.ended, &w.Delivery)

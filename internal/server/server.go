@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -37,13 +38,16 @@ type Options struct {
 	Config       Config
 	AllowTargets []netip.Prefix
 	Log          *slog.Logger
+	// Sender, if set, makes the pushes in the place of real calls.
+	Sender connector.Sender
 }
 
 // Server is a store and all that works on it.
 type Server struct {
 	api.Services
-	store  *store.Store
-	sender *webhook.Sender
+	store    *store.Store
+	webhooks *webhook.Sender
+	sender   connector.Sender
 }
 
 // Open opens the store and applies the config. Serve must follow: it closes the store.
@@ -52,10 +56,11 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{store: db, sender: webhook.New(o.AllowTargets)}
+	webhooks := webhook.New(o.AllowTargets)
+	s := &Server{store: db, webhooks: webhooks, sender: cmp.Or[connector.Sender](o.Sender, webhooks)}
 	s.Services = api.Services{
 		Tokens:     auth.New(o.Token),
-		Catalog:    catalog.New(db, s.sender),
+		Catalog:    catalog.New(db, webhooks),
 		Publisher:  publish.New(db, o.Log),
 		Dispatcher: dispatch.New(db, o.Log),
 		Recovery:   recovery.New(db, o.Log),
@@ -93,7 +98,7 @@ func (s *Server) declare(ctx context.Context, config Config) error {
 // answers the long polls, lets requests and pushes finish, and closes the store.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	defer func() { err = errors.Join(err, s.store.Close()) }()
-	defer s.sender.Close()
+	defer s.webhooks.Close()
 
 	// Not ctx: a signal during start-up must lead to the orderly shutdown below.
 	runner, err := connector.Start(context.WithoutCancel(ctx), s.Catalog, s.Dispatcher, s.sender, s.Log)

@@ -1,0 +1,146 @@
+package catalog_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/server/servertest"
+)
+
+func TestOnlyANameIsRequired(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Equal(s.Post("queue/set", `{"name":"sms"}`).Body, `{"name":"sms","topics":[],"provider":"sms","lease":"2m","timeout":"1h",`+
+			`"retry":{"max_attempts":12,"base":"2s","max":"15m","give_up_after":"24h"},"max_redrives":3,"on_unknown":"retry",`+
+			`"retention":"30d","paused":false,"counts":{"pending":0,"retrying":0,"leased":0,"paused":0,"dead":0,"delivered":0,`+
+			`"obsolete":0,"expired":0,"cancelled":0,"dismissed":0}}`+"\n")
+	})
+}
+
+func TestADefaultGivesWayToWhatWasSet(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Contains(s.Post("queue/set", `{"name":"q","timeout":"30s","retry":{"max":"1s"}}`).Body, `"lease":"30s"`, `"base":"1s"`)
+		s.Contains(s.Post("queue/set", `{"name":"q","lease":"2h","retry":{"base":"1h"}}`).Body, `"timeout":"2h"`, `"max":"1h"`)
+	})
+}
+
+func TestSetReplacesTheSettingsAndKeepsTheRest(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q","topics":["old"],"max_redrives":0}`)
+		s.Fill("q", 1)
+		s.Post("queue/pause/q", `{"reason":"r"}`).OK()
+		q := s.Set(`{"name":"q","topics":["new"]}`)
+		s.Equal([]any{q.Paused, *q.MaxRedrives, q.Counts.Pending}, []any{true, 3, 1})
+		s.Post("event/publish", `{"topic":"old","payload":1}`).Refused(client.CodeNoSubscribers)
+		s.Publish(`{"topic":"new","payload":1}`)
+	})
+}
+
+func TestBadSettingsAreRefusedByName(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		for fields, cause := range map[string]string{
+			`"retry":{"max_attemps":3}`:                           "retry.max_attemps",
+			`"retry":{"max_attempts":0}`:                          "retry.max_attempts",
+			`"retry":{"max_attempts":1.5}`:                        "retry.max_attempts",
+			`"retry":{"base":"0s"}`:                               "retry.base",
+			`"retry":{"base":"1h","max":"1m"}`:                    "longer than retry.max",
+			`"retry":{"by_class":{"x":{"kind":"fatal"}}}`:         "retry.by_class.x.kind",
+			`"retry":{"by_class":{"x":{"base":"2s","max":"1s"}}}`: "retry.by_class.x.base",
+			`"topics":["a","a.>.b"]`:                              "topics[1]",
+			`"topics":"a"`:                                        "topics must be a list",
+			`"lease":30`:                                          "lease",
+			`"lease":"10m","timeout":"1m"`:                        "longer than timeout",
+			`"max_redrives":-1`:                                   "max_redrives",
+			`"retention":"500ms"`:                                 "retention",
+			`"on_unknown":"drop"`:                                 "on_unknown",
+			`"provider":"a b"`:                                    "provider",
+			`"push":{}`:                                           "push.webhook is required",
+			`"name":"again"`:                                      "twice",
+		} {
+			s.Post("queue/set", `{"name":"q",`+fields+`}`).Refused(client.CodeInvalid, cause)
+		}
+		for _, name := range []string{"", "a/b", "..", "é"} {
+			s.Post("queue/set", `{"name":"`+name+`"}`).Refused(client.CodeInvalid, "name")
+		}
+		s.Get("queue/get/q").Refused(client.CodeNotFound)
+	})
+}
+
+func TestASecretIsShownOnceAndThenKept(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		made := s.Set(`{"name":"q","push":{"webhook":{"url":"http://127.0.0.1/","headers":{"Authorization":"Basic c2VjcmV0"}}}}`)
+		secret := made.Push.Webhook.Secrets[0]
+		s.Contains(secret, "whsec_")
+
+		// What get shows can be sent back, and then changes nothing.
+		shown, err := json.Marshal(servertest.As[client.QueueSettings](s.Get("queue/get/q")))
+		s.Check(err)
+		for _, text := range []string{s.Post("queue/set", string(shown)).OK().Body, s.Get("queue/list").Body, s.Get("audit/list").Body, s.Logged()} {
+			s.Lacks(text, secret)
+			s.Lacks(text, "c2VjcmV0")
+		}
+		s.Equal(len(s.Audit(client.AuditFilter{Action: "set"})), 1)
+	})
+}
+
+func TestQueuesArePagedByName(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		names := []string{"B", "a", "a-b", "a.b", "a_b", "ab"}
+		for _, i := range []int{3, 0, 5, 1, 4, 2} {
+			s.Set(fmt.Sprintf(`{"name":%q}`, names[i]))
+		}
+		var got []string
+		for route := "queue/list?limit=4"; route != ""; {
+			page := servertest.As[client.List[client.Queue]](s.Get(route))
+			for _, q := range page.Items {
+				got = append(got, q.Name)
+			}
+			if route = ""; page.NextCursor != "" {
+				route = "queue/list?limit=4&cursor=" + page.NextCursor
+			}
+		}
+		s.Equal(got, names)
+	})
+}
+
+func TestDeletingAQueueWithWorkNeedsForce(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q","topics":["t"]}`)
+		s.Fill("q", limit.Batch+1)
+		dead := s.Kill("q", "bug")
+		waiting := s.Fill("q", limit.Batch+3)[2]
+		acked, lost := s.Take("q"), s.Take("q")
+
+		s.Post("queue/delete/q", `{"reason":"r"}`).Refused(client.CodeQueueNotEmpty, "force")
+		deleted := servertest.As[client.DeletedQueue](s.Post("queue/delete/q", `{"reason":"r","force":true}`))
+		s.Equal(deleted.Cancelled, 2*limit.Batch+4)
+		s.Equal(len(s.Audit(client.AuditFilter{Action: "cancel"})), deleted.Cancelled)
+		s.Post("event/publish", `{"topic":"t","payload":1}`).Refused(client.CodeNoSubscribers)
+
+		s.Equal(s.Ack(acked).State, client.StateDelivered)
+		time.Sleep(time.Hour)
+		for _, id := range []string{dead[0], dead[limit.Batch], waiting, lost.DeliveryID} {
+			s.Equal(s.Delivery(id).State, client.StateCancelled)
+		}
+	})
+}
+
+func TestAQueueFromTheConfigBelongsToTheConfig(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Options.Config.Queues = []client.QueueSettings{s.Set(`{"name":"q"}`).QueueSettings}
+		s.Restart()
+		s.Post("queue/set", `{"name":"q"}`).Refused(client.CodeManagedByConfig)
+		s.Post("queue/delete/q", `{"reason":"r"}`).Refused(client.CodeManagedByConfig)
+		s.Post("queue/pause/q", `{"reason":"r"}`).OK()
+		s.Fill("q", 1)
+
+		s.Options.Config.Queues = nil
+		s.Restart()
+		q := s.Set(`{"name":"q"}`)
+		s.Equal([]any{q.Paused, q.Counts.Pending}, []any{true, 1})
+		s.Contains(s.Logged(), "no longer declared")
+	})
+}

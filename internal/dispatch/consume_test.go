@@ -1,0 +1,169 @@
+package dispatch_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/server/servertest"
+)
+
+type polled struct {
+	leases []client.Lease
+	err    error
+	took   time.Duration
+}
+
+// poll starts a long poll on queue q, and returns once it is waiting.
+func poll(ctx context.Context, s *servertest.Server) <-chan polled {
+	answer, start := make(chan polled, 1), time.Now()
+	go func() {
+		leases, err := s.Client.Consume(ctx, client.ConsumeRequest{Queue: "q", Wait: client.Duration(limit.Wait)})
+		answer <- polled{leases, err, time.Since(start)}
+	}()
+	synctest.Wait()
+	return answer
+}
+
+func want(s *servertest.Server, got polled, leases int, took time.Duration) {
+	s.Helper()
+	s.Check(got.err)
+	s.Equal([]any{len(got.leases), got.took}, []any{leases, took})
+}
+
+func TestALongPollWakesAtOnceOnAPublish(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		answer := poll(s.Context(), s)
+		time.Sleep(7 * time.Second)
+		s.Fill("q", 1)
+		want(s, <-answer, 1, 7*time.Second)
+	})
+}
+
+func TestOneBatchWakesAsManyPollsAsItCanFeed(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		var answers []<-chan polled
+		for range 10 {
+			answers = append(answers, poll(s.Context(), s))
+		}
+		s.Fill("q", 6)
+		took := map[time.Duration]int{}
+		for _, answer := range answers {
+			took[(<-answer).took]++
+		}
+		s.Equal(took, map[time.Duration]int{0: 6, limit.Wait: 4})
+	})
+}
+
+func TestALongPollWakesAtOnceOnALostLease(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q","lease":"10s","retry":{"base":"1ms"}}`)
+		s.Fill("q", 1)
+		s.Take("q")
+		want(s, <-poll(s.Context(), s), 1, 10*time.Second+time.Millisecond)
+	})
+}
+
+func TestAPausedQueueGivesNothingUntilItIsResumed(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		s.Post("queue/pause/q", `{"reason":"r"}`).OK()
+		answer := poll(s.Context(), s)
+		s.Fill("q", 1)
+		time.Sleep(30 * time.Second)
+		s.Post("queue/resume/q", `{"reason":"r"}`).OK()
+		want(s, <-answer, 1, 30*time.Second)
+	})
+}
+
+func TestAPollThatHungUpTakesNothing(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		ctx, hangUp := context.WithCancel(s.Context())
+		poll(ctx, s)
+		other := poll(s.Context(), s)
+		hangUp()
+		s.Fill("q", 1)
+		want(s, <-other, 1, 0)
+	})
+}
+
+func TestAPollOnAQueueThatIsDeletedIsTold(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		first, second := poll(s.Context(), s), poll(s.Context(), s)
+		s.Post("queue/delete/q", `{"reason":"r"}`).OK()
+		for _, got := range []polled{<-first, <-second} {
+			s.Equal([]any{client.CodeOf(got.err), got.took}, []any{client.CodeNotFound, time.Duration(0)})
+		}
+	})
+}
+
+func TestShuttingDownAnswersLongPolls(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		answer := poll(s.Context(), s)
+		s.Stop()
+		want(s, <-answer, 0, 0)
+	})
+}
+
+func TestTheSameRequestGetsTheSameLeases(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		consume := func(id string) []client.Lease {
+			return servertest.As[client.Leases](s.Post("queue/consume", `{"queue":"q","max":2,"request_id":"`+id+`"}`)).Items
+		}
+		s.Set(`{"name":"q"}`)
+		ids := s.Fill("q", 5)
+		first := consume("r1")
+		s.Restart()
+		s.Equal(consume("r1"), first)
+		s.Equal(consume("r2")[0].DeliveryID, ids[2])
+		s.Ack(first[0])
+		s.Equal(consume("r1"), first[1:])
+	})
+}
+
+func TestWorkIsHandedOutLongestDueFirst(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		delayed := s.Publish(`{"queues":["q"],"payload":1,"delay":"1s"}`).Deliveries[0].ID
+		want := append(s.Fill("q", 20), delayed)
+		time.Sleep(time.Second)
+		var got []string
+		for _, lease := range s.Due("q") {
+			got = append(got, lease.DeliveryID)
+		}
+		s.Equal(got, want)
+	})
+}
+
+func TestOneAnswerHoldsOnlySoManyBytes(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		const fit = limit.Claim / limit.Payload
+		s.Set(`{"name":"q"}`)
+		for range fit + 1 {
+			s.Publish(`{"queues":["q"],"payload":"` + strings.Repeat("x", limit.Payload-2) + `"}`)
+		}
+		s.Equal(len(s.Due("q")), fit)
+		s.Equal(s.Counts("q"), client.Counts{Leased: fit, Pending: 1})
+	})
+}
+
+func TestBadConsumesAreRefused(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		s.Set(`{"name":"hook","push":{"webhook":{"url":"http://127.0.0.1/"}}}`)
+		for _, field := range []string{`"max":0`, `"max":1001`, `"wait":"61s"`, `"lease":"0s"`, `"lease":"999ms"`, `"lease":"13h"`} {
+			s.Post("queue/consume", `{"queue":"q",`+field+`}`).Refused(client.CodeInvalid, strings.Split(field, `"`)[1])
+		}
+		s.Post("queue/consume", `{"queue":"typo"}`).Refused(client.CodeNotFound, "typo")
+		s.Post("queue/consume", `{"queue":"hook"}`).Refused(client.CodeWrongState, "pushes")
+	})
+}

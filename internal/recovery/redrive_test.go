@@ -1,0 +1,150 @@
+package recovery_test
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/server/servertest"
+)
+
+// bury gives queue q n dead deliveries of a class, which die after all earlier ones.
+func bury(s *servertest.Server, n int, class string) []string {
+	s.Helper()
+	time.Sleep(time.Second)
+	s.Fill("q", n)
+	return s.Kill("q", class)
+}
+
+func progress(s *servertest.Server, r client.Redrive) string {
+	s.Helper()
+	synctest.Wait()
+	r = servertest.As[client.Redrive](s.Get("redrive/get/" + r.ID))
+	return fmt.Sprintf("%s: %d selected, %d released, %d delivered, %d failed", r.State, r.Selected, r.Released, r.Delivered, r.Failed)
+}
+
+func TestARedriveTakesTheLongestDeadOfOneClass(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		bury(s, 2, "other")
+		old := bury(s, 2, "bug")
+		bury(s, 2, "bug")
+		r := s.Redrive("q", `"class":"bug","limit":2`)
+		s.Equal(progress(s, r), "running: 2 selected, 2 released, 0 delivered, 0 failed")
+
+		leases := s.Due("q")
+		s.Equal([]string{leases[0].DeliveryID, leases[1].DeliveryID}, old)
+		s.Ack(leases[0])
+		s.Nack(leases[1], `"kind":"permanent"`)
+		s.Equal(progress(s, r), "done: 2 selected, 2 released, 1 delivered, 1 failed")
+		s.Equal(s.Counts("q"), client.Counts{Dead: 5, Delivered: 1})
+	})
+}
+
+func TestWhatFailsAgainAtOnceIsReleasedOnce(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		bury(s, 500, "bug")
+		r := s.Redrive("q", `"limit":100000`)
+		s.Equal(len(s.Kill("q", "bug")), 500)
+		time.Sleep(time.Hour)
+		s.Equal(progress(s, r), "done: 500 selected, 500 released, 0 delivered, 500 failed")
+		s.Equal(s.Counts("q"), client.Counts{Dead: 500})
+	})
+}
+
+func TestADeliveryThatDiesAgainKeepsItsWholeHistory(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q","max_redrives":1,"retry":{"max_attempts":2}}`)
+		id := s.Fill("q", 1)[0]
+		first := s.Take("q")
+		s.Nack(first)
+		s.Nack(s.Take("q"))
+		s.Redrive("q", `"limit":1`)
+		third := s.Take("q")
+		s.Equal([]any{third.DeliveryID, third.Key, third.Attempt}, []any{id, first.Key, 3})
+		s.Equal(s.Nack(third, `"kind":"unavailable"`).State, client.StateRetrying)
+		s.Equal(s.Nack(s.Take("q")).State, client.StateDead)
+		s.Equal(s.Outcomes(id), []string{"transient", "transient", "unavailable", "transient"})
+
+		fresh := bury(s, 1, "bug")
+		r := s.Redrive("q", `"limit":1`)
+		s.Equal([]int{r.Selected, r.Refused.RedriveLimit}, []int{1, 1})
+		s.Equal(s.Take("q").DeliveryID, fresh[0])
+	})
+}
+
+func TestOperatorsAtOnceReleaseNothingTwice(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		bury(s, 5000, "bug")
+		var redrives [4]client.Redrive
+		var operators sync.WaitGroup
+		for i := range redrives {
+			operators.Go(func() { redrives[i] = s.Redrive("q", `"limit":100`) })
+		}
+		operators.Wait()
+
+		released, audited := 0, map[string]bool{}
+		for _, r := range redrives {
+			released += r.Released
+			s.Equal(r.Released+r.Skipped, 100)
+			entries := s.Audit(client.AuditFilter{RedriveID: r.ID})
+			s.Equal(len(entries), r.Released)
+			for _, entry := range entries {
+				audited[entry.DeliveryID] = true
+			}
+		}
+		s.Equal(len(audited), released)
+		s.Equal(s.Counts("q"), client.Counts{Dead: 5000 - released, Retrying: released})
+	})
+}
+
+func TestALargeRedriveCarriesOnAfterARestart(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		const n = 4*limit.Batch + 1
+		s.Set(`{"name":"q"}`)
+		bury(s, n, "bug")
+		r := s.Redrive("q", `"limit":100000`)
+		s.Restart()
+		s.Equal(progress(s, r), fmt.Sprintf("running: %d selected, %[1]d released, 0 delivered, 0 failed", n))
+		s.Equal(len(s.Audit(client.AuditFilter{Action: "redrive"})), n)
+	})
+}
+
+func TestTheSameIDIsTheSameRedrive(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		bury(s, 3, "bug")
+		s.Equal(s.Redrive("q", `"id":"incident/7","limit":1`), s.Redrive("q", `"id":"incident/7","limit":1`))
+		s.Equal(s.Counts("q"), client.Counts{Dead: 2, Retrying: 1})
+		found, err := s.Client.Redrive(s.Context(), "incident/7")
+		s.Check(err)
+		s.Equal(servertest.All(s, s.Client.Redrives(s.Context())), []client.Redrive{found})
+	})
+}
+
+func TestARedriveMustBeBoundedAndExplained(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		bury(s, 1, "bug")
+		for body, cause := range map[string]string{
+			`{"limit":1}`:                            "reason",
+			`{"limit":1,"reason":" "}`:               "reason",
+			`{"reason":"r","class":"bug"}`:           "limit",
+			`{"reason":"r","limit":100001}`:          "limit",
+			`{"reason":"r","delivery_ids":[]}`:       "delivery_ids",
+			`{"reason":"r","delivery_ids":["7"]}`:    "delivery_ids[0]",
+			`{"reason":"r","limit":1,"class":""}`:    "class",
+			`{"reason":"r","limit":1,"clas":"typo"}`: "clas",
+		} {
+			s.Post("queue/dlq/redrive/q", body).Refused(client.CodeInvalid, cause)
+		}
+		s.Post("queue/dlq/redrive/typo", `{"reason":"r","limit":1}`).Refused(client.CodeNotFound, "typo")
+		s.Equal(s.Counts("q"), client.Counts{Dead: 1})
+	})
+}

@@ -1,0 +1,108 @@
+package server_test
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/reknock/reknock/internal/server"
+)
+
+func load(t *testing.T, text string) (server.Config, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "reknock.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return server.LoadConfig(path, nil)
+}
+
+func mustLoad(t *testing.T, text string) server.Config {
+	t.Helper()
+	config, err := load(t, text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return config
+}
+
+func TestAConfigReadsTheSameHoweverItWasSaved(t *testing.T) {
+	const clean = "queues:\n  - name: sms\n    topics: [shipment.*]\n    retry:\n      max_attempts: 5\n"
+	want := mustLoad(t, clean)
+	if q := want.Queues[0]; q.Name != "sms" || q.Topics[0] != "shipment.*" || q.Retry.MaxAttempts != 5 {
+		t.Fatalf("read %+v", q)
+	}
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for name, text := range map[string]string{
+		"BOM and CRLF":    "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"UTF-16":          utf16,
+		"blank lines":     "\n\n" + strings.ReplaceAll(clean, "\n", "  \n\n"),
+		"no last newline": strings.TrimSpace(clean),
+		"document marks":  "---\n# ours\n" + clean + "---\n",
+		"JSON":            `{"queues": [{"name": "sms", "topics": ["shipment.*"], "retry": {"max_attempts": "5"}}]}`,
+	} {
+		if got := mustLoad(t, text); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: read %+v", name, got)
+		}
+	}
+}
+
+func TestAConfigMayBeEmptyOrShareSettings(t *testing.T) {
+	if config := mustLoad(t, "# nothing yet\n"); len(config.Queues) != 0 {
+		t.Errorf("read %+v", config)
+	}
+	config := mustLoad(t, "queues:\n  - &a {name: a, max_redrives: 9}\n  - <<: *a\n    name: 007\n")
+	if q := config.Queues[1]; q.Name != "007" || *q.MaxRedrives != 9 {
+		t.Errorf("read %+v", q)
+	}
+}
+
+func TestAVariableIsOnlyEverAValue(t *testing.T) {
+	const awkward = `x": [y] # ${AGAIN}`
+	t.Setenv("AUTH", awkward)
+	t.Setenv("TRIES", "7")
+	q := mustLoad(t, `
+# ${NOT_SET} in a comment is no reference
+queues:
+  - name: q
+    retry:
+      max_attempts: ${TRIES}
+    push:
+      webhook:
+        url: https://example.com/$${literal}
+        headers:
+          Authorization: Bearer ${AUTH}
+`).Queues[0]
+	if hook := q.Push.Webhook; hook.Headers["Authorization"] != "Bearer "+awkward || !strings.HasSuffix(hook.URL, "/${literal}") || q.Retry.MaxAttempts != 7 {
+		t.Errorf("read %+v with %+v", q, hook)
+	}
+}
+
+func TestAConfigErrorNamesLineAndKey(t *testing.T) {
+	t.Setenv("BAD_SECRET", "hunter2")
+	const first = "queues:\n  - name: a\n"
+	const hook = first + "    push:\n      webhook:\n        url: https://example.com\n"
+	for text, want := range map[string]string{
+		"queus: []\n": "line 1: queus is not known",
+		first + "  - name: b\n    retry:\n      max_attemps: 3\n":   "line 5: queues[1].retry.max_attemps is not known",
+		first + "    lease: 30\n":                                   "line 3: queues[0].lease must be a duration",
+		first + "    topics:\n      - ok\n      - not ok\n":         "line 5: queues[0].topics[1] must be",
+		first + "  - lease: 1m\n":                                   "line 3: queues[1].name is required",
+		first + "  - name: a\n":                                     "line 3: queues[1].name is a, like",
+		first + "    name: b\n":                                     `line 3: mapping key "name" already defined`,
+		first + "    lease: 1m: 2\n":                                "line 3: mapping values",
+		first + "---\n" + first:                                     "line 3: a second document",
+		hook + "        secrets:\n          - ${NOT_SET}\n":         "line 7: queues[0].push.webhook.secrets[0] needs the environment variable NOT_SET",
+		hook + "        secrets:\n          - ${BAD_SECRET}\n":      "line 7: queues[0].push.webhook.secrets[0] must be whsec_",
+		strings.Replace(hook, "https://example.com", "http://x", 1): "line 5: queues[0].push.webhook.url is plain HTTP",
+	} {
+		_, err := load(t, text)
+		if err == nil || !strings.Contains(err.Error(), "reknock.yaml, "+want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s\ngave: %v\nwant: %s", text, err, want)
+		}
+	}
+}

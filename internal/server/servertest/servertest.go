@@ -1,0 +1,112 @@
+// Package servertest runs a whole server inside a test: the real routes, use cases
+// and store, reached over HTTP through pipes in memory.
+package servertest
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/server"
+	"github.com/reknock/reknock/internal/store/storetest"
+)
+
+// Token is the admin token of every test server.
+const Token = "a-token-for-tests-only"
+
+const baseURL = "http://reknock.test"
+
+// Server is a server and the test that it belongs to. Its helpers fail that test.
+type Server struct {
+	*testing.T
+	Client *client.Client
+	// Options are those of the next Start.
+	Options server.Options
+
+	http *http.Client
+	log  logBuffer
+	stop func() error
+}
+
+// Run runs test against a fresh server in virtual time: time.Sleep returns at once,
+// and no timer fires until every goroutine has run as far as it can.
+func Run(t *testing.T, test func(*Server)) {
+	t.Helper()
+	t.Parallel()
+	db := storetest.Location(t)
+	synctest.Test(t, func(t *testing.T) { test(start(t, db)) })
+}
+
+// RunLive is Run in real time, for a server that pushes to sockets on loopback.
+func RunLive(t *testing.T, test func(*Server)) {
+	t.Helper()
+	t.Parallel()
+	test(start(t, storetest.Location(t)))
+}
+
+func start(t *testing.T, db string) *Server {
+	s := &Server{T: t}
+	s.Options = server.Options{
+		DB:           db,
+		Token:        Token,
+		AllowTargets: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")},
+		Log:          slog.New(slog.NewJSONHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
+	}
+	s.Start()
+	t.Cleanup(s.Stop)
+	return s
+}
+
+// Start starts a server that was stopped, on the same database.
+func (s *Server) Start() {
+	s.Helper()
+	opened, err := server.Open(s.Context(), s.Options)
+	s.Check(err)
+	pipes := newListener()
+	s.http = &http.Client{Transport: &http.Transport{DialContext: pipes.dial}}
+	s.Client = client.New(baseURL, Token, client.WithHTTPClient(s.http))
+
+	ctx, cancel := context.WithCancel(context.Background())
+	served := make(chan error)
+	go func() { served <- opened.Serve(ctx, pipes) }()
+	s.stop = sync.OnceValue(func() error { cancel(); return <-served })
+}
+
+// Stop shuts the server down as SIGTERM would, and waits for that.
+func (s *Server) Stop() {
+	s.Helper()
+	if err := s.stop(); err != nil {
+		s.Error(err)
+	}
+}
+
+// Restart is Stop, then Start.
+func (s *Server) Restart() {
+	s.Helper()
+	s.Stop()
+	s.Start()
+}
+
+// Logged returns all that the server has logged, at every level, as JSON Lines.
+func (s *Server) Logged() string {
+	s.log.Lock()
+	defer s.log.Unlock()
+	return s.log.text.String()
+}
+
+type logBuffer struct {
+	sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *logBuffer) Write(p []byte) (int, error) {
+	b.Lock()
+	defer b.Unlock()
+	return b.text.Write(p)
+}
