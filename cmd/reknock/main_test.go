@@ -1,0 +1,64 @@
+package main
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/reknock/reknock/internal/store/storetest"
+)
+
+// TestMain puts this test binary on the PATH as reknock.
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"reknock": main})
+}
+
+// TestScripts runs the command lines in testdata. Beyond testscript's own commands they have:
+//
+//	serve [FLAG...]        starts a server on the database $DB, and sets $REKNOCK_URL
+//	halt                   stops it with SIGTERM, after which it must exit cleanly
+//	exits CODE COMMAND...  is exec for a command that must end with that exit code
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("HOME", env.WorkDir)
+			env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, "config"))
+			env.Setenv("DB", storetest.Location(t))
+			env.Values[scriptKey{}] = &script{env: env}
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"serve": serve, "halt": halt, "exits": exits},
+	})
+}
+
+type scriptKey struct{}
+
+type script struct {
+	env    *testscript.Env
+	server *process
+}
+
+func serve(ts *testscript.TestScript, _ bool, flags []string) {
+	s := ts.Value(scriptKey{}).(*script)
+	cmd := exec.Command("reknock", append([]string{"serve", "--listen", "127.0.0.1:0", "--db", ts.Getenv("DB")}, flags...)...)
+	cmd.Dir, cmd.Env = s.env.WorkDir, s.env.Vars
+	server, err := listen(cmd)
+	ts.Check(err)
+	ts.Defer(server.kill)
+	s.server = server
+	ts.Setenv("REKNOCK_URL", server.url)
+}
+
+func halt(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.Check(ts.Value(scriptKey{}).(*script).server.terminate())
+}
+
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	if err := ts.Exec(args[1], args[2:]...); err == nil || err.Error() != "exit status "+args[0] {
+		ts.Fatalf("it ended with %v", err)
+	}
+}
