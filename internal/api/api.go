@@ -42,6 +42,7 @@ type api struct {
 func New(services Services) http.Handler {
 	a := &api{Services: services, mux: http.NewServeMux(), doc: newDocument()}
 	a.queueRoutes()
+	a.queueActionRoutes()
 	a.eventRoutes()
 	a.workRoutes()
 	a.findRoutes()

@@ -34,7 +34,9 @@ func (a *api) queueRoutes() {
 	}, func(ctx context.Context, c call, _ none) (client.Queue, error) {
 		return a.Catalog.Get(ctx, c.name)
 	})
+}
 
+func (a *api) queueActionRoutes() {
 	post(a, route{
 		path:    "queue/pause/{queue}",
 		summary: "Pause a queue",

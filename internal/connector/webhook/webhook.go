@@ -99,7 +99,7 @@ func newRequest(ctx context.Context, hook client.Webhook, lease client.Lease) (*
 	}
 	// Under its canonical name, this header would make net/http send the request again
 	// by itself when a connection breaks: a repeat that no history and no header shows.
-	h["idempotency-key"] = []string{lease.Key} //nolint:staticcheck // not canonical on purpose
+	h["idempotency-key"] = []string{lease.Key}
 	h.Set("Reknock-Event-Id", strings.ReplaceAll(url.QueryEscape(lease.EventID), "+", "%20"))
 	h.Set("Reknock-Attempt", strconv.Itoa(lease.Attempt))
 	h.Set("Reknock-Maybe-Sent", strconv.FormatBool(lease.MaybeSent))

@@ -3,6 +3,7 @@ package servertest
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reknock/reknock/client"
@@ -64,11 +65,8 @@ func (s *Server) Take(queue string) client.Lease {
 // Settle calls ack, nack, extend or release on a lease. more is the body's other fields, if any.
 func (s *Server) Settle(verb string, lease client.Lease, more ...string) Answer {
 	s.Helper()
-	body := fmt.Sprintf(`{"receipt":%q`, lease.Receipt)
-	for _, field := range more {
-		body += "," + field
-	}
-	return s.Post("queue/"+verb, body+"}")
+	fields := append([]string{fmt.Sprintf(`"receipt":%q`, lease.Receipt)}, more...)
+	return s.Post("queue/"+verb, "{"+strings.Join(fields, ",")+"}")
 }
 
 // Ack acks a lease.

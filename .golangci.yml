@@ -1,0 +1,101 @@
+version: "2"
+
+formatters:
+  enable: [gofumpt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/reknock/reknock]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - forbidigo
+    - funlen
+    - gocognit
+    - gocritic
+    - modernize
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # A test is a list of cases, and may drive its package from the outside.
+      - path: _test\.go$
+        linters: [depguard, funlen, modernize]
+      # The tests of the rules read like the state table, without a prefix on each word.
+      - path: ^internal/delivery/.*_test\.go$
+        text: dot-imports
+      - path-except: ^internal/delivery/
+        linters: [forbidigo]
+
+  settings:
+    funlen: { lines: 50, statements: 35 }
+    gocognit: { min-complexity: 20 }
+    nolintlint: { require-explanation: true, require-specific: true }
+    forbidigo:
+      forbid:
+        - pattern: ^(time\.(Now|Since|Until|Sleep)|rand\..*)$
+          msg: the rules take time and randomness as arguments
+
+    # Imports point one way: edges, use cases, store, rules.
+    depguard:
+      rules:
+        client:
+          files: ["**/client/*.go"]
+          list-mode: strict
+          allow: [$gostd]
+        rules:
+          files: ["**/internal/{delivery,limit,clean,wake}/*.go"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/reknock/reknock/internal/limit$
+        store:
+          files: ["**/internal/store/*.go"]
+          list-mode: lax
+          allow:
+            - github.com/reknock/reknock/internal/delivery$
+            - github.com/reknock/reknock/internal/limit$
+          deny:
+            - { pkg: github.com/reknock/reknock, desc: the store knows only the rules }
+        use-cases:
+          files: ["**/internal/{auth,catalog,dispatch,publish,recovery,refuse}/*.go"]
+          list-mode: lax
+          allow:
+            - github.com/reknock/reknock/client$
+            - github.com/reknock/reknock/internal/catalog$
+            - github.com/reknock/reknock/internal/clean$
+            - github.com/reknock/reknock/internal/delivery$
+            - github.com/reknock/reknock/internal/limit$
+            - github.com/reknock/reknock/internal/refuse$
+            - github.com/reknock/reknock/internal/store$
+            - github.com/reknock/reknock/internal/wake$
+          deny:
+            - { pkg: github.com/reknock/reknock, desc: a use case knows no edge }
+            - { pkg: net/http, desc: HTTP belongs to the edges }
+        cli:
+          files: ["**/internal/{cli,cli/worker,demo}/*.go"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/reknock/reknock/internal/catalog, desc: &remote commands reach a server through client }
+            - { pkg: github.com/reknock/reknock/internal/dispatch, desc: *remote }
+            - { pkg: github.com/reknock/reknock/internal/publish, desc: *remote }
+            - { pkg: github.com/reknock/reknock/internal/recovery, desc: *remote }
+            - { pkg: github.com/reknock/reknock/internal/store, desc: *remote }
+        sql:
+          files: ["!**/internal/store/**"]
+          list-mode: lax
+          deny:
+            - { pkg: database/sql, desc: &sql all SQL lives in the store }
+            - { pkg: github.com/ncruces/go-sqlite3, desc: *sql }
