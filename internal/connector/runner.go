@@ -26,6 +26,7 @@ type Runner struct {
 	mu        sync.Mutex
 	queues    map[string]*queue
 	providers map[string]*provider
+	slots     slots
 	stopped   bool
 }
 
@@ -105,7 +106,7 @@ func (r *Runner) expect(name string, in time.Duration) {
 	}
 }
 
-// offer gives q a turn. It needs r.mu, as do add, remove and kick.
+// offer gives q a turn. It needs r.mu, as do add, remove, kick and free.
 func (r *Runner) offer(q *queue) {
 	q.provider.enqueue(q)
 	r.kick(q.provider)
@@ -115,7 +116,7 @@ func (r *Runner) kick(p *provider) {
 	if r.stopped || p.claiming {
 		return
 	}
-	if q, slots := p.next(); q != nil {
+	if q, slots := r.slots.take(p); q != nil {
 		p.claiming = true
 		r.work.Go(func() { r.claim(q, slots) })
 	}
@@ -133,17 +134,23 @@ func (r *Runner) claim(q *queue, slots int) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	q.provider.occupy(q, len(claim.Leases))
 	for _, lease := range claim.Leases {
 		r.work.Go(func() { r.push(*claim.Push, lease); r.vacate(q) })
 	}
 	q.provider.claiming = false
-	r.kick(q.provider)
+	r.free(q, slots-len(claim.Leases))
 }
 
 func (r *Runner) vacate(q *queue) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	q.provider.occupy(q, -1)
+	r.free(q, 1)
+}
+
+func (r *Runner) free(q *queue, slots int) {
+	r.slots.occupy(q, -slots)
+	for p := r.slots.nextStarved(); p != nil; p = r.slots.nextStarved() {
+		r.kick(p)
+	}
 	r.kick(q.provider)
 }

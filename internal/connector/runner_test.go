@@ -3,6 +3,7 @@ package connector_test
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -62,14 +63,35 @@ func TestASlowEndpointHoldsUpNoOtherQueue(t *testing.T) {
 			if lease.Queue == "slow" {
 				return taking(ctx, time.Minute)
 			}
-			return connector.Result{}
+			return taking(ctx, time.Second)
 		}, "slow", "sibling")
 		s.Set(`{"name":"stranger","push":{"webhook":{"url":"http://127.0.0.1/"}}}`)
 		s.Fill("slow", 500)
 		for _, queue := range []string{"sibling", "stranger"} {
-			s.Fill(queue, 100)
-			s.Equal(countsAfter(s, 0, queue), client.Counts{Delivered: 100})
+			s.Fill(queue, 24)
+			s.Equal(countsAfter(s, 2*time.Second, queue), client.Counts{Delivered: 24})
 		}
+	})
+}
+
+func TestManyHangingEndpointsStayWithinTheServersBound(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		const queues = 150
+		var inFlight atomic.Int64
+		pushing(s, func(ctx context.Context, _ client.Lease) connector.Result {
+			inFlight.Add(1)
+			defer inFlight.Add(-1)
+			return taking(ctx, time.Minute)
+		})
+		for i := range queues {
+			s.Set(fmt.Sprintf(`{"name":"q%d","push":{"webhook":{"url":"http://127.0.0.1/","timeout":"10m"}}}`, i))
+			s.Fill(fmt.Sprint("q", i), 30)
+			if synctest.Wait(); i == 80 {
+				s.Equal(s.Counts("q80").Leased > 0, true) // though those before it could fill every slot
+			}
+		}
+		s.Equal(inFlight.Load(), int64(limit.AllPushes))
+		s.Equal(countsAfter(s, 5*time.Minute, fmt.Sprint("q", queues-1)), client.Counts{Delivered: 30})
 	})
 }
 

@@ -7,14 +7,31 @@ import (
 	"github.com/reknock/reknock/internal/wake"
 )
 
-// provider shares limit.Pushes slots among the push queues that name it.
+// share is how many more of the free slots one of several takers may have. It never
+// gets the last of them: it must leave keep free for every take that it holds. So
+// takers that hang leave room for one that does not, without knowing who will come.
+func share(free, held, take, keep int) int {
+	n := (free*take - held*keep) / (take + keep)
+	if held == 0 {
+		return max(n, min(free, 1))
+	}
+	return n
+}
+
+// slots shares the server's limit.AllPushes among providers, and each one's limit.Pushes among its queues.
+type slots struct {
+	inFlight int
+	starved  []*provider // those that found no slot at all, and have no push whose end would wake them
+}
+
+// provider is the push queues that name it.
 type provider struct {
 	name     string
 	queues   int
-	busy     int // queues with a push in flight
 	inFlight int
 	turns    []*queue // those with due work, in the order that they are served
 	claiming bool     // a goroutine is serving turns
+	starved  bool     // it is in slots.starved
 }
 
 // queue is one push queue. While it is idle, this and an unset alarm are all that it costs.
@@ -32,37 +49,43 @@ func (p *provider) enqueue(q *queue) {
 	}
 }
 
-// next takes the turn of the first queue that may have slots, and says how many.
-func (p *provider) next() (q *queue, slots int) {
-	if p.inFlight >= limit.Pushes {
-		return nil, 0
+func (p *provider) slotsFor(q *queue) int {
+	if p.queues == 1 {
+		return limit.Pushes - p.inFlight
 	}
+	return share(limit.Pushes-p.inFlight, q.inFlight, 3, 1)
+}
+
+// take gives slots to the first of p's queues that has its turn and may have some.
+func (s *slots) take(p *provider) (q *queue, n int) {
 	i := slices.IndexFunc(p.turns, func(q *queue) bool { return p.slotsFor(q) > 0 })
 	if i < 0 {
 		return nil, 0
 	}
+	if n = min(p.slotsFor(p.turns[i]), share(limit.AllPushes-s.inFlight, p.inFlight, 1, 16)); n <= 0 {
+		if p.inFlight == 0 && !p.starved {
+			p.starved, s.starved = true, append(s.starved, p)
+		}
+		return nil, 0
+	}
 	q = p.turns[i]
 	q.due, p.turns = false, slices.Delete(p.turns, i, i+1)
-	return q, p.slotsFor(q)
+	s.occupy(q, n)
+	return q, n
 }
 
-// slotsFor keeps one slot back for each other queue that has none, up to half of
-// them all, so that a queue whose endpoint hangs cannot shut its siblings out.
-func (p *provider) slotsFor(q *queue) int {
-	free, idle := limit.Pushes-p.inFlight, p.queues-p.busy
-	if q.inFlight > 0 {
-		return free - min(idle, limit.Pushes/2)
-	}
-	return max(free-min(idle-1, limit.Pushes/2), min(free, 1))
+// occupy changes the slots that q holds by n.
+func (s *slots) occupy(q *queue, n int) {
+	q.inFlight += n
+	q.provider.inFlight += n
+	s.inFlight += n
 }
 
-// occupy changes the pushes that q has in flight by n.
-func (p *provider) occupy(q *queue, n int) {
-	if q.inFlight > 0 {
-		p.busy--
+// nextStarved returns the provider that has waited longest, if there is a slot for it.
+func (s *slots) nextStarved() (p *provider) {
+	if len(s.starved) > 0 && s.inFlight < limit.AllPushes {
+		p, s.starved = s.starved[0], s.starved[1:]
+		p.starved = false
 	}
-	q.inFlight, p.inFlight = q.inFlight+n, p.inFlight+n
-	if q.inFlight > 0 {
-		p.busy++
-	}
+	return p
 }

@@ -33,7 +33,8 @@ const (
 	Classes   = 100     // overrides of one queue
 	Secrets   = 8
 	Headers   = 32
-	Pushes    = 64 // in flight per provider
+	Pushes    = 64   // in flight per provider
+	AllPushes = 2048 // in flight per server
 )
 
 // Durations.

@@ -75,6 +75,8 @@ func checkHeaders(headers map[string]string) error {
 			return refuse.Invalid(field, "is set by Reknock itself; leave it out")
 		case seen[lower]:
 			return refuse.Invalid(field, "is given twice")
+		case value == "":
+			return refuse.Invalid(field, "is empty; give it a value, or leave it out")
 		case !httpguts.ValidHeaderFieldValue(value) || len(name)+len(value) > limit.Header:
 			return refuse.Invalid(field, "must be one line of text, of %d bytes at most", limit.Header)
 		}
