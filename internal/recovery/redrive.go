@@ -26,7 +26,7 @@ type plan struct {
 func (r *Recovery) StartRedrive(ctx context.Context, actor, queue string, request client.RedriveRequest) (client.Redrive, error) {
 	reason, reasonErr := refuse.UnlessReason(request.Reason)
 	filter, filterErr := filterOf(queue, request.Selector)
-	if err := cmp.Or(reasonErr, filterErr, checkLimit(request), refuse.UnlessID("id", request.ID)); err != nil {
+	if err := cmp.Or(reasonErr, filterErr, checkLimit(request), checkID(request.ID)); err != nil {
 		return client.Redrive{}, err
 	}
 	id := cmp.Or(request.ID, uuid.Must(uuid.NewV7()).String())
@@ -59,7 +59,26 @@ func checkLimit(request client.RedriveRequest) error {
 	return refuse.UnlessCount("limit", request.Limit, limit.Selection)
 }
 
+func checkID(id string) error {
+	if id == "." || id == ".." {
+		return refuse.Invalid("id", "cannot be %q, which a URL cannot carry", id)
+	}
+	return refuse.UnlessID("id", id)
+}
+
+// repeats reports whether the redrive has been started before.
+func (p *plan) repeats(v *store.View) (bool, error) {
+	known, err := v.Redrive(p.ID)
+	if known != nil && known.Queue != p.Queue {
+		err = refuse.Invalid("id", "is that of a redrive of queue %s; give this one its own", known.Queue)
+	}
+	return known != nil, err
+}
+
 func (p *plan) choose(v *store.View, filter store.Filter, most int) error {
+	if repeat, err := p.repeats(v); repeat || err != nil {
+		return err
+	}
 	q, err := catalog.In(v).Queue(p.Queue)
 	if err != nil {
 		return err
@@ -80,7 +99,7 @@ func (p *plan) choose(v *store.View, filter store.Filter, most int) error {
 
 // start records the redrive, unless one with its id is there already.
 func (p plan) start(tx *store.Tx) (started bool, err error) {
-	if known, err := tx.Redrive(p.ID); known != nil || err != nil {
+	if repeat, err := p.repeats(&tx.View); repeat || err != nil {
 		return false, err
 	}
 	p.StartedAt = tx.Now

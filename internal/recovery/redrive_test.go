@@ -122,6 +122,8 @@ func TestTheSameIDIsTheSameRedrive(t *testing.T) {
 		bury(s, 3, "bug")
 		s.Equal(s.Redrive("q", `"id":"incident/7","limit":1`), s.Redrive("q", `"id":"incident/7","limit":1`))
 		s.Equal(s.Counts("q"), client.Counts{Dead: 2, Retrying: 1})
+		s.Set(`{"name":"other"}`)
+		s.Post("queue/dlq/redrive/other", `{"id":"incident/7","limit":1,"reason":"r"}`).Refused(client.CodeInvalid, "queue q")
 		found, err := s.Client.Redrive(s.Context(), "incident/7")
 		s.Check(err)
 		s.Equal(servertest.All(s, s.Client.Redrives(s.Context())), []client.Redrive{found})
