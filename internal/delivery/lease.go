@@ -63,10 +63,14 @@ func (d *Delivery) LoseLease(p Policy, now time.Time, jitter float64) error {
 	if d.State != Leased || d.LeaseUntil.After(now) {
 		return ErrWrongState
 	}
+	cause := "the lease ran out"
+	if d.LeaseUntil.Sub(d.LastAttempt().StartedAt) >= p.Timeout {
+		cause = "the attempt reached the queue's timeout"
+	}
 	d.fail(Failure{
 		Kind:      Transient,
 		Class:     string(OutcomeLeaseExpired),
-		Error:     "the lease ran out before the worker reported an outcome",
+		Error:     cause + " before the worker reported an outcome",
 		MaybeSent: true,
 	}, p, now, jitter)
 	d.LastAttempt().Outcome = OutcomeLeaseExpired

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/store"
 )
 
 type polled struct {
@@ -165,5 +167,24 @@ func TestBadConsumesAreRefused(t *testing.T) {
 		}
 		s.Post("queue/consume", `{"queue":"typo"}`).Refused(client.CodeNotFound, "typo")
 		s.Post("queue/consume", `{"queue":"hook"}`).Refused(client.CodeWrongState, "pushes")
+	})
+}
+
+func TestWorkGrantedAsItsWorkerHangsUpIsHandedBack(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		id := s.Fill("q", 1)[0]
+		s.Stop()
+
+		db, err := store.Open(s.Context(), s.Options.DB)
+		s.Check(err)
+		ctx, hangUp := context.WithCancel(s.Context())
+		db.Watch(func(store.News) { hangUp() })
+		_, err = dispatch.New(db, s.Options.Log).Consume(ctx, client.ConsumeRequest{Queue: "q"})
+		s.Equal(err, context.Canceled)
+		s.Check(db.Close())
+
+		s.Start()
+		s.Equal(s.Outcomes(id), []string{"released"})
 	})
 }

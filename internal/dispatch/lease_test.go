@@ -81,6 +81,7 @@ func TestHeartbeatsKeepALeaseUntilTheTimeout(t *testing.T) {
 		pass(7 * time.Second)
 		s.Settle("extend", lease).Refused(client.CodeStaleReceipt)
 		s.Equal(s.Outcomes(lease.DeliveryID), []string{"lease_expired"})
+		s.Contains(s.Delivery(lease.DeliveryID).Error, "timeout")
 	})
 }
 

@@ -73,6 +73,12 @@ func readYAML(path string) (*yaml.Node, error) {
 
 func yamlError(path string, err error) error {
 	text := strings.NewReplacer("yaml: ", "", "unmarshal errors:\n  ", "").Replace(err.Error())
+	switch {
+	case strings.Contains(text, "did not find expected"), strings.Contains(text, "cannot start any token"):
+		text += "; check the indentation near there, and quote any value that begins with * or >, or has ${...} inside [ ] or { }"
+	case strings.Contains(text, "UTF-8"):
+		text += "; save the file as UTF-8"
+	}
 	return fmt.Errorf("%s, %s", path, text)
 }
 
@@ -109,7 +115,9 @@ func lineOf(node *yaml.Node, field string) int {
 			if i%2 == 1 {
 				continue
 			}
-			step, value = child.Value, node.Content[i+1]
+			if step, value = child.Value, node.Content[i+1]; strings.HasPrefix(field, "[") {
+				step = "[" + step + "]" // a key of digits is written like an index
+			}
 		}
 		switch rest, ok := strings.CutPrefix(field, step); {
 		case ok && rest == "":

@@ -88,17 +88,20 @@ func TestAConfigErrorNamesLineAndKey(t *testing.T) {
 	const hook = first + "    push:\n      webhook:\n        url: https://example.com\n"
 	for text, want := range map[string]string{
 		"queus: []\n": "line 1: queus is not known",
-		first + "  - name: b\n    retry:\n      max_attemps: 3\n":   "line 5: queues[1].retry.max_attemps is not known",
-		first + "    lease: 30\n":                                   "line 3: queues[0].lease must be a duration",
-		first + "    topics:\n      - ok\n      - not ok\n":         "line 5: queues[0].topics[1] must be",
-		first + "  - lease: 1m\n":                                   "line 3: queues[1].name is required",
-		first + "  - name: a\n":                                     "line 3: queues[1].name is a, like",
-		first + "    name: b\n":                                     `line 3: mapping key "name" already defined`,
-		first + "    lease: 1m: 2\n":                                "line 3: mapping values",
-		first + "---\n" + first:                                     "line 3: a second document",
-		hook + "        secrets:\n          - ${NOT_SET}\n":         "line 7: queues[0].push.webhook.secrets[0] needs the environment variable NOT_SET",
-		hook + "        secrets:\n          - ${BAD_SECRET}\n":      "line 7: queues[0].push.webhook.secrets[0] must be whsec_",
-		strings.Replace(hook, "https://example.com", "http://x", 1): "line 5: queues[0].push.webhook.url is plain HTTP",
+		first + "  - name: b\n    retry:\n      max_attemps: 3\n":                    "line 5: queues[1].retry.max_attemps is not known",
+		first + "    lease: 30\n":                                                    "line 3: queues[0].lease must be a duration",
+		first + "    topics:\n      - ok\n      - not ok\n":                          "line 5: queues[0].topics[1] must be",
+		first + "  - lease: 1m\n":                                                    "line 3: queues[1].name is required",
+		first + "  - name: a\n":                                                      "line 3: queues[1].name is a, like",
+		first + "    name: b\n":                                                      `line 3: mapping key "name" already defined`,
+		first + "    lease: 1m: 2\n":                                                 "line 3: mapping values",
+		first + "    topics: [*.paid]\n":                                             "line 3: did not find expected alphabetic or numeric character; check the indentation near there, and quote",
+		first + "    retry:\n      by_class:\n        404:\n          kind: fatal\n": "line 6: queues[0].retry.by_class[404].kind",
+		hook + "        headers:\n          X-Key:\n":                                "line 7: queues[0].push.webhook.headers.X-Key is empty",
+		first + "---\n" + first:                                                      "line 3: a second document",
+		hook + "        secrets:\n          - ${NOT_SET}\n":                          "line 7: queues[0].push.webhook.secrets[0] needs the environment variable NOT_SET",
+		hook + "        secrets:\n          - ${BAD_SECRET}\n":                       "line 7: queues[0].push.webhook.secrets[0] must be whsec_",
+		strings.Replace(hook, "https://example.com", "http://x", 1):                  "line 5: queues[0].push.webhook.url is plain HTTP",
 	} {
 		_, err := load(t, text)
 		if err == nil || !strings.Contains(err.Error(), "reknock.yaml, "+want) || strings.Contains(err.Error(), "hunter2") {
