@@ -122,6 +122,14 @@ func TestAWorkerFinishesItsCommandWhenItIsToldToStop(t *testing.T) {
 	s.want("delivered after delivered")
 }
 
+func TestASecondSignalKillsTheCommand(t *testing.T) {
+	s := newScene(t)
+	worker := s.work(s.dir, `kill -TERM $PPID; sleep 600`)
+	s.awaitLine(worker, "a second signal")
+	s.check(worker.terminate())
+	s.want("retrying after transient")
+}
+
 // ledger is what clients were told, which the server must stand by.
 type ledger struct {
 	*node
@@ -172,7 +180,11 @@ func TestAcceptedMeansOnDisk(t *testing.T) {
 				}
 			})
 		}
-		<-l.enough
+		select {
+		case <-l.enough:
+		case <-time.After(patience):
+			t.Error("the work stalled")
+		}
 		l.kill()
 		stop()
 		clients.Wait()

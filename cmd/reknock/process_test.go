@@ -26,12 +26,19 @@ type process struct {
 	url  string
 }
 
+// patience is how long a process may live, so that a test which waits in vain fails and says for what.
+const patience = 3 * time.Minute
+
 func launch(cmd *exec.Cmd) (*process, error) {
 	stderr, err := cmd.StderrPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
 	if err != nil {
 		return nil, err
 	}
-	return &process{cmd: cmd, log: bufio.NewReader(stderr), wait: sync.OnceValue(cmd.Wait)}, cmd.Start()
+	time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+	return &process{cmd: cmd, log: bufio.NewReader(stderr), wait: sync.OnceValue(cmd.Wait)}, nil
 }
 
 // await returns the next line of the log that has the text.

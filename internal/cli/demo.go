@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -22,7 +23,9 @@ providers on loopback, takes about ten seconds, and leaves nothing behind.`,
 			if err != nil {
 				return err
 			}
-			return demo.Run(cmd.Context(), self, cmd.OutOrStdout())
+			ctx, stop := context.WithCancel(cmd.Context())
+			defer stop()
+			return demo.Run(ctx, self, untilClosed(cmd.OutOrStdout(), stop))
 		},
 	}
 }

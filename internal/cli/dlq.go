@@ -18,7 +18,7 @@ func dlqCommand() *cobra.Command {
 		Use:     "list QUEUE",
 		Short:   "List the dead deliveries of a queue, the latest to die first",
 		Example: "  reknock dlq list sms --class invalid_phone",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	}
 	selectorFlags(list.Flags(), &selector)
 	list.Flags().Var(countFlag(&most), "limit", "the most to show (default 100)")

@@ -115,8 +115,9 @@ func (r *linesReport) publish(ctx context.Context, c *client.Client, batch []lin
 }
 
 func withDefaults(e, defaults client.Event) client.Event {
-	if e.Topic == "" && e.Queues == nil {
-		e.Topic, e.Queues = defaults.Topic, defaults.Queues
+	e.Topic = cmp.Or(e.Topic, defaults.Topic)
+	if e.Queues == nil {
+		e.Queues = defaults.Queues
 	}
 	if e.Delay == 0 && e.RunAt.IsZero() {
 		e.Delay, e.RunAt = defaults.Delay, defaults.RunAt

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"net/url"
 	"strings"
@@ -64,7 +65,7 @@ func queueSwitchCommand(
 ) *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{
-		Use: verb + " QUEUE", Short: short, Args: cobra.ExactArgs(1),
+		Use: verb + " QUEUE", Short: short, Args: oneArgument,
 		Example: "  reknock queue " + verb + " sms --reason 'provider maintenance'",
 	}
 	reasonFlag(cmd, &reason)
@@ -77,10 +78,17 @@ func queueSwitchCommand(
 	})
 }
 
+// warnIfPaused explains work that is due and does not start. It is a courtesy, and never fails.
+func (s session) warnIfPaused(ctx context.Context, queue string) {
+	if q, err := s.Queue(ctx, queue); err == nil && q.Paused {
+		fmt.Fprintf(s.stderr, "Queue %s is paused, and starts no attempt until: reknock queue resume %[1]s --reason '...'\n", queue)
+	}
+}
+
 func queueDeleteCommand() *cobra.Command {
 	var request client.DeleteQueueRequest
 	cmd := &cobra.Command{
-		Use: "delete QUEUE", Short: "Delete a queue; the records of its deliveries stay", Args: cobra.ExactArgs(1),
+		Use: "delete QUEUE", Short: "Delete a queue; the records of its deliveries stay", Args: oneArgument,
 		Example: "  reknock queue delete sms --reason 'we no longer send SMS'",
 	}
 	reasonFlag(cmd, &request.Reason)

@@ -15,10 +15,10 @@ import (
 // queueChange is what the flags of queue set ask for. Zero fields change nothing.
 type queueChange struct {
 	client.QueueSettings
-	webhook     client.Webhook
-	headers     []string
-	maxRedrives int
-	pull, reset bool
+	webhook               client.Webhook
+	headers               []string
+	maxRedrives           int
+	noTopics, pull, reset bool
 }
 
 func queueSetCommand() *cobra.Command {
@@ -29,9 +29,10 @@ func queueSetCommand() *cobra.Command {
 		Long:  "Create a queue, or change the settings that flags name. The others stay as they are.",
 		Example: `  reknock queue set sms --topic 'shipment.*' --max-attempts 5
   reknock queue set partner --topic 'shipment.>' --webhook https://example.com/hooks`,
-		Args: cobra.ExactArgs(1),
+		Args: oneArgument,
 	}
 	change.addFlags(cmd.Flags())
+	cmd.MarkFlagsMutuallyExclusive("topic", "no-topics")
 	cmd.MarkFlagsMutuallyExclusive("pull", "webhook")
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		current, err := s.Queue(ctx, args[0])
@@ -59,7 +60,8 @@ func queueSetCommand() *cobra.Command {
 }
 
 func (c *queueChange) addFlags(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&c.Topics, "topic", nil, "a `pattern` to subscribe to, with * for a word and a final > for the rest; repeatable")
+	flags.StringSliceVar(&c.Topics, "topic", nil, "a `pattern` to subscribe to, with * for a word and a final > for the rest; repeatable, and replaces the list")
+	flags.BoolVar(&c.noTopics, "no-topics", false, "subscribe to nothing")
 	flags.StringVar(&c.Provider, "provider", "", "the outside dependency behind the queue (default: its name)")
 	flags.Var(spanFlag(&c.Lease), "lease", "how long a worker has to ack or extend (default 2m)")
 	flags.Var(spanFlag(&c.Timeout), "timeout", "the longest that one attempt may take (default 1h)")
@@ -79,23 +81,27 @@ func (c *queueChange) addFlags(flags *pflag.FlagSet) {
 }
 
 func (c *queueChange) applyTo(s client.QueueSettings, flags *pflag.FlagSet) (_ client.QueueSettings, err error) {
-	if flags.Changed("topic") {
+	if flags.Changed("topic") || c.noTopics {
 		s.Topics = c.Topics
 	}
 	if flags.Changed("max-redrives") {
 		s.MaxRedrives = &c.maxRedrives
 	}
 	s.Provider = cmp.Or(c.Provider, s.Provider)
-	s.Lease = cmp.Or(c.Lease, s.Lease)
-	s.Timeout = cmp.Or(c.Timeout, s.Timeout)
+	s.Lease, s.Timeout = amendRange(s.Lease, s.Timeout, c.Lease, c.Timeout)
 	s.Retry.MaxAttempts = cmp.Or(c.Retry.MaxAttempts, s.Retry.MaxAttempts)
-	s.Retry.Base = cmp.Or(c.Retry.Base, s.Retry.Base)
-	s.Retry.Max = cmp.Or(c.Retry.Max, s.Retry.Max)
+	s.Retry.Base, s.Retry.Max = amendRange(s.Retry.Base, s.Retry.Max, c.Retry.Base, c.Retry.Max)
 	s.Retry.GiveUpAfter = cmp.Or(c.Retry.GiveUpAfter, s.Retry.GiveUpAfter)
 	s.OnUnknown = cmp.Or(c.OnUnknown, s.OnUnknown)
 	s.Retention = cmp.Or(c.Retention, s.Retention)
 	s.Push, err = c.applyToPush(s.Push)
 	return s, err
+}
+
+// amendRange changes two settings that bound each other. One that no flag names gives way.
+func amendRange(low, high, newLow, newHigh client.Duration) (_, _ client.Duration) {
+	high = cmp.Or(newHigh, max(high, newLow))
+	return cmp.Or(newLow, min(low, high)), high
 }
 
 func (c *queueChange) applyToPush(current *client.Push) (*client.Push, error) {

@@ -24,7 +24,7 @@ No other subscriber hears of it. 'reknock dlq list' with the same filters shows 
 The exit code is 4 if nothing matched, and 1 if any was refused or, with --wait, failed again.`,
 		Example: `  reknock redrive sms --event shipment:42:v3 --reason 'the number is fixed'
   reknock redrive sms --class http_503 --limit 500 --reason 'the provider is back' --wait`,
-		Args: cobra.ExactArgs(1),
+		Args: oneArgument,
 	}
 	flags := cmd.Flags()
 	selectorFlags(flags, &request.Selector)
@@ -36,6 +36,9 @@ The exit code is 4 if nothing matched, and 1 if any was refused or, with --wait,
 
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		r, err := s.StartRedrive(ctx, args[0], request)
+		if err == nil && r.State == client.RedriveRunning {
+			s.warnIfPaused(ctx, r.Queue)
+		}
 		if err == nil && wait {
 			r, err = follow(ctx, s, r)
 		}

@@ -42,7 +42,11 @@ func remote(cmd *cobra.Command, run func(ctx context.Context, s session, args []
 			return exit(exitUnauthenticated, "%w", err)
 		}
 		out := output{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), json: *asJSON}
-		return run(cmd.Context(), session{client.New(server.String(), token), out}, args)
+		err = run(cmd.Context(), session{client.New(server.String(), token), out}, args)
+		if token == "" && client.CodeOf(err) == client.CodeUnauthenticated {
+			return exit(exitUnauthenticated, "there is no token in %s; set %s or --token-file to the server's", auth.DefaultTokenFile(), tokenVariable)
+		}
+		return err
 	}
 	return cmd
 }

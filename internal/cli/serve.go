@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -69,8 +70,10 @@ func (f *serveFlags) serve(ctx context.Context, stderr io.Writer) (err error) {
 		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.listen)
-	if err != nil {
-		return fmt.Errorf("%w; if another server is running there, stop it, or choose another --listen", err)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%w; stop the server that is running there, or choose another --listen", err)
+	} else if err != nil {
+		return fmt.Errorf("%w; --listen takes an address of this machine and a port, such as 127.0.0.1:7411", err)
 	}
 	s, err := server.Open(ctx, f.Options)
 	if err != nil {

@@ -21,7 +21,7 @@ func whyCommand() *cobra.Command {
 		Use:     "why EVENT_ID",
 		Short:   "Show what became of an event, for each subscriber",
 		Example: "  reknock why shipment:42:v3",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	}
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		event, err := s.Event(ctx, args[0])
@@ -34,7 +34,13 @@ func whyCommand() *cobra.Command {
 				return err
 			}
 		}
-		return s.show(e, func() { e.tell(s.output) })
+		err = s.show(e, func() { e.tell(s.output) })
+		for _, d := range e.Deliveries {
+			if d.State == client.StateDead || !d.NextAttemptAt.IsZero() {
+				s.warnIfPaused(ctx, d.Queue)
+			}
+		}
+		return err
 	})
 }
 

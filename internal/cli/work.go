@@ -31,7 +31,7 @@ Its exit code is the outcome, as in sysexits.h:
 
 A failure's class is exit_CODE, and its error is the end of the command's stderr.
 The lease is kept alive while the command runs; if it is lost, the command is killed.
-On SIGINT or SIGTERM running commands finish, and no more start.`,
+On SIGINT or SIGTERM running commands finish, and no more start; a second signal kills them.`,
 		Example: `  reknock work sms -- ./send-sms.sh
   reknock work sms --concurrency 8 -- node send-sms.js`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -52,8 +52,13 @@ On SIGINT or SIGTERM running commands finish, and no more start.`,
 		if _, err := exec.LookPath(args[1]); err != nil {
 			return exit(exitUsage, "%w", err)
 		}
-		w.Client, w.Queue, w.Command, w.Stdout, w.Stderr = s.Client, args[0], args[1:], s.stdout, s.stderr
-		w.Log = newLogger(s.stderr, s.json, slog.LevelInfo)
-		return w.Run(ctx)
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		hard, cancel := secondSignal()
+		defer cancel()
+		w.Client, w.Queue, w.Command = s.Client, args[0], args[1:]
+		w.Stdout, w.Stderr = untilClosed(s.stdout, stop), untilClosed(s.stderr, stop)
+		w.Log = newLogger(w.Stderr, s.json, slog.LevelInfo)
+		return w.Run(ctx, hard)
 	})
 }

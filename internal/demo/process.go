@@ -42,12 +42,15 @@ func (p *process) start(ctx context.Context) error {
 	p.cmd = cmd
 
 	log := bufio.NewReader(stderr)
-	first, _ := log.ReadBytes('\n') // an error leaves it without a URL
 	var listening struct {
 		URL string `json:"url"`
 	}
-	if json.Unmarshal(first, &listening) != nil || listening.URL == "" {
-		return fmt.Errorf("the server did not start: %s", first)
+	for last := []byte{}; listening.URL == ""; {
+		line, err := log.ReadBytes('\n')
+		if err != nil {
+			return fmt.Errorf("the server did not start: %s", last)
+		}
+		last, _ = line, json.Unmarshal(line, &listening) // any other line has no URL
 	}
 	go func() { _, _ = io.Copy(io.Discard, log) }()
 	p.Client = client.New(listening.URL, p.token)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -17,8 +18,9 @@ import (
 // kinds follows sysexits.h: EX_DATAERR, EX_UNAVAILABLE and EX_TEMPFAIL.
 var kinds = map[int]client.Kind{65: client.Permanent, 69: client.Unavailable, 75: client.Throttled}
 
-// execute runs the command for one lease, and kills it if ctx ends.
-func (w *Worker) execute(ctx context.Context, lease client.Lease) client.Settlement {
+// execute runs the command for one lease, and kills it if ctx ends. A command that does
+// not start is no fault of the delivery, which is released.
+func (w *Worker) execute(ctx context.Context, lease client.Lease) (client.Settlement, error) {
 	var complaint tail
 	cmd := exec.CommandContext(ctx, w.Command[0], w.Command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(lease.Payload), w.Stdout, io.MultiWriter(&complaint, w.Stderr)
@@ -38,10 +40,11 @@ func (w *Worker) execute(ctx context.Context, lease client.Lease) client.Settlem
 	err := cmd.Run()
 	state := cmd.ProcessState
 	if state == nil {
-		return client.Nack{Receipt: lease.Receipt, Kind: client.Unavailable, Class: "cannot_start", Error: err.Error()}
+		return client.Release{Receipt: lease.Receipt},
+			fmt.Errorf("cannot start the command: %w; if it is a script, check its #! line, and that its lines do not end in CRLF", err)
 	}
 	if state.Success() {
-		return client.Ack{Receipt: lease.Receipt}
+		return client.Ack{Receipt: lease.Receipt}, nil
 	}
 	nack := client.Nack{
 		Receipt: lease.Receipt,
@@ -52,7 +55,7 @@ func (w *Worker) execute(ctx context.Context, lease client.Lease) client.Settlem
 	if !state.Exited() {
 		nack.Class, nack.MaybeSent = "killed", true
 	}
-	return nack
+	return nack, nil
 }
 
 // tail keeps the end of what is written to it.

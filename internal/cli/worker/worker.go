@@ -42,9 +42,11 @@ type Worker struct {
 	reached atomic.Bool
 }
 
-// Run works until ctx ends, and then lets the running commands finish. It outlasts a
-// restart of the server, and stops on what waiting cannot mend, such as a wrong token.
-func (w *Worker) Run(ctx context.Context) error {
+// Run works until ctx ends, and then lets the running commands finish, or kills them when
+// hard ends. It outlasts a restart of the server, and stops on what waiting cannot mend,
+// such as a wrong token or a command that does not start.
+func (w *Worker) Run(ctx, hard context.Context) error {
+	defer context.AfterFunc(ctx, func() { w.Log.Info("stopping once the running commands finish; a second signal kills them") })()
 	group, ctx := errgroup.WithContext(ctx)
 	for range w.Concurrency {
 		group.Go(func() error {
@@ -53,7 +55,9 @@ func (w *Worker) Run(ctx context.Context) error {
 				if lease == nil {
 					return err
 				}
-				w.attempt(context.WithoutCancel(ctx), *lease)
+				if err := w.attempt(hard, *lease); err != nil {
+					return err
+				}
 			}
 			return nil
 		})
@@ -101,14 +105,17 @@ func (w *Worker) handBack(ctx context.Context, request client.ConsumeRequest) {
 	}
 }
 
-func (w *Worker) attempt(ctx context.Context, lease client.Lease) {
+// attempt fails only if the command cannot be started.
+func (w *Worker) attempt(ctx context.Context, lease client.Lease) error {
 	log := w.Log.With("event_id", lease.EventID, "delivery_id", lease.DeliveryID, "attempt", lease.Attempt)
 	running, stop := context.WithCancel(ctx)
 	go func() {
 		defer stop()
-		w.heartbeat(running, lease)
+		if err := w.heartbeat(running, lease); err != nil {
+			log.Warn("killing the command: its lease is lost, or it has reached the queue's timeout", "error", err)
+		}
 	}()
-	outcome := w.execute(running, lease)
+	outcome, startErr := w.execute(running, lease)
 	stop()
 
 	settled, err := w.settle(ctx, outcome)
@@ -116,34 +123,38 @@ func (w *Worker) attempt(ctx context.Context, lease client.Lease) {
 		log.Error("the outcome was not recorded", "error", err)
 	} else if failed {
 		log.Warn("attempt failed", "class", nack.Class, "state", settled.State)
-	} else {
+	} else if startErr == nil {
 		log.Info("attempt succeeded", "state", settled.State)
 	}
+	return startErr
 }
 
 // heartbeat keeps the lease until ctx ends. It returns early only if the lease is lost.
-func (w *Worker) heartbeat(ctx context.Context, lease client.Lease) {
+func (w *Worker) heartbeat(ctx context.Context, lease client.Lease) error {
 	for until := lease.LeaseUntil; ; {
 		select {
 		case <-time.After(max(min(time.Until(until.Std()), w.Lease.Std())/3, minBeat)):
 		case <-ctx.Done():
-			return
+			return nil
 		}
 		beat, cancel := context.WithTimeout(ctx, w.Lease.Std()/3)
 		extended, err := w.Client.Settle(beat, client.Extend{Receipt: lease.Receipt, Lease: w.Lease})
 		if cancel(); err == nil {
 			until = extended.LeaseUntil
 		} else if client.CodeOf(err) == client.CodeStaleReceipt {
-			return
+			return err
 		}
 	}
 }
 
+// settle makes one try even if ctx has ended.
 func (w *Worker) settle(ctx context.Context, outcome client.Settlement) (client.Settled, error) {
 	ctx, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
 	for {
-		settled, err := w.Client.Settle(ctx, outcome)
+		try, cancel := context.WithTimeout(context.WithoutCancel(ctx), pollTime)
+		settled, err := w.Client.Settle(try, outcome)
+		cancel()
 		if err == nil || !passing(err) || ctx.Err() != nil {
 			return settled, err
 		}

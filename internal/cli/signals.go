@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// stopSignals ask a command to end in good order.
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) { // as under nohup
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}
+
+// secondSignal returns a context that ends with the second stop signal. A third ends the process.
+func secondSignal() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, stopSignals()...)
+	go func() {
+		defer cancel()
+		defer signal.Stop(signals)
+		for range 2 {
+			select {
+			case <-signals:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return ctx, cancel
+}
+
+// untilClosed is for a command that has children to see to. When the reader of w
+// goes away, as head does, it calls stop and discards the rest, where others would die.
+func untilClosed(w io.Writer, stop func()) io.Writer {
+	if isTerminal(w) {
+		return w
+	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return closable{w, stop}
+}
+
+type closable struct {
+	io.Writer
+	stop func()
+}
+
+func (c closable) Write(p []byte) (int, error) {
+	if _, err := c.Writer.Write(p); err != nil {
+		c.stop()
+	}
+	return len(p), nil
+}
