@@ -67,6 +67,7 @@ linters:
           allow:
             - github.com/reknock/reknock/internal/delivery$
             - github.com/reknock/reknock/internal/limit$
+            - github.com/reknock/reknock/internal/wake$
           deny:
             - { pkg: github.com/reknock/reknock, desc: the store knows only the rules }
         use-cases:
@@ -99,3 +100,4 @@ linters:
           deny:
             - { pkg: database/sql, desc: &sql all SQL lives in the store }
             - { pkg: github.com/ncruces/go-sqlite3, desc: *sql }
+            - { pkg: github.com/jackc/pgx, desc: *sql }

@@ -6,11 +6,13 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 build:
 	CGO_ENABLED=0 go build -o reknock ./cmd/reknock
 
+# Many tests spend their time waiting for a process, so more run at once than there are cores.
 test:
-	go test ./...
+	go test -parallel 6 ./...
+	@go run ./internal/store/storetest/missing
 
 race:
-	go test -race ./...
+	go test -race -parallel 4 ./...
 
 lint:
 	$(GOLANGCI_LINT) run

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/store/storetest"
 )
 
 const (
@@ -23,7 +24,12 @@ const (
 // BenchmarkPublishConsumeAck drives a server process, with its default durability
 // and logging, over loopback. An op is one delivery, from publish to accepted ack.
 func BenchmarkPublishConsumeAck(b *testing.B) {
-	n := newNode(b)
+	for _, kind := range storetest.Kinds {
+		b.Run(kind.Name, func(b *testing.B) { publishConsumeAck(b, newNode(b, kind.New(b))) })
+	}
+}
+
+func publishConsumeAck(b *testing.B, n *node) {
 	_, err := n.SetQueue(b.Context(), client.QueueSettings{Name: "q"})
 	n.check(err)
 	batches := int64(b.N+batchSize-1) / batchSize

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/store/storetest"
 )
 
 // scene is a server with one delivery, and a folder for its workers.
@@ -21,14 +22,14 @@ type scene struct {
 	dir, delivery string
 }
 
-func newScene(t *testing.T) scene {
-	t.Helper()
-	t.Parallel()
-	n := newNode(t)
-	n.setQueue()
-	published, err := n.Publish(t.Context(), event("e"))
-	n.check(err)
-	return scene{n, t.TempDir(), published.Deliveries[0].ID}
+func play(t *testing.T, test func(scene)) {
+	storetest.Each(t, func(t *testing.T, db string) {
+		n := newNode(t, db)
+		n.setQueue()
+		published, err := n.Publish(t.Context(), event("e"))
+		n.check(err)
+		test(scene{n, t.TempDir(), published.Deliveries[0].ID})
+	})
 }
 
 func (s scene) awaitLine(p *process, text string) {
@@ -69,25 +70,27 @@ func (s scene) wantCalls(maybeSent ...bool) {
 }
 
 func TestAWorkerIsKilledAfterTheProviderAccepted(t *testing.T) {
-	s := newScene(t)
-	if err := s.work(s.dir, callProvider+`kill -9 $PPID`).wait(); err == nil {
-		t.Fatal("the worker was not killed")
-	}
-	s.check(s.work(s.dir, callProvider, "--count", "1").wait())
-	s.want("delivered after lease_expired delivered")
-	s.wantCalls(false, true)
+	play(t, func(s scene) {
+		if err := s.work(s.dir, callProvider+`kill -9 $PPID`).wait(); err == nil {
+			s.Fatal("the worker was not killed")
+		}
+		s.check(s.work(s.dir, callProvider, "--count", "1").wait())
+		s.want("delivered after lease_expired delivered")
+		s.wantCalls(false, true)
+	})
 }
 
 func TestAnAckIsDelayedPastANewerAttempt(t *testing.T) {
-	s := newScene(t)
-	// The command succeeds, and its worker freezes before it can say so.
-	frozen := s.work(s.dir, callProvider+`kill -STOP $PPID`, "--count", "1")
-	s.check(waitForStop(frozen))
-	s.check(s.work(s.dir, callProvider+`exit 65`, "--count", "1").wait())
-	s.check(frozen.cmd.Process.Signal(syscall.SIGCONT))
-	s.awaitLine(frozen, "the outcome was not recorded")
-	s.want("dead after lease_expired(late) permanent")
-	s.wantCalls(false, true)
+	play(t, func(s scene) {
+		// The command succeeds, and its worker freezes before it can say so.
+		frozen := s.work(s.dir, callProvider+`kill -STOP $PPID`, "--count", "1")
+		s.check(waitForStop(frozen))
+		s.check(s.work(s.dir, callProvider+`exit 65`, "--count", "1").wait())
+		s.check(frozen.cmd.Process.Signal(syscall.SIGCONT))
+		s.awaitLine(frozen, "the outcome was not recorded")
+		s.want("dead after lease_expired(late) permanent")
+		s.wantCalls(false, true)
+	})
 }
 
 func waitForStop(p *process) error {
@@ -96,38 +99,42 @@ func waitForStop(p *process) error {
 }
 
 func TestAnAckIsDelayedByTheServersDeath(t *testing.T) {
-	s := newScene(t)
-	worker := s.work(s.dir, callProvider+fmt.Sprint("kill -9 ", s.cmd.Process.Pid), "--count", "1")
-	s.awaitLine(worker, "the server is away")
-	s.kill()
-	s.start()
-	s.awaitLine(worker, "attempt succeeded")
-	s.want("delivered after delivered")
-	s.wantCalls(false)
+	play(t, func(s scene) {
+		worker := s.work(s.dir, callProvider+fmt.Sprint("kill -9 ", s.cmd.Process.Pid), "--count", "1")
+		s.awaitLine(worker, "the server is away")
+		s.kill()
+		s.start()
+		s.awaitLine(worker, "attempt succeeded")
+		s.want("delivered after delivered")
+		s.wantCalls(false)
+	})
 }
 
 func TestAPermanentErrorOnAttemptOne(t *testing.T) {
-	s := newScene(t)
-	s.check(s.work(s.dir, callProvider+`exit 65`, "--count", "1").wait())
-	s.kill()
-	s.start()
-	s.check(s.work(s.dir, callProvider, "--until-idle").wait())
-	s.want("dead after permanent")
-	s.wantCalls(false)
+	play(t, func(s scene) {
+		s.check(s.work(s.dir, callProvider+`exit 65`, "--count", "1").wait())
+		s.kill()
+		s.start()
+		s.check(s.work(s.dir, callProvider, "--until-idle").wait())
+		s.want("dead after permanent")
+		s.wantCalls(false)
+	})
 }
 
 func TestAWorkerFinishesItsCommandWhenItIsToldToStop(t *testing.T) {
-	s := newScene(t)
-	s.check(s.work(s.dir, `kill -TERM $PPID; `+callProvider).wait())
-	s.want("delivered after delivered")
+	play(t, func(s scene) {
+		s.check(s.work(s.dir, `kill -TERM $PPID; `+callProvider).wait())
+		s.want("delivered after delivered")
+	})
 }
 
 func TestASecondSignalKillsTheCommand(t *testing.T) {
-	s := newScene(t)
-	worker := s.work(s.dir, `kill -TERM $PPID; sleep 600`)
-	s.awaitLine(worker, "a second signal")
-	s.check(worker.terminate())
-	s.want("retrying after transient")
+	play(t, func(s scene) {
+		worker := s.work(s.dir, `kill -TERM $PPID; sleep 600`)
+		s.awaitLine(worker, "a second signal")
+		s.check(worker.terminate())
+		s.want("retrying after transient")
+	})
 }
 
 // ledger is what clients were told, which the server must stand by.
@@ -166,8 +173,11 @@ func (l *ledger) consume(ctx context.Context, wait time.Duration) {
 // TestAcceptedMeansOnDisk kills the server under load. That the commits are also
 // flushed, as a power cut would need, is for the store's tests to show.
 func TestAcceptedMeansOnDisk(t *testing.T) {
-	t.Parallel()
-	l := &ledger{node: newNode(t), acked: map[string]bool{}, enough: make(chan struct{}, 1)}
+	storetest.Each(t, killUnderLoad)
+}
+
+func killUnderLoad(t *testing.T, db string) {
+	l := &ledger{node: newNode(t, db), acked: map[string]bool{}, enough: make(chan struct{}, 1)}
 	l.setQueue()
 	for round := range 3 {
 		ctx, stop := context.WithCancel(t.Context())

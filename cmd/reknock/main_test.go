@@ -3,6 +3,7 @@ package main
 import (
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -22,17 +23,32 @@ func TestMain(m *testing.M) {
 //	exits CODE COMMAND...  is exec for a command that must end with that exit code
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
-		Setup: func(env *testscript.Env) error {
-			env.Setenv("HOME", env.WorkDir)
-			env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, "config"))
-			env.Setenv("DB", storetest.Location(t))
-			env.Values[scriptKey{}] = &script{env: env}
-			return nil
-		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"serve": serve, "halt": halt, "exits": exits},
-	})
+	for _, kind := range storetest.Kinds {
+		t.Run(kind.Name, func(t *testing.T) {
+			t.Parallel()
+			kind.New(t) // so that it is this goroutine that skips
+			testscript.Run(t, testscript.Params{
+				Dir: "testdata",
+				Setup: func(env *testscript.Env) error {
+					env.Setenv("HOME", env.WorkDir)
+					env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, "config"))
+					env.Setenv("DB", kind.New(t))
+					env.Values[scriptKey{}] = &script{env: env}
+					return nil
+				},
+				Cmds: map[string]func(*testscript.TestScript, bool, []string){"serve": serve, "halt": halt, "exits": exits},
+			})
+		})
+	}
+}
+
+func TestTheDemoEndsWithOneMessageForEachProvider(t *testing.T) {
+	t.Parallel()
+	out, err := command("demo").Output()
+	const ending = "email 1 0 0 1 sms 5 3 1 1 chat 1 0 0 1 timeline 1 0 0 1"
+	if err != nil || !strings.HasSuffix(strings.Join(strings.Fields(string(out)), " "), ending) {
+		t.Errorf("%s\n(%v)", out, err)
+	}
 }
 
 type scriptKey struct{}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/server/servertest"
-	"github.com/reknock/reknock/internal/store/storetest"
 )
 
 // process is a server or a worker that can really be killed.
@@ -89,9 +88,9 @@ type node struct {
 	db, address string
 }
 
-func newNode(tb testing.TB) *node {
+func newNode(tb testing.TB, db string) *node {
 	tb.Helper()
-	n := &node{TB: tb, db: storetest.Location(tb), address: "127.0.0.1:0"}
+	n := &node{TB: tb, db: db, address: "127.0.0.1:0"}
 	n.start()
 	n.Client, n.address = client.New(n.url, servertest.Token), strings.TrimPrefix(n.url, "http://")
 	return n

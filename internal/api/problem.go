@@ -55,7 +55,7 @@ func (a *api) refusal(r *http.Request, err error) error {
 	a.Log.Error("request failed", "route", r.Pattern, "error", err)
 	if errors.Is(err, store.ErrUnavailable) {
 		return refuse.With(client.CodeStoreUnavailable,
-			"%v; a change may or may not have been made, so try again with the same id", err)
+			"the store is unavailable, and the server's log says why; a change may or may not have been made, so try again with the same id")
 	}
 	return refuse.With(client.CodeInternal, "the server failed; its log has the cause")
 }

@@ -47,47 +47,37 @@ func (c *Catalog) List(ctx context.Context, page client.Page) (client.List[clien
 		if err != nil {
 			return list, err
 		}
+		queues := make([]*Queue, len(found.Rows))
 		for i := range found.Rows {
-			q, err := decode(&found.Rows[i])
-			if err != nil {
+			if queues[i], err = decode(&found.Rows[i]); err != nil {
 				return list, err
 			}
-			shown, err := show(v, q)
-			if err != nil {
-				return list, err
-			}
-			list.Items = append(list.Items, shown)
 		}
 		list.NextCursor = found.Next
-		return list, nil
+		list.Items, err = showAll(v, queues)
+		return list, err
 	})
-}
-
-// Watch tells fn of every queue, and from then on of each change; a deleted queue
-// is nil. It must be called before requests are served. store.Watch says what fn may do.
-func (c *Catalog) Watch(ctx context.Context, fn func(name string, q *Queue)) error {
-	queues, err := store.Read(ctx, c.store, all)
-	if err != nil {
-		return err
-	}
-	for _, q := range queues {
-		fn(q.Name, q)
-	}
-	c.store.Watch(func(news store.News) {
-		for name, row := range news.Queues {
-			if row == nil {
-				fn(name, nil)
-			} else if q, err := decode(row); err == nil { // it cannot fail: save has just made the row
-				fn(name, q)
-			}
-		}
-	})
-	return nil
 }
 
 // show returns q as clients see it, with no secret in it.
 func show(v *store.View, q *Queue) (client.Queue, error) {
-	n, err := v.Counts(q.Name)
+	shown, err := showAll(v, []*Queue{q})
+	return shown[0], err
+}
+
+func showAll(v *store.View, queues []*Queue) ([]client.Queue, error) {
+	names, shown := make([]string, len(queues)), make([]client.Queue, len(queues))
+	for i, q := range queues {
+		names[i] = q.Name
+	}
+	counts, err := v.Counts(names...)
+	for i, q := range queues {
+		shown[i] = withCounts(q, counts[q.Name])
+	}
+	return shown, err
+}
+
+func withCounts(q *Queue, n store.Counts) client.Queue {
 	return client.Queue{
 		QueueSettings:   withoutSecrets(q.QueueSettings),
 		Paused:          q.Paused,
@@ -104,5 +94,5 @@ func show(v *store.View, q *Queue) (client.Queue, error) {
 			Cancelled: n[delivery.Cancelled],
 			Dismissed: n[delivery.Dismissed],
 		},
-	}, err
+	}
 }

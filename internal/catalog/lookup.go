@@ -60,16 +60,14 @@ func (l *Lookup) Subscribers(topic string) ([]string, error) {
 	if names, known := l.topics[topic]; known {
 		return names, nil
 	}
+	candidates, err := l.view.Subscriptions(prefixes(topic))
+	if err != nil {
+		return nil, err
+	}
 	var names []string
-	for _, prefix := range prefixes(topic) {
-		candidates, err := l.view.Subscriptions(prefix)
-		if err != nil {
-			return nil, err
-		}
-		for _, s := range candidates {
-			if matches(s.Pattern, topic) {
-				names = append(names, s.Queue)
-			}
+	for _, s := range candidates {
+		if matches(s.Pattern, topic) {
+			names = append(names, s.Queue)
 		}
 	}
 	slices.Sort(names)

@@ -56,11 +56,12 @@ func save(tx *store.Tx, q *Queue) error {
 	return tx.SaveQueue(row, subscriptions(q.Name, q.Topics))
 }
 
-func all(v *store.View) ([]*Queue, error) {
+// all returns every queue under its name.
+func all(v *store.View) (map[string]*Queue, error) {
 	rows, err := v.AllQueues()
-	queues := make([]*Queue, len(rows))
+	queues := make(map[string]*Queue, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
-		queues[i], err = decode(&rows[i])
+		queues[rows[i].Name], err = decode(&rows[i])
 	}
 	return queues, err
 }

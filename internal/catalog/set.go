@@ -19,7 +19,7 @@ func (c *Catalog) Set(ctx context.Context, actor string, settings client.QueueSe
 	if err != nil {
 		return client.Queue{}, err
 	}
-	return store.Write(ctx, c.store, func(tx *store.Tx) (shown client.Queue, err error) {
+	return store.WriteAlone(ctx, c.store, func(tx *store.Tx) (shown client.Queue, err error) {
 		old, err := In(&tx.View).find(settings.Name)
 		if err != nil {
 			return shown, err
@@ -47,33 +47,28 @@ type Declared struct {
 
 // Declare makes the queues of the config file, all or none. settings must have passed Resolve.
 func (c *Catalog) Declare(ctx context.Context, settings []client.QueueSettings) (Declared, error) {
-	return store.Write(ctx, c.store, func(tx *store.Tx) (result Declared, err error) {
-		lookup, declared := In(&tx.View), map[string]bool{}
+	return store.WriteAlone(ctx, c.store, func(tx *store.Tx) (result Declared, err error) {
+		others, err := all(&tx.View)
+		if err != nil {
+			return result, err
+		}
 		for _, s := range settings {
-			declared[s.Name] = true
-			old, err := lookup.find(s.Name)
-			if err != nil {
-				return result, err
-			}
-			made, err := c.replace(tx, configActor, &Queue{QueueSettings: s, Managed: true}, old)
+			made, err := c.replace(tx, configActor, &Queue{QueueSettings: s, Managed: true}, others[s.Name])
 			if err != nil {
 				return result, err
 			} else if made != "" {
 				result.UnseenSecret = append(result.UnseenSecret, s.Name)
 			}
+			delete(others, s.Name)
 		}
-		result.Dropped, err = dropUndeclared(tx, declared)
+		result.Dropped, err = dropUndeclared(tx, others)
 		return result, err
 	})
 }
 
-func dropUndeclared(tx *store.Tx, declared map[string]bool) (dropped []string, err error) {
-	queues, err := all(&tx.View)
-	if err != nil {
-		return nil, err
-	}
-	for _, q := range queues {
-		if !q.Managed || declared[q.Name] {
+func dropUndeclared(tx *store.Tx, undeclared map[string]*Queue) (dropped []string, err error) {
+	for _, q := range undeclared {
+		if !q.Managed {
 			continue
 		}
 		q.Managed = false
@@ -110,7 +105,7 @@ func (c *Catalog) setPaused(ctx context.Context, name string, paused bool, entry
 	if entry.Reason, err = refuse.UnlessReason(entry.Reason); err != nil {
 		return client.Queue{}, err
 	}
-	return store.Write(ctx, c.store, func(tx *store.Tx) (client.Queue, error) {
+	return store.WriteAlone(ctx, c.store, func(tx *store.Tx) (client.Queue, error) {
 		q, err := In(&tx.View).Queue(name)
 		if err == nil && q.Paused != paused {
 			q.Paused = paused

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -37,13 +38,14 @@ func serveCommand() *cobra.Command {
 The admin token is $` + tokenVariable + `. Without that, one is made on the first start and kept
 in the token file, where this user's other reknock commands find it.`,
 		Example: `  reknock serve
-  reknock serve --db /var/lib/reknock/reknock.db --config reknock.yaml --log-level warn`,
+  reknock serve --db /var/lib/reknock/reknock.db --config reknock.yaml --log-level warn
+  REKNOCK_DB=postgres://reknock@db.internal/app reknock serve --listen 0.0.0.0:7411`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.serve(cmd.Context(), cmd.ErrOrStderr()) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", strings.TrimPrefix(client.DefaultURL, "http://"), "the address to listen on")
-	flags.StringVar(&f.DB, "db", "reknock.db", "the SQLite file, created if it is missing")
+	flags.StringVar(&f.DB, "db", "reknock.db", "an SQLite file, created if it is missing, or a postgres:// URL")
 	flags.StringVar(&f.config, "config", "", "a YAML file that declares queues")
 	flags.StringVar(&f.tokenFile, "token-file", auth.DefaultTokenFile(), "where the admin token is kept")
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the `level` to log from: debug, info, warn (failures only) or error")
@@ -75,11 +77,14 @@ func (f *serveFlags) serve(ctx context.Context, stderr io.Writer) (err error) {
 	} else if err != nil {
 		return fmt.Errorf("%w; --listen takes an address of this machine and a port, such as 127.0.0.1:7411", err)
 	}
+	// The live heap is a few megabytes, and would be collected after every few batches.
+	// This is never touched, so it takes no memory itself, and sets a floor under that pace.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
 	s, err := server.Open(ctx, f.Options)
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	f.Log.Info("listening", "url", "http://"+listener.Addr().String(), "db", f.DB, "token_from", tokenSource)
+	f.Log.Info("listening", "url", "http://"+listener.Addr().String(), "db", s.DB(), "token_from", tokenSource)
 	return s.Serve(ctx, listener)
 }
 

@@ -19,9 +19,10 @@ type Runner struct {
 	sender     Sender
 	log        *slog.Logger
 
-	sending context.Context // ends when Stop has waited long enough
-	abort   context.CancelFunc
-	work    sync.WaitGroup
+	sending  context.Context // ends when Stop has waited long enough
+	abort    context.CancelFunc
+	unfollow context.CancelFunc
+	work     sync.WaitGroup
 
 	mu        sync.Mutex
 	queues    map[string]*queue
@@ -30,20 +31,24 @@ type Runner struct {
 	stopped   bool
 }
 
-// Start begins to push. ctx bounds only the start; Stop ends the work.
-func Start(ctx context.Context, c *catalog.Catalog, d *dispatch.Dispatcher, sender Sender, log *slog.Logger) (*Runner, error) {
+// Start begins to push, and goes on until Stop.
+func Start(c *catalog.Catalog, d *dispatch.Dispatcher, sender Sender, log *slog.Logger) *Runner {
 	r := &Runner{
 		catalog: c, dispatcher: d, sender: sender, log: log,
 		queues: map[string]*queue{}, providers: map[string]*provider{},
 	}
-	r.sending, r.abort = context.WithCancel(context.WithoutCancel(ctx))
+	r.sending, r.abort = context.WithCancel(context.Background())
+	following, unfollow := context.WithCancel(r.sending)
+	r.unfollow = unfollow
 	d.WatchDue(r.expect)
-	return r, c.Watch(ctx, r.track)
+	r.work.Go(func() { c.Follow(following, log, r.track) })
+	return r
 }
 
 // Stop starts no more pushes, and waits for those in flight. When ctx ends they are
 // cut off, and recorded as failures whose outcome is unknown.
 func (r *Runner) Stop(ctx context.Context) {
+	r.unfollow()
 	r.mu.Lock()
 	r.stopped = true
 	for _, q := range r.queues {

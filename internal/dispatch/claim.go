@@ -52,11 +52,18 @@ func claimFrom(tx *store.Tx, q *catalog.Queue, n int, lease time.Duration, reque
 	if q.Paused {
 		return claim, nil
 	}
-	due, err := tx.NextDue(q.Name)
-	if !due.IsZero() {
-		claim.NextDue = new(due.Sub(tx.Now))
-	}
+	claim.NextDue, err = tx.NextDue(q.Name)
+	claim.NextDue = unlessHeld(claim.NextDue, len(work))
 	return claim, err
+}
+
+// unlessHeld puts off the next look if work is due and none could be taken. Another
+// writer holds it then, and to look again at once would spin until that one commits.
+func unlessHeld(next *time.Duration, taken int) *time.Duration {
+	if next != nil && *next <= 0 && taken == 0 {
+		return new(20 * time.Millisecond)
+	}
+	return next
 }
 
 func grant(tx *store.Tx, q *catalog.Queue, n int, lease time.Duration, requestID string) ([]*store.Work, error) {

@@ -176,7 +176,7 @@ func TestWorkGrantedAsItsWorkerHangsUpIsHandedBack(t *testing.T) {
 		id := s.Fill("q", 1)[0]
 		s.Stop()
 
-		db, err := store.Open(s.Context(), s.Options.DB)
+		db, err := store.Open(s.Context(), store.Options{Location: s.Options.DB, Solo: true})
 		s.Check(err)
 		ctx, hangUp := context.WithCancel(s.Context())
 		db.Watch(func(store.News) { hangUp() })

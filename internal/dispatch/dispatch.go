@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
@@ -22,6 +23,7 @@ type Dispatcher struct {
 
 	sweepBell  wake.Bell
 	sweepAlarm *wake.Alarm
+	graceOwed  atomic.Bool
 
 	drain    sync.Once
 	draining chan struct{}
@@ -58,8 +60,12 @@ func (d *Dispatcher) WatchDue(fn func(queue string, in time.Duration)) {
 }
 
 func (d *Dispatcher) hear(news store.News) {
-	for queue := range news.Queues {
+	for _, queue := range news.Queues {
 		d.polls.wake(queue, 0) // it may have been resumed, or deleted
+	}
+	if news.Outage {
+		d.graceOwed.Store(true)
+		d.sweepBell.Ring()
 	}
 	if news.LeaseEnds != nil {
 		d.sweepAlarm.Set(*news.LeaseEnds)

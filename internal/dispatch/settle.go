@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/catalog"
@@ -76,7 +77,7 @@ func (s *settling) apply(op Op, w *store.Delivery) (none client.Settled, err err
 		return none, err
 	}
 	changed, err := op.apply(subject{&w.Delivery, op.receipt, q, s.tx.Now})
-	if changed {
+	if changed && !slices.Contains(s.changed, w) {
 		s.changed = append(s.changed, w)
 	}
 	if errors.Is(err, delivery.ErrStaleReceipt) {

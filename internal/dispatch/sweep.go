@@ -36,16 +36,15 @@ func (d *Dispatcher) GrantGrace(ctx context.Context) error {
 // Run ends leases as they run out, until ctx ends. It sleeps until the next one does.
 func (d *Dispatcher) Run(ctx context.Context) {
 	defer d.sweepAlarm.Stop()
-	var failure error
 	wake.Loop(ctx, d.sweepBell, d.log, func(ctx context.Context) error {
-		// A store that refused the sweep was refusing heartbeats too.
-		if failure != nil {
-			if failure = d.GrantGrace(ctx); failure != nil {
-				return failure
+		// This fails until the outage is over, and so the grace runs from its end.
+		if d.graceOwed.Swap(false) {
+			if err := d.GrantGrace(ctx); err != nil {
+				d.graceOwed.Store(true)
+				return err
 			}
 		}
-		failure = d.sweep(ctx)
-		return failure
+		return d.sweep(ctx)
 	})
 }
 
@@ -85,9 +84,7 @@ func loseLeases(tx *store.Tx) (s swept, err error) {
 	if err := tx.Save(s.lost...); err != nil {
 		return s, err
 	}
-	end, err := tx.NextLeaseEnd()
-	if !end.IsZero() {
-		s.nextEnd = new(end.Sub(tx.Now))
-	}
+	s.nextEnd, err = tx.NextLeaseEnd()
+	s.nextEnd = unlessHeld(s.nextEnd, len(s.lost))
 	return s, err
 }

@@ -27,13 +27,18 @@ type intake struct {
 	tx         *store.Tx
 	queues     *catalog.Lookup
 	events     []*store.NewEvent
+	stored     map[string]*store.Event
 	byID       map[string]*store.NewEvent
 	deliveries int
 }
 
 // accept decides on at least one of drafts, from the front, and stores those that are new.
 func accept(tx *store.Tx, drafts []draft) ([]verdict, error) {
-	in := intake{tx: tx, queues: catalog.In(&tx.View), byID: make(map[string]*store.NewEvent, len(drafts))}
+	stored, err := tx.Events(givenIDs(drafts))
+	if err != nil {
+		return nil, err
+	}
+	in := intake{tx: tx, stored: stored, queues: catalog.In(&tx.View), byID: make(map[string]*store.NewEvent, len(drafts))}
 	verdicts := make([]verdict, 0, len(drafts))
 	for i := 0; i < len(drafts) && in.deliveries < deliveriesPerCommit; i++ {
 		v, err := in.decide(&drafts[i])
@@ -44,6 +49,15 @@ func accept(tx *store.Tx, drafts []draft) ([]verdict, error) {
 		verdicts = append(verdicts, v)
 	}
 	return verdicts, tx.AddEvents(in.events)
+}
+
+func givenIDs(drafts []draft) (ids []string) {
+	for i := range drafts {
+		if d := &drafts[i]; !d.generatedID && d.refusal == nil {
+			ids = append(ids, d.ID)
+		}
+	}
+	return ids
 }
 
 // decide looks for the id before it routes, so that a repeat gets the first
@@ -70,12 +84,9 @@ func (in *intake) decide(d *draft) (verdict, error) {
 
 // earlier returns the event that has d's id, in this batch or in the store, or nil.
 func (in *intake) earlier(d *draft) (*store.NewEvent, error) {
-	if e := in.byID[d.ID]; e != nil || d.generatedID {
-		return e, nil
-	}
-	e, err := in.tx.Event(d.ID)
-	if e == nil || err != nil {
-		return nil, err
+	e := in.stored[d.ID]
+	if e == nil {
+		return in.byID[d.ID], nil
 	}
 	payload, err := in.tx.Payload(e)
 	return &store.NewEvent{Event: *e, Payload: payload}, err

@@ -18,5 +18,11 @@ type Recovery struct {
 
 // New returns the recovery of s.
 func New(s *store.Store, log *slog.Logger) *Recovery {
-	return &Recovery{store: s, log: log, releaseBell: wake.NewBell()}
+	r := &Recovery{store: s, log: log, releaseBell: wake.NewBell()}
+	s.Watch(func(news store.News) {
+		if news.Unreleased {
+			r.releaseBell.Ring()
+		}
+	})
+	return r
 }

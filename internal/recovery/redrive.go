@@ -46,7 +46,6 @@ func (r *Recovery) StartRedrive(ctx context.Context, actor, queue string, reques
 	}
 	if started {
 		r.log.Info("redrive started", "redrive_id", id, "queue", queue, "actor", actor, "selected", len(p.selection))
-		r.releaseBell.Ring()
 	}
 	return r.Redrive(ctx, id)
 }

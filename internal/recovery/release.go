@@ -10,7 +10,7 @@ import (
 )
 
 // Run releases what redrives have selected, a batch per commit, until ctx ends.
-// All that it needs is in the store, so it carries on after a restart.
+// All that it needs is in the store, so it carries on after a restart, or on another node.
 func (r *Recovery) Run(ctx context.Context) {
 	wake.Loop(ctx, r.releaseBell, r.log, func(ctx context.Context) error {
 		more, err := store.Write(ctx, r.store, func(tx *store.Tx) (bool, error) {

@@ -40,6 +40,8 @@ type Options struct {
 	Log          *slog.Logger
 	// Sender, if set, makes the pushes in the place of real calls.
 	Sender connector.Sender
+	// Solo is that of store.Options.
+	Solo bool
 }
 
 // Server is a store and all that works on it.
@@ -52,7 +54,7 @@ type Server struct {
 
 // Open opens the store and applies the config. Serve must follow: it closes the store.
 func Open(ctx context.Context, o Options) (*Server, error) {
-	db, err := store.Open(ctx, o.DB)
+	db, err := store.Open(ctx, store.Options{Location: o.DB, Log: o.Log, Solo: o.Solo})
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +79,9 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	return s, nil
 }
 
+// DB names the database for a log, without any password.
+func (s *Server) DB() string { return s.store.String() }
+
 func newMetrics() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -100,11 +105,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	defer func() { err = errors.Join(err, s.store.Close()) }()
 	defer s.webhooks.Close()
 
-	// Not ctx: a signal during start-up must lead to the orderly shutdown below.
-	runner, err := connector.Start(context.WithoutCancel(ctx), s.Catalog, s.Dispatcher, s.sender, s.Log)
-	if err != nil {
-		return errors.Join(err, listener.Close())
-	}
+	runner := connector.Start(s.Catalog, s.Dispatcher, s.sender, s.Log)
 	ctx, stop := context.WithCancel(ctx)
 	var work sync.WaitGroup
 	work.Go(func() { s.Dispatcher.Run(ctx) })

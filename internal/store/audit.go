@@ -33,7 +33,7 @@ func auditFields(e *AuditEntry) []any {
 }
 
 var (
-	insertAudit      = insertInto("audit", auditColumns)
+	intoAudit        = into("audit", auditColumns)
 	auditNewestFirst = newestFirst("audit", "seq", func(e *AuditEntry) int64 { return e.seq })
 )
 
@@ -42,7 +42,7 @@ func (tx *Tx) Audit(entries ...AuditEntry) error {
 	for i := range entries {
 		entries[i].At = tx.Now
 	}
-	return insertAll(tx, insertAudit, entries, auditFields)
+	return insertAll(tx, intoAudit, entries, auditFields)
 }
 
 // AuditTrail returns a page of the entries that match, newest first.

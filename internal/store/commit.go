@@ -3,32 +3,32 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"slices"
 )
 
 // A group stops growing at either bound, so that its first request is not kept waiting.
 const (
-	groupRequests   = 512
-	groupStatements = 4096
+	groupRequests = 128
+	groupChanges  = 4096
 )
 
-// Tx is the part of a transaction that one call of Write sees.
-type Tx struct {
-	View
-	statements int
-	counts     tally
-	news       News
-}
+// A group that keeps losing races is run alone, where it has nobody to lose to.
+const (
+	conflictsUntilAlone = 2
+	conflictsUntilError = 5
+)
 
 type request struct {
-	run  func(*Tx) error
-	err  error
-	done chan struct{}
+	run   func(*Tx) error
+	alone bool
+	err   error
+	done  chan struct{}
 }
 
 // Write runs fn atomically, and returns its result once that is flushed to disk.
+//
+// Other writes may run beside it. The deliveries that it loads are its own until it
+// ends, queues do not change under it, and a race for a new id makes the loser run again.
 //
 // Calls that arrive together share one commit, and so one flush. If fn fails,
 // none of its changes are kept, and the others in its group do not suffer. For that
@@ -37,8 +37,18 @@ type request struct {
 // ctx can only withdraw a call that has not begun. After that the caller is
 // told the truth about the commit, even if it no longer wants to know.
 func Write[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (T, error) {
+	return submit(ctx, s, false, fn)
+}
+
+// WriteAlone is Write with no other write beside it, on any node. It is the way to
+// change a queue, and to rely on the absence of rows. It holds all others up, so keep it rare.
+func WriteAlone[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (T, error) {
+	return submit(ctx, s, true, fn)
+}
+
+func submit[T any](ctx context.Context, s *Store, alone bool, fn func(*Tx) (T, error)) (T, error) {
 	var result, none T
-	r := &request{done: make(chan struct{}), run: func(tx *Tx) (err error) {
+	r := &request{alone: alone, done: make(chan struct{}), run: func(tx *Tx) (err error) {
 		result, err = fn(tx)
 		return err
 	}}
@@ -58,56 +68,85 @@ func Write[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (T, er
 	return result, nil
 }
 
-// commitGroups is the only writer. It never waits for a group to form: whoever
-// arrives during one flush is in the next.
+// commitGroups is one writer. It never waits for a group to form: whoever arrives
+// while all writers are busy is in the next.
 func (s *Store) commitGroups() {
 	for {
 		select {
 		case first := <-s.requests:
-			for group := []*request{first}; len(group) > 0; {
-				group = s.tryGroup(group)
-			}
+			s.commit(s.gather(first))
 		case <-s.closing:
 			return
 		}
 	}
 }
 
-// tryGroup runs the group and any newcomers in one transaction, and answers them.
-// If a request spoils the transaction, only that one is answered, and the rest are
-// returned for another try. That is rare, where a savepoint would cost every request.
-func (s *Store) tryGroup(group []*request) (again []*request) {
-	c, err := s.db.beginWrite()
+// gather admits nobody once the transaction has begun. Its clock may be read only
+// then, and a latecomer could find that what it has just published is not yet due.
+func (s *Store) gather(first *request) []*request {
+	group := []*request{first}
+	for len(group) < groupRequests {
+		select {
+		case r := <-s.requests:
+			group = append(group, r)
+		default:
+			return group
+		}
+	}
+	return group
+}
+
+// commit answers each request of a group.
+func (s *Store) commit(group []*request) {
+	for conflicts := 0; len(group) > 0; {
+		committed, err := s.try(group, conflicts >= conflictsUntilAlone)
+		switch conflict := errors.Is(err, errConflict); {
+		case err == nil:
+			answer(group[:committed], nil)
+			group = group[committed:]
+		case conflict && conflicts < conflictsUntilError:
+			conflicts++
+		case !conflict && errors.Is(err, ErrUnavailable):
+			s.announce(News{Outage: true})
+			answer(group, err)
+			return
+		case len(group) == 1:
+			answer(group, err)
+			return
+		default:
+			// One of them spoils the transaction. That is rare, where a savepoint would cost every request.
+			for single := range slices.Chunk(group, 1) {
+				s.commit(single)
+			}
+			return
+		}
+	}
+}
+
+// try commits as many requests, from the front of the group, as fit one transaction.
+func (s *Store) try(group []*request, alone bool) (committed int, err error) {
+	a := writing
+	if alone || slices.ContainsFunc(group, func(r *request) bool { return r.alone }) {
+		a = writingAlone
+	}
+	c, err := s.db.begin(context.Background(), a)
 	if err != nil {
-		answer(group, err)
-		return nil
+		return 0, err
 	}
 	defer c.rollback()
 
 	tx := &Tx{View: View{conn: c}}
-	for i := 0; i < len(group); i++ {
-		if spoiled := tx.run(group[i]); spoiled {
-			close(group[i].done)
-			return slices.Delete(group, i, i+1)
-		}
-		if i == len(group)-1 && len(group) < groupRequests && tx.statements < groupStatements {
-			group = s.admit(group)
+	for ; committed < len(group) && tx.changes < groupChanges; committed++ {
+		if err := tx.run(group[committed]); err != nil {
+			return 0, err
 		}
 	}
-	if err = tx.commit(); err == nil {
-		s.announce(tx.news)
+	if err := tx.commit(); err != nil {
+		return 0, err
 	}
-	answer(group, err)
-	return nil
-}
-
-func (s *Store) admit(group []*request) []*request {
-	select {
-	case r := <-s.requests:
-		return append(group, r)
-	default:
-		return group
-	}
+	s.announce(tx.news)
+	s.db.tell(tx.news)
+	return committed, nil
 }
 
 // answer wakes the callers. A failed commit overrides even a refusal, which may
@@ -119,40 +158,4 @@ func answer(group []*request, commitErr error) {
 		}
 		close(r.done)
 	}
-}
-
-// run runs one request, and reports whether it failed in a way that leaves the
-// transaction unfit to commit. A plain refusal, before any change, does not.
-func (tx *Tx) run(r *request) (spoiled bool) {
-	defer func() {
-		if p := recover(); p != nil {
-			r.err, spoiled = fmt.Errorf("panic: %v\n%s", p, debug.Stack()), true
-		}
-	}()
-	before := tx.statements
-	tx.Now = tx.conn.now()
-	r.err = r.run(tx)
-	return r.err != nil && (tx.statements > before || errors.Is(r.err, ErrUnavailable))
-}
-
-func (tx *Tx) commit() error {
-	if err := tx.writeCounts(); err != nil {
-		return err
-	}
-	return tx.conn.commit()
-}
-
-// exec is the way to change rows, so that run can tell who did.
-func (tx *Tx) exec(sql string, args ...any) error {
-	tx.statements++
-	return tx.conn.exec(sql, args...)
-}
-
-// reserve returns n new ids. It counts as a change, unless n is zero.
-func (tx *Tx) reserve(n int) ([]int64, error) {
-	if n == 0 {
-		return nil, nil
-	}
-	tx.statements++
-	return tx.conn.reserve(n)
 }

@@ -1,4 +1,4 @@
-package store_test
+package store
 
 import (
 	"context"
@@ -12,66 +12,46 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/store/storetest"
 )
 
-func write(ctx context.Context, s *store.Store, fn func(*store.Tx) error) error {
-	_, err := store.Write(ctx, s, func(tx *store.Tx) (struct{}, error) { return struct{}{}, fn(tx) })
-	return err
-}
-
-func addEvent(tx *store.Tx, id string) error {
-	d := delivery.Delivery{Queue: "q", EventID: id}
-	d.Start(tx.Now, tx.Now)
-	event := store.Event{ID: id, PublishedAt: tx.Now}
-	return tx.AddEvents([]*store.NewEvent{{Event: event, Payload: []byte("1"), Deliveries: []delivery.Delivery{d}}})
-}
-
-// stored returns the event ids of all deliveries, and checks the count against them.
-func stored(t *testing.T, s *store.Store) []string {
+// together runs the writes in order and in one group, by keeping all writers busy until all have arrived.
+func together(t *testing.T, s *Store, writes ...func(*Tx) error) []error {
 	t.Helper()
-	ids, err := store.Read(t.Context(), s, func(v *store.View) (ids []string, err error) {
-		found, findErr := v.Find(store.Filter{}, store.Page{})
-		counts, countErr := v.Counts("q")
-		if counts[delivery.Pending] != len(found.Rows) {
-			t.Errorf("counted %v, found %d", counts, len(found.Rows))
-		}
-		for _, d := range found.Rows {
-			ids = append(ids, d.EventID)
-		}
-		return ids, errors.Join(findErr, countErr)
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	slices.Sort(ids)
-	return ids
-}
-
-// together runs the writes in order, all waiting before the first may go on.
-func together(t *testing.T, s *store.Store, writes ...func(*store.Tx) error) []error {
-	t.Helper()
-	errs := make([]error, len(writes))
-	gate := make(chan struct{})
 	var done sync.WaitGroup
-	for i, fn := range writes {
-		done.Go(func() { errs[i] = write(t.Context(), s, func(tx *store.Tx) error { <-gate; return fn(tx) }) })
+	busy := make([]chan struct{}, s.db.writers())
+	for i := range busy {
+		busy[i] = make(chan struct{})
+		done.Go(func() { _ = write(t.Context(), s, func(*Tx) error { <-busy[i]; return nil }) })
 		synctest.Wait()
 	}
-	close(gate)
+	errs := make([]error, len(writes))
+	for i, fn := range writes {
+		done.Go(func() { errs[i] = write(t.Context(), s, fn) })
+		synctest.Wait()
+	}
+	for _, writer := range busy {
+		close(writer)
+		synctest.Wait()
+	}
 	done.Wait()
 	return errs
 }
 
+// inBubble runs test on a new store of each kind, in virtual time.
+func inBubble(t *testing.T, test func(*testing.T, *Store)) {
+	storetest.Each(t, func(t *testing.T, db string) {
+		synctest.Test(t, func(t *testing.T) { test(t, open(t, Options{Location: db, Solo: true})) })
+	})
+}
+
 func TestWritesThatArriveTogetherShareACommit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := storetest.Open(t)
+	inBubble(t, func(t *testing.T, s *Store) {
 		commits := 0
-		s.Watch(func(store.News) { commits++ })
-		var writes []func(*store.Tx) error
+		s.Watch(func(news News) { commits += len(news.Due) })
+		var writes []func(*Tx) error
 		for i := range 50 {
-			writes = append(writes, func(tx *store.Tx) error { return addEvent(tx, fmt.Sprint(i)) })
+			writes = append(writes, func(tx *Tx) error { return addEvent(tx, fmt.Sprint(i)) })
 		}
 		if err := errors.Join(together(t, s, writes...)...); err != nil || commits != 1 || len(stored(t, s)) != 50 {
 			t.Errorf("%d commits stored %d events (%v)", commits, len(stored(t, s)), err)
@@ -80,18 +60,18 @@ func TestWritesThatArriveTogetherShareACommit(t *testing.T) {
 }
 
 func TestAFailingWriteLeavesNothingAndSparesItsNeighbours(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := storetest.Open(t)
+	inBubble(t, func(t *testing.T, s *Store) {
 		refusal := errors.New("no")
 		errs := together(t, s,
-			func(tx *store.Tx) error { return addEvent(tx, "a") },
-			func(*store.Tx) error { return refusal },
-			func(tx *store.Tx) error { return errors.Join(addEvent(tx, "half"), refusal) },
-			func(tx *store.Tx) error { return addEvent(tx, "a") }, // breaks a constraint
-			func(tx *store.Tx) error { panic(addEvent(tx, "panic")) },
-			func(tx *store.Tx) error { return addEvent(tx, "z") },
+			func(tx *Tx) error { return addEvent(tx, "a") },
+			func(tx *Tx) error { return addEvent(tx, "a") }, // breaks a constraint, which a later statement may be the one to find
+			func(*Tx) error { return refusal },
+			func(tx *Tx) error { return errors.Join(addEvent(tx, "half"), refusal) },
+			func(tx *Tx) error { panic(addEvent(tx, "panic")) },
+			func(tx *Tx) error { return tx.DeleteQueue("not alone") },
+			func(tx *Tx) error { return addEvent(tx, "z") },
 		)
-		for i, fails := range []bool{false, true, true, true, true, false} {
+		for i, fails := range []bool{false, true, true, true, true, true, false} {
 			if (errs[i] != nil) != fails {
 				t.Errorf("write %d: %v", i, errs[i])
 			}
@@ -103,27 +83,43 @@ func TestAFailingWriteLeavesNothingAndSparesItsNeighbours(t *testing.T) {
 }
 
 func TestReadsDoNotWaitForTheWriter(t *testing.T) {
-	s := storetest.Open(t)
-	err := write(t.Context(), s, func(tx *store.Tx) error {
-		err := addEvent(tx, "uncommitted")
-		if got := stored(t, s); len(got) != 0 {
-			t.Errorf("a reader saw %v", got)
+	inBubble(t, func(t *testing.T, s *Store) {
+		_, err := WriteAlone(t.Context(), s, func(tx *Tx) (*Event, error) {
+			addErr := addEvent(tx, "uncommitted")
+			e, err := tx.Event("uncommitted")
+			if got := stored(t, s); e == nil || len(got) != 0 {
+				t.Errorf("the writer saw %v, and a reader %v", e, got)
+			}
+			return e, errors.Join(addErr, err)
+		})
+		if err != nil || len(stored(t, s)) != 1 {
+			t.Errorf("after the commit: %v (%v)", stored(t, s), err)
 		}
-		return err
 	})
-	if err != nil || len(stored(t, s)) != 1 {
-		t.Errorf("after the commit: %v (%v)", stored(t, s), err)
-	}
+}
+
+func TestAReadSeesOneSnapshot(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Store) {
+		seen, err := Read(t.Context(), s, func(v *View) (*Event, error) {
+			_, err := v.Event("e")
+			must(t, errors.Join(err, write(t.Context(), s, func(tx *Tx) error { return addEvent(tx, "e") })))
+			return v.Event("e")
+		})
+		if seen != nil || err != nil {
+			t.Errorf("it saw %v (%v)", seen, err)
+		}
+	})
 }
 
 func TestAWriteThatHasBegunIsReportedTruly(t *testing.T) {
-	s := storetest.Open(t)
-	ctx, cancel := context.WithCancel(t.Context())
-	begun := write(ctx, s, func(tx *store.Tx) error { cancel(); return addEvent(tx, "begun") })
-	withdrawn := write(ctx, s, func(tx *store.Tx) error { return addEvent(tx, "withdrawn") })
-	if got := stored(t, s); begun != nil || !errors.Is(withdrawn, context.Canceled) || !slices.Equal(got, []string{"begun"}) {
-		t.Errorf("%v and %v stored %v", begun, withdrawn, got)
-	}
+	inBubble(t, func(t *testing.T, s *Store) {
+		ctx, cancel := context.WithCancel(t.Context())
+		begun := write(ctx, s, func(tx *Tx) error { cancel(); return addEvent(tx, "begun") })
+		withdrawn := write(ctx, s, func(tx *Tx) error { return addEvent(tx, "withdrawn") })
+		if got := stored(t, s); begun != nil || !errors.Is(withdrawn, context.Canceled) || !slices.Equal(got, []string{"begun"}) {
+			t.Errorf("%v and %v stored %v", begun, withdrawn, got)
+		}
+	})
 }
 
 func TestEveryFieldOfADeliverySurvives(t *testing.T) {
@@ -145,15 +141,17 @@ func TestEveryFieldOfADeliverySurvives(t *testing.T) {
 			}
 		}
 	}
-	got, err := store.Write(t.Context(), storetest.Open(t), func(tx *store.Tx) (map[delivery.ID]*store.Delivery, error) {
-		event := store.NewEvent{Event: store.Event{ID: "e", PublishedAt: at(0)}, Payload: []byte("1")}
-		event.Deliveries = []delivery.Delivery{want}
-		if err := tx.AddEvents([]*store.NewEvent{&event}); err != nil {
-			return nil, err
+	inBubble(t, func(t *testing.T, s *Store) {
+		got, err := Write(t.Context(), s, func(tx *Tx) (map[delivery.ID]*Delivery, error) {
+			event := NewEvent{Event: Event{ID: "e", PublishedAt: at(0)}, Payload: []byte("1")}
+			event.Deliveries = []delivery.Delivery{want}
+			if err := tx.AddEvents([]*NewEvent{&event}); err != nil {
+				return nil, err
+			}
+			return tx.Deliveries(want.ID)
+		})
+		if err != nil || !reflect.DeepEqual(got[want.ID].Delivery, want) {
+			t.Errorf("got %+v (%v)", got[want.ID], err)
 		}
-		return tx.Deliveries(want.ID)
 	})
-	if err != nil || !reflect.DeepEqual(got[want.ID].Delivery, want) {
-		t.Errorf("got %+v (%v)", got[want.ID], err)
-	}
 }

@@ -41,45 +41,55 @@ func (c counters[K]) move(of K, from, to delivery.State) {
 	c[counter[K]{of, to}]++
 }
 
-func (c counters[K]) write(tx *Tx, sql string) error {
+func (c counters[K]) rows(shard int) (rows [][]any) {
 	for counter, change := range c {
-		if change == 0 {
-			continue
-		}
-		if err := tx.exec(sql, counter.of, string(counter.state), change); err != nil {
-			return err
+		if change != 0 {
+			rows = append(rows, []any{counter.of, string(counter.state), shard, change})
 		}
 	}
-	return nil
+	return rows
 }
+
+// A counter is the sum of its shards, so that writers seldom wait for one another's flush.
+func addTo(table, of string) *insertion {
+	key := of + ", state, shard"
+	return into(table, key+", n").racingOn(key).onConflict(key, "n = "+table+".n + excluded.n")
+}
+
+var addToCounts, addToRedriveCounts = addTo("counts", "queue"), addTo("redrive_counts", "redrive_seq")
 
 func (tx *Tx) writeCounts() error {
-	err := tx.counts.queues.write(tx, `INSERT INTO counts (queue, state, n) VALUES ($1, $2, $3)
-		ON CONFLICT (queue, state) DO UPDATE SET n = counts.n + excluded.n`)
-	if err != nil {
+	shard := tx.conn.shard()
+	if err := tx.insert(addToCounts, tx.counts.queues.rows(shard)...); err != nil {
 		return err
 	}
-	return tx.counts.redrives.write(tx, `INSERT INTO redrive_counts (redrive_seq, state, n) VALUES ($1, $2, $3)
-		ON CONFLICT (redrive_seq, state) DO UPDATE SET n = redrive_counts.n + excluded.n`)
+	return tx.insert(addToRedriveCounts, tx.counts.redrives.rows(shard)...)
 }
 
-// Counts returns the exact counts of a queue, as of the last commit.
-func (v *View) Counts(queue string) (Counts, error) {
-	return v.counted(`SELECT state, n FROM counts WHERE queue = $1`, queue)
+// Counts returns the exact counts of each of the queues, as of the last commit.
+func (v *View) Counts(queues ...string) (map[string]Counts, error) {
+	return counted(v, "counts", "queue", queues)
 }
 
 // RedriveCounts returns the states of what a redrive has released, as of the last commit.
 func (v *View) RedriveCounts(r *Redrive) (Counts, error) {
-	return v.counted(`SELECT state, n FROM redrive_counts WHERE redrive_seq = $1`, r.seq)
+	counts, err := counted(v, "redrive_counts", "redrive_seq", []int64{r.seq})
+	return counts[r.seq], err
 }
 
-func (v *View) counted(sql string, of any) (Counts, error) {
-	counts := Counts{}
-	return counts, v.each(sql, []any{of}, func(scan scanner) error {
+func counted[K comparable](v *View, table, of string, keys []K) (map[K]Counts, error) {
+	counts := make(map[K]Counts, len(keys))
+	for _, key := range keys {
+		counts[key] = Counts{}
+	}
+	sql := "SELECT " + of + ", state, n FROM " + table + " WHERE " + of + " " + v.conn.oneOf("$1")
+	return counts, v.each(sql, []any{keys}, func(scan scanner) error {
+		var key K
 		var state string
 		var n int
-		scan(&state, &n)
-		counts[delivery.State(state)] = n
+		if scan(&key, &state, &n); counts[key] != nil {
+			counts[key][delivery.State(state)] += n
+		}
 		return nil
 	})
 }

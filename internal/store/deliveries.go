@@ -6,7 +6,7 @@ import (
 	"github.com/reknock/reknock/internal/delivery"
 )
 
-// Delivery is a delivery that was read whole, and so may be changed and saved.
+// Delivery is a delivery that was read whole. In a write it is locked, and may be changed and saved.
 type Delivery struct {
 	delivery.Delivery
 	// RequestID is that of the claim which holds the lease. It goes when the lease does.
@@ -27,30 +27,33 @@ const (
 	deliveryColumns = summaryColumns + ", history"
 )
 
-func (d *Delivery) fields() []any {
-	return d.appendChanging([]any{(*int64)(&d.ID), &d.Queue, &d.eventSeq, &d.EventID, &d.Entity, &d.FirstSeenAt})
-}
-
-func (d *Delivery) appendChanging(fields []any) []any {
-	const room = 22 // these, the history, and two of an event
-	return append(slices.Grow(fields, room),
+// fields returns the fields of summaryColumns, and then more.
+func (d *Delivery) fields(more ...any) []any {
+	const room = 29 // these, the history, and three of an event
+	return append(append(make([]any, 0, room),
+		(*int64)(&d.ID), &d.Queue, &d.eventSeq, &d.EventID, &d.Entity, &d.FirstSeenAt,
 		(*string)(&d.State), &d.Attempts, &d.Redrives, &d.Budget.Since, &d.Budget.Spent, &d.Budget.Throttles,
 		&d.Class, &d.Error, &d.MaybeSent, (*string)(&d.DeadReason), (*string)(&d.Noted), &d.Fenced,
-		&d.FirstAttemptAt, &d.DueAt, &d.LeaseUntil, &d.Deadline, &d.FinishedAt, &d.RequestID, &d.redriveSeq)
+		&d.FirstAttemptAt, &d.DueAt, &d.LeaseUntil, &d.Deadline, &d.FinishedAt, &d.RequestID, &d.redriveSeq,
+	), more...)
 }
 
-// deliveryTable is the statements for one of the two tables of deliveries.
-type deliveryTable struct{ name, insert, update, remove string }
+// deliveryTable is one of the two tables of deliveries.
+type deliveryTable struct {
+	name string
+	// put is an upsert, and no UPDATE joined to a list: so it goes by the primary
+	// key, whatever the planner believes about a table that was empty a moment ago.
+	add, put *insertion
+}
 
-var live, finished = newDeliveryTable("live"), newDeliveryTable("finished")
+var (
+	live, finished = newDeliveryTable("live"), newDeliveryTable("finished")
+	deliveryTables = []*deliveryTable{live, finished}
+)
 
 func newDeliveryTable(name string) *deliveryTable {
-	return &deliveryTable{
-		name:   name,
-		insert: insertInto(name, deliveryColumns),
-		update: updateByID(name, changingColumns+", history"),
-		remove: "DELETE FROM " + name + " WHERE id = $1",
-	}
+	add := into(name, deliveryColumns)
+	return &deliveryTable{name: name, add: add, put: add.onConflict("id", replacing(changingColumns+", history"))}
 }
 
 func tableOf(state delivery.State) *deliveryTable {
@@ -60,16 +63,20 @@ func tableOf(state delivery.State) *deliveryTable {
 	return finished
 }
 
-// Save writes deliveries as the rules left them. It is the only way that one
-// changes, and so it also keeps the counts and tells those who are waiting.
+// Save writes deliveries as the rules left them; each may be given only once. It is the
+// only way that one changes, and so it also keeps the counts and tells those who are waiting.
 func (tx *Tx) Save(deliveries ...*Delivery) error {
 	for _, d := range deliveries {
 		if d.State != delivery.Leased {
 			d.RequestID = ""
 		}
-		if err := tx.write(d); err != nil {
+	}
+	for _, table := range deliveryTables {
+		if err := tx.write(table, deliveries); err != nil {
 			return err
 		}
+	}
+	for _, d := range deliveries {
 		tx.counts.add(d)
 		tx.news.addDelivery(&d.Delivery, tx.Now)
 		d.saved, d.savedSeq = d.State, d.redriveSeq
@@ -77,57 +84,82 @@ func (tx *Tx) Save(deliveries ...*Delivery) error {
 	return nil
 }
 
-func (tx *Tx) write(d *Delivery) error {
-	history, err := encodeHistory(d.History)
-	if err != nil {
-		return err
-	}
-	table := tableOf(d.State)
-	if d.saved != "" {
-		was := tableOf(d.saved)
-		if was == table {
-			return tx.exec(table.update, append(d.appendChanging([]any{(*int64)(&d.ID)}), &history)...)
+// write brings one table up to date with those deliveries that enter it, stay in it or leave it.
+func (tx *Tx) write(table *deliveryTable, deliveries []*Delivery) error {
+	var entering, staying [][]any
+	var leaving []int64
+	for _, d := range deliveries {
+		was := d.saved != "" && tableOf(d.saved) == table
+		if tableOf(d.State) != table {
+			if was {
+				leaving = append(leaving, int64(d.ID))
+			}
+			continue
 		}
-		if err := tx.exec(was.remove, int64(d.ID)); err != nil {
+		history, err := encodeHistory(d.History)
+		if err != nil {
+			return err
+		}
+		if was {
+			staying = append(staying, d.fields(&history))
+		} else {
+			entering = append(entering, d.fields(&history))
+		}
+	}
+	if len(leaving) > 0 {
+		if err := tx.exec("DELETE FROM "+table.name+" WHERE id "+tx.conn.oneOf("$1"), leaving); err != nil {
 			return err
 		}
 	}
-	return tx.exec(table.insert, append(d.fields(), &history)...)
+	if err := tx.insert(table.put, staying...); err != nil {
+		return err
+	}
+	return tx.insert(table.add, entering...)
 }
 
 // Deliveries returns those of ids that exist.
 func (v *View) Deliveries(ids ...delivery.ID) (map[delivery.ID]*Delivery, error) {
-	found := make(map[delivery.ID]*Delivery, len(ids))
-	for _, table := range []*deliveryTable{live, finished} {
-		missing := slices.DeleteFunc(numbers(ids), func(id int64) bool { return found[delivery.ID(id)] != nil })
-		if len(missing) == 0 {
-			break
-		}
-		rows, err := v.load(table, `WHERE id `+v.conn.oneOf("$1"), missing)
+	found, missing := make(map[delivery.ID]*Delivery, len(ids)), numbers(ids)
+	for i := 0; i < len(deliveryTables) && len(missing) > 0; i++ {
+		rows, err := v.load(deliveryTables[i], `WHERE id `+v.conn.oneOf("$1")+` ORDER BY id`+v.conn.locking(forUpdate), missing)
 		if err != nil {
 			return nil, err
 		}
 		for _, d := range rows {
 			found[d.ID] = d
 		}
+		missing = slices.DeleteFunc(missing, func(id int64) bool { return found[delivery.ID(id)] != nil })
 	}
-	return found, nil
+	return found, v.checkAbsent(missing)
+}
+
+// checkAbsent looks at both tables at once. Another writer may have moved a delivery
+// to the first while the second was being read.
+func (v *View) checkAbsent(ids []int64) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	moved, err := v.one(`SELECT id FROM `+allDeliveries+` WHERE id `+v.conn.oneOf("$1"), []any{ids}, new(int64))
+	if moved {
+		return errConflict
+	}
+	return err
 }
 
 // Uncancelled returns up to n live deliveries of a queue that have no cancel noted, by id from after.
-func (v *View) Uncancelled(queue string, after delivery.ID, n int) ([]*Delivery, error) {
-	return v.load(live, `WHERE id > $1 AND queue = $2 AND noted <> $3 ORDER BY id LIMIT $4`,
+func (tx *Tx) Uncancelled(queue string, after delivery.ID, n int) ([]*Delivery, error) {
+	return tx.load(live, `WHERE id > $1 AND queue = $2 AND noted <> $3 ORDER BY id LIMIT $4`+tx.conn.locking(forUpdate),
 		int64(after), queue, string(delivery.Cancelled), n)
 }
 
 // LongestDead returns up to n dead deliveries of a queue.
-func (v *View) LongestDead(queue string, n int) ([]*Delivery, error) {
-	return v.load(finished, `WHERE queue = $1 AND `+isDead+` ORDER BY finished_at, id LIMIT $2`, queue, n)
+func (tx *Tx) LongestDead(queue string, n int) ([]*Delivery, error) {
+	return tx.load(finished, `WHERE queue = $1 AND `+isDead+` ORDER BY finished_at, id LIMIT $2`+tx.conn.locking(forUpdate), queue, n)
 }
 
 func (v *View) load(table *deliveryTable, clauses string, args ...any) ([]*Delivery, error) {
 	var rows []*Delivery
-	err := v.each("SELECT "+deliveryColumns+" FROM "+table.name+" "+clauses, args, func(scan scanner) error {
+	err := v.each("SELECT "+deliveryColumns+" FROM "+table.name+" d "+clauses, args, func(scan scanner) error {
 		d := &Delivery{}
 		rows = append(rows, d)
 		return d.scan(scan)
@@ -138,16 +170,12 @@ func (v *View) load(table *deliveryTable, clauses string, args ...any) ([]*Deliv
 // scan reads deliveryColumns into d, and any further columns into more.
 func (d *Delivery) scan(scan scanner, more ...any) (err error) {
 	var history []byte
-	scan(append(append(d.fields(), &history), more...)...)
+	scan(append(d.fields(&history), more...)...)
 	d.saved, d.savedSeq = d.State, d.redriveSeq
 	d.History, err = decodeHistory(history)
 	return err
 }
 
 func numbers(ids []delivery.ID) []int64 {
-	list := make([]int64, len(ids))
-	for i, id := range ids {
-		list[i] = int64(id)
-	}
-	return list
+	return mapped(ids, func(id delivery.ID) int64 { return int64(id) })
 }

@@ -23,7 +23,7 @@ type Work struct {
 
 var (
 	selectWork = "SELECT d." + strings.ReplaceAll(deliveryColumns, ", ", ", d.") +
-		", e.topic, e.payload FROM live d JOIN events e ON e.seq = d.event_seq "
+		", topic, octet_length(payload), " + smallPayload + " FROM live d JOIN events e ON e.seq = d.event_seq "
 
 	selectDue  = selectWork + `WHERE queue = $1 AND ` + isWaiting + ` AND due_at <= $2 ORDER BY due_at, d.id LIMIT $3`
 	selectHeld = selectWork +
@@ -36,47 +36,62 @@ const (
 	leasesEndedBy      = `WHERE ` + isLeased + ` AND lease_until <= $1 ORDER BY lease_until LIMIT $2`
 )
 
-// Due returns up to n deliveries of a queue that are due, longest due first.
-func (v *View) Due(queue string, n int) ([]*Work, error) {
-	return v.work(selectDue, queue, v.Now, n)
+// Due returns up to n deliveries of a queue that are due, longest due first. It
+// passes over those that another writer holds.
+func (tx *Tx) Due(queue string, n int) ([]*Work, error) {
+	return tx.work(selectDue+tx.conn.locking(forUpdateFree), queue, tx.Now, n)
 }
 
-// Held returns the deliveries whose running leases were granted to one request.
-func (v *View) Held(queue, requestID string) ([]*Work, error) {
-	return v.work(selectHeld, queue, requestID, v.Now)
+// Held returns the deliveries whose running leases were granted to one request, to be
+// shown and not saved. A repeat of the request waits here until this one has ended.
+func (tx *Tx) Held(queue, requestID string) ([]*Work, error) {
+	if err := tx.conn.lock(queue + "/" + requestID); err != nil {
+		return nil, err
+	}
+	return tx.work(selectHeld, queue, requestID, tx.Now)
 }
 
 // work stops short of limit.Claim bytes of payloads.
 func (v *View) work(sql string, args ...any) ([]*Work, error) {
 	var rows []*Work
-	size := 0
+	total := 0
 	err := v.each(sql, args, func(scan scanner) error {
-		w := &Work{}
-		if err := w.scan(scan, &w.Topic, &w.Payload); err != nil {
+		w, size := &Work{}, 0
+		if err := w.scan(scan, &w.Topic, &size, &w.Payload); err != nil {
 			return err
 		}
-		if size += len(w.Payload); size > limit.Claim {
+		if total += size; total > limit.Claim {
 			return errEnough
 		}
 		rows = append(rows, w)
 		return nil
 	})
+	for i := 0; i < len(rows) && err == nil; i++ {
+		rows[i].Payload, err = v.payload(rows[i].eventSeq, rows[i].Payload)
+	}
 	return rows, err
 }
 
-// NextDue returns when the first waiting delivery of a queue is due, or the zero time.
-func (v *View) NextDue(queue string) (due time.Time, err error) {
-	_, err = v.one(selectNextDue, []any{queue}, &due)
-	return due, err
+// NextDue returns how soon the first waiting delivery of a queue is due, or nil.
+func (v *View) NextDue(queue string) (*time.Duration, error) {
+	return v.until(selectNextDue, queue)
 }
 
 // LeasesEndedBy returns up to n leased deliveries whose leases end at t or before.
-func (v *View) LeasesEndedBy(t time.Time, n int) ([]*Delivery, error) {
-	return v.load(live, leasesEndedBy, t, n)
+// It passes over those that another writer holds.
+func (tx *Tx) LeasesEndedBy(t time.Time, n int) ([]*Delivery, error) {
+	return tx.load(live, leasesEndedBy+tx.conn.locking(forUpdateFree), t, n)
 }
 
-// NextLeaseEnd returns when the first lease runs out, or the zero time.
-func (v *View) NextLeaseEnd() (end time.Time, err error) {
-	_, err = v.one(selectNextLeaseEnd, nil, &end)
-	return end, err
+// NextLeaseEnd returns how soon the first lease runs out, or nil.
+func (v *View) NextLeaseEnd() (*time.Duration, error) {
+	return v.until(selectNextLeaseEnd)
+}
+
+func (v *View) until(sql string, args ...any) (*time.Duration, error) {
+	var at time.Time
+	if found, err := v.one(sql, args, &at); !found || err != nil {
+		return nil, err
+	}
+	return new(at.Sub(v.Now)), nil
 }

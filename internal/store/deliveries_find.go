@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/limit"
 )
 
 // Filter picks deliveries. Its fields are joined by AND, and zero ones pick all.
@@ -28,13 +29,21 @@ var (
 	deliveriesNewestFirst = newestFirst("deliveries", "id", func(s *Summary) int64 { return int64(s.ID) })
 
 	// One that dies again moves to the front, where a reader has been already.
-	deadNewestFirst = order[Summary]{
+	deadNewestFirst = byDeath("DESC", "<")
+	deadOldestFirst = byDeath("ASC", ">")
+)
+
+func byDeath(direction, beyond string) order[Summary] {
+	return order[Summary]{
 		list:  "dead",
-		by:    "finished_at DESC, id DESC",
-		after: func(w *where, c cursor) { w.and("(finished_at, id) < (?, ?)", time.UnixMilli(c.Time), c.ID) },
+		by:    "finished_at " + direction + ", id " + direction,
+		after: func(w *where, c cursor) { w.and("(finished_at, id) "+beyond+" (?, ?)", time.UnixMilli(c.Time), c.ID) },
 		key:   func(s *Summary) cursor { return cursor{Time: s.FinishedAt.UnixMilli(), ID: int64(s.ID)} },
 	}
-)
+}
+
+// allDeliveries reads as one table. A condition on it reaches the indexes of both.
+const allDeliveries = "(SELECT " + summaryColumns + " FROM live UNION ALL SELECT " + summaryColumns + " FROM finished) AS d"
 
 // Find returns a page of the deliveries that match, newest first.
 func (v *View) Find(f Filter, p Page) (Listing[Summary], error) {
@@ -42,41 +51,43 @@ func (v *View) Find(f Filter, p Page) (Listing[Summary], error) {
 	if err != nil {
 		return Listing[Summary]{}, err
 	}
-	from := selectFrom(tableOf(f.State).name, summaryColumns)
-	if f.State == "" {
-		from = func(where string) string {
-			return selectFrom(live.name, summaryColumns)(where) + " UNION ALL " + selectFrom(finished.name, summaryColumns)(where)
-		}
+	from := allDeliveries
+	if f.State != "" {
+		from = tableOf(f.State).name
 	}
-	return deliveriesNewestFirst.page(v, p, w, from, summaryFields)
+	return deliveriesNewestFirst.page(v, p, w, selectFrom(from, summaryColumns), summaryFields)
 }
 
 // FindDead returns a page of the dead deliveries that match, the latest to die first.
 func (v *View) FindDead(f Filter, p Page) (Listing[Summary], error) {
+	return v.dead(deadNewestFirst, f, p)
+}
+
+// EachDead shows fn the dead deliveries that match, longest dead first, while it asks for more.
+func (v *View) EachDead(f Filter, fn func(*Summary) (more bool)) error {
+	for p := (Page{Limit: limit.Batch}); ; {
+		found, err := v.dead(deadOldestFirst, f, p)
+		if err != nil {
+			return err
+		}
+		for i := range found.Rows {
+			if !fn(&found.Rows[i]) {
+				return nil
+			}
+		}
+		if p.Cursor = found.Next; p.Cursor == "" {
+			return nil
+		}
+	}
+}
+
+func (v *View) dead(o order[Summary], f Filter, p Page) (Listing[Summary], error) {
 	f.State = delivery.Dead
 	w, err := v.where(f)
 	if err != nil {
 		return Listing[Summary]{}, err
 	}
-	return deadNewestFirst.page(v, p, w, selectFrom(finished.name, summaryColumns), summaryFields)
-}
-
-// EachDead shows fn the dead deliveries that match, longest dead first, while it asks for more.
-func (v *View) EachDead(f Filter, fn func(*Summary) (more bool)) error {
-	f.State = delivery.Dead
-	w, err := v.where(f)
-	if err != nil {
-		return err
-	}
-	var row Summary
-	fields := summaryFields(&row)
-	sql := selectFrom(finished.name, summaryColumns)(w.String()) + " ORDER BY finished_at, id"
-	return v.each(sql, w.args, func(scan scanner) error {
-		if scan(fields...); !fn(&row) {
-			return errEnough
-		}
-		return nil
-	})
+	return o.page(v, p, w, selectFrom(finished.name, summaryColumns), summaryFields)
 }
 
 func (v *View) where(f Filter) (w where, err error) {

@@ -2,30 +2,58 @@ package store
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 )
 
 // dialect is what one kind of database has to provide.
 type dialect interface {
-	beginRead(ctx context.Context) (conn, error)
-	// beginWrite is called by one goroutine only.
-	beginWrite() (conn, error)
+	begin(ctx context.Context, a access) (conn, error)
+	// writers is how many writing transactions may be open at once.
+	writers() int
+	// tell passes the news of a commit on to the other nodes, if there can be any. It does not block.
+	tell(News)
 	close() error
+	// String names the database for a log, without any password.
+	String() string
 }
 
-// conn is an open transaction. Its errors wrap ErrUnavailable.
+// access is what a transaction may do.
+type access int
+
+const (
+	reading      access = iota // from one snapshot
+	writing                    // beside other writers, each of which locks the rows that it will change
+	writingAlone               // while no other writer runs, on any node
+)
+
+// conn is an open transaction. Its errors wrap ErrUnavailable or errRejected.
 //
 // Statements number their parameters $1, $2. An argument is an int, int64, bool,
 // string, []byte or time.Time, or a pointer to one; a zero time is NULL.
+//
+// exec and insert may wait to travel with the next query or with the commit, and
+// their errors are then reported there.
 type conn interface {
 	exec(sql string, args ...any) error
-	// query calls each for every row, until each returns an error. It must not run sql again.
+	insert(into *insertion, rows [][]any) error
+	// query calls each for every row, until each returns an error. each must not use the conn.
 	query(sql string, args []any, each func(scanner) error) error
+	// script runs several statements that have no arguments.
+	script(sql string) error
 
-	// oneOf is the test for membership in the []int64 that param stands for, as in "id " + oneOf("$1").
+	// oneOf is the test for membership in the []int64 or []string that param stands for, as in "id " + oneOf("$1").
 	oneOf(param string) string
+	// locking returns a clause that locks rows, or "" if no other writer could touch them anyway.
+	locking(clause string) string
+	// lock holds a name against other writers, as locking does a row, until the transaction ends.
+	lock(name string) error
+	// shard picks the rows of a counter that this transaction adds to.
+	shard() int
 	// reserve returns n ids, in rising order, that have never been committed before.
 	reserve(n int) ([]int64, error)
+	// now is never earlier than the moment at which begin was called.
 	now() time.Time
 
 	// commit returns once the transaction is flushed to disk.
@@ -34,5 +62,20 @@ type conn interface {
 	rollback()
 }
 
+func processTime() time.Time { return time.UnixMilli(time.Now().UnixMilli()) }
+
 // scanner copies the columns of a row into the given pointers.
 type scanner func(dest ...any)
+
+// The clauses for conn.locking. The second passes over what another writer holds.
+const (
+	forUpdate     = " FOR UPDATE"
+	forUpdateFree = " FOR UPDATE OF d SKIP LOCKED"
+)
+
+var (
+	// errConflict says that the transaction lost a race with another, and is certain not to be committed.
+	errConflict = fmt.Errorf("%w: it kept losing to other transactions", ErrUnavailable)
+	// errRejected says that the database works, and that the statement is at fault.
+	errRejected = errors.New("the database rejected a statement")
+)

@@ -8,7 +8,7 @@ import (
 	"github.com/reknock/reknock/internal/delivery"
 )
 
-// Event is the row of an event, without its payload.
+// Event is the row of an event. View.Payload has its payload.
 type Event struct {
 	ID          string
 	Topic       string
@@ -17,7 +17,8 @@ type Event struct {
 	FanOut      []Branch
 	PublishedAt time.Time
 
-	seq int64
+	seq     int64
+	payload []byte // unless it is large, and has yet to be fetched
 }
 
 // Branch is one delivery that an event was fanned out to.
@@ -37,24 +38,46 @@ func (e *Event) DeliveryIDs() []delivery.ID {
 
 const eventColumns = "seq, id, topic, entity, named, fan_out, published_at"
 
+// smallPayload is NULL for a payload that must be fetched by itself. A database may
+// send all rows before the first is read, and a batch of large ones is a gigabyte.
+const smallPayload = "CASE WHEN octet_length(payload) <= 16384 THEN payload END"
+
 func (e *Event) fields(fanOut *string) []any {
-	return []any{&e.seq, &e.ID, &e.Topic, &e.Entity, &e.Named, fanOut, &e.PublishedAt}
+	return []any{&e.seq, &e.ID, &e.Topic, &e.Entity, &e.Named, fanOut, &e.PublishedAt, &e.payload}
 }
 
 // Event returns the event with that id, or nil.
 func (v *View) Event(id string) (*Event, error) {
-	var fanOut string
-	e, err := first(v, `SELECT `+eventColumns+` FROM events WHERE id = $1`, []any{id},
-		func(e *Event) []any { return e.fields(&fanOut) })
-	if e == nil {
-		return nil, err
-	}
-	return e, json.Unmarshal([]byte(fanOut), &e.FanOut)
+	found, err := v.Events([]string{id})
+	return found[id], err
 }
 
-// Payload returns the bytes of an event that was read from the store or added to it.
-func (v *View) Payload(e *Event) (payload []byte, err error) {
-	_, err = v.one(`SELECT payload FROM events WHERE seq = $1`, []any{e.seq}, &payload)
+// Events returns those of ids that exist.
+func (v *View) Events(ids []string) (map[string]*Event, error) {
+	found := map[string]*Event{}
+	if len(ids) == 0 {
+		return found, nil
+	}
+	sql := `SELECT ` + eventColumns + `, ` + smallPayload + ` FROM events WHERE id ` + v.conn.oneOf("$1")
+	return found, v.each(sql, []any{ids}, func(scan scanner) error {
+		var fanOut string
+		e := &Event{}
+		scan(e.fields(&fanOut)...)
+		found[e.ID] = e
+		return json.Unmarshal([]byte(fanOut), &e.FanOut)
+	})
+}
+
+// Payload returns the bytes of an event that was read from the store.
+func (v *View) Payload(e *Event) ([]byte, error) {
+	return v.payload(e.seq, e.payload)
+}
+
+func (v *View) payload(seq int64, small []byte) (payload []byte, err error) {
+	if len(small) > 0 {
+		return small, nil
+	}
+	_, err = v.one(`SELECT payload FROM events WHERE seq = $1`, []any{seq}, &payload)
 	return payload, err
 }
 
@@ -65,7 +88,7 @@ type NewEvent struct {
 	Deliveries []delivery.Delivery
 }
 
-var insertEvent = insertInto("events", eventColumns+", payload")
+var intoEvents = into("events", eventColumns+", payload").racingOn("id")
 
 // AddEvents stores events with their deliveries. It gives the deliveries their
 // ids, in order, and fills them in on each event's FanOut.
@@ -79,28 +102,31 @@ func (tx *Tx) AddEvents(events []*NewEvent) error {
 	if err != nil {
 		return err
 	}
-	for _, e := range events {
-		if err := tx.addEvent(e, ids); err != nil {
+	rows, deliveries := make([][]any, len(events)), make([]*Delivery, 0, needed)
+	for i, e := range events {
+		deliveries = e.number(ids, deliveries)
+		ids = ids[max(len(e.Deliveries), 1):]
+		fanOut, err := json.Marshal(e.FanOut)
+		if err != nil {
 			return err
 		}
-		ids = ids[max(len(e.Deliveries), 1):]
+		e.payload = e.Payload
+		rows[i] = e.fields(new(string(fanOut)))
 	}
-	return nil
+	if err := tx.insert(intoEvents, rows...); err != nil {
+		return err
+	}
+	return tx.Save(deliveries...)
 }
 
-func (tx *Tx) addEvent(e *NewEvent, ids []int64) error {
+// number takes ids from the front, and appends the event's deliveries to list.
+func (e *NewEvent) number(ids []int64, list []*Delivery) []*Delivery {
 	e.seq = ids[0]
 	e.FanOut = make([]Branch, len(e.Deliveries))
 	for i, d := range e.Deliveries {
 		d.ID = delivery.ID(ids[i])
 		e.FanOut[i] = Branch{d.ID, d.Queue}
-		if err := tx.Save(&Delivery{Delivery: d, eventSeq: e.seq}); err != nil {
-			return err
-		}
+		list = append(list, &Delivery{Delivery: d, eventSeq: e.seq})
 	}
-	fanOut, err := json.Marshal(e.FanOut)
-	if err != nil {
-		return err
-	}
-	return tx.exec(insertEvent, append(e.fields(new(string(fanOut))), e.Payload)...)
+	return list
 }

@@ -1,32 +1,43 @@
 package store
 
 import (
-	"context"
-	"database/sql"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
-
-	"github.com/pressly/goose/v3"
 )
 
+// migrations has a folder for each dialect. The nth file of each leads to schema version n.
+//
 //go:embed migrations
 var migrations embed.FS
 
-// migrate brings the schema up to date. Each migration is one transaction.
-func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, files fs.FS) error {
-	provider, err := goose.NewProvider(dialect, db, files, goose.WithTableName("migrations"))
-	if err != nil {
-		return err
+var errForeign = errors.New("it is not a Reknock database, and was left as it is")
+
+// schemaVersion needs a database that is not blank.
+func (v *View) schemaVersion() (version int, err error) {
+	_, err = v.one(`SELECT schema_version FROM reknock`, nil, &version)
+	return version, err
+}
+
+// pendingMigrations returns the script that brings a schema up to date, or "". It must
+// run in the transaction of c, so that a migration is done in whole or not at all.
+func pendingMigrations(c conn, blank bool, files fs.FS, dialect string) (script string, err error) {
+	var stored int
+	if !blank {
+		if stored, err = (&View{conn: c}).schemaVersion(); err != nil {
+			return "", err
+		}
 	}
-	stored, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
+	names, err := fs.Glob(files, "migrations/"+dialect+"/*.sql")
+	if stored > len(names) {
+		return "", fmt.Errorf("a newer Reknock wrote it (schema version %d, and this one knows up to %d); "+
+			"upgrade, or restore a backup from before", stored, len(names))
 	}
-	if stored > known {
-		return fmt.Errorf("a newer Reknock wrote it (schema version %d, and this one knows up to %d); "+
-			"upgrade, or restore a backup from before", stored, known)
+	for i := stored; i < len(names) && err == nil; i++ {
+		var sql []byte
+		sql, err = fs.ReadFile(files, names[i])
+		script += fmt.Sprintf("%s\nUPDATE reknock SET schema_version = %d;\n", sql, i+1)
 	}
-	_, err = provider.Up(ctx)
-	return err
+	return script, err
 }

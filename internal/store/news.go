@@ -6,18 +6,23 @@ import (
 	"github.com/reknock/reknock/internal/delivery"
 )
 
-// News is what a commit did that someone may be waiting for. Its times are spans
-// from the commit, so that a watcher's clock need not agree with the store's.
+// News is what happened, on this node or another, that someone may be waiting for.
+// It says where to look, and may come twice or out of order. Its times are spans
+// from now, so that a watcher's clock need not agree with the store's.
 type News struct {
-	// Due holds, for each queue that gained waiting work, how soon the first of it is due.
+	// Due holds, for queues with waiting work, how soon the first of it is due.
 	Due map[string]time.Duration
-	// LeaseEnds is how soon the first lease that was granted or moved runs out, or nil.
+	// LeaseEnds is how soon a lease runs out, or nil.
 	LeaseEnds *time.Duration
-	// Queues holds each queue that was changed, or nil for one that was deleted.
-	Queues map[string]*Queue
+	// Queues names those that were changed or deleted.
+	Queues []string
+	// Unreleased says that a redrive has more to release.
+	Unreleased bool
+	// Outage says that the database is failing, so that workers may be unable to report.
+	Outage bool
 }
 
-// Watch has fn called after each commit, in commit order and before the writers
+// Watch has fn called with all news: that of a commit on this node, before its writers
 // are answered. fn holds up all writing, so it must be quick, and must not write.
 func (s *Store) Watch(fn func(News)) {
 	s.mu.Lock()
@@ -36,12 +41,7 @@ func (s *Store) announce(news News) {
 func (n *News) addDelivery(d *delivery.Delivery, now time.Time) {
 	switch {
 	case d.State.Waiting():
-		if n.Due == nil {
-			n.Due = map[string]time.Duration{}
-		}
-		if known, ok := n.Due[d.Queue]; !ok || d.DueAt.Sub(now) < known {
-			n.Due[d.Queue] = d.DueAt.Sub(now)
-		}
+		n.addDue(d.Queue, d.DueAt.Sub(now))
 	case d.State == delivery.Leased:
 		if in := d.LeaseUntil.Sub(now); n.LeaseEnds == nil || in < *n.LeaseEnds {
 			n.LeaseEnds = new(in)
@@ -49,9 +49,11 @@ func (n *News) addDelivery(d *delivery.Delivery, now time.Time) {
 	}
 }
 
-func (n *News) addQueue(name string, q *Queue) {
-	if n.Queues == nil {
-		n.Queues = map[string]*Queue{}
+func (n *News) addDue(queue string, in time.Duration) {
+	if n.Due == nil {
+		n.Due = map[string]time.Duration{}
 	}
-	n.Queues[name] = q
+	if known, ok := n.Due[queue]; !ok || in < known {
+		n.Due[queue] = in
+	}
 }

@@ -52,8 +52,8 @@ func newestFirst[T any](list, column string, key func(*T) int64) order[T] {
 	}
 }
 
-// page reads one page. selectFrom makes the statement from the finished condition.
-func (o order[T]) page(v *View, p Page, w where, selectFrom func(where string) string, fields func(*T) []any) (Listing[T], error) {
+// page reads one page of the rows of selection that meet w.
+func (o order[T]) page(v *View, p Page, w where, selection string, fields func(*T) []any) (Listing[T], error) {
 	if p.Cursor != "" {
 		var c cursor
 		data, err := base64.RawURLEncoding.DecodeString(p.Cursor)
@@ -63,7 +63,7 @@ func (o order[T]) page(v *View, p Page, w where, selectFrom func(where string) s
 		o.after(&w, c)
 	}
 	size := cmp.Or(p.Limit, defaultPageSize)
-	sql := selectFrom(w.String()) + " ORDER BY " + o.by + " LIMIT " + w.param(size+1)
+	sql := selection + w.String() + " ORDER BY " + o.by + " LIMIT " + w.param(size+1)
 	rows, err := collect(v, sql, w.args, fields)
 	if err != nil || len(rows) <= size {
 		return Listing[T]{Rows: rows}, err
@@ -74,6 +74,4 @@ func (o order[T]) page(v *View, p Page, w where, selectFrom func(where string) s
 	return Listing[T]{Rows: rows[:size], Next: base64.RawURLEncoding.EncodeToString(data)}, err
 }
 
-func selectFrom(table, columns string) func(string) string {
-	return func(where string) string { return "SELECT " + columns + " FROM " + table + where }
-}
+func selectFrom(table, columns string) string { return "SELECT " + columns + " FROM " + table }

@@ -1,5 +1,7 @@
 package store
 
+import "errors"
+
 // Queue is the row of a queue. The store does not look inside its settings.
 type Queue struct {
 	Name     string
@@ -29,29 +31,58 @@ func (v *View) Queues(p Page) (Listing[Queue], error) {
 	return queuesByName.page(v, p, where{}, selectFrom("queues", queueColumns), queueFields)
 }
 
-// AllQueues returns every queue, by name.
+// AllQueues returns every queue.
 func (v *View) AllQueues() ([]Queue, error) {
-	return collect(v, `SELECT `+queueColumns+` FROM queues ORDER BY name`, nil, queueFields)
+	return collect(v, `SELECT `+queueColumns+` FROM queues`, nil, queueFields)
 }
 
-// SaveQueue creates or replaces a queue and its subscriptions.
+var (
+	intoQueues        = into("queues", queueColumns).onConflict("name", replacing("settings, paused, managed"))
+	intoSubscriptions = into("subscriptions", subscriptionColumns)
+)
+
+// SaveQueue creates or replaces a queue and its subscriptions. It needs WriteAlone.
 func (tx *Tx) SaveQueue(q Queue, subscriptions []Subscription) error {
-	err := tx.exec(insertInto("queues", queueColumns)+` ON CONFLICT (name) DO UPDATE
-		SET settings = excluded.settings, paused = excluded.paused, managed = excluded.managed`, queueFields(&q)...)
-	if err != nil {
+	if err := tx.noteChange(q.Name); err != nil {
 		return err
 	}
-	tx.news.addQueue(q.Name, &q)
+	if err := tx.insert(intoQueues, queueFields(&q)); err != nil {
+		return err
+	}
 	return tx.subscribe(q.Name, subscriptions)
 }
 
-// DeleteQueue removes a queue and its subscriptions, and leaves its deliveries.
+// DeleteQueue removes a queue and its subscriptions, and leaves its deliveries. It needs WriteAlone.
 func (tx *Tx) DeleteQueue(name string) error {
+	if err := tx.noteChange(name); err != nil {
+		return err
+	}
 	if err := tx.exec(`DELETE FROM queues WHERE name = $1`, name); err != nil {
 		return err
 	}
-	tx.news.addQueue(name, nil)
 	return tx.subscribe(name, nil)
+}
+
+const selectQueueVersion = `SELECT coalesce(max(version), 0) FROM queue_changes`
+
+// noteChange numbers a change. As each is made alone, the numbers rise in commit order.
+func (tx *Tx) noteChange(queue string) error {
+	if !tx.alone {
+		return errors.New("a queue may be changed only in WriteAlone")
+	}
+	tx.news.Queues = append(tx.news.Queues, queue)
+	return tx.exec(`INSERT INTO queue_changes (name, version) VALUES ($1, (`+selectQueueVersion+`) + 1)
+		ON CONFLICT (name) DO UPDATE SET version = excluded.version`, queue)
+}
+
+type queueChange struct {
+	name    string
+	version int64
+}
+
+func (v *View) queueChanges(after int64) ([]queueChange, error) {
+	return collect(v, `SELECT name, version FROM queue_changes WHERE version > $1 ORDER BY version`, []any{after},
+		func(c *queueChange) []any { return []any{&c.name, &c.version} })
 }
 
 // Subscription is one topic pattern of a queue, filed under Prefix.
@@ -65,14 +96,15 @@ const subscriptionColumns = "prefix, queue, pattern"
 
 func subscriptionFields(s *Subscription) []any { return []any{&s.Prefix, &s.Queue, &s.Pattern} }
 
-// Subscriptions returns those that are filed under prefix.
-func (v *View) Subscriptions(prefix string) ([]Subscription, error) {
-	return collect(v, `SELECT `+subscriptionColumns+` FROM subscriptions WHERE prefix = $1`, []any{prefix}, subscriptionFields)
+// Subscriptions returns those that are filed under any of the prefixes.
+func (v *View) Subscriptions(prefixes []string) ([]Subscription, error) {
+	return collect(v, `SELECT `+subscriptionColumns+` FROM subscriptions WHERE prefix `+v.conn.oneOf("$1"),
+		[]any{prefixes}, subscriptionFields)
 }
 
 func (tx *Tx) subscribe(queue string, subscriptions []Subscription) error {
 	if err := tx.exec(`DELETE FROM subscriptions WHERE queue = $1`, queue); err != nil {
 		return err
 	}
-	return insertAll(tx, insertInto("subscriptions", subscriptionColumns), subscriptions, subscriptionFields)
+	return insertAll(tx, intoSubscriptions, subscriptions, subscriptionFields)
 }

@@ -41,7 +41,12 @@ func redriveFields(r *Redrive) []any {
 	}
 }
 
-var redrivesNewestFirst = newestFirst("redrives", "seq", func(r *Redrive) int64 { return r.seq })
+var (
+	intoRedrives   = into("redrives", redriveColumns)
+	intoSelections = into("selections", "redrive_seq, part, deliveries")
+
+	redrivesNewestFirst = newestFirst("redrives", "seq", func(r *Redrive) int64 { return r.seq })
+)
 
 // Redrive returns the redrive with that id, or nil.
 func (v *View) Redrive(id string) (*Redrive, error) {
@@ -71,20 +76,21 @@ func (tx *Tx) AddRedrive(r *Redrive, selection []Selected) error {
 		if err != nil {
 			return err
 		}
-		if err := tx.exec(insertInto("selections", "redrive_seq, part, deliveries"), r.seq, part, string(data)); err != nil {
+		if err := tx.insert(intoSelections, []any{r.seq, part, string(data)}); err != nil {
 			return err
 		}
 	}
-	return tx.exec(insertInto("redrives", redriveColumns), redriveFields(r)...)
+	tx.news.Unreleased = true
+	return tx.insert(intoRedrives, redriveFields(r))
 }
 
 // TakeSelected removes and returns the next limit.Batch of r's selection.
 func (tx *Tx) TakeSelected(r *Redrive) (selected []Selected, err error) {
 	var part int
 	var data []byte
-	found, err := tx.one(`SELECT part, deliveries FROM selections WHERE redrive_seq = $1 ORDER BY part LIMIT 1`,
+	found, err := tx.one(`SELECT part, deliveries FROM selections WHERE redrive_seq = $1 ORDER BY part LIMIT 1`+tx.conn.locking(forUpdate),
 		[]any{r.seq}, &part, &data)
-	if !found {
+	if !found || err != nil {
 		return nil, err
 	}
 	if err := json.Unmarshal(data, &selected); err != nil {

@@ -12,7 +12,7 @@ func (v *View) each(sql string, args []any, each func(scanner) error) error {
 	return nil
 }
 
-// one scans the first row into dest, and reports whether there was one.
+// one scans the first row into dest, and reports whether there was one. sql should have no more.
 func (v *View) one(sql string, args []any, dest ...any) (found bool, err error) {
 	err = v.each(sql, args, func(scan scanner) error {
 		scan(dest...)
@@ -37,18 +37,21 @@ func collect[T any](v *View, sql string, args []any, fields func(*T) []any) ([]T
 // first is collect for a statement with at most one row. It returns nil for none.
 func first[T any](v *View, sql string, args []any, fields func(*T) []any) (*T, error) {
 	row := new(T)
-	if found, err := v.one(sql, args, fields(row)...); !found {
+	if found, err := v.one(sql, args, fields(row)...); !found || err != nil {
 		return nil, err
 	}
 	return row, nil
 }
 
-// insertAll runs sql for each of rows.
-func insertAll[T any](tx *Tx, sql string, rows []T, fields func(*T) []any) error {
-	for i := range rows {
-		if err := tx.exec(sql, fields(&rows[i])...); err != nil {
-			return err
-		}
+// insertAll inserts rows, whose columns fields lists.
+func insertAll[T any](tx *Tx, into *insertion, rows []T, fields func(*T) []any) error {
+	return tx.insert(into, mapped(rows, func(row T) []any { return fields(&row) })...)
+}
+
+func mapped[From, To any](list []From, fn func(From) To) []To {
+	result := make([]To, len(list))
+	for i, item := range list {
+		result[i] = fn(item)
 	}
-	return nil
+	return result
 }

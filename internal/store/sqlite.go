@@ -12,8 +12,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/ncruces/go-sqlite3"
-	"github.com/ncruces/go-sqlite3/driver"
-	"github.com/pressly/goose/v3"
 )
 
 // applicationID marks a file as Reknock's. It spells "Rknk".
@@ -38,6 +36,7 @@ const writerPragmas = commonPragmas + `
 // sqliteDB is the embedded dialect: one connection that writes and, thanks to
 // the write-ahead log, a few that read beside it.
 type sqliteDB struct {
+	name    string
 	lock    *flock.Flock
 	writer  *sqliteConn
 	readers chan *sqliteConn
@@ -45,33 +44,30 @@ type sqliteDB struct {
 	closed  chan struct{}
 }
 
-func openSQLite(ctx context.Context, given string) (*sqliteDB, error) {
-	if strings.Contains(given, "://") {
-		// Not echoed: a URL may hold a password.
-		return nil, errors.New("the database must be the path of an SQLite file, not a URL")
-	}
-	path, err := ensureFile(given)
+func openSQLite(ctx context.Context, o Options) (*sqliteDB, error) {
+	path, err := ensureFile(o.Location)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the database: %w", err)
 	}
 	db := &sqliteDB{
+		name: o.Location,
 		// SQLite's own locks would admit a second server, whose long polls would miss this one's events.
 		lock:    flock.New(path + ".lock"),
 		readers: make(chan *sqliteConn, sqliteReaders),
 		closed:  make(chan struct{}),
 	}
-	if err := db.open(ctx, fileURI(path)); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", given, err), db.close())
+	if err := db.open(ctx, fileURI(path), o.migrations); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", db, err), db.close())
 	}
 	return db, nil
 }
 
-func (db *sqliteDB) open(ctx context.Context, uri string) (err error) {
+func (db *sqliteDB) open(ctx context.Context, uri string, migrations fs.FS) (err error) {
 	if db.writer, err = openSQLiteConn(uri, writerPragmas); err == nil {
-		err = checkOwner(db.writer)
+		_, err = checkOwner(db.writer)
 	}
-	if errors.Is(err, sqlite3.NOTADB) {
-		return errForeign
+	if errors.Is(err, sqlite3.NOTADB) || errors.Is(err, errForeign) {
+		return fmt.Errorf("%w; give --db another path", errForeign)
 	} else if err != nil {
 		return err
 	}
@@ -80,7 +76,7 @@ func (db *sqliteDB) open(ctx context.Context, uri string) (err error) {
 	} else if !locked {
 		return errors.New("another Reknock server is using it; stop that one, or give this one its own --db")
 	}
-	if err := migrateSQLite(ctx, uri); err != nil {
+	if err := db.migrate(ctx, migrations); err != nil {
 		return err
 	}
 	for ; db.opened < sqliteReaders; db.opened++ {
@@ -118,42 +114,53 @@ func fileURI(path string) string {
 	return "file:" + escaped + "?modeof=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
 }
 
-var errForeign = errors.New("it is not a Reknock database, and was left as it is; give --db another path")
-
 // checkOwner refuses another program's database. It writes nothing.
-func checkOwner(c *sqliteConn) error {
+func checkOwner(c conn) (blank bool, err error) {
 	var id, objects int64
-	view := View{conn: c}
-	_, err := view.one(`SELECT application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id`,
+	_, err = (&View{conn: c}).one(`SELECT application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id`,
 		nil, &id, &objects)
-	if blank := id == 0 && objects == 0; err == nil && id != applicationID && !blank {
-		return errForeign
+	if blank = id == 0 && objects == 0; err == nil && id != applicationID && !blank {
+		return false, errForeign
 	}
-	return err
+	return blank, err
 }
 
-func migrateSQLite(ctx context.Context, uri string) error {
-	pool, err := driver.Open(uri, func(c *sqlite3.Conn) error {
-		return c.Exec(commonPragmas + fmt.Sprintf(`PRAGMA application_id = %d;`, applicationID))
-	})
-	if err != nil {
-		return err
-	}
-	defer pool.Close()
+func (db *sqliteDB) migrate(ctx context.Context, migrations fs.FS) error {
 	var mode string
-	if err := pool.QueryRowContext(ctx, `PRAGMA journal_mode = WAL`).Scan(&mode); err != nil {
+	if _, err := (&View{conn: db.writer}).one(`PRAGMA journal_mode = WAL`, nil, &mode); err != nil {
 		return err
 	} else if mode != "wal" {
 		return errors.New("its file system does not support SQLite's write-ahead log; put it on a local disk")
 	}
-	files, err := fs.Sub(migrations, "migrations/sqlite")
+	c, err := db.begin(ctx, writingAlone)
 	if err != nil {
 		return err
 	}
-	return migrate(ctx, pool, goose.DialectSQLite3, files)
+	defer c.rollback()
+	blank, err := checkOwner(c)
+	if err != nil {
+		return err
+	}
+	script, err := pendingMigrations(c, blank, migrations, "sqlite")
+	if err != nil || script == "" {
+		return err
+	}
+	if err := c.script(fmt.Sprintf(`PRAGMA application_id = %d;`, applicationID) + script); err != nil {
+		return err
+	}
+	return c.commit()
 }
 
-func (db *sqliteDB) beginRead(ctx context.Context) (conn, error) {
+func (db *sqliteDB) String() string { return db.name }
+
+func (*sqliteDB) writers() int { return 1 }
+
+func (*sqliteDB) tell(News) {}
+
+func (db *sqliteDB) begin(ctx context.Context, a access) (conn, error) {
+	if a != reading {
+		return db.writer.begin(ctx, `BEGIN IMMEDIATE`, func() {})
+	}
 	select {
 	case c := <-db.readers:
 		return c.begin(ctx, `BEGIN`, func() { db.readers <- c })
@@ -162,10 +169,6 @@ func (db *sqliteDB) beginRead(ctx context.Context) (conn, error) {
 	case <-db.closed:
 		return nil, errClosed
 	}
-}
-
-func (db *sqliteDB) beginWrite() (conn, error) {
-	return db.writer.begin(context.Background(), `BEGIN IMMEDIATE`, func() {})
 }
 
 // close closes the writer last: the last connection folds the log into the file.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/ncruces/go-sqlite3"
 )
 
@@ -69,6 +70,39 @@ func (c *sqliteConn) exec(sql string, args ...any) error {
 	return c.failure(err)
 }
 
+// insert runs one statement per row. Rows of a batch are much alike, so it binds only what differs from the row before.
+func (c *sqliteConn) insert(into *insertion, rows [][]any) error {
+	statement, err := c.bound(into.from("VALUES (?"+strings.Repeat(", ?", len(rows[0])-1)+")"), rows[0])
+	for r := 0; r < len(rows) && err == nil; r++ {
+		for i := 0; r > 0 && i < len(rows[r]) && err == nil; i++ {
+			if !same(rows[r][i], rows[r-1][i]) {
+				err = bind(statement, i+1, rows[r][i])
+			}
+		}
+		if err == nil {
+			err = statement.Exec()
+		}
+	}
+	return c.failure(err)
+}
+
+// same may miss that two arguments of one type are equal.
+func same(a, b any) bool {
+	switch a := a.(type) {
+	case *string:
+		return *a == *b.(*string)
+	case *int:
+		return *a == *b.(*int)
+	case *bool:
+		return *a == *b.(*bool)
+	case *time.Time:
+		return a.Equal(*b.(*time.Time))
+	}
+	return false
+}
+
+func (c *sqliteConn) script(sql string) error { return c.failure(c.db.Exec(sql)) }
+
 func (c *sqliteConn) query(sql string, args []any, each func(scanner) error) error {
 	statement, err := c.bound(sql, args)
 	if err != nil {
@@ -92,6 +126,12 @@ func (c *sqliteConn) oneOf(param string) string {
 	return "IN (SELECT value FROM json_each(" + param + "))"
 }
 
+// The one writer has nobody to lock out, and nobody to share a counter with.
+
+func (*sqliteConn) locking(string) string { return "" }
+func (*sqliteConn) lock(string) error     { return nil }
+func (*sqliteConn) shard() int            { return 0 }
+
 func (c *sqliteConn) reserve(n int) ([]int64, error) {
 	ids := make([]int64, n)
 	return ids, c.query(`UPDATE ids SET last = last + $1 RETURNING last`, []any{n}, func(scan scanner) error {
@@ -104,7 +144,7 @@ func (c *sqliteConn) reserve(n int) ([]int64, error) {
 	})
 }
 
-func (c *sqliteConn) now() time.Time { return time.UnixMilli(time.Now().UnixMilli()) }
+func (*sqliteConn) now() time.Time { return processTime() }
 
 func (c *sqliteConn) failure(err error) error {
 	if err == nil {
@@ -112,6 +152,9 @@ func (c *sqliteConn) failure(err error) error {
 	}
 	if cancelled := c.db.GetInterrupt().Err(); cancelled != nil {
 		return cancelled
+	}
+	if errors.Is(err, sqlite3.CONSTRAINT) || errors.Is(err, sqlite3.TOOBIG) {
+		return fmt.Errorf("%w: %w", errRejected, err)
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)
 }
@@ -159,8 +202,8 @@ func bind(s *sqlite3.Stmt, i int, arg any) error {
 		return bindTime(s, i, a)
 	case *time.Time:
 		return bindTime(s, i, *a)
-	case []int64:
-		list, err := json.Marshal(a)
+	case []int64, []string:
+		list, err := json.Marshal(a, jsontext.AllowInvalidUTF8(true))
 		return errors.Join(err, s.BindRawText(i, list))
 	}
 	panic(fmt.Sprintf("store: cannot bind a %T", arg))

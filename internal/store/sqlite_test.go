@@ -12,20 +12,6 @@ import (
 	"github.com/ncruces/go-sqlite3"
 )
 
-func mustOpen(t *testing.T, path string) *Store {
-	t.Helper()
-	s, err := Open(t.Context(), path)
-	must(t, err)
-	return s
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func execOn(t *testing.T, path, sql string) {
 	t.Helper()
 	db, err := sqlite3.Open(path)
@@ -33,23 +19,17 @@ func execOn(t *testing.T, path, sql string) {
 	must(t, errors.Join(db.Exec(sql), db.Close()))
 }
 
-func wantRefusal(t *testing.T, path, cause string) {
-	t.Helper()
-	if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), cause) {
-		t.Errorf("got %v, want a refusal that says %q", err, cause)
-	}
-}
-
 func TestASecondServerIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	path, link := filepath.Join(dir, "a.db"), filepath.Join(dir, "link.db")
-	s := mustOpen(t, path)
+	s, err := Open(t.Context(), Options{Location: path})
+	must(t, err)
 	must(t, os.Symlink(path, link))
 	wantRefusal(t, path, "another Reknock server")
 	wantRefusal(t, link, "another Reknock server")
 	must(t, s.Ping(t.Context()))
 	must(t, s.Close())
-	must(t, mustOpen(t, link).Close())
+	open(t, Options{Location: link})
 }
 
 func TestAForeignFileIsRefusedAndLeftAlone(t *testing.T) {
@@ -70,17 +50,9 @@ func TestAForeignFileIsRefusedAndLeftAlone(t *testing.T) {
 	}
 }
 
-func TestANewerSchemaIsRefused(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "a.db")
-	must(t, mustOpen(t, path).Close())
-	execOn(t, path, `INSERT INTO migrations (version_id, is_applied) VALUES (999, true)`)
-	wantRefusal(t, path, "a newer Reknock")
-}
-
 func TestCommitsAreFlushedToAPrivateLog(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new folder", "100% a+b #1.db")
-	s := mustOpen(t, path)
-	defer func() { must(t, s.Close()) }()
+	s := open(t, Options{Location: path})
 	var mode string
 	var synchronous int
 	_, err := Write(t.Context(), s, func(tx *Tx) (bool, error) {
@@ -98,16 +70,9 @@ func TestCommitsAreFlushedToAPrivateLog(t *testing.T) {
 	}
 }
 
-func TestHotStatementsAreOneIndexScan(t *testing.T) {
-	s := mustOpen(t, filepath.Join(t.TempDir(), "a.db"))
-	defer func() { must(t, s.Close()) }()
-	for sql, index := range map[string]string{
-		selectDue:                             "live_due",
-		selectNextDue:                         "live_due",
-		selectHeld:                            "live_by_request",
-		selectNextLeaseEnd:                    "live_leases",
-		"SELECT * FROM live " + leasesEndedBy: "live_leases",
-	} {
+func TestHotStatementsAreOneIndexScanOnSQLite(t *testing.T) {
+	s := open(t, Options{Location: filepath.Join(t.TempDir(), "a.db")})
+	for sql, index := range hotStatements {
 		steps, err := Read(t.Context(), s, func(v *View) ([]string, error) {
 			return collect(v, "EXPLAIN QUERY PLAN "+sql, nil, func(step *string) []any {
 				return []any{new(int), new(int), new(int), step}

@@ -41,20 +41,37 @@ func (w *where) String() string {
 
 func placeholder(n int) string { return "$" + strconv.Itoa(n) }
 
-// insertInto returns a statement that inserts one row. columns are separated by commas.
-func insertInto(table, columns string) string {
-	values := make([]string, strings.Count(columns, ",")+1)
-	for i := range values {
-		values[i] = placeholder(i + 1)
-	}
-	return "INSERT INTO " + table + " (" + columns + ") VALUES (" + strings.Join(values, ", ") + ")"
+// insertion describes how rows go into a table. Each dialect has its own way to send many.
+type insertion struct {
+	table, columns string
+	lockOrder      string
+	conflict       string
 }
 
-// updateByID returns a statement that sets columns, from $2 on, in the row whose id is $1.
-func updateByID(table, columns string) string {
-	assignments := strings.Split(columns, ",")
-	for i := range assignments {
-		assignments[i] += " = " + placeholder(i+2)
-	}
-	return "UPDATE " + table + " SET " + strings.Join(assignments, ",") + " WHERE id = $1"
+// into returns a plain insertion. Here and below, columns are separated by commas.
+func into(table, columns string) *insertion {
+	return &insertion{table: table, columns: columns}
+}
+
+// racingOn names a key that other writers may insert at the same time. Rows then go
+// in by that key, so that two statements wait for one another without a deadlock.
+func (i insertion) racingOn(key string) *insertion {
+	i.lockOrder = key
+	return &i
+}
+
+// onConflict makes the assignments to a row that has the key already.
+func (i insertion) onConflict(key, assignments string) *insertion {
+	i.conflict = " ON CONFLICT (" + key + ") DO UPDATE SET " + assignments
+	return &i
+}
+
+// replacing returns the assignments that give columns their new values.
+func replacing(columns string) string {
+	return strings.Join(mapped(strings.Split(columns, ", "), func(c string) string { return c + " = excluded." + c }), ", ")
+}
+
+// from returns the statement that inserts the rows of source.
+func (i insertion) from(source string) string {
+	return "INSERT INTO " + i.table + " (" + i.columns + ") " + source + i.conflict
 }

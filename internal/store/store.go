@@ -1,14 +1,18 @@
 // Package store reads and writes Reknock's rows. It holds all of the SQL and none
 // of the rules: no statement here decides a state.
 //
-// Use cases reach it through Read and Write. What differs between databases is
-// behind the dialect and conn interfaces.
+// Use cases reach it through Read, Write and WriteAlone. What differs between
+// databases is behind the dialect and conn interfaces.
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"log/slog"
+	"strings"
 	"sync"
 	"time"
 )
@@ -19,36 +23,64 @@ var ErrUnavailable = errors.New("the store is unavailable")
 
 var errClosed = fmt.Errorf("%w: it is closed", ErrUnavailable)
 
+// Options says which database to open, and how.
+type Options struct {
+	// Location is the path of an SQLite file, or a postgres:// URL.
+	Location string
+	Log      *slog.Logger
+	// Solo promises that no other node uses a PostgreSQL database. The store then keeps
+	// this process's time and leaves no call waiting on a socket, as virtual time needs.
+	Solo bool
+
+	migrations fs.FS
+	surveyRest time.Duration
+}
+
 // Store is an open database. It is safe for concurrent use.
 type Store struct {
 	db       dialect
 	requests chan *request
 	closing  chan struct{}
-	writer   sync.WaitGroup
+	writers  sync.WaitGroup
 
 	mu       sync.Mutex
 	watchers []func(News)
 }
 
-// Open opens the database at path, and creates or migrates it as needed.
-func Open(ctx context.Context, path string) (*Store, error) {
-	db, err := openSQLite(ctx, path)
+// Open opens a database, and creates or migrates Reknock's tables as needed.
+func Open(ctx context.Context, o Options) (s *Store, err error) {
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	o.migrations = cmp.Or[fs.FS](o.migrations, migrations)
+	s = &Store{requests: make(chan *request), closing: make(chan struct{})}
+	switch scheme, _, isURL := strings.Cut(o.Location, "://"); {
+	case scheme == "postgres" && isURL, scheme == "postgresql" && isURL:
+		s.db, err = openPostgres(ctx, o, s.announce)
+	case isURL, strings.Contains(o.Location, "host="):
+		// Not echoed: it may hold a password.
+		err = errors.New("the database must be the path of an SQLite file, or a URL that begins with postgres://")
+	default:
+		s.db, err = openSQLite(ctx, o)
+	}
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, requests: make(chan *request), closing: make(chan struct{})}
-	s.writer.Go(s.commitGroups)
+	for range s.db.writers() {
+		s.writers.Go(s.commitGroups)
+	}
 	return s, nil
 }
 
-// Close waits for the reads and the commit that are under way. Later calls fail.
+// Close waits for the reads and the commits that are under way. Later calls fail.
 func (s *Store) Close() error {
 	close(s.closing)
-	s.writer.Wait()
+	s.writers.Wait()
 	return s.db.close()
 }
 
-// View reads one snapshot of the database.
+// String names the database for a log, without any password.
+func (s *Store) String() string { return s.db.String() }
+
+// View reads the database: one snapshot of it in Read, and what is committed by now in Write.
 type View struct {
 	conn conn
 	// Now is the store's clock, in whole milliseconds. Rules take their time from here.
@@ -56,8 +88,12 @@ type View struct {
 }
 
 // Read runs fn on a snapshot. It neither waits for a write nor holds one up.
-func Read[T any](ctx context.Context, s *Store, fn func(*View) (T, error)) (result T, err error) {
-	c, err := s.db.beginRead(ctx)
+func Read[T any](ctx context.Context, s *Store, fn func(*View) (T, error)) (T, error) {
+	return read(ctx, s.db, fn)
+}
+
+func read[T any](ctx context.Context, db dialect, fn func(*View) (T, error)) (result T, err error) {
+	c, err := db.begin(ctx, reading)
 	if err != nil {
 		return result, err
 	}
@@ -67,9 +103,6 @@ func Read[T any](ctx context.Context, s *Store, fn func(*View) (T, error)) (resu
 
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {
-	_, err := Read(ctx, s, func(v *View) (bool, error) {
-		var last int64
-		return v.one(`SELECT last FROM ids`, nil, &last)
-	})
+	_, err := Read(ctx, s, (*View).schemaVersion)
 	return err
 }

@@ -34,26 +34,32 @@ type Server struct {
 	stop func() error
 }
 
-// Run runs test against a fresh server in virtual time: time.Sleep returns at once,
-// and no timer fires until every goroutine has run as far as it can.
+// Run runs test on each kind of store, against a fresh server in virtual time: time.Sleep
+// returns at once, and no timer fires until every goroutine has run as far as it can.
 func Run(t *testing.T, test func(*Server)) {
 	t.Helper()
-	t.Parallel()
-	db := storetest.Location(t)
-	synctest.Test(t, func(t *testing.T) { test(start(t, db)) })
+	storetest.Each(t, func(t *testing.T, db string) {
+		synctest.Test(t, func(t *testing.T) { test(start(t, db, true)) })
+	})
 }
 
 // RunLive is Run in real time, for a server that pushes to sockets on loopback.
 func RunLive(t *testing.T, test func(*Server)) {
 	t.Helper()
-	t.Parallel()
-	test(start(t, storetest.Location(t)))
+	storetest.Each(t, func(t *testing.T, db string) { test(Node(t, db)) })
 }
 
-func start(t *testing.T, db string) *Server {
+// Node starts a server in real time, on a database that others may share.
+func Node(t *testing.T, db string) *Server {
+	t.Helper()
+	return start(t, db, false)
+}
+
+func start(t *testing.T, db string, solo bool) *Server {
 	s := &Server{T: t}
 	s.Options = server.Options{
 		DB:           db,
+		Solo:         solo,
 		Token:        Token,
 		AllowTargets: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")},
 		Log:          slog.New(slog.NewJSONHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelDebug})),

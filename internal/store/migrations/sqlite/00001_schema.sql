@@ -1,12 +1,20 @@
 -- Times are Unix milliseconds, and NULL means none. Absent text is ''.
 
--- +goose Up
+-- One row.
+CREATE TABLE reknock (schema_version INTEGER NOT NULL) STRICT;
+INSERT INTO reknock VALUES (0);
 
 CREATE TABLE queues (
     name     TEXT PRIMARY KEY,
     settings BLOB NOT NULL, -- JSON as queue/set takes it, defaults and secrets included
     paused   INTEGER NOT NULL,
     managed  INTEGER NOT NULL -- declared by the config file
+) STRICT;
+
+-- When each queue was last changed or deleted, for nodes that follow the catalog.
+CREATE TABLE queue_changes (
+    name    TEXT PRIMARY KEY,
+    version INTEGER NOT NULL UNIQUE
 ) STRICT;
 
 -- A row per topic pattern of a queue. prefix is the words before its first wildcard.
@@ -104,8 +112,9 @@ CREATE INDEX finished_by_entity ON finished (entity) WHERE entity <> '';
 CREATE TABLE counts (
     queue TEXT NOT NULL,
     state TEXT NOT NULL,
+    shard INTEGER NOT NULL,
     n     INTEGER NOT NULL,
-    PRIMARY KEY (queue, state)
+    PRIMARY KEY (queue, state, shard)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE redrives (
@@ -126,8 +135,9 @@ CREATE TABLE redrives (
 CREATE TABLE redrive_counts (
     redrive_seq INTEGER NOT NULL,
     state       TEXT NOT NULL,
+    shard       INTEGER NOT NULL,
     n           INTEGER NOT NULL,
-    PRIMARY KEY (redrive_seq, state)
+    PRIMARY KEY (redrive_seq, state, shard)
 ) STRICT, WITHOUT ROWID;
 
 -- What a redrive has selected and not yet released, in parts that each fit a commit.

@@ -1,0 +1,69 @@
+package catalog
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/wake"
+)
+
+// Follow tells fn of every queue, and then of each change on any node, until ctx ends.
+// A deleted queue is nil. fn hears soon after a change, so it must decide nothing by it.
+func (c *Catalog) Follow(ctx context.Context, log *slog.Logger, fn func(name string, q *Queue)) {
+	changed := changes{bell: wake.NewBell(), names: map[string]bool{}}
+	c.store.Watch(func(news store.News) { changed.add(news.Queues) })
+	begun := false
+	wake.Loop(ctx, changed.bell, log, func(ctx context.Context) error {
+		names := changed.take()
+		queues, err := store.Read(ctx, c.store, func(v *store.View) (map[string]*Queue, error) {
+			if !begun {
+				return all(v)
+			}
+			return named(v, names)
+		})
+		if err != nil {
+			changed.add(names)
+			return err
+		}
+		begun = true
+		for name, q := range queues {
+			fn(name, q)
+		}
+		return nil
+	})
+}
+
+// changes gathers the names of changed queues. News may come out of order, so they are read afresh.
+type changes struct {
+	bell  wake.Bell
+	mu    sync.Mutex
+	names map[string]bool
+}
+
+func (c *changes) add(names []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, name := range names {
+		c.names[name] = true
+		c.bell.Ring()
+	}
+}
+
+func (c *changes) take() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer clear(c.names)
+	return slices.Collect(maps.Keys(c.names))
+}
+
+func named(v *store.View, names []string) (_ map[string]*Queue, err error) {
+	lookup, queues := In(v), map[string]*Queue{}
+	for i := 0; i < len(names) && err == nil; i++ {
+		queues[names[i]], err = lookup.find(names[i])
+	}
+	return queues, err
+}

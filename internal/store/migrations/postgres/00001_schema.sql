@@ -1,0 +1,139 @@
+-- The tables are those of the SQLite schema, which says what their columns mean.
+-- Text that is indexed sorts by its bytes, as it does there, whatever the database's locale.
+
+-- One row. Every transaction locks this table first.
+CREATE TABLE reknock (schema_version integer NOT NULL);
+INSERT INTO reknock VALUES (0);
+
+CREATE TABLE queues (
+    name     text COLLATE "C" PRIMARY KEY,
+    settings bytea NOT NULL,
+    paused   boolean NOT NULL,
+    managed  boolean NOT NULL
+);
+
+CREATE TABLE queue_changes (
+    name    text COLLATE "C" PRIMARY KEY,
+    version bigint NOT NULL UNIQUE
+);
+
+CREATE TABLE subscriptions (
+    prefix  text COLLATE "C",
+    queue   text COLLATE "C",
+    pattern text COLLATE "C",
+    PRIMARY KEY (prefix, queue, pattern)
+);
+CREATE INDEX subscriptions_by_queue ON subscriptions (queue);
+
+CREATE SEQUENCE ids;
+
+CREATE TABLE events (
+    seq          bigint PRIMARY KEY,
+    published_at timestamptz NOT NULL,
+    named        boolean NOT NULL,
+    id           text COLLATE "C" NOT NULL UNIQUE,
+    topic        text NOT NULL,
+    entity       text NOT NULL,
+    fan_out      text NOT NULL,
+    payload      bytea NOT NULL -- not json or jsonb: its bytes must stay as they are
+);
+
+-- Wide columns come first, so that rows carry no padding.
+--
+-- Each delivery leaves at least two dead rows here, at the very head of the indexes that
+-- claims scan. So vacuum comes after a fixed number of them however large the backlog,
+-- runs at full speed, and never takes the exclusive lock that shrinking the file needs.
+CREATE TABLE live (
+    id               bigint PRIMARY KEY,
+    event_seq        bigint NOT NULL,
+    redrive_seq      bigint NOT NULL,
+    first_seen_at    timestamptz NOT NULL,
+    budget_since     timestamptz,
+    first_attempt_at timestamptz,
+    due_at           timestamptz,
+    lease_until      timestamptz,
+    deadline         timestamptz,
+    finished_at      timestamptz,
+    attempts         integer NOT NULL,
+    redrives         integer NOT NULL,
+    spent            integer NOT NULL,
+    throttles        integer NOT NULL,
+    maybe_sent       boolean NOT NULL,
+    fenced           boolean NOT NULL,
+    queue            text COLLATE "C" NOT NULL,
+    event_id         text NOT NULL,
+    entity           text COLLATE "C" NOT NULL,
+    state            text NOT NULL,
+    class            text NOT NULL,
+    error            text NOT NULL,
+    dead_reason      text NOT NULL,
+    noted            text NOT NULL,
+    request_id       text COLLATE "C" NOT NULL,
+    history          text NOT NULL
+) WITH (
+    autovacuum_vacuum_scale_factor = 0,
+    autovacuum_vacuum_threshold = 10000,
+    autovacuum_vacuum_cost_delay = 0,
+    vacuum_index_cleanup = on,
+    vacuum_truncate = off
+);
+CREATE INDEX live_due ON live (queue, due_at, id) WHERE state IN ('pending', 'retrying');
+CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
+CREATE INDEX live_by_request ON live (queue, request_id, id) WHERE request_id <> '';
+CREATE INDEX live_by_entity ON live (entity, id) WHERE entity <> '';
+
+CREATE TABLE finished (LIKE live, PRIMARY KEY (id));
+CREATE INDEX finished_by_queue ON finished (queue, id);
+CREATE INDEX finished_dead ON finished (queue, finished_at, id) WHERE state = 'dead';
+CREATE INDEX finished_by_entity ON finished (entity, id) WHERE entity <> '';
+
+-- Half-empty pages let a counter be updated in place, without touching its index.
+CREATE TABLE counts (
+    queue text COLLATE "C",
+    state text COLLATE "C",
+    shard integer,
+    n     bigint NOT NULL,
+    PRIMARY KEY (queue, state, shard)
+) WITH (fillfactor = 50);
+
+CREATE TABLE redrives (
+    seq           bigint PRIMARY KEY,
+    id            text COLLATE "C" NOT NULL UNIQUE,
+    queue         text NOT NULL,
+    actor         text NOT NULL,
+    reason        text NOT NULL,
+    started_at    timestamptz NOT NULL,
+    selected      integer NOT NULL,
+    over_limit    integer NOT NULL,
+    past_deadline integer NOT NULL,
+    released      integer NOT NULL,
+    skipped       integer NOT NULL
+);
+
+CREATE TABLE redrive_counts (
+    redrive_seq bigint,
+    state       text COLLATE "C",
+    shard       integer,
+    n           bigint NOT NULL,
+    PRIMARY KEY (redrive_seq, state, shard)
+) WITH (fillfactor = 50);
+
+CREATE TABLE selections (
+    redrive_seq bigint,
+    part        integer,
+    deliveries  text NOT NULL,
+    PRIMARY KEY (redrive_seq, part)
+);
+
+CREATE TABLE audit (
+    seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at          timestamptz NOT NULL,
+    delivery_id bigint NOT NULL,
+    actor       text NOT NULL,
+    action      text NOT NULL,
+    reason      text NOT NULL,
+    queue       text NOT NULL,
+    redrive_id  text COLLATE "C" NOT NULL
+);
+CREATE INDEX audit_by_delivery ON audit (delivery_id, seq) WHERE delivery_id <> 0;
+CREATE INDEX audit_by_redrive ON audit (redrive_id, seq) WHERE redrive_id <> '';

@@ -1,0 +1,192 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	// tripTimeout bounds a call on a connection that has died in silence. It outlasts statement_timeout.
+	tripTimeout = 12 * time.Second
+	countShards = 16
+)
+
+// postgresConn implements conn. Changes wait for the next query or for the commit,
+// and travel with it, so they cost no round trip of their own.
+type postgresConn struct {
+	db      *postgresDB
+	pooled  *pgxpool.Conn
+	access  access
+	began   time.Time // by the database's clock
+	waiting pgx.Batch
+
+	caller context.Context
+	ctx    context.Context // also ends when the link finds the database gone
+	ended  func()
+}
+
+// open takes a connection, sends the statements that begin a transaction, and reads the clock.
+func (db *postgresDB) open(ctx context.Context, pool *pgxpool.Pool, a access, opening string) (c *postgresConn, err error) {
+	c = &postgresConn{db: db, access: a, caller: ctx}
+	c.ctx, c.ended = db.link.whileUp(ctx)
+	trip, cancel := context.WithTimeout(c.ctx, tripTimeout)
+	defer cancel()
+	if c.pooled, err = pool.Acquire(trip); err != nil {
+		defer c.ended()
+		return nil, c.failure(err)
+	}
+	results, err := c.pooled.Conn().PgConn().Exec(trip,
+		opening+` SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint`).ReadAll()
+	if err != nil {
+		defer c.rollback()
+		return nil, c.failure(err)
+	}
+	millis, _ := strconv.ParseInt(string(results[len(results)-1].Rows[0][0]), 10, 64) // it is a bigint
+	c.began = time.UnixMilli(millis)
+	return c, nil
+}
+
+func (c *postgresConn) exec(sql string, args ...any) error {
+	c.waiting.Queue(sql, postgresValues(args)...)
+	return nil
+}
+
+// insert sends one statement for all rows, with an array for each column.
+func (c *postgresConn) insert(into *insertion, rows [][]any) error {
+	arrays, params := make([]any, len(rows[0])), make([]string, len(rows[0]))
+	for i := range arrays {
+		var kind string
+		arrays[i], kind = postgresColumn(rows, i)
+		params[i] = placeholder(i+1) + "::" + kind + "[]"
+	}
+	source := "SELECT * FROM unnest(" + strings.Join(params, ", ") + ") AS given (" + into.columns + ")"
+	if into.lockOrder != "" {
+		source += " ORDER BY " + into.lockOrder
+	}
+	c.waiting.Queue(into.from(source), arrays...)
+	return nil
+}
+
+func (c *postgresConn) query(sql string, args []any, each func(scanner) error) (stopped error) {
+	c.waiting.Queue(sql, postgresValues(args)...).Query(func(rows pgx.Rows) error {
+		var scanErr error
+		scan := func(dest ...any) { scanErr = rows.Scan(postgresTargets(dest)...) }
+		for stopped == nil && scanErr == nil && rows.Next() {
+			stopped = each(scan)
+		}
+		return scanErr
+	})
+	if err := c.send(); err != nil {
+		return err
+	}
+	return stopped
+}
+
+func (c *postgresConn) send() error {
+	trip, cancel := context.WithTimeout(c.ctx, tripTimeout)
+	defer cancel()
+	batch := c.waiting
+	c.waiting = pgx.Batch{}
+	return c.failure(c.pooled.SendBatch(trip, &batch).Close())
+}
+
+// script has no timeout, since a migration takes as long as it takes.
+func (c *postgresConn) script(sql string) error {
+	return c.failure(c.pooled.Conn().PgConn().Exec(c.ctx, sql).Close())
+}
+
+func (*postgresConn) oneOf(param string) string { return "= ANY(" + param + ")" }
+
+func (c *postgresConn) locking(clause string) string {
+	if c.access == reading {
+		return ""
+	}
+	return clause
+}
+
+func (c *postgresConn) lock(name string) error {
+	return c.exec(`SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, "reknock/"+c.db.schema+"/"+name)
+}
+
+func (*postgresConn) shard() int { return rand.IntN(countShards) }
+
+func (c *postgresConn) reserve(n int) ([]int64, error) {
+	ids, err := collect(&View{conn: c}, `SELECT nextval('ids') FROM generate_series(1, $1)`, []any{n},
+		func(id *int64) []any { return []any{id} })
+	slices.Sort(ids)
+	return ids, err
+}
+
+func (c *postgresConn) now() time.Time {
+	if c.db.link == nil {
+		return processTime()
+	}
+	return c.began
+}
+
+// commit succeeds only on the database's own word. If the answer is lost it fails
+// as unavailable, which is never tried again: the first try may have gone through.
+func (c *postgresConn) commit() error {
+	c.waiting.Queue(`COMMIT`).Exec(func(tag pgconn.CommandTag) error {
+		if tag.String() != "COMMIT" {
+			return pgx.ErrTxCommitRollback
+		}
+		return nil
+	})
+	return c.send()
+}
+
+func (c *postgresConn) rollback() {
+	defer c.ended()
+	pg := c.pooled.Conn().PgConn()
+	if !pg.IsClosed() && pg.TxStatus() != 'I' {
+		trip, cancel := context.WithTimeout(c.ctx, pingTimeout)
+		defer cancel()
+		_ = pg.Exec(trip, `ROLLBACK`).Close() // failing this, Release closes the connection
+	}
+	if pg.IsClosed() {
+		c.pooled.Hijack() // Release would keep its place in the pool while it says goodbye to a dead host
+	} else {
+		c.pooled.Release()
+	}
+}
+
+var errHungUp = fmt.Errorf("%w: the connection broke", ErrUnavailable)
+
+// failure sorts an error by what can be done about it. The codes are those of
+// Appendix A in PostgreSQL's manual.
+func (c *postgresConn) failure(err error) error {
+	var code string
+	if answer, ok := errors.AsType[*pgconn.PgError](err); ok && answer.SeverityUnlocalized == "ERROR" {
+		code = answer.Code
+	}
+	kind := ErrUnavailable
+	switch {
+	case err == nil:
+		return nil
+	case c.caller.Err() != nil:
+		return c.caller.Err()
+	case c.ctx.Err() != nil:
+		err = context.Cause(c.ctx)
+	case pgconn.Timeout(err):
+	case c.pooled != nil && c.pooled.Conn().IsClosed():
+		kind = errHungUp
+	case code == "40001", code == "40P01", code == "23505": // serialisation, deadlock, a race for an id
+		kind = errConflict
+	case strings.HasPrefix(code, "22"), strings.HasPrefix(code, "23"), strings.HasPrefix(code, "21"),
+		strings.HasPrefix(code, "54"), strings.HasPrefix(code, "P0"): // bad data, a constraint, a limit, a trigger
+		kind = errRejected
+	}
+	// Only the text: a context's error in the chain would read as the caller's own.
+	return fmt.Errorf("%w: %s", kind, err.Error())
+}

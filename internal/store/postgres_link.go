@@ -1,0 +1,165 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/reknock/reknock/internal/wake"
+)
+
+const (
+	pingRest      = time.Second
+	pingTimeout   = 2 * time.Second
+	reconnectRest = 250 * time.Millisecond
+)
+
+// link is a node's ear on a database that it shares. Its one connection hears the other
+// nodes' notices, and tells whether the database is there at all. While it is not, calls
+// fail at once, and do not each wait out a timeout.
+type link struct {
+	db       *postgresDB
+	log      *slog.Logger
+	announce func(News)
+	node     string // tells this node's notices from the others'
+
+	surveyor *surveyor
+	outgoing wake.Bell
+	stop     func()
+
+	mu      sync.Mutex
+	up      context.Context // ends, with the cause, when the database goes away
+	goDown  context.CancelCauseFunc
+	pending News // for the next notice
+	pooled  sync.Once
+}
+
+func (db *postgresDB) startLink(ctx context.Context, o Options, announce func(News)) error {
+	l := &link{db: db, log: o.Log, announce: announce, node: rand.Text(), outgoing: wake.NewBell()}
+	l.up, l.goDown = context.WithCancelCause(context.Background())
+	l.surveyor = &surveyor{link: l, bell: wake.NewBell(), rest: cmp.Or(o.surveyRest, surveyRest)}
+	if err := l.surveyor.skipHistory(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var work sync.WaitGroup
+	l.stop = func() { cancel(); work.Wait() }
+	db.link = l
+	work.Go(func() { l.stayConnected(ctx) })
+	work.Go(func() { l.sendNotices(ctx) })
+	work.Go(func() { l.surveyor.run(ctx) })
+	return nil
+}
+
+// whileUp returns a ctx that also ends when the database goes away. l may be nil.
+func (l *link) whileUp(ctx context.Context) (_ context.Context, release func()) {
+	if l == nil {
+		return ctx, func() {}
+	}
+	l.mu.Lock()
+	up := l.up
+	l.mu.Unlock()
+	if up.Err() != nil {
+		return up, func() {}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(up, func() { cancel(context.Cause(up)) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+func (l *link) stayConnected(ctx context.Context) {
+	for {
+		reached, err := l.attend(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		// One connection that was closed says nothing yet about the database. The next try will.
+		if !reached || pgconn.Timeout(err) {
+			l.setDown(err)
+			rest(ctx, reconnectRest)
+		}
+	}
+}
+
+// attend connects and listens until that fails. It reports whether it got as far as listening.
+func (l *link) attend(ctx context.Context) (reached bool, err error) {
+	config := l.db.config.ConnConfig.Config.Copy()
+	config.OnNotification = l.hear
+	pg, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return false, err
+	}
+	defer pg.Close(ctx)
+	if err := l.listen(ctx, pg); err != nil {
+		return false, err
+	}
+	l.setUp()
+	l.surveyor.bell.Ring() // for what was said while nobody listened
+	for {
+		if err = within(ctx, pingRest, pg.WaitForNotification); pgconn.Timeout(err) && ctx.Err() == nil {
+			err = within(ctx, pingTimeout, pg.Ping)
+		}
+		if err != nil {
+			return true, err
+		}
+	}
+}
+
+// listen does not LISTEN through a pooler, which gives itself away by a process id of its
+// own. That would leave a session listening for whichever client the pooler hands it to next.
+func (l *link) listen(ctx context.Context, pg *pgconn.PgConn) error {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	results, err := pg.Exec(ctx, `SELECT pg_backend_pid()`).ReadAll()
+	if err != nil {
+		return err
+	}
+	if string(results[0].Rows[0][0]) == strconv.FormatUint(uint64(pg.PID()), 10) {
+		return pg.Exec(ctx, `LISTEN `+noticeChannel).Close()
+	}
+	l.pooled.Do(func() {
+		l.log.Info("PostgreSQL is behind a pooler, so news of other nodes comes by polling", "every", l.surveyor.rest.String())
+	})
+	return nil
+}
+
+func (l *link) setDown(cause error) {
+	l.mu.Lock()
+	wasUp := l.up.Err() == nil
+	l.goDown(cause)
+	l.mu.Unlock()
+	if wasUp {
+		l.log.Error("the database is away; requests fail until it is back", "error", cause)
+		l.announce(News{Outage: true})
+	}
+}
+
+func (l *link) setUp() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.up.Err() != nil {
+		l.db.readers.Reset()
+		l.db.writerPool.Reset()
+		l.up, l.goDown = context.WithCancelCause(context.Background())
+		l.log.Info("the database is back")
+	}
+}
+
+func within(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return call(ctx)
+}
+
+func rest(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

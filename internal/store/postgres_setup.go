@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+)
+
+const oldestPostgres = 14
+
+// setUp checks the server and migrates the schema, in one transaction. Of nodes that
+// start together one does the work, and the others wait and then find none to do.
+func (db *postgresDB) setUp(ctx context.Context, o Options) error {
+	c, err := db.open(ctx, db.writerPool, writingAlone, `BEGIN ISOLATION LEVEL READ COMMITTED;
+		SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0; SET LOCAL search_path = "`+db.schema+`";`)
+	if err != nil {
+		return err
+	}
+	defer c.rollback()
+	if err := checkPostgres(c, o.Log); err != nil {
+		return err
+	}
+	if err := c.script(`SELECT pg_advisory_xact_lock(hashtextextended('reknock/` + db.schema + `', 0))`); err != nil {
+		return err
+	}
+	blank, err := db.claimSchema(c)
+	if err != nil {
+		return err
+	}
+	script, err := pendingMigrations(c, blank, o.migrations, "postgres")
+	if err != nil || script == "" {
+		return err
+	}
+	if !blank {
+		o.Log.Info("migrating the schema; other nodes wait until it is done")
+		script = `LOCK TABLE reknock IN ACCESS EXCLUSIVE MODE;` + script
+	}
+	if err := c.script(script); err != nil {
+		return err
+	}
+	return c.commit()
+}
+
+func checkPostgres(c conn, log *slog.Logger) error {
+	var major int
+	var encoding, fsync, synchronous string
+	_, err := (&View{conn: c}).one(`SELECT current_setting('server_version_num')::int / 10000, current_setting('server_encoding'),
+		current_setting('fsync'), current_setting('synchronous_commit')`, nil, &major, &encoding, &fsync, &synchronous)
+	switch {
+	case err != nil:
+		return err
+	case major < oldestPostgres:
+		return fmt.Errorf("it is PostgreSQL %d, and Reknock needs %d or later", major, oldestPostgres)
+	case encoding != "UTF8" && encoding != "SQL_ASCII":
+		return fmt.Errorf("its encoding is %s, which cannot hold all text; use a database created with ENCODING 'UTF8'", encoding)
+	}
+	for setting, value := range map[string]string{"fsync": fsync, "synchronous_commit": synchronous} {
+		if value == "off" {
+			log.Warn("PostgreSQL has " + setting + " off, so a crash can lose events that were accepted; turn it on")
+		}
+	}
+	return nil
+}
+
+// claimSchema creates the schema if need be, and refuses one with another program's tables.
+func (db *postgresDB) claimSchema(c conn) (blank bool, err error) {
+	var relations, ours int
+	exists, err := (&View{conn: c}).one(`SELECT count(c.oid), count(*) FILTER (WHERE relname = 'reknock')
+		FROM pg_namespace n LEFT JOIN pg_class c ON relnamespace = n.oid WHERE nspname = $1 GROUP BY n.oid`,
+		[]any{db.schema}, &relations, &ours)
+	switch {
+	case err != nil:
+		return false, err
+	case !exists: // even IF NOT EXISTS would need a right that a schema's owner may lack
+		if err := c.script(`CREATE SCHEMA "` + db.schema + `"`); err != nil {
+			return false, fmt.Errorf("%w; have an administrator run: CREATE SCHEMA %s AUTHORIZATION %s", err, db.schema, db.config.ConnConfig.User)
+		}
+	case relations > 0 && ours == 0:
+		return false, fmt.Errorf("%w; give Reknock a schema of its own, with ?schema=NAME in the URL", errForeign)
+	}
+	return relations == 0, nil
+}

@@ -1,0 +1,127 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/store/storetest"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// open opens a store for the length of the test.
+func open(t *testing.T, o Options) *Store {
+	t.Helper()
+	s, err := Open(t.Context(), o)
+	must(t, err)
+	t.Cleanup(func() { must(t, s.Close()) })
+	return s
+}
+
+func wantRefusal(t *testing.T, db, cause string) {
+	t.Helper()
+	_, err := Open(t.Context(), Options{Location: db})
+	if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v, want a refusal that says %q", err, cause)
+	}
+}
+
+func write(ctx context.Context, s *Store, fn func(*Tx) error) error {
+	_, err := Write(ctx, s, func(tx *Tx) (struct{}, error) { return struct{}{}, fn(tx) })
+	return err
+}
+
+func addEvent(tx *Tx, id string) error {
+	d := delivery.Delivery{Queue: "q", EventID: id}
+	d.Start(tx.Now, tx.Now)
+	event := Event{ID: id, PublishedAt: tx.Now}
+	return tx.AddEvents([]*NewEvent{{Event: event, Payload: []byte("1"), Deliveries: []delivery.Delivery{d}}})
+}
+
+// stored returns the event ids of all deliveries, and checks the count against them.
+func stored(t *testing.T, s *Store) []string {
+	t.Helper()
+	ids, err := Read(t.Context(), s, func(v *View) ([]string, error) {
+		found, findErr := v.Find(Filter{}, Page{Limit: 1 << 20})
+		counts, countErr := v.Counts("q")
+		if counts["q"][delivery.Pending] != len(found.Rows) {
+			t.Errorf("counted %v, found %d", counts, len(found.Rows))
+		}
+		return mapped(found.Rows, func(d Summary) string { return d.EventID }), errors.Join(findErr, countErr)
+	})
+	must(t, err)
+	slices.Sort(ids)
+	return ids
+}
+
+// hotStatements names the index that each must go by.
+var hotStatements = map[string]string{
+	selectDue:                             "live_due",
+	selectNextDue:                         "live_due",
+	selectHeld:                            "live_by_request",
+	selectNextLeaseEnd:                    "live_leases",
+	"SELECT * FROM live " + leasesEndedBy: "live_leases",
+}
+
+// nextRelease is today's migrations, and one more for each dialect.
+func nextRelease(t *testing.T, sql string) fs.FS {
+	t.Helper()
+	files := fstest.MapFS{}
+	names, _ := fs.Glob(migrations, "migrations/*/*.sql")
+	for _, name := range names {
+		data, err := fs.ReadFile(migrations, name)
+		must(t, err)
+		files[name] = &fstest.MapFile{Data: data}
+		files[name[:strings.LastIndex(name, "/")]+"/99999_next.sql"] = &fstest.MapFile{Data: []byte(sql)}
+	}
+	return files
+}
+
+// widen cannot be run twice, and locks tables in an order that no use case does.
+const widen = `ALTER TABLE counts ADD COLUMN extra text; ALTER TABLE finished ADD COLUMN extra text;
+	ALTER TABLE live ADD COLUMN extra text; ALTER TABLE events ADD COLUMN extra text;`
+
+func TestAMigrationIsWholeOrNothingAndHasNoWayBack(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db string) {
+		run := func(migrations fs.FS, use func(*Store)) {
+			s, err := Open(t.Context(), Options{Location: db, migrations: migrations})
+			must(t, err)
+			use(s)
+			must(t, s.Close())
+		}
+		run(nil, func(s *Store) { must(t, write(t.Context(), s, func(tx *Tx) error { return addEvent(tx, "old") })) })
+		if _, err := Open(t.Context(), Options{Location: db, migrations: nextRelease(t, widen+"DROP TABLE missing;")}); err == nil {
+			t.Fatal("a broken migration passed")
+		}
+		run(nextRelease(t, widen), func(s *Store) {
+			if got := stored(t, s); !slices.Equal(got, []string{"old"}) {
+				t.Errorf("stored %v", got)
+			}
+		})
+		wantRefusal(t, db, "a newer Reknock")
+	})
+}
+
+func TestABadLocationIsRefusedWithoutItsPassword(t *testing.T) {
+	for db, cause := range map[string]string{
+		"mysql://me:hunter2@127.0.0.1/app":                    "begins with postgres://",
+		"host=127.0.0.1 password=hunter2":                     "begins with postgres://",
+		"postgres://me:hunter2/x@127.0.0.1/app":               "percent-encoded",
+		"postgres://me:hunter2%zz@127.0.0.1/app":              "percent-encoded",
+		"postgres://me:hunter2@127.0.0.1/app?sslmode=perhaps": "cannot read the database URL",
+		"postgres://me:hunter2@127.0.0.1/app?schema=a%22b":    "schema",
+	} {
+		wantRefusal(t, db, cause)
+	}
+}

@@ -1,0 +1,159 @@
+package storetest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Server is a throw-away PostgreSQL, or a PgBouncer in front of one, on a free port of loopback.
+type Server struct {
+	*sandbox
+	port    int
+	command []string
+	signal  string // ends it at once
+	halt    func()
+}
+
+var schemas atomic.Int64
+
+// Location returns the URL of a new schema.
+func (s *Server) Location() string {
+	return fmt.Sprintf("%s&schema=test_%d", s.url(), schemas.Add(1))
+}
+
+func (s *Server) url() string {
+	return fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", s.port)
+}
+
+// StartPostgres starts a PostgreSQL for one test, which may stop it.
+func StartPostgres(tb testing.TB) *Server {
+	tb.Helper()
+	return startUnder(tb, nil)
+}
+
+// StartSkewedPostgres is StartPostgres with a clock that is ahead by skew.
+func StartSkewedPostgres(tb testing.TB, skew time.Duration) *Server {
+	tb.Helper()
+	return startUnder(tb, []string{faketime.orSkip(tb), "-f", fmt.Sprintf("%+.0f", skew.Seconds())})
+}
+
+func startUnder(tb testing.TB, wrapper []string) *Server {
+	tb.Helper()
+	s, err := newPostgres(postgresBin(tb), wrapper)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { s.Stop(); s.remove() })
+	return s
+}
+
+func postgresBin(tb testing.TB) string {
+	tb.Helper()
+	return filepath.Dir(initdb.orSkip(tb))
+}
+
+func newPostgres(bin string, wrapper []string) (*Server, error) {
+	s, err := newServer()
+	if err != nil {
+		return nil, err
+	}
+	err = s.run(filepath.Join(bin, "initdb"), "--pgdata=data", "--username=postgres", "--auth=trust",
+		"--encoding=UTF8", "--locale=C", "--no-sync")
+	if err != nil {
+		return nil, err
+	}
+	s.signal = "QUIT" // unlike KILL, it takes the backends and the shared memory along
+	s.command = append(slices.Clip(wrapper), filepath.Join(bin, "postgres"), "-D", "data", "-p", fmt.Sprint(s.port),
+		"-c", "listen_addresses=127.0.0.1", "-c", "unix_socket_directories=", "-c", "max_connections=500")
+	return s, s.start()
+}
+
+func newPgBouncer(program string, behind *Server) (*Server, error) {
+	s, err := newServer()
+	if err != nil {
+		return nil, err
+	}
+	// Round robin hands out another session for each transaction, so nothing that relies on one can pass.
+	config := fmt.Sprintf("[databases]\npostgres = host=127.0.0.1 port=%d user=postgres\n"+
+		"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\nunix_socket_dir =\nauth_type = any\n"+
+		"pool_mode = transaction\nserver_round_robin = 1\ndefault_pool_size = 200\nmax_client_conn = 500\n", behind.port, s.port)
+	if err := os.WriteFile(filepath.Join(s.dir, "pgbouncer.ini"), []byte(config), 0o644); err != nil {
+		return nil, err
+	}
+	s.command, s.signal = []string{program, "pgbouncer.ini"}, "KILL"
+	return s, s.start()
+}
+
+func newServer() (s *Server, err error) {
+	s = &Server{}
+	if s.port, err = freePort(); err == nil {
+		s.sandbox, err = newSandbox()
+	}
+	return s, err
+}
+
+// Start starts a server that was stopped, and waits until it answers.
+func (s *Server) Start(tb testing.TB) {
+	tb.Helper()
+	if err := s.start(); err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func (s *Server) start() (err error) {
+	if s.halt, err = s.spawn(s.command, s.signal); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		var conn *pgconn.PgConn
+		if conn, err = pgconn.Connect(ctx, s.url()); err == nil {
+			return conn.Close(ctx)
+		}
+	}
+	return fmt.Errorf("%s did not start: %w\n%s", s.command[0], err, s.logged())
+}
+
+// Stop ends the server without warning, as a crash would.
+func (s *Server) Stop() { s.halt() }
+
+// The servers that the tests of one package share. They end with its process.
+var shared struct {
+	postgres, pgbouncer once
+}
+
+type once struct {
+	sync.Once
+	server *Server
+	err    error
+}
+
+func (o *once) get(tb testing.TB, start func() (*Server, error)) *Server {
+	tb.Helper()
+	if o.Do(func() { o.server, o.err = start() }); o.err != nil {
+		tb.Fatal(o.err)
+	}
+	return o.server
+}
+
+func sharedPostgres(tb testing.TB) *Server {
+	tb.Helper()
+	bin := postgresBin(tb)
+	return shared.postgres.get(tb, func() (*Server, error) { return newPostgres(bin, nil) })
+}
+
+func sharedPgBouncer(tb testing.TB) *Server {
+	tb.Helper()
+	program, behind := pgbouncer.orSkip(tb), sharedPostgres(tb)
+	return shared.pgbouncer.get(tb, func() (*Server, error) { return newPgBouncer(program, behind) })
+}

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+)
+
+// Tx is the part of a transaction that one call of Write sees.
+type Tx struct {
+	View
+	alone   bool // the call was to WriteAlone
+	changes int
+	counts  tally
+	news    News
+}
+
+// run runs one request. It returns the request's error only if that leaves the
+// transaction unfit to commit: a plain refusal, before any change, does not.
+func (tx *Tx) run(r *request) (spoiled error) {
+	defer func() {
+		if p := recover(); p != nil {
+			spoiled = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	before := tx.changes
+	tx.Now, tx.alone = tx.conn.now(), r.alone
+	r.err = r.run(tx)
+	if tx.changes > before || errors.Is(r.err, ErrUnavailable) || errors.Is(r.err, errRejected) {
+		return r.err
+	}
+	return nil
+}
+
+func (tx *Tx) commit() error {
+	if err := tx.writeCounts(); err != nil {
+		return err
+	}
+	return tx.conn.commit()
+}
+
+// exec, insert and reserve are the ways to change rows, so that run can tell who did.
+
+func (tx *Tx) exec(sql string, args ...any) error {
+	tx.changes++
+	return tx.conn.exec(sql, args...)
+}
+
+func (tx *Tx) insert(into *insertion, rows ...[]any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	tx.changes += len(rows)
+	return tx.conn.insert(into, rows)
+}
+
+// reserve returns n new ids.
+func (tx *Tx) reserve(n int) ([]int64, error) {
+	if n == 0 {
+		return nil, nil
+	}
+	tx.changes++
+	return tx.conn.reserve(n)
+}
