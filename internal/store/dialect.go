@@ -67,10 +67,14 @@ func processTime() time.Time { return time.UnixMilli(time.Now().UnixMilli()) }
 // scanner copies the columns of a row into the given pointers.
 type scanner func(dest ...any)
 
-// The clauses for conn.locking. The second passes over what another writer holds.
+// The clauses for conn.locking.
 const (
-	forUpdate     = " FOR UPDATE"
+	forUpdate = " FOR UPDATE"
+	// forUpdateFree passes over what another writer holds.
 	forUpdateFree = " FOR UPDATE OF d SKIP LOCKED"
+	// forRepeat is for a row that a repeated request is answered from. Its first commit may
+	// have given up waiting for a standby. The lock is logged, so this commit waits in its place.
+	forRepeat = " FOR KEY SHARE"
 )
 
 var (

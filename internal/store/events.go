@@ -58,7 +58,7 @@ func (v *View) Events(ids []string) (map[string]*Event, error) {
 	if len(ids) == 0 {
 		return found, nil
 	}
-	sql := `SELECT ` + eventColumns + `, ` + smallPayload + ` FROM events WHERE id ` + v.conn.oneOf("$1")
+	sql := `SELECT ` + eventColumns + `, ` + smallPayload + ` FROM events WHERE id ` + v.conn.oneOf("$1") + v.conn.locking(forRepeat)
 	return found, v.each(sql, []any{ids}, func(scan scanner) error {
 		var fanOut string
 		e := &Event{}

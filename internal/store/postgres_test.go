@@ -137,6 +137,24 @@ func TestASerialisationFailureIsRetriedInside(t *testing.T) {
 	})
 }
 
+// PostgreSQL makes a commit wait for its standbys only if the transaction has been given an id.
+func TestAnAnswerFromAKnownEventWaitsForTheStandbys(t *testing.T) {
+	storetest.EachShared(t, func(t *testing.T, db string) {
+		s := open(t, Options{Location: db})
+		must(t, write(t.Context(), s, func(tx *Tx) error { return addEvent(tx, "known") }))
+		for id, waits := range map[string]bool{"known": true, "new": false} {
+			hasID, err := Write(t.Context(), s, func(tx *Tx) (hasID bool, _ error) {
+				_, findErr := tx.Event(id)
+				_, err := tx.one(`SELECT pg_current_xact_id_if_assigned() IS NOT NULL`, nil, &hasID)
+				return hasID, errors.Join(findErr, err)
+			})
+			if hasID != waits || err != nil {
+				t.Errorf("after looking for the %s event: %t (%v)", id, hasID, err)
+			}
+		}
+	})
+}
+
 func TestAFrozenNodeLosesItsLocks(t *testing.T) {
 	storetest.EachShared(t, func(t *testing.T, db string) {
 		frozen, other := open(t, Options{Location: db}), open(t, Options{Location: db})

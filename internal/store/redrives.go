@@ -50,7 +50,7 @@ var (
 
 // Redrive returns the redrive with that id, or nil.
 func (v *View) Redrive(id string) (*Redrive, error) {
-	return first(v, `SELECT `+redriveColumns+` FROM redrives WHERE id = $1`, []any{id}, redriveFields)
+	return first(v, `SELECT `+redriveColumns+` FROM redrives WHERE id = $1`+v.conn.locking(forRepeat), []any{id}, redriveFields)
 }
 
 // Redrives returns a page of redrives, newest first.
