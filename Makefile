@@ -1,5 +1,7 @@
 # GOLANGCI_LINT may name an installed golangci-lint 2.12; otherwise Go builds one.
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+# Its cache holds file paths, so checkouts cannot share one.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.tools/lint-cache
 
 .PHONY: build test race lint bench
 

@@ -26,7 +26,7 @@ func (c *Catalog) Delete(ctx context.Context, actor, name string, request client
 	reason, err := refuse.UnlessReason(request.Reason)
 	progress := deletion{entry: store.AuditEntry{Actor: actor, Reason: reason, Queue: name}, force: request.Force}
 	for err == nil && !progress.done {
-		progress, err = store.WriteAlone(ctx, c.store, progress.step)
+		progress, err = store.Write(ctx, c.store, progress.step)
 	}
 	return client.DeletedQueue{Cancelled: progress.cancelled}, err
 }

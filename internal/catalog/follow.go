@@ -20,10 +20,7 @@ func (c *Catalog) Follow(ctx context.Context, log *slog.Logger, fn func(name str
 	wake.Loop(ctx, changed.bell, log, func(ctx context.Context) error {
 		names := changed.take()
 		queues, err := store.Read(ctx, c.store, func(v *store.View) (map[string]*Queue, error) {
-			if !begun {
-				return all(v)
-			}
-			return named(v, names)
+			return reread(v, names, !begun)
 		})
 		if err != nil {
 			changed.add(names)
@@ -60,10 +57,16 @@ func (c *changes) take() []string {
 	return slices.Collect(maps.Keys(c.names))
 }
 
-func named(v *store.View, names []string) (_ map[string]*Queue, err error) {
-	lookup, queues := In(v), map[string]*Queue{}
-	for i := 0; i < len(names) && err == nil; i++ {
-		queues[names[i]], err = lookup.find(names[i])
+// reread returns the named queues, and all others too if that is asked for or is less work.
+func reread(v *store.View, names []string, everything bool) (_ map[string]*Queue, err error) {
+	lookup := In(v)
+	if everything || len(names) > 100 {
+		if lookup.queues, err = all(v); err != nil {
+			return nil, err
+		}
 	}
-	return queues, err
+	for i := 0; i < len(names) && err == nil; i++ {
+		lookup.queues[names[i]], err = lookup.find(names[i])
+	}
+	return lookup.queues, err
 }

@@ -19,7 +19,7 @@ func (c *Catalog) Set(ctx context.Context, actor string, settings client.QueueSe
 	if err != nil {
 		return client.Queue{}, err
 	}
-	return store.WriteAlone(ctx, c.store, func(tx *store.Tx) (shown client.Queue, err error) {
+	return store.Write(ctx, c.store, func(tx *store.Tx) (shown client.Queue, err error) {
 		old, err := In(&tx.View).find(settings.Name)
 		if err != nil {
 			return shown, err
@@ -47,7 +47,7 @@ type Declared struct {
 
 // Declare makes the queues of the config file, all or none. settings must have passed Resolve.
 func (c *Catalog) Declare(ctx context.Context, settings []client.QueueSettings) (Declared, error) {
-	return store.WriteAlone(ctx, c.store, func(tx *store.Tx) (result Declared, err error) {
+	return store.Write(ctx, c.store, func(tx *store.Tx) (result Declared, err error) {
 		others, err := all(&tx.View)
 		if err != nil {
 			return result, err
@@ -105,7 +105,7 @@ func (c *Catalog) setPaused(ctx context.Context, name string, paused bool, entry
 	if entry.Reason, err = refuse.UnlessReason(entry.Reason); err != nil {
 		return client.Queue{}, err
 	}
-	return store.WriteAlone(ctx, c.store, func(tx *store.Tx) (client.Queue, error) {
+	return store.Write(ctx, c.store, func(tx *store.Tx) (client.Queue, error) {
 		q, err := In(&tx.View).Queue(name)
 		if err == nil && q.Paused != paused {
 			q.Paused = paused

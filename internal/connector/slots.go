@@ -7,11 +7,18 @@ import (
 	"github.com/reknock/reknock/internal/wake"
 )
 
-// share is how many more of the free slots one of several takers may have. It never
-// gets the last of them: it must leave keep free for every take that it holds. So
-// takers that hang leave room for one that does not, without knowing who will come.
-func share(free, held, take, keep int) int {
-	n := (free*take - held*keep) / (take + keep)
+// sharing divides slots among takers that come and go. A taker must leave keep slots free
+// for every take that it holds. So those that hang leave room for one that does not.
+type sharing struct{ take, keep int }
+
+var (
+	amongQueues    = sharing{take: 3, keep: 1}
+	amongProviders = sharing{take: 1, keep: 16}
+)
+
+// more is how many of the free slots a taker may add to those that it holds.
+func (s sharing) more(free, held int) int {
+	n := (free*s.take - held*s.keep) / (s.take + s.keep)
 	if held == 0 {
 		return max(n, min(free, 1))
 	}
@@ -53,7 +60,7 @@ func (p *provider) slotsFor(q *queue) int {
 	if p.queues == 1 {
 		return limit.Pushes - p.inFlight
 	}
-	return share(limit.Pushes-p.inFlight, q.inFlight, 3, 1)
+	return amongQueues.more(limit.Pushes-p.inFlight, q.inFlight)
 }
 
 // take gives slots to the first of p's queues that has its turn and may have some.
@@ -62,7 +69,7 @@ func (s *slots) take(p *provider) (q *queue, n int) {
 	if i < 0 {
 		return nil, 0
 	}
-	if n = min(p.slotsFor(p.turns[i]), share(limit.AllPushes-s.inFlight, p.inFlight, 1, 16)); n <= 0 {
+	if n = min(p.slotsFor(p.turns[i]), amongProviders.more(limit.AllPushes-s.inFlight, p.inFlight)); n <= 0 {
 		if p.inFlight == 0 && !p.starved {
 			p.starved, s.starved = true, append(s.starved, p)
 		}

@@ -19,16 +19,16 @@ const (
 )
 
 type request struct {
-	run   func(*Tx) error
-	alone bool
-	err   error
-	done  chan struct{}
+	run  func(*Tx) error
+	err  error
+	done chan struct{}
 }
 
 // Write runs fn atomically, and returns its result once that is flushed to disk.
 //
 // Other writes may run beside it. The deliveries that it loads are its own until it
 // ends, queues do not change under it, and a race for a new id makes the loser run again.
+// A write that changes a queue is run again with no other beside it, on any node.
 //
 // Calls that arrive together share one commit, and so one flush. If fn fails,
 // none of its changes are kept, and the others in its group do not suffer. For that
@@ -37,18 +37,8 @@ type request struct {
 // ctx can only withdraw a call that has not begun. After that the caller is
 // told the truth about the commit, even if it no longer wants to know.
 func Write[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (T, error) {
-	return submit(ctx, s, false, fn)
-}
-
-// WriteAlone is Write with no other write beside it, on any node. It is the way to
-// change a queue, and to rely on the absence of rows. It holds all others up, so keep it rare.
-func WriteAlone[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (T, error) {
-	return submit(ctx, s, true, fn)
-}
-
-func submit[T any](ctx context.Context, s *Store, alone bool, fn func(*Tx) (T, error)) (T, error) {
 	var result, none T
-	r := &request{alone: alone, done: make(chan struct{}), run: func(tx *Tx) (err error) {
+	r := &request{done: make(chan struct{}), run: func(tx *Tx) (err error) {
 		result, err = fn(tx)
 		return err
 	}}
@@ -104,6 +94,8 @@ func (s *Store) commit(group []*request) {
 		case err == nil:
 			answer(group[:committed], nil)
 			group = group[committed:]
+		case errors.Is(err, errNotAlone):
+			conflicts = conflictsUntilAlone
 		case conflict && conflicts < conflictsUntilError:
 			conflicts++
 		case !conflict && errors.Is(err, ErrUnavailable):
@@ -126,7 +118,7 @@ func (s *Store) commit(group []*request) {
 // try commits as many requests, from the front of the group, as fit one transaction.
 func (s *Store) try(group []*request, alone bool) (committed int, err error) {
 	a := writing
-	if alone || slices.ContainsFunc(group, func(r *request) bool { return r.alone }) {
+	if alone = alone || s.db.writers() == 1; alone {
 		a = writingAlone
 	}
 	c, err := s.db.begin(context.Background(), a)
@@ -135,7 +127,7 @@ func (s *Store) try(group []*request, alone bool) (committed int, err error) {
 	}
 	defer c.rollback()
 
-	tx := &Tx{View: View{conn: c}}
+	tx := &Tx{View: View{conn: c}, alone: alone}
 	for ; committed < len(group) && tx.changes < groupChanges; committed++ {
 		if err := tx.run(group[committed]); err != nil {
 			return 0, err

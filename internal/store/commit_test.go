@@ -68,10 +68,10 @@ func TestAFailingWriteLeavesNothingAndSparesItsNeighbours(t *testing.T) {
 			func(*Tx) error { return refusal },
 			func(tx *Tx) error { return errors.Join(addEvent(tx, "half"), refusal) },
 			func(tx *Tx) error { panic(addEvent(tx, "panic")) },
-			func(tx *Tx) error { return tx.DeleteQueue("not alone") },
+			func(tx *Tx) error { return tx.DeleteQueue("which has to be alone") },
 			func(tx *Tx) error { return addEvent(tx, "z") },
 		)
-		for i, fails := range []bool{false, true, true, true, true, true, false} {
+		for i, fails := range []bool{false, true, true, true, true, false, false} {
 			if (errs[i] != nil) != fails {
 				t.Errorf("write %d: %v", i, errs[i])
 			}
@@ -82,9 +82,25 @@ func TestAFailingWriteLeavesNothingAndSparesItsNeighbours(t *testing.T) {
 	})
 }
 
+func TestWorkIsFoundInTheCommitThatAddsIt(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Store) {
+		found, err := Write(t.Context(), s, func(tx *Tx) ([]*Delivery, error) {
+			addErr := addEvent(tx, "e")
+			found, err := tx.Uncancelled("q", 0, 10)
+			return found, errors.Join(addErr, err)
+		})
+		if len(found) != 1 || err != nil {
+			t.Errorf("found %v (%v)", found, err)
+		}
+	})
+}
+
 func TestReadsDoNotWaitForTheWriter(t *testing.T) {
 	inBubble(t, func(t *testing.T, s *Store) {
-		_, err := WriteAlone(t.Context(), s, func(tx *Tx) (*Event, error) {
+		_, err := Write(t.Context(), s, func(tx *Tx) (*Event, error) {
+			if err := tx.DeleteQueue("so that it runs alone"); err != nil {
+				return nil, err
+			}
 			addErr := addEvent(tx, "uncommitted")
 			e, err := tx.Event("uncommitted")
 			if got := stored(t, s); e == nil || len(got) != 0 {

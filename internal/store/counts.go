@@ -71,6 +71,23 @@ func (v *View) Counts(queues ...string) (map[string]Counts, error) {
 	return counted(v, "counts", "queue", queues)
 }
 
+// hasLive counts this transaction's own changes too.
+func (tx *Tx) hasLive(queue string) (bool, error) {
+	stored, err := tx.Counts(queue)
+	n := 0
+	for state, count := range stored[queue] {
+		if state.Live() {
+			n += count
+		}
+	}
+	for counter, change := range tx.counts.queues {
+		if counter.of == queue && counter.state.Live() {
+			n += change
+		}
+	}
+	return n > 0, err
+}
+
 // RedriveCounts returns the states of what a redrive has released, as of the last commit.
 func (v *View) RedriveCounts(r *Redrive) (Counts, error) {
 	counts, err := counted(v, "redrive_counts", "redrive_seq", []int64{r.seq})

@@ -10,7 +10,7 @@ import (
 // dialect is what one kind of database has to provide.
 type dialect interface {
 	begin(ctx context.Context, a access) (conn, error)
-	// writers is how many writing transactions may be open at once.
+	// writers is how many writing transactions a node may have open at once. With 1, there is no other node either.
 	writers() int
 	// tell passes the news of a commit on to the other nodes, if there can be any. It does not block.
 	tell(News)
@@ -80,6 +80,8 @@ const (
 var (
 	// errConflict says that the transaction lost a race with another, and is certain not to be committed.
 	errConflict = fmt.Errorf("%w: it kept losing to other transactions", ErrUnavailable)
+	// errNotAlone has a write run again while no other does. All that it reads then stays true until it commits.
+	errNotAlone = fmt.Errorf("%w: it must run alone", errConflict)
 	// errRejected says that the database works, and that the statement is at fault.
 	errRejected = errors.New("the database rejected a statement")
 )

@@ -1,26 +1,18 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"regexp"
-	"strconv"
-	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 const (
 	postgresWriters = 4
 	postgresReaders = 4
-	defaultSchema   = "reknock"
-	connectTimeout  = 5 * time.Second
 )
 
 // postgresDB is the dialect that several nodes can share. It keeps nothing in a
@@ -29,8 +21,9 @@ type postgresDB struct {
 	config *pgxpool.Config
 	schema string
 	// Two pools, so that slow lists never keep a write from its connection.
-	readers, writerPool *pgxpool.Pool
-	link                *link // nil for a node that is solo
+	readerPool, writerPool *pgxpool.Pool
+	link                   *link                     // nil for a node that is solo
+	answered               atomic.Pointer[time.Time] // when a transaction last began
 }
 
 func openPostgres(ctx context.Context, o Options, announce func(News)) (*postgresDB, error) {
@@ -39,51 +32,18 @@ func openPostgres(ctx context.Context, o Options, announce func(News)) (*postgre
 		return nil, err
 	}
 	var readersErr, writersErr error
-	db.readers, readersErr = db.newPool(ctx, postgresReaders)
+	db.readerPool, readersErr = db.newPool(ctx, postgresReaders)
 	db.writerPool, writersErr = db.newPool(ctx, postgresWriters+1) // and one to notify
 	if err = errors.Join(readersErr, writersErr); err != nil {
 		return nil, err
 	}
-	if err = db.setUp(ctx, o); err == nil && !o.Solo {
-		err = db.startLink(ctx, o, announce)
-	}
-	if err != nil {
+	if err := db.setUp(ctx, o); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", db, err), db.close())
 	}
-	return db, nil
-}
-
-// schemaForm needs no quoting in psql, and leaves PostgreSQL nothing to cut off.
-var schemaForm = regexp.MustCompile(`^[a-z_][a-z0-9_]{0,62}$`)
-
-func parsePostgres(url string) (*postgresDB, error) {
-	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the database URL (%s); it looks like postgres://user:password@host:5432/database, "+
-			"with any special character in the password percent-encoded", causeOfBadURL(err))
-	}
-	c := config.ConnConfig
-	db := &postgresDB{config: config, schema: cmp.Or(c.RuntimeParams["schema"], defaultSchema)}
-	if !schemaForm.MatchString(db.schema) {
-		return nil, errors.New("schema, in the database URL, must be up to 63 lower-case letters, digits or '_'")
-	}
-	delete(c.RuntimeParams, "schema")
-	c.RuntimeParams["application_name"] = cmp.Or(c.RuntimeParams["application_name"], "reknock")
-	c.RuntimeParams["client_encoding"] = "UTF8"
-	c.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, connectTimeout)
-	if c.ValidateConnect == nil { // of several hosts, or after a failover, only the primary will do
-		c.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	if !o.Solo {
+		db.startLink(ctx, o, announce)
 	}
 	return db, nil
-}
-
-// causeOfBadURL quotes nothing of the URL: in one that cannot be read, any part may be the password.
-func causeOfBadURL(err error) string {
-	text := err.Error()
-	text = text[strings.LastIndex(text, "`: ")+1:]
-	cause, _, _ := strings.Cut(strings.TrimPrefix(text, ": "), " (")
-	return cause
 }
 
 func (db *postgresDB) newPool(ctx context.Context, size int32) (*pgxpool.Pool, error) {
@@ -91,11 +51,6 @@ func (db *postgresDB) newPool(ctx context.Context, size int32) (*pgxpool.Pool, e
 	config.MaxConns, config.MinConns, config.MinIdleConns = size, 0, 0
 	config.PingTimeout = pingTimeout
 	return pgxpool.NewWithConfig(ctx, config)
-}
-
-func (db *postgresDB) String() string {
-	c := db.config.ConnConfig
-	return fmt.Sprintf("postgres://%s@%s/%s?schema=%s", c.User, net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))), c.Database, db.schema)
 }
 
 func (*postgresDB) writers() int { return postgresWriters }
@@ -114,6 +69,7 @@ func (db *postgresDB) tell(news News) {
 const postgresSettings = `
 	SET LOCAL statement_timeout = '10s';
 	SET LOCAL idle_in_transaction_session_timeout = '5s';
+	SET LOCAL client_min_messages = warning;
 	SET LOCAL enable_seqscan = off;
 	SET LOCAL enable_bitmapscan = off;
 	SET LOCAL enable_hashjoin = off;
@@ -131,7 +87,7 @@ var postgresOpenings = map[access]struct{ begin, gate string }{
 func (db *postgresDB) begin(ctx context.Context, a access) (conn, error) {
 	pool := db.writerPool
 	if a == reading {
-		pool = db.readers
+		pool = db.readerPool
 	}
 	opening := fmt.Sprintf(`BEGIN ISOLATION LEVEL %s; SET LOCAL search_path = "%s"; %s LOCK TABLE reknock IN %s MODE;`,
 		postgresOpenings[a].begin, db.schema, postgresSettings, postgresOpenings[a].gate)
@@ -151,7 +107,15 @@ func (db *postgresDB) close() error {
 	if db.link != nil {
 		db.link.stop()
 	}
-	db.readers.Close()
-	db.writerPool.Close()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		db.readerPool.Close()
+		db.writerPool.Close()
+	}()
+	select {
+	case <-closed:
+	case <-time.After(pingTimeout): // a database that is silent will not say goodbye
+	}
 	return nil
 }

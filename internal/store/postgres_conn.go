@@ -41,7 +41,7 @@ func (db *postgresDB) open(ctx context.Context, pool *pgxpool.Pool, a access, op
 	c.ctx, c.ended = db.link.whileUp(ctx)
 	trip, cancel := context.WithTimeout(c.ctx, tripTimeout)
 	defer cancel()
-	if c.pooled, err = pool.Acquire(trip); err != nil {
+	if c.pooled, err = pool.Acquire(connecting(trip)); err != nil {
 		defer c.ended()
 		return nil, c.failure(err)
 	}
@@ -53,6 +53,7 @@ func (db *postgresDB) open(ctx context.Context, pool *pgxpool.Pool, a access, op
 	}
 	millis, _ := strconv.ParseInt(string(results[len(results)-1].Rows[0][0]), 10, 64) // it is a bigint
 	c.began = time.UnixMilli(millis)
+	db.answered.Store(new(time.Now()))
 	return c, nil
 }
 
@@ -143,7 +144,21 @@ func (c *postgresConn) commit() error {
 		}
 		return nil
 	})
-	return c.send()
+	notes := c.pooled.Conn().PgConn().CustomData()
+	delete(notes, unreplicated)
+	if err := c.send(); err != nil || notes[unreplicated] == nil {
+		return err
+	}
+	return fmt.Errorf("%w: the commit's wait for a standby was cancelled", ErrUnavailable)
+}
+
+const unreplicated = "unreplicated"
+
+// noteUnreplicated catches the one warning that makes a commit less than it says.
+func noteUnreplicated(pg *pgconn.PgConn, notice *pgconn.Notice) {
+	if notice.Routine == "SyncRepWaitForLSN" {
+		pg.CustomData()[unreplicated] = true
+	}
 }
 
 func (c *postgresConn) rollback() {
@@ -161,15 +176,13 @@ func (c *postgresConn) rollback() {
 	}
 }
 
-var errHungUp = fmt.Errorf("%w: the connection broke", ErrUnavailable)
+var (
+	errHungUp   = fmt.Errorf("%w: the connection broke", ErrUnavailable)
+	errLockBusy = fmt.Errorf("%w: a lock is taken", ErrUnavailable)
+)
 
-// failure sorts an error by what can be done about it. The codes are those of
-// Appendix A in PostgreSQL's manual.
+// failure sorts an error by what can be done about it.
 func (c *postgresConn) failure(err error) error {
-	var code string
-	if answer, ok := errors.AsType[*pgconn.PgError](err); ok && answer.SeverityUnlocalized == "ERROR" {
-		code = answer.Code
-	}
 	kind := ErrUnavailable
 	switch {
 	case err == nil:
@@ -178,15 +191,32 @@ func (c *postgresConn) failure(err error) error {
 		return c.caller.Err()
 	case c.ctx.Err() != nil:
 		err = context.Cause(c.ctx)
-	case pgconn.Timeout(err):
-	case c.pooled != nil && c.pooled.Conn().IsClosed():
+	case pgconn.Timeout(err), c.pooled == nil:
+	case c.pooled.Conn().IsClosed():
 		kind = errHungUp
-	case code == "40001", code == "40P01", code == "23505": // serialisation, deadlock, a race for an id
-		kind = errConflict
-	case strings.HasPrefix(code, "22"), strings.HasPrefix(code, "23"), strings.HasPrefix(code, "21"),
-		strings.HasPrefix(code, "54"), strings.HasPrefix(code, "P0"): // bad data, a constraint, a limit, a trigger
-		kind = errRejected
+	default:
+		kind = kindOf(err)
 	}
 	// Only the text: a context's error in the chain would read as the caller's own.
 	return fmt.Errorf("%w: %s", kind, err.Error())
+}
+
+// kindOf sorts an error on a connection that still works, by the codes of Appendix A in PostgreSQL's manual.
+func kindOf(err error) error {
+	answer, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return errRejected
+	}
+	switch answer.Code {
+	case "40001", "40P01", "23505": // serialisation, deadlock, a race for an id
+		return errConflict
+	case "55P03":
+		return errLockBusy
+	}
+	for _, class := range []string{"08", "25006", "53", "57", "58", "XX"} { // connection, read-only, resources, timeout, I/O, damage
+		if strings.HasPrefix(answer.Code, class) {
+			return ErrUnavailable
+		}
+	}
+	return errRejected
 }

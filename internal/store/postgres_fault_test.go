@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -10,14 +11,16 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/reknock/reknock/internal/store/storetest"
 )
 
 // wire stands between a node and its database, and can fail as a network does.
 type wire struct {
-	loseCommit atomic.Bool  // hang up in place of the next answer to a COMMIT
-	silent     sync.RWMutex // while it is locked, no answer gets through
+	loseCommit atomic.Bool                   // hang up in place of the next answer to a COMMIT
+	halfSent   atomic.Pointer[chan struct{}] // closed once a large request has been cut short, with its connection left open
+	silent     sync.RWMutex                  // while it is locked, no answer gets through
 }
 
 // through returns the URL of db by way of a wire.
@@ -44,7 +47,7 @@ func (w *wire) carry(node net.Conn, address string) {
 	if err != nil {
 		return
 	}
-	go func() { _, _ = io.Copy(database, node); _ = database.Close() }()
+	go w.forward(database, node)
 	for buffer := make([]byte, 1<<16); err == nil; {
 		var n int
 		n, err = database.Read(buffer)
@@ -54,6 +57,76 @@ func (w *wire) carry(node net.Conn, address string) {
 		w.silent.RLock()
 		_, _ = node.Write(buffer[:n])
 		w.silent.RUnlock()
+	}
+}
+
+func (w *wire) forward(database, node net.Conn) {
+	const large = 1 << 20
+	if sent, _ := io.CopyN(database, node, large); sent == large && w.halfSent.Load() != nil {
+		close(*w.halfSent.Load())
+		return
+	}
+	_, _ = io.Copy(database, node)
+	_ = database.Close()
+}
+
+func TestANodeThatFreezesLosesItsLocks(t *testing.T) {
+	storetest.EachShared(t, func(t *testing.T, db string) {
+		w, byWire := through(t, db)
+		frozen, other := open(t, Options{Location: byWire}), open(t, Options{Location: db})
+		freezesIn := func(freeze func(*Tx) error, holding, thaw chan struct{}) {
+			woken := make(chan error)
+			go func() {
+				woken <- write(t.Context(), frozen, func(tx *Tx) error {
+					if err := tx.DeleteQueue("so that it holds up everyone"); err != nil {
+						return err
+					}
+					return errors.Join(freeze(tx), addEvent(tx, "frozen"))
+				})
+			}()
+			<-holding
+			// The first try may time out before the locks are taken away.
+			nothing := func(*Tx) error { return nil }
+			if write(t.Context(), other, nothing) != nil {
+				must(t, write(t.Context(), other, nothing))
+			}
+			close(thaw)
+			if err, got := <-woken, stored(t, other); !errors.Is(err, ErrUnavailable) || len(got) > 0 {
+				t.Errorf("the frozen node stored %v (%v)", got, err)
+			}
+		}
+
+		between, thaw := make(chan struct{}), make(chan struct{})
+		freezesIn(func(*Tx) error { close(between); <-thaw; return nil }, between, thaw)
+
+		midway := make(chan struct{})
+		w.halfSent.Store(&midway)
+		freezesIn(func(tx *Tx) error { return tx.exec(`SELECT length($1::bytea)`, make([]byte, 2<<20)) }, midway, make(chan struct{}))
+	})
+}
+
+func TestNothingIsAcceptedThatNoStandbyHas(t *testing.T) {
+	t.Parallel()
+	server := storetest.StartPostgres(t)
+	db := server.Location()
+	must(t, open(t, Options{Location: db}).Ping(t.Context()))
+	server.Configure(t, "synchronous_standby_names = absent")
+	s := open(t, Options{Location: db})
+
+	// An impatient administrator. The commits then succeed, on the primary alone.
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	go func() {
+		for ; ctx.Err() == nil; rest(ctx, 20*time.Millisecond) {
+			_, _ = Read(ctx, s, func(v *View) (bool, error) {
+				return true, v.conn.script(`SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'`)
+			})
+		}
+	}()
+	first := write(t.Context(), s, func(tx *Tx) error { return addEvent(tx, "e") })
+	_, repeat := Write(t.Context(), s, func(tx *Tx) (*Event, error) { return tx.Event("e") })
+	if got := stored(t, s); !errors.Is(first, ErrUnavailable) || !errors.Is(repeat, ErrUnavailable) || len(got) != 1 {
+		t.Errorf("the primary has %v; the publish gave %v, and its repeat %v", got, first, repeat)
 	}
 }
 

@@ -29,24 +29,21 @@ type link struct {
 	announce func(News)
 	node     string // tells this node's notices from the others'
 
-	surveyor *surveyor
-	outgoing wake.Bell
-	stop     func()
+	surveyor   *surveyor
+	outgoing   wake.Bell
+	stop       func()
+	sayPolling sync.Once
 
 	mu      sync.Mutex
 	up      context.Context // ends, with the cause, when the database goes away
 	goDown  context.CancelCauseFunc
 	pending News // for the next notice
-	pooled  sync.Once
 }
 
-func (db *postgresDB) startLink(ctx context.Context, o Options, announce func(News)) error {
+func (db *postgresDB) startLink(ctx context.Context, o Options, announce func(News)) {
 	l := &link{db: db, log: o.Log, announce: announce, node: rand.Text(), outgoing: wake.NewBell()}
 	l.up, l.goDown = context.WithCancelCause(context.Background())
 	l.surveyor = &surveyor{link: l, bell: wake.NewBell(), rest: cmp.Or(o.surveyRest, surveyRest)}
-	if err := l.surveyor.skipHistory(ctx); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var work sync.WaitGroup
 	l.stop = func() { cancel(); work.Wait() }
@@ -54,7 +51,6 @@ func (db *postgresDB) startLink(ctx context.Context, o Options, announce func(Ne
 	work.Go(func() { l.stayConnected(ctx) })
 	work.Go(func() { l.sendNotices(ctx) })
 	work.Go(func() { l.surveyor.run(ctx) })
-	return nil
 }
 
 // whileUp returns a ctx that also ends when the database goes away. l may be nil.
@@ -80,10 +76,14 @@ func (l *link) stayConnected(ctx context.Context) {
 			return
 		}
 		// One connection that was closed says nothing yet about the database. The next try will.
-		if !reached || pgconn.Timeout(err) {
-			l.setDown(err)
-			rest(ctx, reconnectRest)
+		if reached && !pgconn.Timeout(err) {
+			continue
 		}
+		// Nor does a ping that waited in a busy pooler, while other calls got through.
+		if !pgconn.Timeout(err) || time.Since(*l.db.answered.Load()) > pingTimeout {
+			l.markDown(err)
+		}
+		rest(ctx, reconnectRest)
 	}
 }
 
@@ -91,7 +91,7 @@ func (l *link) stayConnected(ctx context.Context) {
 func (l *link) attend(ctx context.Context) (reached bool, err error) {
 	config := l.db.config.ConnConfig.Config.Copy()
 	config.OnNotification = l.hear
-	pg, err := pgconn.ConnectConfig(ctx, config)
+	pg, err := pgconn.ConnectConfig(connecting(ctx), config)
 	if err != nil {
 		return false, err
 	}
@@ -99,8 +99,8 @@ func (l *link) attend(ctx context.Context) (reached bool, err error) {
 	if err := l.listen(ctx, pg); err != nil {
 		return false, err
 	}
-	l.setUp()
-	l.surveyor.bell.Ring() // for what was said while nobody listened
+	l.markUp()
+	l.surveyor.startOver()
 	for {
 		if err = within(ctx, pingRest, pg.WaitForNotification); pgconn.Timeout(err) && ctx.Err() == nil {
 			err = within(ctx, pingTimeout, pg.Ping)
@@ -123,13 +123,13 @@ func (l *link) listen(ctx context.Context, pg *pgconn.PgConn) error {
 	if string(results[0].Rows[0][0]) == strconv.FormatUint(uint64(pg.PID()), 10) {
 		return pg.Exec(ctx, `LISTEN `+noticeChannel).Close()
 	}
-	l.pooled.Do(func() {
+	l.sayPolling.Do(func() {
 		l.log.Info("PostgreSQL is behind a pooler, so news of other nodes comes by polling", "every", l.surveyor.rest.String())
 	})
 	return nil
 }
 
-func (l *link) setDown(cause error) {
+func (l *link) markDown(cause error) {
 	l.mu.Lock()
 	wasUp := l.up.Err() == nil
 	l.goDown(cause)
@@ -140,11 +140,11 @@ func (l *link) setDown(cause error) {
 	}
 }
 
-func (l *link) setUp() {
+func (l *link) markUp() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.up.Err() != nil {
-		l.db.readers.Reset()
+		l.db.readerPool.Reset()
 		l.db.writerPool.Reset()
 		l.up, l.goDown = context.WithCancelCause(context.Background())
 		l.log.Info("the database is back")

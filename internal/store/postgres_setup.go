@@ -2,17 +2,33 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 )
 
 const oldestPostgres = 14
 
-// setUp checks the server and migrates the schema, in one transaction. Of nodes that
-// start together one does the work, and the others wait and then find none to do.
+// takeGate waits only briefly, since every other node waits behind it.
+const takeGate = `SET LOCAL lock_timeout = '1s'; LOCK TABLE reknock IN ACCESS EXCLUSIVE MODE; SET LOCAL lock_timeout = 0;`
+
 func (db *postgresDB) setUp(ctx context.Context, o Options) error {
+	for {
+		if err := db.trySetUp(ctx, o); !errors.Is(err, errLockBusy) {
+			return err
+		}
+		o.Log.Warn("the migration waits for a long transaction on Reknock's tables, such as a pg_dump")
+		rest(ctx, 2*time.Second)
+	}
+}
+
+// trySetUp checks the server and migrates the schema, in one transaction. Of nodes that
+// start together one does the work, and the others wait and then find none to do.
+func (db *postgresDB) trySetUp(ctx context.Context, o Options) error {
 	c, err := db.open(ctx, db.writerPool, writingAlone, `BEGIN ISOLATION LEVEL READ COMMITTED;
-		SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0; SET LOCAL search_path = "`+db.schema+`";`)
+		SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '5s';
+		SET LOCAL search_path = "`+db.schema+`";`)
 	if err != nil {
 		return err
 	}
@@ -33,7 +49,7 @@ func (db *postgresDB) setUp(ctx context.Context, o Options) error {
 	}
 	if !blank {
 		o.Log.Info("migrating the schema; other nodes wait until it is done")
-		script = `LOCK TABLE reknock IN ACCESS EXCLUSIVE MODE;` + script
+		script = takeGate + script
 	}
 	if err := c.script(script); err != nil {
 		return err

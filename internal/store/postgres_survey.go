@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/reknock/reknock/internal/wake"
@@ -16,12 +17,14 @@ type surveyor struct {
 	bell    wake.Bell
 	rest    time.Duration
 	version int64 // of the last change to a queue that it announced
+	afresh  atomic.Bool
 }
 
-// skipHistory passes over past changes to queues. Whoever cares for queues starts by reading them all.
-func (s *surveyor) skipHistory(ctx context.Context) error {
-	_, err := read(ctx, s.link.db, func(v *View) (bool, error) { return v.one(selectQueueVersion, nil, &s.version) })
-	return err
+// startOver has the next survey come now, and name every queue. After a break the database
+// may be a standby that was behind, or a restored one, whose changes have other numbers.
+func (s *surveyor) startOver() {
+	s.afresh.Store(true)
+	s.bell.Ring()
 }
 
 func (s *surveyor) run(ctx context.Context) {
@@ -35,6 +38,9 @@ func (s *surveyor) run(ctx context.Context) {
 		// After a failure the next survey will do. Those who need the database report its faults.
 		if news, err := read(ctx, s.link.db, s.survey); err == nil {
 			s.link.announce(news)
+		}
+		if ended, _ := read(ctx, s.link.db, endAbandoned); ended > 0 {
+			s.link.log.Warn("ended transactions that a frozen or lost node had left open", "count", ended)
 		}
 	}
 }
@@ -51,14 +57,35 @@ func (s *surveyor) survey(v *View) (news News, err error) {
 		return news, err
 	}
 	news.Unreleased = redrive != nil
-	changes, err := v.queueChanges(s.version)
-	if err != nil {
-		return news, err
+	news.Queues, err = s.changedQueues(v)
+	return news, err
+}
+
+func (s *surveyor) changedQueues(v *View) ([]string, error) {
+	var latest int64
+	if _, err := v.one(selectQueueVersion, nil, &latest); err != nil {
+		return nil, err
 	}
-	for _, change := range changes {
-		news.Queues, s.version = append(news.Queues, change.name), change.version
+	if s.afresh.Swap(false) || latest < s.version {
+		s.version = 0
 	}
-	return news, nil
+	names, err := collect(v, `SELECT name FROM queue_changes WHERE version > $1`, []any{s.version},
+		func(name *string) []any { return []any{name} })
+	if err == nil {
+		s.version = latest
+	}
+	return names, err
+}
+
+// endAbandoned ends the writes that have been in one statement for longer than their node
+// waits. PostgreSQL has no timeout for a client that stops halfway through sending.
+func endAbandoned(v *View) (ended int, err error) {
+	_, err = v.one(`SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
+		WHERE state = 'active' AND usename = current_user AND datname = current_database()
+		AND query_start < now() - $1 * interval '1 millisecond'
+		AND pid IN (SELECT pid FROM pg_locks WHERE relation = 'reknock'::regclass AND granted
+			AND mode IN ('RowShareLock', 'ExclusiveLock'))`, []any{tripTimeout.Milliseconds()}, &ended)
+	return ended, err
 }
 
 // selectFirstDue hops through the index from each queue's first waiting delivery to the

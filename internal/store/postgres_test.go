@@ -1,10 +1,12 @@
 package store
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"slices"
 	"strings"
@@ -87,14 +89,51 @@ func TestAnApplicationsTablesAreLeftAlone(t *testing.T) {
 
 func TestStartUpWarnsIfCommitsAreNotFlushed(t *testing.T) {
 	t.Parallel()
-	db := storetest.PostgreSQL.New(t)
-	for settings, warns := range map[string]bool{"": false, "&synchronous_commit=off": true} {
+	server := storetest.StartPostgres(t)
+	logged := func() string {
 		var log bytes.Buffer
-		open(t, Options{Location: db + settings, Solo: true, Log: slog.New(slog.NewTextHandler(&log, nil))})
-		if strings.Contains(log.String(), "synchronous_commit off") != warns {
-			t.Errorf("with %q it logged: %s", settings, &log)
-		}
+		open(t, Options{Location: server.Location(), Solo: true, Log: slog.New(slog.NewTextHandler(&log, nil))})
+		return log.String()
 	}
+	before := logged()
+	server.Configure(t, "fsync = off", "synchronous_commit = off")
+	if after := logged(); before != "" || !strings.Contains(after, "fsync off") || !strings.Contains(after, "synchronous_commit off") {
+		t.Errorf("it logged %q, and then %q", before, after)
+	}
+}
+
+func TestAMigrationThatMustWaitLetsOthersPass(t *testing.T) {
+	storetest.EachShared(t, func(t *testing.T, db string) {
+		old := open(t, Options{Location: db})
+		var starting sync.WaitGroup
+		defer starting.Wait()
+		log, logged := io.Pipe()
+		_, err := Read(t.Context(), old, func(dump *View) (int, error) {
+			must(t, dump.conn.script(`SET LOCAL idle_in_transaction_session_timeout = 0`))
+			starting.Go(func() {
+				onlyWarnings := slog.NewTextHandler(logged, &slog.HandlerOptions{Level: slog.LevelWarn})
+				open(t, Options{Location: db, migrations: nextRelease(t, widen), Log: slog.New(onlyWarnings)})
+			})
+			if warning, _ := bufio.NewReader(log).ReadString('\n'); !strings.Contains(warning, "waits for a long transaction") {
+				t.Errorf("it logged %s", warning)
+			}
+			must(t, log.Close())
+			return 0, write(t.Context(), old, func(tx *Tx) error { return addEvent(tx, "e") })
+		})
+		must(t, err)
+	})
+}
+
+func TestQueueChangesAreFollowedAfterTheDatabaseHasGoneBackInTime(t *testing.T) {
+	storetest.EachShared(t, func(t *testing.T, db string) {
+		a, b := open(t, Options{Location: db}), open(t, Options{Location: db})
+		for _, names := range [][]string{{"lost", "lost too"}, {"new"}} {
+			script(t, a, `DELETE FROM queue_changes`)
+			await(t, b, func(news News) bool { return slices.Contains(news.Queues, names[0]) }, func() {
+				must(t, write(t.Context(), a, func(tx *Tx) error { return errors.Join(mapped(names, tx.DeleteQueue)...) }))
+			})
+		}
+	})
 }
 
 func TestADeadlockIsRetriedInside(t *testing.T) {
@@ -133,45 +172,6 @@ func TestASerialisationFailureIsRetriedInside(t *testing.T) {
 		must(t, write(t.Context(), s, func(tx *Tx) error { return addEvent(tx, "e") }))
 		if got := stored(t, s); !slices.Equal(got, []string{"e"}) {
 			t.Errorf("stored %v", got)
-		}
-	})
-}
-
-// PostgreSQL makes a commit wait for its standbys only if the transaction has been given an id.
-func TestAnAnswerFromAKnownEventWaitsForTheStandbys(t *testing.T) {
-	storetest.EachShared(t, func(t *testing.T, db string) {
-		s := open(t, Options{Location: db})
-		must(t, write(t.Context(), s, func(tx *Tx) error { return addEvent(tx, "known") }))
-		for id, waits := range map[string]bool{"known": true, "new": false} {
-			hasID, err := Write(t.Context(), s, func(tx *Tx) (hasID bool, _ error) {
-				_, findErr := tx.Event(id)
-				_, err := tx.one(`SELECT pg_current_xact_id_if_assigned() IS NOT NULL`, nil, &hasID)
-				return hasID, errors.Join(findErr, err)
-			})
-			if hasID != waits || err != nil {
-				t.Errorf("after looking for the %s event: %t (%v)", id, hasID, err)
-			}
-		}
-	})
-}
-
-func TestAFrozenNodeLosesItsLocks(t *testing.T) {
-	storetest.EachShared(t, func(t *testing.T, db string) {
-		frozen, other := open(t, Options{Location: db}), open(t, Options{Location: db})
-		holding, thaw, woken := make(chan struct{}), make(chan struct{}), make(chan error)
-		go func() {
-			_, err := WriteAlone(t.Context(), frozen, func(tx *Tx) (none struct{}, _ error) {
-				close(holding)
-				<-thaw
-				return none, addEvent(tx, "frozen")
-			})
-			woken <- err
-		}()
-		<-holding
-		otherErr := write(t.Context(), other, func(tx *Tx) error { return addEvent(tx, "other") })
-		close(thaw)
-		if err, got := <-woken, stored(t, other); otherErr != nil || !errors.Is(err, ErrUnavailable) || !slices.Equal(got, []string{"other"}) {
-			t.Errorf("%v and %v stored %v", otherErr, err, got)
 		}
 	})
 }
@@ -262,7 +262,7 @@ func TestNewsCrossesNodesByNoticeAloneAndAfterAReconnect(t *testing.T) {
 	// News that no notice can hold has the other node look for itself.
 	const queues = 100
 	await(t, b, func(news News) bool { return len(news.Queues) == queues }, func() {
-		_, err := WriteAlone(t.Context(), a, func(tx *Tx) (_ bool, err error) {
+		_, err := Write(t.Context(), a, func(tx *Tx) (_ bool, err error) {
 			for i := 0; i < queues && err == nil; i++ {
 				name := fmt.Sprintf("%0128d", i)
 				tx.news.addDue(name, 0)

@@ -1,7 +1,5 @@
 package store
 
-import "errors"
-
 // Queue is the row of a queue. The store does not look inside its settings.
 type Queue struct {
 	Name     string
@@ -41,7 +39,7 @@ var (
 	intoSubscriptions = into("subscriptions", subscriptionColumns)
 )
 
-// SaveQueue creates or replaces a queue and its subscriptions. It needs WriteAlone.
+// SaveQueue creates or replaces a queue and its subscriptions.
 func (tx *Tx) SaveQueue(q Queue, subscriptions []Subscription) error {
 	if err := tx.noteChange(q.Name); err != nil {
 		return err
@@ -52,7 +50,7 @@ func (tx *Tx) SaveQueue(q Queue, subscriptions []Subscription) error {
 	return tx.subscribe(q.Name, subscriptions)
 }
 
-// DeleteQueue removes a queue and its subscriptions, and leaves its deliveries. It needs WriteAlone.
+// DeleteQueue removes a queue and its subscriptions, and leaves its deliveries.
 func (tx *Tx) DeleteQueue(name string) error {
 	if err := tx.noteChange(name); err != nil {
 		return err
@@ -68,21 +66,11 @@ const selectQueueVersion = `SELECT coalesce(max(version), 0) FROM queue_changes`
 // noteChange numbers a change. As each is made alone, the numbers rise in commit order.
 func (tx *Tx) noteChange(queue string) error {
 	if !tx.alone {
-		return errors.New("a queue may be changed only in WriteAlone")
+		return errNotAlone
 	}
 	tx.news.Queues = append(tx.news.Queues, queue)
 	return tx.exec(`INSERT INTO queue_changes (name, version) VALUES ($1, (`+selectQueueVersion+`) + 1)
 		ON CONFLICT (name) DO UPDATE SET version = excluded.version`, queue)
-}
-
-type queueChange struct {
-	name    string
-	version int64
-}
-
-func (v *View) queueChanges(after int64) ([]queueChange, error) {
-	return collect(v, `SELECT name, version FROM queue_changes WHERE version > $1 ORDER BY version`, []any{after},
-		func(c *queueChange) []any { return []any{&c.name, &c.version} })
 }
 
 // Subscription is one topic pattern of a queue, filed under Prefix.

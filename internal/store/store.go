@@ -1,7 +1,7 @@
 // Package store reads and writes Reknock's rows. It holds all of the SQL and none
 // of the rules: no statement here decides a state.
 //
-// Use cases reach it through Read, Write and WriteAlone. What differs between
+// Use cases reach it through Read and Write. What differs between
 // databases is behind the dialect and conn interfaces.
 package store
 
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -47,15 +48,18 @@ type Store struct {
 	watchers []func(News)
 }
 
+// notAPath matches what was meant for a database server, and must not become the name of a file.
+var notAPath = regexp.MustCompile(`(?i)://|^\W*postgres(ql)?:|\b(host|dbname|password)=`)
+
 // Open opens a database, and creates or migrates Reknock's tables as needed.
 func Open(ctx context.Context, o Options) (s *Store, err error) {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	o.migrations = cmp.Or[fs.FS](o.migrations, migrations)
 	s = &Store{requests: make(chan *request), closing: make(chan struct{})}
-	switch scheme, _, isURL := strings.Cut(o.Location, "://"); {
-	case scheme == "postgres" && isURL, scheme == "postgresql" && isURL:
+	switch {
+	case strings.HasPrefix(o.Location, "postgres://"), strings.HasPrefix(o.Location, "postgresql://"):
 		s.db, err = openPostgres(ctx, o, s.announce)
-	case isURL, strings.Contains(o.Location, "host="):
+	case notAPath.MatchString(o.Location):
 		// Not echoed: it may hold a password.
 		err = errors.New("the database must be the path of an SQLite file, or a URL that begins with postgres://")
 	default:

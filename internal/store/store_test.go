@@ -119,7 +119,10 @@ func TestABadLocationIsRefusedWithoutItsPassword(t *testing.T) {
 		"host=127.0.0.1 password=hunter2":                     "begins with postgres://",
 		"postgres://me:hunter2/x@127.0.0.1/app":               "percent-encoded",
 		"postgres://me:hunter2%zz@127.0.0.1/app":              "percent-encoded",
-		"postgres://me:hunter2@127.0.0.1/app?sslmode=perhaps": "cannot read the database URL",
+		"postgres://me:hunter2@127.0.0.1/app?sslmode=perhaps": "sslmode",
+		"postgres://me:a@hunter2@127.0.0.1:1/app":             "percent-encoded",
+		"postgres://me:12/hunter2@127.0.0.1:1/app":            "percent-encoded",
+		"postgres:/me:hunter2@127.0.0.1/app":                  "begins with postgres://",
 		"postgres://me:hunter2@127.0.0.1/app?schema=a%22b":    "schema",
 	} {
 		wantRefusal(t, db, cause)

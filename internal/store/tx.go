@@ -9,7 +9,7 @@ import (
 // Tx is the part of a transaction that one call of Write sees.
 type Tx struct {
 	View
-	alone   bool // the call was to WriteAlone
+	alone   bool // no other writer runs, on any node
 	changes int
 	counts  tally
 	news    News
@@ -24,7 +24,7 @@ func (tx *Tx) run(r *request) (spoiled error) {
 		}
 	}()
 	before := tx.changes
-	tx.Now, tx.alone = tx.conn.now(), r.alone
+	tx.Now = tx.conn.now()
 	r.err = r.run(tx)
 	if tx.changes > before || errors.Is(r.err, ErrUnavailable) || errors.Is(r.err, errRejected) {
 		return r.err

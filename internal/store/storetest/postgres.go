@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -122,6 +123,16 @@ func (s *Server) start() (err error) {
 		}
 	}
 	return fmt.Errorf("%s did not start: %w\n%s", s.command[0], err, s.logged())
+}
+
+// Configure adds lines to postgresql.conf, and restarts the server.
+func (s *Server) Configure(tb testing.TB, lines ...string) {
+	tb.Helper()
+	s.Stop()
+	if err := s.run("sh", "-c", `echo "$1" >>data/postgresql.conf`, "sh", strings.Join(lines, "\n")); err != nil {
+		tb.Fatal(err)
+	}
+	s.Start(tb)
 }
 
 // Stop ends the server without warning, as a crash would.
