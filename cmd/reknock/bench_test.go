@@ -24,9 +24,9 @@ const (
 // BenchmarkPublishConsumeAck drives a server process, with its default durability
 // and logging, over loopback. An op is one delivery, from publish to accepted ack.
 func BenchmarkPublishConsumeAck(b *testing.B) {
-	for _, kind := range storetest.Kinds {
-		b.Run(kind.Name, func(b *testing.B) { publishConsumeAck(b, newNode(b, kind.New(b))) })
-	}
+	b.Run("sqlite", func(b *testing.B) { publishConsumeAck(b, newNode(b, storetest.SQLite.New(b))) })
+	// A server of its own for each run, so that none pays for the vacuum of the one before.
+	b.Run("postgres", func(b *testing.B) { publishConsumeAck(b, newNode(b, storetest.StartPostgres(b).Location())) })
 }
 
 func publishConsumeAck(b *testing.B, n *node) {
