@@ -2,18 +2,24 @@ package storetest
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
 	"sync"
 )
 
-func freePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
+// freePort picks from below the range that the system hands out, so that no other
+// test is given the port while its server is starting, or has been stopped.
+func freePort() (port int, err error) {
+	for range 100 {
+		var listener net.Listener
+		port = 20_000 + rand.IntN(12_000)
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			return port, listener.Close()
+		}
 	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+	return 0, err
 }
 
 // sandbox is a temporary folder, and the programs that run in it as a user who is not root.
