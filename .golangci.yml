@@ -71,16 +71,18 @@ linters:
           deny:
             - { pkg: github.com/reknock/reknock, desc: the store knows only the rules }
         use-cases:
-          files: ["**/internal/{auth,catalog,dispatch,publish,recovery,refuse}/*.go"]
+          files: ["**/internal/{auth,catalog,dispatch,publish,recovery,refuse,topic}/*.go"]
           list-mode: lax
           allow:
             - github.com/reknock/reknock/client$
+            - github.com/reknock/reknock/internal/auth$
             - github.com/reknock/reknock/internal/catalog$
             - github.com/reknock/reknock/internal/clean$
             - github.com/reknock/reknock/internal/delivery$
             - github.com/reknock/reknock/internal/limit$
             - github.com/reknock/reknock/internal/refuse$
             - github.com/reknock/reknock/internal/store$
+            - github.com/reknock/reknock/internal/topic$
             - github.com/reknock/reknock/internal/wake$
           deny:
             - { pkg: github.com/reknock/reknock, desc: a use case knows no edge }

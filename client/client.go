@@ -8,6 +8,8 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -25,9 +27,10 @@ const callTimeout = 90 * time.Second
 
 // Client calls one Reknock server. It is safe for concurrent use.
 type Client struct {
-	url   string
-	token string
-	http  *http.Client
+	url       string
+	token     string
+	http      *http.Client
+	transport *http.Transport // of the default http
 }
 
 // Option changes how a Client connects.
@@ -38,14 +41,21 @@ func WithHTTPClient(h *http.Client) Option {
 	return func(c *Client) { c.http = h }
 }
 
+// WithRootCAs makes the Client trust these authorities, in the place of the system's.
+// It has no effect on the client of WithHTTPClient.
+func WithRootCAs(roots *x509.CertPool) Option {
+	return func(c *Client) { c.transport.TLSClientConfig = &tls.Config{RootCAs: roots} }
+}
+
 // New returns a client of the server at baseURL.
 func New(baseURL, token string, options ...Option) *Client {
 	// The default of two idle connections would have concurrent workers dial for most calls.
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 128, IdleConnTimeout: time.Minute}
 	c := &Client{
-		url:   strings.TrimRight(baseURL, "/"),
-		token: token,
-		http:  &http.Client{Transport: transport, Timeout: callTimeout},
+		url:       strings.TrimRight(baseURL, "/"),
+		token:     token,
+		http:      &http.Client{Transport: transport, Timeout: callTimeout},
+		transport: transport,
 	}
 	for _, option := range options {
 		option(c)

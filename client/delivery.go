@@ -56,7 +56,7 @@ type Attempt struct {
 	FinishedAt Time    `json:"finished_at,omitzero" format:"date-time"`
 	Outcome    Outcome `json:"outcome,omitzero" doc:"An ack's outcome, a nack's kind, released or lease_expired. Absent while it runs."`
 	Class      string  `json:"class,omitzero"`
-	Error      string  `json:"error,omitzero" doc:"For a push, with an excerpt of the reply."`
+	Error      string  `json:"error,omitzero" doc:"For a push, with an excerpt of the reply if the token may reveal payloads."`
 	Reason     string  `json:"reason,omitzero" doc:"Given with the ack."`
 	LateAck    bool    `json:"late_ack,omitzero" doc:"An ack arrived after the attempt had ended."`
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -13,6 +14,7 @@ type Code string
 const (
 	CodeMalformed        Code = "malformed"
 	CodeUnauthenticated  Code = "unauthenticated"
+	CodeForbidden        Code = "forbidden"
 	CodeNotFound         Code = "not_found"
 	CodeWrongMethod      Code = "wrong_method"
 	CodeEventConflict    Code = "event_conflict"
@@ -52,6 +54,9 @@ func errorOf(response *http.Response, body []byte) *Error {
 	var refusal Error
 	if json.Unmarshal(body, &refusal) != nil || refusal.Code == "" {
 		refusal = Error{Detail: "the answer was " + response.Status + ", and not from a Reknock server"}
+	}
+	if bytes.HasPrefix(body, []byte("Client sent an HTTP request to an HTTPS server")) { // the words of net/http
+		refusal.Detail = "the server speaks TLS; begin its URL with https://"
 	}
 	refusal.Status = response.StatusCode
 	return &refusal

@@ -54,24 +54,6 @@ type Refused struct {
 	PastDeadline int `json:"past_deadline"`
 }
 
-// AuditEntry is one thing that an operator did.
-type AuditEntry struct {
-	At         Time   `json:"at" format:"date-time"`
-	Actor      string `json:"actor"`
-	Action     string `json:"action" doc:"The route's verb."`
-	Reason     string `json:"reason,omitzero"`
-	Queue      string `json:"queue,omitzero"`
-	DeliveryID string `json:"delivery_id,omitzero"`
-	RedriveID  string `json:"redrive_id,omitzero"`
-}
-
-// AuditFilter narrows the audit trail. Its fields are joined by AND.
-type AuditFilter struct {
-	DeliveryID string `json:"delivery_id,omitzero" minLength:"1"`
-	RedriveID  string `json:"redrive_id,omitzero" minLength:"1"`
-	Action     string `json:"action,omitzero" minLength:"1"`
-}
-
 // DLQ walks the dead deliveries of a queue that match, newest first.
 func (c *Client) DLQ(ctx context.Context, queue string, selector Selector) iter.Seq2[Delivery, error] {
 	return all(func(page Page) (List[Delivery], error) {
@@ -92,11 +74,4 @@ func (c *Client) Redrive(ctx context.Context, id string) (Redrive, error) {
 // Redrives walks all redrives, newest first.
 func (c *Client) Redrives(ctx context.Context) iter.Seq2[Redrive, error] {
 	return all(func(page Page) (List[Redrive], error) { return get[List[Redrive]](ctx, c, "redrive/list", page) })
-}
-
-// Audit walks the audit entries that match, newest first.
-func (c *Client) Audit(ctx context.Context, filter AuditFilter) iter.Seq2[AuditEntry, error] {
-	return all(func(page Page) (List[AuditEntry], error) {
-		return get[List[AuditEntry]](ctx, c, "audit/list", filter, page)
-	})
 }

@@ -3,11 +3,13 @@ package main
 import (
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/reknock/reknock/internal/server/servertest"
 	"github.com/reknock/reknock/internal/store/storetest"
 )
 
@@ -20,6 +22,8 @@ func TestMain(m *testing.M) {
 //
 //	serve [FLAG...]        starts a server on the database $DB, and sets $REKNOCK_URL
 //	halt                   stops it with SIGTERM, after which it must exit cleanly
+//	certificate            writes cert.pem and key.pem, for 127.0.0.1
+//	keep NAME PATTERN      sets a variable to what the pattern matches in the last stdout
 //	exits CODE COMMAND...  is exec for a command that must end with that exit code
 func TestScripts(t *testing.T) {
 	t.Parallel()
@@ -36,7 +40,9 @@ func TestScripts(t *testing.T) {
 					env.Values[scriptKey{}] = &script{env: env}
 					return nil
 				},
-				Cmds: map[string]func(*testscript.TestScript, bool, []string){"serve": serve, "halt": halt, "exits": exits},
+				Cmds: map[string]func(*testscript.TestScript, bool, []string){
+					"serve": serve, "halt": halt, "certificate": certificate, "keep": keep, "exits": exits,
+				},
 			})
 		})
 	}
@@ -71,6 +77,18 @@ func serve(ts *testscript.TestScript, _ bool, flags []string) {
 
 func halt(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Check(ts.Value(scriptKey{}).(*script).server.terminate())
+}
+
+func certificate(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.Check(servertest.WriteCertificate(ts.MkAbs("cert.pem"), ts.MkAbs("key.pem")))
+}
+
+func keep(ts *testscript.TestScript, _ bool, args []string) {
+	value := regexp.MustCompile(args[1]).FindString(ts.ReadFile("stdout"))
+	if value == "" {
+		ts.Fatalf("stdout has no %s", args[1])
+	}
+	ts.Setenv(args[0], value)
 }
 
 func exits(ts *testscript.TestScript, _ bool, args []string) {

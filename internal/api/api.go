@@ -44,9 +44,11 @@ func New(services Services) http.Handler {
 	a.queueRoutes()
 	a.queueActionRoutes()
 	a.eventRoutes()
-	a.workRoutes()
+	a.consumeRoute()
+	a.settleRoutes()
 	a.findRoutes()
 	a.redriveRoutes()
+	a.tokenRoutes()
 	a.serverRoutes()
 	a.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		a.fail(w, r, refuse.NotFound("route", r.URL.Path, "/openapi.json lists them"))
@@ -69,8 +71,11 @@ func (a *api) serverRoutes() {
 	})
 
 	metrics := promhttp.HandlerFor(a.Metrics, promhttp.HandlerOpts{})
-	a.doc.addPlain("/metrics", "Get metrics in the Prometheus format", true)
-	a.guarded(http.MethodGet, "/metrics", func(w http.ResponseWriter, r *http.Request, _ string) error {
+	a.doc.addPlain("/metrics", "Get metrics in the Prometheus format", client.ScopeRead)
+	a.guarded(http.MethodGet, "/metrics", client.ScopeRead, func(w http.ResponseWriter, r *http.Request, who auth.Caller) error {
+		if err := who.NeedsEverything(); err != nil {
+			return err
+		}
 		metrics.ServeHTTP(w, r)
 		return nil
 	})
@@ -82,18 +87,21 @@ type status struct {
 
 // open adds a route that needs no token.
 func (a *api) open(path, summary string, serve func(http.ResponseWriter, *http.Request) error) {
-	a.doc.addPlain(path, summary, false)
+	a.doc.addPlain(path, summary, noToken)
 	a.handle(http.MethodGet, path, serve)
 }
 
-// guarded adds a route that needs a token.
-func (a *api) guarded(method, path string, serve func(w http.ResponseWriter, r *http.Request, actor string) error) {
+// guarded adds a route that needs a token with a scope. Anyone else is refused before the body is read.
+func (a *api) guarded(method, path string, scope client.Scope, serve func(http.ResponseWriter, *http.Request, auth.Caller) error) {
 	a.handle(method, path, func(w http.ResponseWriter, r *http.Request) error {
-		actor, err := a.Tokens.Authenticate(bearer(r))
+		who, err := a.Tokens.Authenticate(r.Context(), bearer(r))
+		if err == nil {
+			err = who.Needs(scope)
+		}
 		if err != nil {
 			return err
 		}
-		return serve(w, r, actor)
+		return serve(w, r, who)
 	})
 }
 

@@ -1,7 +1,6 @@
 package api_test
 
 import (
-	"net/http"
 	"strings"
 	"testing"
 
@@ -9,23 +8,6 @@ import (
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/server/servertest"
 )
-
-func TestOnlyThreeRoutesAreOpen(t *testing.T) {
-	servertest.Run(t, func(s *servertest.Server) {
-		for _, r := range routes(s) {
-			for _, token := range []string{"", "wrong", servertest.Token + "x"} {
-				answer := s.Do(r.method, r.path, token, "{}")
-				if r.path == "/healthz" || r.path == "/readyz" || r.path == "/openapi.json" {
-					answer.OK()
-					continue
-				}
-				answer.Refused(client.CodeUnauthenticated)
-				s.Equal(answer.Header.Get("WWW-Authenticate"), "Bearer")
-			}
-		}
-		s.Contains(s.Do(http.MethodGet, "/metrics", servertest.Token, "").Body, "go_goroutines")
-	})
-}
 
 func TestAWrongRouteIsAProblemDocumentToo(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {

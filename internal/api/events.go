@@ -16,34 +16,37 @@ type eventBatch struct {
 func (a *api) eventRoutes() {
 	post(a, route{
 		path:    "event/publish",
+		scope:   client.ScopePublish,
 		summary: "Publish an event",
 		detail: "Makes one delivery for each subscriber, all or none, and answers once they are on disk. The same id " +
 			"again answers as a duplicate, or as event_conflict if its payload, topic or queues differ.",
 		example: `{"id":"shipment:42:v3","topic":"shipment.updated","entity":"shipment:42","payload":{"status":"shipped"}}`,
-	}, func(ctx context.Context, _ call, in client.Event) (client.Published, error) {
-		return a.Publisher.Publish(ctx, in)
+	}, func(ctx context.Context, c call, in client.Event) (client.Published, error) {
+		return a.Publisher.Publish(ctx, c.who, in)
 	})
 
 	post(a, route{
 		path:       "event/publish-batch",
+		scope:      client.ScopePublish,
 		summary:    "Publish up to 1,000 events",
 		detail:     "Each is accepted or refused by itself. The items of the answer are in the order of the events.",
 		example:    `{"events":[{"topic":"shipment.updated","payload":{"n":43}},{"queues":["sms"],"payload":{"n":44}}]}`,
 		documented: client.Batch{},
-	}, func(ctx context.Context, _ call, in eventBatch) (client.Results[client.PublishResult], error) {
+	}, func(ctx context.Context, c call, in eventBatch) (client.Results[client.PublishResult], error) {
 		return eachItem(in.Events, strict.Decode[client.Event],
 			func(events []client.Event) ([]client.PublishResult, error) {
-				return a.Publisher.PublishBatch(ctx, events)
+				return a.Publisher.PublishBatch(ctx, c.who, events)
 			},
 			func(refusal *client.Error) client.PublishResult { return client.PublishResult{Error: refusal} })
 	})
 
 	get(a, route{
 		path:    "event/get",
+		scope:   client.ScopeRead,
 		summary: "Get an event",
 		detail:  "With where each of its deliveries stands, and without its payload.",
 		example: "id=shipment:42:v3",
-	}, func(ctx context.Context, _ call, in client.EventQuery) (client.EventRecord, error) {
-		return a.Recovery.Event(ctx, in.ID)
+	}, func(ctx context.Context, c call, in client.EventQuery) (client.EventRecord, error) {
+		return a.Recovery.Event(ctx, c.who, in.ID)
 	})
 }

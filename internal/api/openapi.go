@@ -23,8 +23,11 @@ GET reads, POST changes, and success is 200. A 200 to a change comes after it is
 	`whatever its Content-Type, and an unknown field is refused. Errors are RFC 9457 problem documents with a ` +
 	`stable code. Times are RFC 3339. Durations are strings such as 500ms, 90s, 1h30m or 7d.
 
-Each route has a curl command under x-codeSamples. It needs REKNOCK_TOKEN, and a receipt in it stands for one ` +
-	`that queue/consume gave you.`
+Each route names the scope that it needs under security, and has a curl command under x-codeSamples. That needs ` +
+	`REKNOCK_TOKEN, and a receipt in it stands for one that queue/consume gave you.`
+
+// noToken is the scope of a route that is open to all.
+const noToken client.Scope = ""
 
 // document is the OpenAPI document, which grows as routes are added.
 type document struct {
@@ -46,7 +49,7 @@ func newDocument() *document {
 }
 
 func (d *document) add(method string, r route, in, out reflect.Type) {
-	op := d.operation(method, "/v1/"+r.path, r.summary, true)
+	op := d.operation(method, "/v1/"+r.path, r.summary, r.scope)
 	op.Description = r.detail
 	target := strings.Replace(op.Path, "{"+r.parameter()+"}", r.name, 1)
 	if name := r.parameter(); name != "" {
@@ -70,14 +73,14 @@ func (d *document) add(method string, r route, in, out reflect.Type) {
 }
 
 // addPlain adds a route that takes nothing, and whose answer has no schema.
-func (d *document) addPlain(path, summary string, needsToken bool) {
-	op := d.operation(http.MethodGet, path, summary, needsToken)
+func (d *document) addPlain(path, summary string, scope client.Scope) {
+	op := d.operation(http.MethodGet, path, summary, scope)
 	op.Description, op.Tags = summary+".", []string{"server"}
-	op.Extensions = curl(path, needsToken, "")
+	op.Extensions = curl(path, scope != noToken, "")
 	d.AddOperation(op)
 }
 
-func (d *document) operation(method, path, summary string, needsToken bool) *huma.Operation {
+func (d *document) operation(method, path, summary string, scope client.Scope) *huma.Operation {
 	name, _, _ := strings.Cut(strings.TrimPrefix(path, "/v1"), "/{")
 	words := strings.Split(name[1:], "/")
 	problem := &huma.MediaType{Schema: d.schema(reflect.TypeFor[client.Error](), true)}
@@ -88,8 +91,8 @@ func (d *document) operation(method, path, summary string, needsToken bool) *hum
 			"default": {Description: "A refusal", Content: map[string]*huma.MediaType{"application/problem+json": problem}},
 		},
 	}
-	if needsToken {
-		op.Security = []map[string][]string{{"token": {}}}
+	if scope != noToken {
+		op.Security = []map[string][]string{{"token": {string(scope)}}}
 	}
 	return op
 }

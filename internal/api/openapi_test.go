@@ -3,6 +3,7 @@ package api_test
 import (
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,8 +14,10 @@ import (
 type route struct {
 	method, path string
 
+	OperationID string
 	Summary     string
 	Description string
+	Security    []struct{ Token []string }
 	Samples     []struct{ Source string } `json:"x-codeSamples"`
 }
 
@@ -30,6 +33,7 @@ func routes(s *servertest.Server) (list []route) {
 	if len(list) == 0 {
 		s.Fatal("the document has no routes")
 	}
+	slices.SortFunc(list, func(a, b route) int { return strings.Compare(a.path, b.path) })
 	return list
 }
 
@@ -39,33 +43,54 @@ var (
 	receipt = regexp.MustCompile(`dlv_\d+\.\d+\.\w+`)
 )
 
-// stage sets up what the examples name, and returns a running lease.
-func stage(s *servertest.Server) client.Lease {
+// example is the request that a route's curl command makes.
+type example struct {
+	method, path, body string
+	needsToken         bool
+}
+
+// stage sets up afresh what a route's example names, and returns the example with the ids that those things got.
+func stage(s *servertest.Server, r route) example {
+	s.Helper()
+	if len(r.Samples) != 1 || !curl.MatchString(r.Samples[0].Source) {
+		s.Fatalf("%s has the examples %+v", r.path, r.Samples)
+	}
+	s.Post("queue/delete/sms", `{"reason":"r","force":true}`)
+	s.Post("token/revoke/sms-worker", `{"reason":"r"}`)
+	s.Post("token/create", `{"name":"old-laptop","scopes":["read"]}`)
 	s.Set(`{"name":"sms","topics":["shipment.*"]}`)
-	s.Post("queue/resume/sms", `{"reason":"r"}`).OK()
-	s.Publish(`{"id":"shipment:42:v3","topic":"shipment.updated","payload":{"status":"shipped"}}`)
-	s.Redrive("sms", `"id":"incident-7","limit":1`)
+	s.Publish(`{"id":"shipment:42:v3","topic":"shipment.updated","entity":"shipment:42","payload":{"status":"shipped"}}`)
 	s.Fill("sms", 1)
-	return s.Take("sms")
+	dead := s.Kill("sms", "invalid_phone")[0]
+	plan := s.Redrive("sms", `"class":"none","limit":1`)
+	waiting := s.Fill("sms", 2)[1]
+
+	parts := curl.FindStringSubmatch(r.Samples[0].Source)
+	ids := strings.NewReplacer("/dlv_1", "/"+waiting, "/dlv_2", "/"+dead, "/incident-7", "/"+plan.ID)
+	body := receipt.ReplaceAllString(parts[3], s.Take("sms").Receipt)
+	return example{method: r.method, path: ids.Replace(parts[1]), body: body, needsToken: parts[2] != ""}
+}
+
+func (e example) run(s *servertest.Server, token string) servertest.Answer {
+	s.Helper()
+	if !e.needsToken {
+		token = ""
+	}
+	return s.Do(e.method, e.path, token, e.body)
+}
+
+func succeeded(answer servertest.Answer) bool {
+	return answer.Status == http.StatusOK && !strings.Contains(answer.Body, `"error":{"code"`)
 }
 
 func TestEveryRouteIsDescribedAndItsExampleRuns(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		for _, r := range routes(s) {
-			if r.Summary == "" || r.Description == "" || len(r.Samples) != 1 || !curl.MatchString(r.Samples[0].Source) {
-				s.Fatalf("%s is described as %+v", r.path, r)
+			if r.Summary == "" || r.Description == "" {
+				s.Errorf("%s is described as %+v", r.path, r)
 			}
-			example := curl.FindStringSubmatch(r.Samples[0].Source)
-			method, path, token, body := http.MethodGet, example[1], "", receipt.ReplaceAllString(example[3], stage(s).Receipt)
-			if example[2] != "" {
-				token = servertest.Token
-			}
-			if body != "" {
-				method = http.MethodPost
-			}
-			answer := s.Do(method, path, token, body)
-			if answer.Status != http.StatusOK || strings.Contains(answer.Body, `"error":{"code"`) {
-				s.Errorf("%s\nanswers %d %s", example[0], answer.Status, answer.Body)
+			if answer := stage(s, r).run(s, servertest.Token); !succeeded(answer) {
+				s.Errorf("%s\nanswers %d %s", r.Samples[0].Source, answer.Status, answer.Body)
 			}
 		}
 	})

@@ -13,6 +13,7 @@ import (
 var statusOf = map[client.Code]int{
 	client.CodeMalformed:        http.StatusBadRequest,
 	client.CodeUnauthenticated:  http.StatusUnauthorized,
+	client.CodeForbidden:        http.StatusForbidden,
 	client.CodeNotFound:         http.StatusNotFound,
 	client.CodeWrongMethod:      http.StatusMethodNotAllowed,
 	client.CodeEventConflict:    http.StatusConflict,

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/strict"
@@ -22,6 +23,7 @@ import (
 // route is what a route tells the OpenAPI document.
 type route struct {
 	path    string // below /v1/, with at most one {parameter}, at its end
+	scope   client.Scope
 	summary string
 	detail  string
 	name    string // an example of the parameter
@@ -37,8 +39,8 @@ func (r route) parameter() string {
 
 // call is who calls a route, and on what.
 type call struct {
-	actor string
-	name  string // the parameter in the path
+	who  auth.Caller
+	name string // the parameter in the path
 }
 
 type handler[In, Out any] func(ctx context.Context, c call, in In) (Out, error)
@@ -59,12 +61,12 @@ func post[In, Out any](a *api, r route, h handler[In, Out]) {
 func add[In, Out any](a *api, method string, r route, read func(*http.Request) (In, error), h handler[In, Out]) {
 	a.doc.add(method, r, reflect.TypeFor[In](), reflect.TypeFor[Out]())
 	parameter := r.parameter()
-	a.guarded(method, "/v1/"+r.path, func(w http.ResponseWriter, request *http.Request, actor string) error {
+	a.guarded(method, "/v1/"+r.path, r.scope, func(w http.ResponseWriter, request *http.Request, who auth.Caller) error {
 		in, err := read(request)
 		if err != nil {
 			return err
 		}
-		out, err := h(request.Context(), call{actor: actor, name: request.PathValue(parameter)}, in)
+		out, err := h(request.Context(), call{who: who, name: request.PathValue(parameter)}, in)
 		if err != nil {
 			return err
 		}
@@ -125,6 +127,7 @@ func writeAs(w http.ResponseWriter, status int, contentType string, answer any) 
 	body = append(body, '\n')
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a caller who has gone cannot be told

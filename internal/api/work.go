@@ -15,19 +15,23 @@ import (
 
 const exampleReceipt = `"receipt":"dlv_1.1.3w5e11264sgsf"`
 
-func (a *api) workRoutes() {
+func (a *api) consumeRoute() {
 	post(a, route{
 		path:    "queue/consume",
+		scope:   client.ScopeWork,
 		summary: "Take leases on due deliveries",
 		detail:  "A long poll: it answers as soon as it has one lease, or with none once wait is over.",
 		example: `{"queue":"sms","max":10,"wait":"5s","lease":"30s"}`,
-	}, func(ctx context.Context, _ call, in client.ConsumeRequest) (client.Leases, error) {
-		leases, err := a.Dispatcher.Consume(ctx, in)
+	}, func(ctx context.Context, c call, in client.ConsumeRequest) (client.Leases, error) {
+		leases, err := a.Dispatcher.Consume(ctx, c.who, in)
 		return client.Leases{Items: leases}, err
 	})
+}
 
+func (a *api) settleRoutes() {
 	post(a, route{
 		path:    "queue/ack",
+		scope:   client.ScopeWork,
 		summary: "Report that the work is done",
 		detail: "An ack is final, and safe to repeat. One that comes after its lease ran out is still accepted, " +
 			"unless a newer attempt has started or an operator has acted.",
@@ -36,6 +40,7 @@ func (a *api) workRoutes() {
 
 	post(a, route{
 		path:    "queue/nack",
+		scope:   client.ScopeWork,
 		summary: "Report that the attempt failed",
 		detail:  "The kind and the queue's policy decide between a retry and the DLQ. Safe to repeat.",
 		example: `{` + exampleReceipt + `,"kind":"permanent","class":"invalid_phone","error":"no such number"}`,
@@ -43,6 +48,7 @@ func (a *api) workRoutes() {
 
 	post(a, route{
 		path:    "queue/extend",
+		scope:   client.ScopeWork,
 		summary: "Keep a lease",
 		detail:  "A heartbeat. If it is refused as stale_receipt, the lease is lost: stop the work.",
 		example: `{` + exampleReceipt + `,"lease":"30s"}`,
@@ -50,6 +56,7 @@ func (a *api) workRoutes() {
 
 	post(a, route{
 		path:    "queue/release",
+		scope:   client.ScopeWork,
 		summary: "Hand back work that was not started",
 		detail:  "It spends no attempt. Safe to repeat.",
 		example: `{` + exampleReceipt + `,"delay":"5s"}`,
@@ -57,20 +64,21 @@ func (a *api) workRoutes() {
 
 	post(a, route{
 		path:       "queue/settle",
+		scope:      client.ScopeWork,
 		summary:    "Ack, nack, extend or release up to 1,000 leases",
 		detail:     "Each item is the body of the route that its op names, and is applied or refused by itself, in order.",
 		example:    `{"items":[{"op":"ack",` + exampleReceipt + `}]}`,
 		documented: settlements{},
-	}, func(ctx context.Context, _ call, in settleBatch) (client.Results[client.Settled], error) {
+	}, func(ctx context.Context, c call, in settleBatch) (client.Results[client.Settled], error) {
 		return eachItem(in.Items, readOp,
-			func(ops []dispatch.Op) ([]client.Settled, error) { return a.Dispatcher.SettleBatch(ctx, ops) },
+			func(ops []dispatch.Op) ([]client.Settled, error) { return a.Dispatcher.SettleBatch(ctx, c.who, ops) },
 			func(refusal *client.Error) client.Settled { return client.Settled{Error: refusal} })
 	})
 }
 
 func settleOne[In any](a *api, op func(In) dispatch.Op) handler[In, client.Settled] {
-	return func(ctx context.Context, _ call, in In) (client.Settled, error) {
-		return a.Dispatcher.Settle(ctx, op(in))
+	return func(ctx context.Context, c call, in In) (client.Settled, error) {
+		return a.Dispatcher.Settle(ctx, c.who, op(in))
 	}
 }
 

@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -56,7 +55,7 @@ func createToken(path string) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = draft.WriteString("rk_" + rand.Text() + "\n")
+	_, err = draft.WriteString(newSecret() + "\n")
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}

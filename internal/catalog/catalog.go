@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/store"
 )
@@ -30,20 +31,21 @@ func New(s *store.Store, targets Targets) *Catalog {
 }
 
 // Get returns one queue.
-func (c *Catalog) Get(ctx context.Context, name string) (client.Queue, error) {
+func (c *Catalog) Get(ctx context.Context, who auth.Caller, name string) (client.Queue, error) {
 	return store.Read(ctx, c.store, func(v *store.View) (client.Queue, error) {
-		q, err := In(v).Queue(name)
+		q, err := In(v).QueueFor(who, name)
 		if err != nil {
 			return client.Queue{}, err
 		}
-		return show(v, q)
+		return show(v, who, q)
 	})
 }
 
-// List returns a page of queues, by name.
-func (c *Catalog) List(ctx context.Context, page client.Page) (client.List[client.Queue], error) {
+// List returns a page of the caller's queues, by name.
+func (c *Catalog) List(ctx context.Context, who auth.Caller, page client.Page) (client.List[client.Queue], error) {
 	return store.Read(ctx, c.store, func(v *store.View) (list client.List[client.Queue], err error) {
-		found, err := v.Queues(store.Page(page))
+		own, _ := who.Queues("") // only a queue that is asked for can be refused
+		found, err := v.Queues(own, store.Page(page))
 		if err != nil {
 			return list, err
 		}
@@ -54,32 +56,32 @@ func (c *Catalog) List(ctx context.Context, page client.Page) (client.List[clien
 			}
 		}
 		list.NextCursor = found.Next
-		list.Items, err = showAll(v, queues)
+		list.Items, err = showAll(v, who, queues)
 		return list, err
 	})
 }
 
 // show returns q as clients see it, with no secret in it.
-func show(v *store.View, q *Queue) (client.Queue, error) {
-	shown, err := showAll(v, []*Queue{q})
+func show(v *store.View, who auth.Caller, q *Queue) (client.Queue, error) {
+	shown, err := showAll(v, who, []*Queue{q})
 	return shown[0], err
 }
 
-func showAll(v *store.View, queues []*Queue) ([]client.Queue, error) {
+func showAll(v *store.View, who auth.Caller, queues []*Queue) ([]client.Queue, error) {
 	names, shown := make([]string, len(queues)), make([]client.Queue, len(queues))
 	for i, q := range queues {
 		names[i] = q.Name
 	}
 	counts, err := v.Counts(names...)
 	for i, q := range queues {
-		shown[i] = withCounts(q, counts[q.Name])
+		shown[i] = withCounts(q, who, counts[q.Name])
 	}
 	return shown, err
 }
 
-func withCounts(q *Queue, n store.Counts) client.Queue {
+func withCounts(q *Queue, who auth.Caller, n store.Counts) client.Queue {
 	return client.Queue{
-		QueueSettings:   withoutSecrets(q.QueueSettings),
+		QueueSettings:   withoutSecrets(q.QueueSettings, who),
 		Paused:          q.Paused,
 		ManagedByConfig: q.Managed,
 		Counts: client.Counts{

@@ -144,3 +144,28 @@ func TestAQueueFromTheConfigBelongsToTheConfig(t *testing.T) {
 		s.Contains(s.Logged(), "no longer declared")
 	})
 }
+
+func TestTheAuditTrailSaysWhatChangedAndQuotesNoSecret(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		const push = `"push":{"webhook":{"url":"https://example.com/%s","headers":{"Authorization":"%[1]s"}}}`
+		s.Set(`{"name":"q","lease":"5s"}`)
+		s.Set(`{"name":"q","topics":["a"],"retry":{"max_attempts":3},` + fmt.Sprintf(push, "private-1") + `}`)
+		s.Set(`{"name":"q","topics":["a"],"retry":{"max_attempts":3},` + fmt.Sprintf(push, "private-2") + `}`)
+		var got []string
+		for _, e := range s.Audit(client.AuditFilter{Queue: "q"}) {
+			got = append(got, e.Result+": "+e.Detail)
+		}
+		s.Equal(got, []string{
+			"changed: push.webhook.headers.Authorization; push.webhook.url",
+			"changed: lease from 5s to 2m; push.webhook.headers.Authorization; push.webhook.secrets; push.webhook.timeout; " +
+				`push.webhook.url; retry.max_attempts from 12 to 3; topics from [] to ["a"]`,
+			"created: lease from 2m to 5s",
+		})
+		reader := s.With(s.Token(`{"name":"r","scopes":["operate"]}`))
+		for _, answer := range []servertest.Answer{reader.Get("queue/get/q"), reader.Get("queue/list"), reader.Post("queue/pause/q", `{"reason":"r"}`)} {
+			s.Contains(answer.Body, "https://example.com/(hidden)")
+			s.Lacks(answer.Body, "private")
+			s.Lacks(answer.Body, "whsec_")
+		}
+	})
+}

@@ -1,9 +1,11 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
@@ -22,9 +24,10 @@ type deletion struct {
 // Delete deletes a queue. With force it first cancels the queue's live and dead
 // work, a batch per commit, so that other queues are not kept waiting. The queue
 // goes with the last batch: if this is cut short, it can simply be repeated.
-func (c *Catalog) Delete(ctx context.Context, actor, name string, request client.DeleteQueueRequest) (client.DeletedQueue, error) {
+func (c *Catalog) Delete(ctx context.Context, who auth.Caller, name string, request client.DeleteQueueRequest) (client.DeletedQueue, error) {
 	reason, err := refuse.UnlessReason(request.Reason)
-	progress := deletion{entry: store.AuditEntry{Actor: actor, Reason: reason, Queue: name}, force: request.Force}
+	err = cmp.Or(who.NeedsQueue(name), err)
+	progress := deletion{entry: store.AuditEntry{Actor: who.Name, Reason: reason, Queue: name}, force: request.Force}
 	for err == nil && !progress.done {
 		progress, err = store.Write(ctx, c.store, progress.step)
 	}
@@ -73,24 +76,19 @@ func (d deletion) remaining(tx *store.Tx) (live, dead []*store.Delivery, err err
 }
 
 func (d deletion) cancel(tx *store.Tx, work []*store.Delivery) error {
-	entries := make([]store.AuditEntry, len(work))
-	for i, w := range work {
+	for _, w := range work {
 		if _, err := w.Abandon(tx.Now); err != nil {
 			return err
 		}
-		entries[i] = d.entry
-		entries[i].Action, entries[i].DeliveryID = "cancel", w.ID
 	}
-	if err := tx.Save(work...); err != nil {
-		return err
-	}
-	return tx.Audit(entries...)
+	d.entry.Action = "cancel"
+	return tx.SaveAudited(d.entry, work...)
 }
 
 func (d deletion) remove(tx *store.Tx) error {
 	if err := tx.DeleteQueue(d.entry.Queue); err != nil {
 		return err
 	}
-	d.entry.Action = "delete"
+	d.entry.Action, d.entry.Result = "delete", "deleted"
 	return tx.Audit(d.entry)
 }

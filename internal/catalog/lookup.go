@@ -4,8 +4,10 @@ import (
 	"slices"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/topic"
 )
 
 // Lookup answers questions about queues inside one call of store.Read or
@@ -29,6 +31,14 @@ func (l *Lookup) Queue(name string) (*Queue, error) {
 		return nil, refuse.NotFound("queue", name, "check the name, or create it with queue/set")
 	}
 	return q, err
+}
+
+// QueueFor is Queue for a caller, who learns nothing of a queue that is not theirs.
+func (l *Lookup) QueueFor(who auth.Caller, name string) (*Queue, error) {
+	if err := who.NeedsQueue(name); err != nil {
+		return nil, err
+	}
+	return l.Queue(name)
 }
 
 // QueueOrDefault is Queue for an attempt that may have outlived its queue.
@@ -55,22 +65,31 @@ func (l *Lookup) find(name string) (*Queue, error) {
 	return q, err
 }
 
-// Subscribers returns the names of the queues that match topic: sorted, and each once.
-func (l *Lookup) Subscribers(topic string) ([]string, error) {
-	if names, known := l.topics[topic]; known {
-		return names, nil
+// Subscribers returns the names of the queues that match a topic: sorted, and each once.
+func (l *Lookup) Subscribers(name string) ([]string, error) {
+	if queues, known := l.topics[name]; known {
+		return queues, nil
 	}
-	candidates, err := l.view.Subscriptions(prefixes(topic))
+	candidates, err := l.view.Subscriptions(topic.Prefixes(name))
 	if err != nil {
 		return nil, err
 	}
-	var names []string
+	var queues []string
 	for _, s := range candidates {
-		if matches(s.Pattern, topic) {
-			names = append(names, s.Queue)
+		if topic.Covers(s.Pattern, name) {
+			queues = append(queues, s.Queue)
 		}
 	}
-	slices.Sort(names)
-	l.topics[topic] = slices.Compact(names)
-	return l.topics[topic], nil
+	slices.Sort(queues)
+	l.topics[name] = slices.Compact(queues)
+	return l.topics[name], nil
+}
+
+// subscriptions files each pattern under its prefix. A topic then has to be tried
+// only against those under its own prefixes, not against all.
+func subscriptions(queue string, patterns []string) (list []store.Subscription) {
+	for _, pattern := range slices.Compact(slices.Sorted(slices.Values(patterns))) {
+		list = append(list, store.Subscription{Prefix: topic.Prefix(pattern), Queue: queue, Pattern: pattern})
+	}
+	return list
 }

@@ -2,13 +2,16 @@ package catalog
 
 import (
 	"maps"
+	"net/url"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/refuse"
 )
 
 // withoutSecrets hides a webhook's secrets and its headers, which often hold credentials.
-func withoutSecrets(s client.QueueSettings) client.QueueSettings {
+// So does the path of many a URL, which only those who may change it are shown.
+func withoutSecrets(s client.QueueSettings, who auth.Caller) client.QueueSettings {
 	if s.Push == nil {
 		return s
 	}
@@ -17,8 +20,19 @@ func withoutSecrets(s client.QueueSettings) client.QueueSettings {
 	for name := range webhook.Headers {
 		webhook.Headers[name] = client.Hidden
 	}
+	if !who.Has(client.ScopeAdmin) {
+		webhook.URL = withoutPath(webhook.URL)
+	}
 	s.Push = &client.Push{Webhook: webhook}
 	return s
+}
+
+func withoutPath(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return client.Hidden
+	}
+	return u.Scheme + "://" + u.Host + "/" + client.Hidden
 }
 
 // keepSecrets completes q with the secrets of old, which may be nil, that the caller

@@ -1,22 +1,22 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"reflect"
+	"slices"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/store"
 )
 
-// configActor is the actor of what the config file does.
-const configActor = "config"
-
 // Set creates a queue or replaces its settings. A secret that it had to make is
 // in its answer, and in no other.
-func (c *Catalog) Set(ctx context.Context, actor string, settings client.QueueSettings) (client.Queue, error) {
+func (c *Catalog) Set(ctx context.Context, who auth.Caller, settings client.QueueSettings) (client.Queue, error) {
 	settings, err := Resolve(settings, c.targets)
-	if err != nil {
+	if err := cmp.Or(who.NeedsQueue(settings.Name), err); err != nil {
 		return client.Queue{}, err
 	}
 	return store.Write(ctx, c.store, func(tx *store.Tx) (shown client.Queue, err error) {
@@ -24,19 +24,29 @@ func (c *Catalog) Set(ctx context.Context, actor string, settings client.QueueSe
 		if err != nil {
 			return shown, err
 		}
-		if err := checkUnmanaged(old); err != nil {
+		if err := cmp.Or(checkUnmanaged(old), checkNewTopics(who, settings.Topics, old)); err != nil {
 			return shown, err
 		}
 		q := &Queue{QueueSettings: settings}
-		made, err := c.replace(tx, actor, q, old)
+		made, err := c.replace(tx, who, q, old)
 		if err != nil {
 			return shown, err
 		}
-		if shown, err = show(&tx.View, q); made != "" {
+		if shown, err = show(&tx.View, who, q); made != "" {
 			shown.Push.Webhook.Secrets = []string{made}
 		}
 		return shown, err
 	})
+}
+
+// checkNewTopics keeps a caller from hearing others' events by subscribing its own queue to them.
+func checkNewTopics(who auth.Caller, patterns []string, old *Queue) (err error) {
+	for _, pattern := range patterns {
+		if old == nil || !slices.Contains(old.Topics, pattern) {
+			err = cmp.Or(err, who.NeedsTopics(pattern))
+		}
+	}
+	return err
 }
 
 // Declared is what Declare did that its operator should hear of.
@@ -53,7 +63,7 @@ func (c *Catalog) Declare(ctx context.Context, settings []client.QueueSettings) 
 			return result, err
 		}
 		for _, s := range settings {
-			made, err := c.replace(tx, configActor, &Queue{QueueSettings: s, Managed: true}, others[s.Name])
+			made, err := c.replace(tx, auth.Config, &Queue{QueueSettings: s, Managed: true}, others[s.Name])
 			if err != nil {
 				return result, err
 			} else if made != "" {
@@ -73,7 +83,7 @@ func dropUndeclared(tx *store.Tx, undeclared map[string]*Queue) (dropped []strin
 		}
 		q.Managed = false
 		dropped = append(dropped, q.Name)
-		entry := store.AuditEntry{Actor: configActor, Action: "set", Reason: "no longer in the config file"}
+		entry := store.AuditEntry{Actor: auth.Config.Name, Action: "set", Reason: "no longer in the config file", Result: "changed"}
 		if err := saveAudited(tx, q, entry); err != nil {
 			return nil, err
 		}
@@ -83,30 +93,38 @@ func dropUndeclared(tx *store.Tx, undeclared map[string]*Queue) (dropped []strin
 
 // replace puts q in the place of old, which may be nil. Services set their queues at
 // every start, so settings that change nothing leave no audit entry.
-func (c *Catalog) replace(tx *store.Tx, actor string, q, old *Queue) (madeSecret string, err error) {
+func (c *Catalog) replace(tx *store.Tx, who auth.Caller, q, old *Queue) (madeSecret string, err error) {
 	q.Paused = old != nil && old.Paused
 	if madeSecret, err = c.keepSecrets(q, old); err != nil || reflect.DeepEqual(q, old) {
 		return "", err
 	}
-	return madeSecret, saveAudited(tx, q, store.AuditEntry{Actor: actor, Action: "set"})
+	entry := store.AuditEntry{Actor: who.Name, Action: "set", Result: "changed"}
+	if old == nil {
+		entry.Result, old = "created", &Queue{QueueSettings: withDefaults(client.QueueSettings{Name: q.Name})}
+	}
+	if entry.Detail, err = difference(old.QueueSettings, q.QueueSettings); err != nil {
+		return "", err
+	}
+	return madeSecret, saveAudited(tx, q, entry)
 }
 
 // Pause stops a queue's new attempts. Events are still accepted, and running attempts finish.
-func (c *Catalog) Pause(ctx context.Context, actor, name, reason string) (client.Queue, error) {
-	return c.setPaused(ctx, name, true, store.AuditEntry{Actor: actor, Action: "pause", Reason: reason})
+func (c *Catalog) Pause(ctx context.Context, who auth.Caller, name, reason string) (client.Queue, error) {
+	return c.setPaused(ctx, who, name, true, store.AuditEntry{Action: "pause", Reason: reason, Result: "paused"})
 }
 
 // Resume undoes Pause.
-func (c *Catalog) Resume(ctx context.Context, actor, name, reason string) (client.Queue, error) {
-	return c.setPaused(ctx, name, false, store.AuditEntry{Actor: actor, Action: "resume", Reason: reason})
+func (c *Catalog) Resume(ctx context.Context, who auth.Caller, name, reason string) (client.Queue, error) {
+	return c.setPaused(ctx, who, name, false, store.AuditEntry{Action: "resume", Reason: reason, Result: "resumed"})
 }
 
-func (c *Catalog) setPaused(ctx context.Context, name string, paused bool, entry store.AuditEntry) (_ client.Queue, err error) {
+func (c *Catalog) setPaused(ctx context.Context, who auth.Caller, name string, paused bool, entry store.AuditEntry) (_ client.Queue, err error) {
+	entry.Actor = who.Name
 	if entry.Reason, err = refuse.UnlessReason(entry.Reason); err != nil {
 		return client.Queue{}, err
 	}
 	return store.Write(ctx, c.store, func(tx *store.Tx) (client.Queue, error) {
-		q, err := In(&tx.View).Queue(name)
+		q, err := In(&tx.View).QueueFor(who, name)
 		if err == nil && q.Paused != paused {
 			q.Paused = paused
 			err = saveAudited(tx, q, entry)
@@ -114,7 +132,7 @@ func (c *Catalog) setPaused(ctx context.Context, name string, paused bool, entry
 		if err != nil {
 			return client.Queue{}, err
 		}
-		return show(&tx.View, q)
+		return show(&tx.View, who, q)
 	})
 }
 

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/topic"
 )
 
 const (
@@ -30,7 +30,7 @@ func Resolve(s client.QueueSettings, targets Targets) (client.QueueSettings, err
 	s = withDefaults(s)
 	return s, cmp.Or(
 		refuse.UnlessName("name", s.Name),
-		checkTopics(s.Topics),
+		topic.CheckPatterns(s.Topics),
 		refuse.UnlessName("provider", s.Provider),
 		refuse.UnlessWithin("timeout", s.Timeout, limit.MinLease, limit.Delay),
 		refuse.UnlessWithin("lease", s.Lease, limit.MinLease, limit.MaxLease),
@@ -63,14 +63,6 @@ func withDefaults(s client.QueueSettings) client.QueueSettings {
 		s.Push.Webhook.Timeout = cmp.Or(s.Push.Webhook.Timeout, min(defaultPushTimeout, s.Timeout))
 	}
 	return s
-}
-
-func checkTopics(patterns []string) error {
-	err := refuse.UnlessFew("topics", len(patterns), limit.Topics)
-	for i := 0; i < len(patterns) && err == nil; i++ {
-		err = checkPattern(fmt.Sprintf("topics[%d]", i), patterns[i])
-	}
-	return err
 }
 
 func checkRetry(r client.Retry) error {

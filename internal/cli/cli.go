@@ -4,6 +4,7 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -33,7 +34,7 @@ const about = `Reknock gets failed background work through. It keeps a durable r
 event and subscriber, retries within bounds, and lets you redrive exactly what failed.
 
 Exit codes: 0 done; 1 refused, or failed in part; 2 wrong usage or input; 3 the server
-or its store cannot be reached; 4 not found; 5 no valid token.`
+or its store cannot be reached; 4 not found; 5 no valid token, or one that may not do this.`
 
 // Main runs a command line and returns its exit code.
 func Main(args []string) int {
@@ -43,7 +44,7 @@ func Main(args []string) int {
 
 	root, running := group("reknock", "Get failed background work through",
 		serveCommand(), demoCommand(), configCommand(), publishCommand(), queueCommand(),
-		workCommand(), statusCommand(), whyCommand(), dlqCommand(), redriveCommand(),
+		workCommand(), statusCommand(), whyCommand(), dlqCommand(), redriveCommand(), auditCommand(), tokenCommand(),
 	), false
 	root.Long, root.SilenceErrors, root.SilenceUsage = about, true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -122,6 +123,9 @@ func judge(err error) (code int, message string) {
 	if errors.Is(err, context.Canceled) {
 		return exitFailed, "interrupted"
 	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return exitUnreachable, fmt.Sprintf("cannot trust the server: %v\nName the authority that signed its certificate with --tls-ca.", err)
+	}
 	if _, ok := errors.AsType[*url.Error](err); ok {
 		return exitUnreachable, fmt.Sprintf("cannot reach the server: %v\n"+
 			"Start one with 'reknock serve', or name yours with --url or REKNOCK_URL.", err)
@@ -140,7 +144,7 @@ func exitCodeOf(status int) int {
 		return exitUnreachable
 	case http.StatusNotFound:
 		return exitNotFound
-	case http.StatusUnauthorized:
+	case http.StatusUnauthorized, http.StatusForbidden:
 		return exitUnauthenticated
 	}
 	return exitFailed

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"context"
-	"fmt"
+	"iter"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -12,30 +12,29 @@ import (
 )
 
 func dlqCommand() *cobra.Command {
+	return group("dlq", "Look at dead deliveries", dlqListCommand())
+}
+
+func dlqListCommand() *cobra.Command {
 	var selector client.Selector
-	most := 100
-	list := &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "list QUEUE",
 		Short:   "List the dead deliveries of a queue, the latest to die first",
-		Example: "  reknock dlq list sms --class invalid_phone",
+		Example: "  reknock dlq list sms --class invalid_phone\n  reknock dlq list sms --format csv > dead.csv",
 		Args:    oneArgument,
 	}
-	selectorFlags(list.Flags(), &selector)
-	list.Flags().Var(countFlag(&most), "limit", "the most to show (default 100)")
-	return group("dlq", "Look at dead deliveries", remote(list, func(ctx context.Context, s session, args []string) error {
-		dead, more, err := take(s.DLQ(ctx, args[0], selector), most)
-		if err != nil {
-			return err
-		}
-		const header = "DELIVERY\tEVENT\tSTATE\tSINCE\tATTEMPTS\tREDRIVES\tCLASS\tERROR"
-		err = showAll(s.output, dead, header, func(d client.Delivery) []any {
+	selectorFlags(cmd.Flags(), &selector)
+	return listing[client.Delivery]{
+		fetch: func(ctx context.Context, s session, args []string) iter.Seq2[client.Delivery, error] {
+			return s.DLQ(ctx, args[0], selector)
+		},
+		header: "DELIVERY\tEVENT\tSTATE\tSINCE\tATTEMPTS\tREDRIVES\tCLASS\tERROR",
+		row: func(d client.Delivery) []any {
 			return []any{d.ID, d.EventID, stateOf(d), when(d.FinishedAt), d.Attempts, d.Redrives, d.Class, brief(d.Error)}
-		}, "No dead deliveries match.")
-		if more {
-			fmt.Fprintf(s.stderr, "There are more than these %d; raise --limit, or narrow the search.\n", most)
-		}
-		return err
-	}))
+		},
+		whenEmpty: "No dead deliveries match.",
+		long:      true,
+	}.command(cmd)
 }
 
 func selectorFlags(flags *pflag.FlagSet, s *client.Selector) {

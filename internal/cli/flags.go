@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/reknock/reknock/client"
@@ -21,7 +22,7 @@ func fromEnvironment(flags *pflag.FlagSet, names ...string) {
 		variable := "REKNOCK_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 		f := flags.Lookup(name)
 		f.Usage += " [$" + variable + "]"
-		f.Annotations = map[string][]string{variableKey: {variable}}
+		cobra.CheckErr(flags.SetAnnotation(name, variableKey, []string{variable}))
 	}
 }
 

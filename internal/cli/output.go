@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"iter"
 	"log/slog"
 	"os"
 	"strings"
@@ -13,7 +12,6 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/limit"
 )
@@ -54,33 +52,6 @@ func (o output) table(header string, rows [][]any) {
 		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
 	_ = w.Flush() // nobody is left to tell that stdout is closed
-}
-
-// showAll prints a list as the API's {"items": […]}, or as a table.
-func showAll[T any](o output, items []T, header string, row func(T) []any, whenEmpty string) error {
-	return o.show(client.List[T]{Items: items}, func() {
-		if len(items) == 0 {
-			o.say("%s", whenEmpty)
-			return
-		}
-		rows := make([][]any, len(items))
-		for i, item := range items {
-			rows[i] = row(item)
-		}
-		o.table(header, rows)
-	})
-}
-
-// take collects up to most items, and reports whether there were more.
-func take[T any](list iter.Seq2[T, error], most int) (items []T, more bool, err error) {
-	items = []T{}
-	for item, err := range list {
-		if err != nil || len(items) == most {
-			return items, err == nil, err
-		}
-		items = append(items, item)
-	}
-	return items, false, nil
 }
 
 // progress is one line on stderr that is written over on a terminal, and that

@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
-	"math"
+	"iter"
 	"net/url"
 	"strings"
 
@@ -26,13 +26,11 @@ func queueCommand() *cobra.Command {
 
 func queueListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List queues and their settings", Example: "  reknock queue list", Args: cobra.NoArgs}
-	return remote(cmd, func(ctx context.Context, s session, _ []string) error {
-		queues, _, err := take(s.Queues(ctx), math.MaxInt)
-		if err != nil {
-			return err
-		}
-		return showAll(s.output, queues, settingsHeader, settingsRow, noQueues)
-	})
+	return listing[client.Queue]{fetch: allQueues, header: settingsHeader, row: settingsRow, whenEmpty: noQueues}.command(cmd)
+}
+
+func allQueues(ctx context.Context, s session, _ []string) iter.Seq2[client.Queue, error] {
+	return s.Queues(ctx)
 }
 
 const settingsHeader = "QUEUE\tTOPICS\tDELIVERED BY\tATTEMPTS\tBACKOFF\tLEASE\tREDRIVES\tNOTES"

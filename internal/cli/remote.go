@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/netip"
 	"net/url"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
+	"github.com/reknock/reknock/internal/server"
 )
 
 const tokenVariable = "REKNOCK_TOKEN"
@@ -29,8 +32,9 @@ func remote(cmd *cobra.Command, run func(ctx context.Context, s session, args []
 	address := flags.String("url", client.DefaultURL, "the server")
 	tokenFile := flags.String("token-file", "", "a file that holds the token, if $"+tokenVariable+
 		" does not (default: that of a local server)")
+	authority := flags.String("tls-ca", "", "a PEM `file` of the authorities to trust, in the place of the system's")
 	asJSON := flags.Bool("json", false, "print JSON, as the API would")
-	fromEnvironment(flags, "url", "token-file")
+	fromEnvironment(flags, "url", "token-file", "tls-ca")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		server, err := parseServer(*address)
@@ -41,8 +45,12 @@ func remote(cmd *cobra.Command, run func(ctx context.Context, s session, args []
 		if err != nil {
 			return exit(exitUnauthenticated, "%w", err)
 		}
+		options, err := trusting(*authority)
+		if err != nil {
+			return exit(exitUsage, "--tls-ca: %w", err)
+		}
 		out := output{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), json: *asJSON}
-		err = run(cmd.Context(), session{client.New(server.String(), token), out}, args)
+		err = run(cmd.Context(), session{client.New(server.String(), token, options...), out}, args)
 		if token == "" && client.CodeOf(err) == client.CodeUnauthenticated {
 			return exit(exitUnauthenticated, "there is no token in %s; set %s or --token-file to the server's", auth.DefaultTokenFile(), tokenVariable)
 		}
@@ -60,6 +68,18 @@ func parseServer(address string) (*url.URL, error) {
 		return nil, exit(exitUsage, "--url must be a URL such as %s", client.DefaultURL)
 	}
 	return server, nil
+}
+
+func trusting(file string) ([]client.Option, error) {
+	if file == "" {
+		return nil, nil
+	}
+	roots := x509.NewCertPool()
+	data, err := server.ReadPEM(file)
+	if err == nil && !roots.AppendCertsFromPEM(data) {
+		err = fmt.Errorf("%s holds no certificate in PEM", file)
+	}
+	return []client.Option{client.WithRootCAs(roots)}, err
 }
 
 // findToken sends the local server's token to a local server only.

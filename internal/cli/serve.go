@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,7 @@ const shortToken = 16
 type serveFlags struct {
 	server.Options
 	listen, config, tokenFile, logFormat string
+	tlsCert, tlsKey                      string
 	logLevel                             slog.Level
 }
 
@@ -48,9 +50,12 @@ in the token file, where this user's other reknock commands find it.`,
 	flags.StringVar(&f.DB, "db", "reknock.db", "an SQLite file, created if it is missing, or a postgres:// URL")
 	flags.StringVar(&f.config, "config", "", "a YAML file that declares queues")
 	flags.StringVar(&f.tokenFile, "token-file", auth.DefaultTokenFile(), "where the admin token is kept")
+	flags.StringVar(&f.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
+	flags.StringVar(&f.tlsKey, "tls-key", "", "the PEM `file` of that certificate's key")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the `level` to log from: debug, info, warn (failures only) or error")
 	flags.StringVar(&f.logFormat, "log-format", "auto", "json, text, or auto: text on a terminal")
-	fromEnvironment(flags, "listen", "db", "config", "token-file", "log-level", "log-format")
+	fromEnvironment(flags, "listen", "db", "config", "token-file", "tls-cert", "tls-key", "log-level", "log-format")
 	allowTargetFlag(flags, &f.AllowTargets)
 	return cmd
 }
@@ -71,11 +76,9 @@ func (f *serveFlags) serve(ctx context.Context, stderr io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.listen)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return fmt.Errorf("%w; stop the server that is running there, or choose another --listen", err)
-	} else if err != nil {
-		return fmt.Errorf("%w; --listen takes an address of this machine and a port, such as 127.0.0.1:7411", err)
+	listener, scheme, err := f.openListener(ctx)
+	if err != nil {
+		return err
 	}
 	// The live heap is a few megabytes, and would be collected after every few batches.
 	// This is never touched, so it takes no memory itself, and sets a floor under that pace.
@@ -84,8 +87,26 @@ func (f *serveFlags) serve(ctx context.Context, stderr io.Writer) (err error) {
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	f.Log.Info("listening", "url", "http://"+listener.Addr().String(), "db", s.DB(), "token_from", tokenSource)
+	f.Log.Info("listening", "url", scheme+"://"+listener.Addr().String(), "db", s.DB(), "token_from", tokenSource)
 	return s.Serve(ctx, listener)
+}
+
+func (f *serveFlags) openListener(ctx context.Context) (listener net.Listener, scheme string, err error) {
+	var secure *tls.Config
+	if f.tlsCert != "" {
+		if secure, err = server.LoadTLS(f.tlsCert, f.tlsKey, f.Log); err != nil {
+			return nil, "", exit(exitUsage, "%w", err)
+		}
+	}
+	switch listener, err = new(net.ListenConfig).Listen(ctx, "tcp", f.listen); {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, "", fmt.Errorf("%w; stop the server that is running there, or choose another --listen", err)
+	case err != nil:
+		return nil, "", fmt.Errorf("%w; --listen takes an address of this machine and a port, such as 127.0.0.1:7411", err)
+	case secure != nil:
+		return tls.NewListener(listener, secure), "https", nil
+	}
+	return listener, "http", nil
 }
 
 func (f *serveFlags) findToken() (source string, err error) {

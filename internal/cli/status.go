@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"context"
-	"math"
-
 	"github.com/spf13/cobra"
 
 	"github.com/reknock/reknock/client"
@@ -18,16 +15,14 @@ expired, cancelled or dismissed; --json tells them apart.`,
 		Example: "  reknock status",
 		Args:    cobra.NoArgs,
 	}
-	return remote(cmd, func(ctx context.Context, s session, _ []string) error {
-		queues, _, err := take(s.Queues(ctx), math.MaxInt)
-		if err != nil {
-			return err
-		}
-		const header = "QUEUE\tPENDING\tRETRYING\tLEASED\tDEAD\tDELIVERED\tOTHER\tNOTES"
-		return showAll(s.output, queues, header, func(q client.Queue) []any {
+	return listing[client.Queue]{
+		fetch:  allQueues,
+		header: "QUEUE\tPENDING\tRETRYING\tLEASED\tDEAD\tDELIVERED\tOTHER\tNOTES",
+		row: func(q client.Queue) []any {
 			n := q.Counts
 			other := n.Paused + n.Obsolete + n.Expired + n.Cancelled + n.Dismissed
 			return []any{q.Name, n.Pending, n.Retrying, n.Leased, n.Dead, n.Delivered, other, notes(q)}
-		}, noQueues)
-	})
+		},
+		whenEmpty: noQueues,
+	}.command(cmd)
 }

@@ -17,18 +17,22 @@ func when(t client.Time) string {
 		return ""
 	}
 	until := time.Until(t.Std())
-	unit := time.Second
-	if until.Abs() >= time.Hour {
-		unit = time.Minute
-	}
-	switch span := client.Duration(until.Abs().Round(unit)); {
-	case span == 0:
+	switch {
+	case span(until) == 0:
 		return "now"
 	case until > 0:
-		return "in " + span.String()
+		return "in " + span(until).String()
 	default:
-		return span.String() + " ago"
+		return span(until).String() + " ago"
 	}
+}
+
+// span is a length of time, no finer than people care for.
+func span(d time.Duration) client.Duration {
+	if d = d.Abs(); d >= time.Hour {
+		return client.Duration(d.Round(time.Minute))
+	}
+	return client.Duration(d.Round(time.Second))
 }
 
 // brief keeps an error from taking over its table.

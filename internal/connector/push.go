@@ -5,13 +5,11 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/wake"
 )
-
-// actor is the server's own name in the audit trail.
-const actor = "reknock"
 
 // push makes one attempt and records it, even if it was cut off.
 func (r *Runner) push(target client.Push, lease client.Lease) {
@@ -36,7 +34,7 @@ func (r *Runner) push(target client.Push, lease client.Lease) {
 
 // settle reports whether the store had its say.
 func (r *Runner) settle(ctx context.Context, op dispatch.Op, lease client.Lease) bool {
-	_, err := r.dispatcher.Settle(ctx, op)
+	_, err := r.dispatcher.Settle(ctx, auth.Server, op)
 	if err != nil {
 		r.log.Error("the outcome of a push was not recorded",
 			"event_id", lease.EventID, "delivery_id", lease.DeliveryID, "attempt", lease.Attempt, "error", err)
@@ -46,7 +44,7 @@ func (r *Runner) settle(ctx context.Context, op dispatch.Op, lease client.Lease)
 
 // pause comes before the settle that frees the slot, so that no further push takes it.
 func (r *Runner) pause(ctx context.Context, queue string) {
-	if _, err := r.catalog.Pause(ctx, actor, queue, "its target answered that it is gone"); err != nil {
+	if _, err := r.catalog.Pause(ctx, auth.Server, queue, "its target answered that it is gone"); err != nil {
 		r.log.Error("a queue whose target is gone was not paused", "queue", queue, "error", err)
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
@@ -14,15 +15,15 @@ import (
 
 // Consume grants leases to a remote worker. It answers as soon as it has one,
 // or with none once the request's wait is over.
-func (d *Dispatcher) Consume(ctx context.Context, request client.ConsumeRequest) ([]client.Lease, error) {
-	if err := checkConsume(request); err != nil {
+func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request client.ConsumeRequest) ([]client.Lease, error) {
+	if err := cmp.Or(who.NeedsQueue(request.Queue), checkConsume(request)); err != nil {
 		return nil, err
 	}
 	poll, leave := d.polls.join(request.Queue)
 	defer leave()
 	over := time.After(request.Wait.Std())
 	for {
-		claim, err := d.claimForWorker(ctx, request)
+		claim, err := d.claimForWorker(ctx, who, request)
 		if err != nil {
 			poll.bell.Ring() // the ring that this one may have taken is owed to another
 			return nil, err
@@ -63,7 +64,10 @@ func checkLease(lease client.Duration) error {
 
 // claimForWorker hands the work straight back if the worker hung up during the
 // commit. One that gave a request id may come back for it, and keeps it.
-func (d *Dispatcher) claimForWorker(ctx context.Context, request client.ConsumeRequest) (Claim, error) {
+func (d *Dispatcher) claimForWorker(ctx context.Context, who auth.Caller, request client.ConsumeRequest) (Claim, error) {
+	if err := who.Recheck(ctx); err != nil { // a long poll must not outlive its token
+		return Claim{}, err
+	}
 	claim, err := store.Write(ctx, d.store, func(tx *store.Tx) (Claim, error) {
 		q, err := catalog.In(&tx.View).Queue(request.Queue)
 		if err != nil {
@@ -82,6 +86,6 @@ func (d *Dispatcher) claimForWorker(ctx context.Context, request client.ConsumeR
 	for i, lease := range claim.Leases {
 		releases[i] = Release(client.Release{Receipt: lease.Receipt})
 	}
-	_, err = d.SettleBatch(context.WithoutCancel(ctx), releases)
+	_, err = d.SettleBatch(context.WithoutCancel(ctx), who, releases)
 	return Claim{}, cmp.Or(err, ctx.Err())
 }

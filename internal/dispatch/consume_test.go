@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/server/servertest"
@@ -180,7 +181,7 @@ func TestWorkGrantedAsItsWorkerHangsUpIsHandedBack(t *testing.T) {
 		s.Check(err)
 		ctx, hangUp := context.WithCancel(s.Context())
 		db.Watch(func(store.News) { hangUp() })
-		_, err = dispatch.New(db, s.Options.Log).Consume(ctx, client.ConsumeRequest{Queue: "q"})
+		_, err = dispatch.New(db, s.Options.Log).Consume(ctx, auth.Admin, client.ConsumeRequest{Queue: "q"})
 		s.Equal(err, context.Canceled)
 		s.Check(db.Close())
 

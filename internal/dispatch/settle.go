@@ -1,11 +1,13 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/refuse"
@@ -13,8 +15,8 @@ import (
 )
 
 // Settle applies one op. When it returns, the change is on disk.
-func (d *Dispatcher) Settle(ctx context.Context, op Op) (client.Settled, error) {
-	results, err := d.SettleBatch(ctx, []Op{op})
+func (d *Dispatcher) Settle(ctx context.Context, who auth.Caller, op Op) (client.Settled, error) {
+	results, err := d.SettleBatch(ctx, who, []Op{op})
 	if err != nil {
 		return client.Settled{}, err
 	}
@@ -25,8 +27,8 @@ func (d *Dispatcher) Settle(ctx context.Context, op Op) (client.Settled, error) 
 }
 
 // SettleBatch applies or refuses each op by itself, in order. An error is the store's.
-func (d *Dispatcher) SettleBatch(ctx context.Context, ops []Op) ([]client.Settled, error) {
-	s, err := store.Write(ctx, d.store, func(tx *store.Tx) (*settling, error) { return settle(tx, ops) })
+func (d *Dispatcher) SettleBatch(ctx context.Context, who auth.Caller, ops []Op) ([]client.Settled, error) {
+	s, err := store.Write(ctx, d.store, func(tx *store.Tx) (*settling, error) { return settle(tx, who, ops) })
 	if err != nil {
 		return nil, err
 	}
@@ -39,13 +41,14 @@ func (d *Dispatcher) SettleBatch(ctx context.Context, ops []Op) ([]client.Settle
 // settling is one batch of ops on its way through a transaction.
 type settling struct {
 	tx      *store.Tx
+	who     auth.Caller
 	queues  *catalog.Lookup
 	results []client.Settled
 	changed []*store.Delivery
 	ended   []*delivery.Delivery
 }
 
-func settle(tx *store.Tx, ops []Op) (*settling, error) {
+func settle(tx *store.Tx, who auth.Caller, ops []Op) (*settling, error) {
 	ids := make([]delivery.ID, len(ops))
 	for i, op := range ops {
 		ids[i] = op.receipt.Delivery
@@ -54,7 +57,7 @@ func settle(tx *store.Tx, ops []Op) (*settling, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &settling{tx: tx, queues: catalog.In(&tx.View), results: make([]client.Settled, len(ops))}
+	s := &settling{tx: tx, who: who, queues: catalog.In(&tx.View), results: make([]client.Settled, len(ops))}
 	for i, op := range ops {
 		if s.results[i], err = s.apply(op, found[ids[i]]); err != nil {
 			if s.results[i].Error = refuse.As(err); s.results[i].Error == nil {
@@ -73,7 +76,7 @@ func (s *settling) apply(op Op, w *store.Delivery) (none client.Settled, err err
 		return none, refuse.With(client.CodeStaleReceipt, "this store holds no delivery %s; drop the work", op.receipt.Delivery)
 	}
 	q, err := s.queues.QueueOrDefault(w.Queue)
-	if err != nil {
+	if err := cmp.Or(err, s.who.NeedsQueue(w.Queue)); err != nil {
 		return none, err
 	}
 	changed, err := op.apply(subject{&w.Delivery, op.receipt, q, s.tx.Now})

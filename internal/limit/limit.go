@@ -29,7 +29,8 @@ const (
 	Attempts  = 10_000
 	Redrives  = 1000    // the highest max_redrives
 	Selection = 100_000 // deliveries in one redrive
-	Topics    = 256     // patterns of one queue
+	Topics    = 256     // patterns of one queue or token
+	Reach     = 256     // queues of one token
 	Classes   = 100     // overrides of one queue
 	Secrets   = 8
 	Headers   = 32

@@ -2,9 +2,11 @@ package publish
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/refuse"
@@ -25,6 +27,7 @@ type verdict struct {
 // intake gathers the new events of one call of store.Write.
 type intake struct {
 	tx         *store.Tx
+	who        auth.Caller
 	queues     *catalog.Lookup
 	events     []*store.NewEvent
 	stored     map[string]*store.Event
@@ -33,12 +36,12 @@ type intake struct {
 }
 
 // accept decides on at least one of drafts, from the front, and stores those that are new.
-func accept(tx *store.Tx, drafts []draft) ([]verdict, error) {
+func accept(tx *store.Tx, who auth.Caller, drafts []draft) ([]verdict, error) {
 	stored, err := tx.Events(givenIDs(drafts))
 	if err != nil {
 		return nil, err
 	}
-	in := intake{tx: tx, stored: stored, queues: catalog.In(&tx.View), byID: make(map[string]*store.NewEvent, len(drafts))}
+	in := intake{tx: tx, who: who, stored: stored, queues: catalog.In(&tx.View), byID: make(map[string]*store.NewEvent, len(drafts))}
 	verdicts := make([]verdict, 0, len(drafts))
 	for i := 0; i < len(drafts) && in.deliveries < deliveriesPerCommit; i++ {
 		v, err := in.decide(&drafts[i])
@@ -71,7 +74,7 @@ func (in *intake) decide(d *draft) (verdict, error) {
 		return verdict{}, err
 	}
 	if earlier != nil {
-		return verdict{event: &earlier.Event, duplicate: true}, checkRepeat(d, earlier)
+		return verdict{event: &earlier.Event, duplicate: true}, cmp.Or(checkRepeat(d, earlier), in.who.NeedsRoute(&d.Event, earlier.Queues()))
 	}
 	e, err := in.fanOut(d)
 	if err != nil {
@@ -93,8 +96,7 @@ func (in *intake) earlier(d *draft) (*store.NewEvent, error) {
 }
 
 func checkRepeat(d *draft, earlier *store.NewEvent) error {
-	sameQueues := earlier.Named == (len(d.Queues) > 0) && (!earlier.Named ||
-		slices.EqualFunc(earlier.FanOut, d.Queues, func(b store.Branch, name string) bool { return b.Queue == name }))
+	sameQueues := earlier.Named == (len(d.Queues) > 0) && (!earlier.Named || slices.Equal(earlier.Queues(), d.Queues))
 	var differs string
 	switch {
 	case !bytes.Equal(earlier.Payload, d.Payload):
@@ -147,5 +149,5 @@ func (in *intake) subscribers(d *draft) ([]string, error) {
 		err = refuse.With(client.CodeNoSubscribers,
 			"no queue subscribes to topic %s; add it to a queue's topics, or publish with allow_unrouted", d.Topic)
 	}
-	return names, err
+	return names, cmp.Or(err, in.who.NeedsRoute(&d.Event, names))
 }

@@ -11,9 +11,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/topic"
 )
 
 // draft is an event that has been checked as far as it can be without the store.
@@ -23,11 +24,12 @@ type draft struct {
 	refusal     error
 }
 
-func newDraft(e client.Event) draft {
+func newDraft(who auth.Caller, e client.Event) draft {
 	d := draft{Event: e, refusal: cmp.Or(
 		refuse.UnlessID("id", e.ID),
 		refuse.UnlessID("entity", e.Entity),
 		checkRoute(e),
+		who.NeedsRoute(&e, e.Queues),
 		checkPayload(e.Payload),
 		checkTiming(e),
 	)}
@@ -44,7 +46,7 @@ func checkRoute(e client.Event) error {
 		return refuse.Invalid("topic", "or queues is required, to say who gets the event")
 	}
 	if e.Topic != "" {
-		if err := catalog.CheckTopic(e.Topic); err != nil {
+		if err := topic.Check(e.Topic); err != nil {
 			return err
 		}
 	}

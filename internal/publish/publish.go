@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/store"
 )
@@ -24,8 +25,8 @@ func New(s *store.Store, log *slog.Logger) *Publisher {
 
 // Publish accepts one event. When it returns, the event and all of its deliveries
 // are on disk.
-func (p *Publisher) Publish(ctx context.Context, event client.Event) (client.Published, error) {
-	results, err := p.PublishBatch(ctx, []client.Event{event})
+func (p *Publisher) Publish(ctx context.Context, who auth.Caller, event client.Event) (client.Published, error) {
+	results, err := p.PublishBatch(ctx, who, []client.Event{event})
 	if err != nil {
 		return client.Published{}, err
 	}
@@ -37,16 +38,16 @@ func (p *Publisher) Publish(ctx context.Context, event client.Event) (client.Pub
 
 // PublishBatch accepts or refuses each event by itself, in order. An error is the
 // store's, and leaves it open which of them were accepted.
-func (p *Publisher) PublishBatch(ctx context.Context, events []client.Event) ([]client.PublishResult, error) {
+func (p *Publisher) PublishBatch(ctx context.Context, who auth.Caller, events []client.Event) ([]client.PublishResult, error) {
 	// What needs no store is done first, and not in the time of the one writer.
 	drafts := make([]draft, len(events))
 	for i, event := range events {
-		drafts[i] = newDraft(event)
+		drafts[i] = newDraft(who, event)
 	}
 	results := make([]client.PublishResult, 0, len(events))
 	for len(results) < len(events) {
 		rest := drafts[len(results):]
-		verdicts, err := store.Write(ctx, p.store, func(tx *store.Tx) ([]verdict, error) { return accept(tx, rest) })
+		verdicts, err := store.Write(ctx, p.store, func(tx *store.Tx) ([]verdict, error) { return accept(tx, who, rest) })
 		if err != nil {
 			return nil, err
 		}

@@ -4,28 +4,27 @@ import (
 	"context"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/store"
 )
 
 // Redrive returns how far a redrive has come.
-func (r *Recovery) Redrive(ctx context.Context, id string) (client.Redrive, error) {
+func (r *Recovery) Redrive(ctx context.Context, who auth.Caller, id string) (client.Redrive, error) {
 	return store.Read(ctx, r.store, func(v *store.View) (client.Redrive, error) {
-		redrive, err := v.Redrive(id)
+		redrive, err := loadRedrive(v, who, id)
 		if err != nil {
 			return client.Redrive{}, err
-		} else if redrive == nil {
-			return client.Redrive{}, refuse.NotFound("redrive", id, "redrive/list shows those that there are")
 		}
 		return progress(v, redrive)
 	})
 }
 
 // Redrives returns a page of redrives, newest first.
-func (r *Recovery) Redrives(ctx context.Context, page client.Page) (client.List[client.Redrive], error) {
+func (r *Recovery) Redrives(ctx context.Context, who auth.Caller, page client.Page) (client.List[client.Redrive], error) {
 	return store.Read(ctx, r.store, func(v *store.View) (client.List[client.Redrive], error) {
-		found, err := v.Redrives(store.Page(page))
+		own, _ := who.Queues("")
+		found, err := v.Redrives(own, store.Page(page))
 		list := client.List[client.Redrive]{Items: make([]client.Redrive, len(found.Rows)), NextCursor: found.Next}
 		for i := 0; i < len(found.Rows) && err == nil; i++ {
 			list.Items[i], err = progress(v, &found.Rows[i])

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/limit"
@@ -23,17 +24,17 @@ type plan struct {
 
 // StartRedrive freezes a selection of a queue's dead deliveries, longest dead first,
 // and releases the first limit.Batch of them. Run releases the rest.
-func (r *Recovery) StartRedrive(ctx context.Context, actor, queue string, request client.RedriveRequest) (client.Redrive, error) {
+func (r *Recovery) StartRedrive(ctx context.Context, who auth.Caller, queue string, request client.RedriveRequest) (client.Redrive, error) {
 	reason, reasonErr := refuse.UnlessReason(request.Reason)
 	filter, filterErr := filterOf(queue, request.Selector)
-	if err := cmp.Or(reasonErr, filterErr, checkLimit(request), checkID(request.ID)); err != nil {
+	if err := cmp.Or(who.NeedsQueue(queue), reasonErr, filterErr, checkLimit(request), checkID(request.ID)); err != nil {
 		return client.Redrive{}, err
 	}
 	id := cmp.Or(request.ID, uuid.Must(uuid.NewV7()).String())
 
 	// The search may be long, so it runs on a snapshot and holds up no live traffic.
 	p, err := store.Read(ctx, r.store, func(v *store.View) (plan, error) {
-		p := plan{Redrive: store.Redrive{ID: id, Queue: queue, Actor: actor, Reason: reason}}
+		p := plan{Redrive: store.Redrive{ID: id, Queue: queue, Actor: who.Name, Reason: reason}}
 		err := p.choose(v, filter, cmp.Or(request.Limit, limit.Selection))
 		return p, err
 	})
@@ -45,9 +46,9 @@ func (r *Recovery) StartRedrive(ctx context.Context, actor, queue string, reques
 		return client.Redrive{}, err
 	}
 	if started {
-		r.log.Info("redrive started", "redrive_id", id, "queue", queue, "actor", actor, "selected", len(p.selection))
+		r.log.Info("redrive started", "redrive_id", id, "queue", queue, "actor", who.Name, "selected", len(p.selection))
 	}
-	return r.Redrive(ctx, id)
+	return r.Redrive(ctx, who, id)
 }
 
 // checkLimit makes sure that a redrive is bounded, by a number or by what it names.
@@ -69,7 +70,7 @@ func checkID(id string) error {
 func (p *plan) repeats(v *store.View) (bool, error) {
 	known, err := v.Redrive(p.ID)
 	if known != nil && known.Queue != p.Queue {
-		err = refuse.Invalid("id", "is that of a redrive of queue %s; give this one its own", known.Queue)
+		err = refuse.Invalid("id", "is that of a redrive of another queue; give this one its own")
 	}
 	return known != nil, err
 }

@@ -123,7 +123,7 @@ func TestTheSameIDIsTheSameRedrive(t *testing.T) {
 		s.Equal(s.Redrive("q", `"id":"incident/7","limit":1`), s.Redrive("q", `"id":"incident/7","limit":1`))
 		s.Equal(s.Counts("q"), client.Counts{Dead: 2, Retrying: 1})
 		s.Set(`{"name":"other"}`)
-		s.Post("queue/dlq/redrive/other", `{"id":"incident/7","limit":1,"reason":"r"}`).Refused(client.CodeInvalid, "queue q")
+		s.Post("queue/dlq/redrive/other", `{"id":"incident/7","limit":1,"reason":"r"}`).Refused(client.CodeInvalid, "another queue")
 		found, err := s.Client.Redrive(s.Context(), "incident/7")
 		s.Check(err)
 		s.Equal(servertest.All(s, s.Client.Redrives(s.Context())), []client.Redrive{found})

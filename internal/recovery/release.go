@@ -37,16 +37,8 @@ func release(tx *store.Tx, r *store.Redrive) error {
 	if err != nil {
 		return err
 	}
-	entries := make([]store.AuditEntry, len(released))
-	for i, d := range released {
-		entries[i] = store.AuditEntry{
-			Actor: r.Actor, Action: "redrive", Reason: r.Reason, Queue: r.Queue, DeliveryID: d.ID, RedriveID: r.ID,
-		}
-	}
-	if err := tx.Audit(entries...); err != nil {
-		return err
-	}
-	return tx.SaveReleased(r, released, len(selection)-len(released))
+	entry := store.AuditEntry{Actor: r.Actor, Action: "redrive", Reason: r.Reason, RedriveID: r.ID}
+	return tx.SaveReleased(r, entry, released, len(selection)-len(released))
 }
 
 func revive(tx *store.Tx, queue string, selection []store.Selected) (released []*store.Delivery, err error) {

@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/store"
 )
@@ -37,10 +38,10 @@ func showDelivery(d *delivery.Delivery) client.Delivery {
 	}
 }
 
-func showRecord(d *delivery.Delivery) client.DeliveryRecord {
+func showRecord(d *delivery.Delivery, who auth.Caller) client.DeliveryRecord {
 	record := client.DeliveryRecord{Delivery: showDelivery(d), History: make([]client.Attempt, len(d.History))}
 	for i, a := range d.History {
-		if a.Reply != "" {
+		if a.Reply != "" && who.Has(client.ScopeReveal) { // a reply may quote the payload
 			a.Error += ": " + a.Reply
 		}
 		record.History[i] = client.Attempt{
@@ -59,10 +60,14 @@ func showRecord(d *delivery.Delivery) client.DeliveryRecord {
 
 func showAuditEntry(e *store.AuditEntry) client.AuditEntry {
 	shown := client.AuditEntry{
-		At: client.Time(e.At), Actor: e.Actor, Action: e.Action, Reason: e.Reason, Queue: e.Queue, RedriveID: e.RedriveID,
+		At: client.Time(e.At), Actor: e.Actor, Action: e.Action, Reason: e.Reason, Result: e.Result, Detail: e.Detail,
+		Queue: e.Queue, EventID: e.EventID, RedriveID: e.RedriveID, Token: e.Token,
 	}
 	if e.DeliveryID != 0 {
-		shown.DeliveryID = e.DeliveryID.String()
+		shown.DeliveryID, shown.Was, shown.Attempts = e.DeliveryID.String(), client.State(e.Was), new(e.Attempts)
+	}
+	if !e.DeadSince.IsZero() {
+		shown.DeadFor = client.Duration(max(e.At.Sub(e.DeadSince), 0))
 	}
 	return shown
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/recovery"
@@ -82,11 +83,20 @@ func TestAnotherNodeFinishesARedrive(t *testing.T) {
 		// This node starts the redrive, and dies before it has told anyone.
 		dying, err := store.Open(t.Context(), store.Options{Location: db})
 		s.Check(err)
-		_, err = recovery.New(dying, s.Options.Log).StartRedrive(t.Context(), "me", "q",
+		_, err = recovery.New(dying, s.Options.Log).StartRedrive(t.Context(), auth.Admin, "q",
 			client.RedriveRequest{Action: client.Action{Reason: "r"}, Limit: limit.Selection})
 		s.Check(err)
 		s.Check(dying.Close())
 		eventually(s, "the rest to be released", func() bool { return s.Counts("q") == client.Counts{Retrying: limit.Batch + 1} })
+	})
+}
+
+func TestATokenBeginsAndEndsOnEveryNode(t *testing.T) {
+	twoNodes(t, func(a, b *servertest.Server) {
+		reader := b.With(a.Token(`{"name":"r","scopes":["read"]}`))
+		reader.Get("queue/list").OK()
+		a.Post("token/revoke/r", `{"reason":"r"}`).OK()
+		eventually(b, "the token to be refused", func() bool { return reader.Get("queue/list").Status == http.StatusUnauthorized })
 	})
 }
 

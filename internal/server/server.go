@@ -61,7 +61,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	webhooks := webhook.New(o.AllowTargets)
 	s := &Server{store: db, webhooks: webhooks, sender: cmp.Or[connector.Sender](o.Sender, webhooks)}
 	s.Services = api.Services{
-		Tokens:     auth.New(o.Token),
+		Tokens:     auth.New(db, o.Token),
 		Catalog:    catalog.New(db, webhooks),
 		Publisher:  publish.New(db, o.Log),
 		Dispatcher: dispatch.New(db, o.Log),

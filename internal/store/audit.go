@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
@@ -8,28 +9,56 @@ import (
 
 // AuditEntry is one thing that an operator did.
 type AuditEntry struct {
-	At         time.Time
-	Actor      string
-	Action     string
-	Reason     string
-	Queue      string
-	DeliveryID delivery.ID // or 0
-	RedriveID  string
+	At        time.Time
+	Actor     string
+	Action    string
+	Reason    string
+	Result    string
+	Detail    string
+	Queue     string
+	EventID   string
+	RedriveID string
+	Token     string
+
+	// These are of the delivery as the operator found it, if the entry is about one.
+	DeliveryID delivery.ID
+	Was        delivery.State
+	Attempts   int
+	DeadSince  time.Time
 
 	seq int64
 }
 
+// About returns the entry for one delivery, which a rule may have changed and which has yet to be saved.
+func (e AuditEntry) About(d *Delivery) AuditEntry {
+	e.Queue, e.EventID, e.DeliveryID, e.Was, e.Attempts = d.Queue, d.EventID, d.ID, d.saved.state, d.Attempts
+	if e.Was == delivery.Dead {
+		e.DeadSince = d.saved.finishedAt
+	}
+	if d.State == delivery.Leased {
+		e.Result = cmp.Or(e.Result, "noted")
+	}
+	e.Result = cmp.Or(e.Result, string(d.State))
+	return e
+}
+
 // AuditFilter picks audit entries. Its fields are joined by AND, and zero ones pick all.
 type AuditFilter struct {
+	Queues     []string
 	DeliveryID delivery.ID
+	EventID    string
 	RedriveID  string
+	Actor      string
 	Action     string
 }
 
-const auditColumns = "at, actor, action, reason, queue, delivery_id, redrive_id"
+const auditColumns = "at, actor, action, reason, result, detail, queue, event_id, redrive_id, token, delivery_id, was, attempts, dead_since"
 
 func auditFields(e *AuditEntry) []any {
-	return []any{&e.At, &e.Actor, &e.Action, &e.Reason, &e.Queue, (*int64)(&e.DeliveryID), &e.RedriveID}
+	return []any{
+		&e.At, &e.Actor, &e.Action, &e.Reason, &e.Result, &e.Detail, &e.Queue, &e.EventID, &e.RedriveID, &e.Token,
+		(*int64)(&e.DeliveryID), (*string)(&e.Was), &e.Attempts, &e.DeadSince,
+	}
 }
 
 var (
@@ -45,13 +74,24 @@ func (tx *Tx) Audit(entries ...AuditEntry) error {
 	return insertAll(tx, intoAudit, entries, auditFields)
 }
 
+// SaveAudited is Save for an operator's change. It records the entry about each delivery.
+func (tx *Tx) SaveAudited(entry AuditEntry, deliveries ...*Delivery) error {
+	if err := tx.Audit(mapped(deliveries, entry.About)...); err != nil {
+		return err
+	}
+	return tx.Save(deliveries...)
+}
+
 // AuditTrail returns a page of the entries that match, newest first.
 func (v *View) AuditTrail(f AuditFilter, p Page) (Listing[AuditEntry], error) {
 	var w where
 	if f.DeliveryID != 0 {
 		w.and("delivery_id = ? AND delivery_id <> 0", int64(f.DeliveryID))
 	}
+	w.andIf("event_id = ? AND event_id <> ''", f.EventID)
 	w.andIf("redrive_id = ? AND redrive_id <> ''", f.RedriveID)
+	w.andAmong(v, "queue", f.Queues)
+	w.andIf("actor = ?", f.Actor)
 	w.andIf("action = ?", f.Action)
 	return auditNewestFirst.page(v, p, w, selectFrom("audit", auditColumns+", seq"),
 		func(e *AuditEntry) []any { return append(auditFields(e), &e.seq) })

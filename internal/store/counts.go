@@ -24,11 +24,11 @@ func (t *tally) add(d *Delivery) {
 	if t.queues == nil {
 		t.queues, t.redrives = counters[string]{}, counters[int64]{}
 	}
-	t.queues.move(d.Queue, d.saved, d.State)
+	t.queues.move(d.Queue, d.saved.state, d.State)
 	switch d.redriveSeq {
 	case 0:
-	case d.savedSeq:
-		t.redrives.move(d.redriveSeq, d.saved, d.State)
+	case d.saved.redriveSeq:
+		t.redrives.move(d.redriveSeq, d.saved.state, d.State)
 	default: // newly released: an earlier redrive goes on counting it as it ended then
 		t.redrives.move(d.redriveSeq, "", d.State)
 	}

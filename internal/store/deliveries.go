@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
 )
@@ -13,10 +14,18 @@ type Delivery struct {
 	RequestID string
 
 	eventSeq   int64
-	redriveSeq int64          // of the redrive that last released it, or 0
-	saved      delivery.State // as the row has it; empty for a new delivery
-	savedSeq   int64          // redriveSeq as the row has it
+	redriveSeq int64 // of the redrive that last released it, or 0
+	saved      saved
 }
+
+// saved is what the row has, of the things whose change others must hear of. It is zero for a new delivery.
+type saved struct {
+	state      delivery.State
+	finishedAt time.Time
+	redriveSeq int64
+}
+
+func (d *Delivery) markSaved() { d.saved = saved{d.State, d.FinishedAt, d.redriveSeq} }
 
 // The columns of a delivery, in the order of fields. History comes after them.
 const (
@@ -79,7 +88,7 @@ func (tx *Tx) Save(deliveries ...*Delivery) error {
 	for _, d := range deliveries {
 		tx.counts.add(d)
 		tx.news.addDelivery(&d.Delivery, tx.Now)
-		d.saved, d.savedSeq = d.State, d.redriveSeq
+		d.markSaved()
 	}
 	return nil
 }
@@ -89,7 +98,7 @@ func (tx *Tx) write(table *deliveryTable, deliveries []*Delivery) error {
 	var entering, staying [][]any
 	var leaving []int64
 	for _, d := range deliveries {
-		was := d.saved != "" && tableOf(d.saved) == table
+		was := d.saved.state != "" && tableOf(d.saved.state) == table
 		if tableOf(d.State) != table {
 			if was {
 				leaving = append(leaving, int64(d.ID))
@@ -175,7 +184,7 @@ func (v *View) load(table *deliveryTable, clauses string, args ...any) ([]*Deliv
 func (d *Delivery) scan(scan scanner, more ...any) (err error) {
 	var history []byte
 	scan(append(d.fields(&history), more...)...)
-	d.saved, d.savedSeq = d.State, d.redriveSeq
+	d.markSaved()
 	d.History, err = decodeHistory(history)
 	return err
 }

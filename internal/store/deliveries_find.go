@@ -9,7 +9,7 @@ import (
 
 // Filter picks deliveries. Its fields are joined by AND, and zero ones pick all.
 type Filter struct {
-	Queue          string
+	Queues         []string
 	State          delivery.State
 	IDs            []delivery.ID
 	EventID        string
@@ -91,7 +91,7 @@ func (v *View) dead(o order[Summary], f Filter, p Page) (Listing[Summary], error
 }
 
 func (v *View) where(f Filter) (w where, err error) {
-	w.andIf("queue = ?", f.Queue)
+	w.andAmong(v, "queue", f.Queues)
 	w.andIf("entity = ? AND entity <> ''", f.Entity)
 	w.andIf("class = ?", f.Class)
 	if f.State == delivery.Dead {

@@ -29,12 +29,11 @@ type Branch struct {
 
 // DeliveryIDs returns the ids of the event's deliveries.
 func (e *Event) DeliveryIDs() []delivery.ID {
-	ids := make([]delivery.ID, len(e.FanOut))
-	for i, branch := range e.FanOut {
-		ids[i] = branch.ID
-	}
-	return ids
+	return mapped(e.FanOut, func(b Branch) delivery.ID { return b.ID })
 }
+
+// Queues returns the queues of the event's deliveries, sorted.
+func (e *Event) Queues() []string { return mapped(e.FanOut, func(b Branch) string { return b.Queue }) }
 
 const eventColumns = "seq, id, topic, entity, named, fan_out, published_at"
 

@@ -52,6 +52,16 @@ func newestFirst[T any](list, column string, key func(*T) int64) order[T] {
 	}
 }
 
+// byName orders a list by its column name.
+func byName[T any](list string, name func(*T) string) order[T] {
+	return order[T]{
+		list:  list,
+		by:    "name",
+		after: func(w *where, c cursor) { w.and("name > ?", c.Name) },
+		key:   func(row *T) cursor { return cursor{Name: name(row)} },
+	}
+}
+
 // page reads one page of the rows of selection that meet w.
 func (o order[T]) page(v *View, p Page, w where, selection string, fields func(*T) []any) (Listing[T], error) {
 	if p.Cursor != "" {

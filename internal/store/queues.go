@@ -12,21 +12,18 @@ const queueColumns = "name, settings, paused, managed"
 
 func queueFields(q *Queue) []any { return []any{&q.Name, &q.Settings, &q.Paused, &q.Managed} }
 
-var queuesByName = order[Queue]{
-	list:  "queues",
-	by:    "name",
-	after: func(w *where, c cursor) { w.and("name > ?", c.Name) },
-	key:   func(q *Queue) cursor { return cursor{Name: q.Name} },
-}
+var queuesByName = byName("queues", func(q *Queue) string { return q.Name })
 
 // Queue returns the queue of that name, or nil.
 func (v *View) Queue(name string) (*Queue, error) {
 	return first(v, `SELECT `+queueColumns+` FROM queues WHERE name = $1`, []any{name}, queueFields)
 }
 
-// Queues returns a page of queues, by name.
-func (v *View) Queues(p Page) (Listing[Queue], error) {
-	return queuesByName.page(v, p, where{}, selectFrom("queues", queueColumns), queueFields)
+// Queues returns a page of the named queues, or of all if among is nil, by name.
+func (v *View) Queues(among []string, p Page) (Listing[Queue], error) {
+	var w where
+	w.andAmong(v, "name", among)
+	return queuesByName.page(v, p, w, selectFrom("queues", queueColumns), queueFields)
 }
 
 // AllQueues returns every queue.

@@ -53,9 +53,11 @@ func (v *View) Redrive(id string) (*Redrive, error) {
 	return first(v, `SELECT `+redriveColumns+` FROM redrives WHERE id = $1`+v.conn.locking(forRepeat), []any{id}, redriveFields)
 }
 
-// Redrives returns a page of redrives, newest first.
-func (v *View) Redrives(p Page) (Listing[Redrive], error) {
-	return redrivesNewestFirst.page(v, p, where{}, selectFrom("redrives", redriveColumns), redriveFields)
+// Redrives returns a page of the redrives of some queues, or of all if that is nil, newest first.
+func (v *View) Redrives(queues []string, p Page) (Listing[Redrive], error) {
+	var w where
+	w.andAmong(v, "queue", queues)
+	return redrivesNewestFirst.page(v, p, w, selectFrom("redrives", redriveColumns), redriveFields)
 }
 
 // OldestUnreleased returns the first redrive that has more to release, or nil.
@@ -100,11 +102,11 @@ func (tx *Tx) TakeSelected(r *Redrive) (selected []Selected, err error) {
 }
 
 // SaveReleased saves deliveries that r has released, and has r count how they end.
-func (tx *Tx) SaveReleased(r *Redrive, released []*Delivery, skipped int) error {
+func (tx *Tx) SaveReleased(r *Redrive, entry AuditEntry, released []*Delivery, skipped int) error {
 	for _, d := range released {
 		d.redriveSeq = r.seq
 	}
-	if err := tx.Save(released...); err != nil {
+	if err := tx.SaveAudited(entry, released...); err != nil {
 		return err
 	}
 	return tx.exec(`UPDATE redrives SET released = released + $2, skipped = skipped + $3 WHERE seq = $1`,

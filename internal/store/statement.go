@@ -26,6 +26,15 @@ func (w *where) andIf(term, value string) {
 	}
 }
 
+// andAmong keeps the rows that have one of the values in a column. With nil it keeps all.
+func (w *where) andAmong(v *View, column string, values []string) {
+	if len(values) == 1 { // an index can then give the order too
+		w.and(column+" = ?", values[0])
+	} else if values != nil {
+		w.and(column+" "+v.conn.oneOf("?"), values)
+	}
+}
+
 // param adds an argument and returns its placeholder.
 func (w *where) param(arg any) string {
 	w.args = append(w.args, arg)

@@ -29,9 +29,10 @@ type Server struct {
 	// Options are those of the next Start.
 	Options server.Options
 
-	http *http.Client
-	log  logBuffer
-	stop func() error
+	http  *http.Client
+	token string // if not the admin's
+	log   logBuffer
+	stop  func() error
 }
 
 // Run runs test on each kind of store, against a fresh server in virtual time: time.Sleep

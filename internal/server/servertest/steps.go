@@ -128,3 +128,9 @@ func (s *Server) Audit(filter client.AuditFilter) []client.AuditEntry {
 	s.Helper()
 	return All(s, s.Client.Audit(s.Context(), filter))
 }
+
+// Token creates a token from the JSON that token/create takes, and returns its secret.
+func (s *Server) Token(grant string) string {
+	s.Helper()
+	return As[client.NewToken](s.Post("token/create", grant)).Secret
+}

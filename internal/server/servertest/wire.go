@@ -1,6 +1,7 @@
 package servertest
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -34,16 +35,21 @@ func (s *Server) Do(method, path, token, body string) Answer {
 	return Answer{Status: response.StatusCode, Header: response.Header, Body: string(data), server: s}
 }
 
+// With returns the server as the holder of another token sees it.
+func (s *Server) With(token string) *Server {
+	return &Server{T: s.T, Client: client.New(baseURL, token, client.WithHTTPClient(s.http)), http: s.http, token: token}
+}
+
 // Get calls a route below /v1/.
 func (s *Server) Get(route string) Answer {
 	s.Helper()
-	return s.Do(http.MethodGet, "/v1/"+route, Token, "")
+	return s.Do(http.MethodGet, "/v1/"+route, cmp.Or(s.token, Token), "")
 }
 
 // Post calls a route below /v1/.
 func (s *Server) Post(route, body string) Answer {
 	s.Helper()
-	return s.Do(http.MethodPost, "/v1/"+route, Token, body)
+	return s.Do(http.MethodPost, "/v1/"+route, cmp.Or(s.token, Token), body)
 }
 
 // OK ends the test unless the answer is a success.

@@ -125,15 +125,32 @@ CREATE TABLE selections (
     PRIMARY KEY (redrive_seq, part)
 );
 
+CREATE TABLE tokens (
+    name       text COLLATE "C" PRIMARY KEY,
+    digest     text COLLATE "C" NOT NULL UNIQUE,
+    granted    bytea NOT NULL,
+    created_by text NOT NULL,
+    created_at timestamptz NOT NULL
+);
+
 CREATE TABLE audit (
     seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     at          timestamptz NOT NULL,
+    dead_since  timestamptz,
     delivery_id bigint NOT NULL,
+    attempts    integer NOT NULL,
     actor       text NOT NULL,
-    action      text NOT NULL,
+    action      text COLLATE "C" NOT NULL,
     reason      text NOT NULL,
+    result      text NOT NULL,
+    detail      text NOT NULL,
     queue       text NOT NULL,
-    redrive_id  text COLLATE "C" NOT NULL
+    event_id    text COLLATE "C" NOT NULL,
+    redrive_id  text COLLATE "C" NOT NULL,
+    token       text NOT NULL,
+    was         text NOT NULL
 );
+CREATE INDEX audit_by_action ON audit (action, seq);
+CREATE INDEX audit_by_event ON audit (event_id, seq) WHERE event_id <> '';
 CREATE INDEX audit_by_delivery ON audit (delivery_id, seq) WHERE delivery_id <> 0;
 CREATE INDEX audit_by_redrive ON audit (redrive_id, seq) WHERE redrive_id <> '';

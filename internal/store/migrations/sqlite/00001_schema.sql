@@ -148,15 +148,33 @@ CREATE TABLE selections (
     PRIMARY KEY (redrive_seq, part)
 ) STRICT;
 
+CREATE TABLE tokens (
+    name       TEXT PRIMARY KEY,
+    digest     TEXT NOT NULL UNIQUE, -- SHA-256 of the secret, in hex
+    granted    BLOB NOT NULL,        -- JSON as token/create takes it
+    created_by TEXT NOT NULL,
+    created_at INTEGER NOT NULL
+) STRICT;
+
 CREATE TABLE audit (
     seq         INTEGER PRIMARY KEY,
     at          INTEGER NOT NULL,
     actor       TEXT NOT NULL,
     action      TEXT NOT NULL,
     reason      TEXT NOT NULL,
+    result      TEXT NOT NULL,
+    detail      TEXT NOT NULL,
     queue       TEXT NOT NULL,
-    delivery_id INTEGER NOT NULL, -- or 0
-    redrive_id  TEXT NOT NULL
+    event_id    TEXT NOT NULL,
+    redrive_id  TEXT NOT NULL,
+    token       TEXT NOT NULL,
+    delivery_id INTEGER NOT NULL, -- or 0. The rest is of that delivery, before the action
+    was         TEXT NOT NULL,
+    attempts    INTEGER NOT NULL,
+    dead_since  INTEGER
 ) STRICT;
-CREATE INDEX audit_by_delivery ON audit (delivery_id) WHERE delivery_id <> 0;
+-- Of two indexes that look as good, SQLite takes the later. So the narrowest come last.
+CREATE INDEX audit_by_action ON audit (action);
 CREATE INDEX audit_by_redrive ON audit (redrive_id) WHERE redrive_id <> '';
+CREATE INDEX audit_by_event ON audit (event_id) WHERE event_id <> '';
+CREATE INDEX audit_by_delivery ON audit (delivery_id) WHERE delivery_id <> 0;

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"iter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reknock/reknock/client"
+)
+
+func auditCommand() *cobra.Command {
+	var filter client.AuditFilter
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List who did what and why, newest first",
+		Example: "  reknock audit list --event shipment:42:v3\n  reknock audit list --queue sms --format csv > audit.csv",
+		Args:    cobra.NoArgs,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&filter.Queue, "queue", "", "only what was done to this queue or its deliveries")
+	flags.StringVar(&filter.EventID, "event", "", "only what was done to the event with this `id`")
+	flags.StringVar(&filter.DeliveryID, "delivery", "", "only what was done to the delivery with this `id`")
+	flags.StringVar(&filter.RedriveID, "redrive", "", "only what belongs to the redrive with this `id`")
+	flags.StringVar(&filter.Actor, "actor", "", "only what the token of this `name` did")
+	flags.StringVar(&filter.Action, "action", "", "only this `verb`, such as redrive, dismiss or set")
+	return group("audit", "Read the audit trail", listing[client.AuditEntry]{
+		fetch: func(ctx context.Context, s session, _ []string) iter.Seq2[client.AuditEntry, error] {
+			return s.Audit(ctx, filter)
+		},
+		header: "AT\tACTOR\tACTION\tQUEUE\tON\tRESULT\tREASON\tDETAIL",
+		row: func(e client.AuditEntry) []any {
+			on := cmp.Or(e.DeliveryID, e.EventID, e.RedriveID, e.Token)
+			if e.DeadFor > 0 && e.Detail == "" {
+				e.Detail = "dead for " + span(e.DeadFor.Std()).String()
+			}
+			return []any{e.At, e.Actor, e.Action, e.Queue, on, e.Result, brief(e.Reason), brief(e.Detail)}
+		},
+		whenEmpty: "No audit entries match.",
+		long:      true,
+	}.command(cmd))
+}

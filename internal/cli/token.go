@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reknock/reknock/client"
+)
+
+func tokenCommand() *cobra.Command {
+	return group("token", "Create, list and revoke tokens", tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand())
+}
+
+func tokenCreateCommand() *cobra.Command {
+	var grant client.Grant
+	var scopes []string
+	cmd := &cobra.Command{
+		Use:   "create NAME",
+		Short: "Create a token, and print its secret",
+		Long: `Create a token. Its secret goes to stdout, and is never shown again. Its name is the
+actor in the audit trail, so give each person and each service their own.
+
+  publish   publish events
+  work      take and settle leases
+  read      see records, and no payloads
+  operate   read, and pause, cancel, correct, redrive, dismiss and erase
+  reveal    read, and see payloads and what providers replied
+  admin     all of those, and queue settings and tokens`,
+		Example: `  reknock token create on-call --scope operate,reveal
+  reknock token create sms-worker --scope work --queue sms
+  reknock token create shipping --scope publish --topic 'shipment.>'`,
+		Args: oneArgument,
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&scopes, "scope", nil, "a `scope` from the list above; repeatable (required)")
+	flags.StringSliceVar(&grant.Queues, "queue", nil, "limit it to the queue of this `name`; repeatable")
+	flags.StringSliceVar(&grant.Topics, "topic", nil, "limit it to the topics of this `pattern`; repeatable")
+	cobra.CheckErr(cmd.MarkFlagRequired("scope"))
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		grant.Name = args[0]
+		for _, scope := range scopes {
+			grant.Scopes = append(grant.Scopes, client.Scope(strings.TrimSpace(scope)))
+		}
+		token, err := s.CreateToken(ctx, grant)
+		if err != nil {
+			return err
+		}
+		return s.show(token, func() {
+			fmt.Fprintf(s.stderr, "Created token %s. Its secret, for %s, is never shown again:\n", token.Name, tokenVariable)
+			s.say("%s", token.Secret)
+		})
+	})
+}
+
+func tokenListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List tokens, without their secrets", Example: "  reknock token list", Args: cobra.NoArgs}
+	return listing[client.Token]{
+		fetch:  func(ctx context.Context, s session, _ []string) iter.Seq2[client.Token, error] { return s.Tokens(ctx) },
+		header: "TOKEN\tSCOPES\tQUEUES\tTOPICS\tCREATED\tBY",
+		row: func(t client.Token) []any {
+			queues, topics := strings.Join(t.Queues, ", "), strings.Join(t.Topics, ", ")
+			if cmp.Or(queues, topics) == "" {
+				queues, topics = "all", "all"
+			}
+			return []any{t.Name, strings.Trim(fmt.Sprint(t.Scopes), "[]"), queues, topics, when(t.CreatedAt), t.CreatedBy}
+		},
+		whenEmpty: "There is only the admin token. Make another with: reknock token create NAME --scope SCOPE",
+	}.command(cmd)
+}
+
+func tokenRevokeCommand() *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use: "revoke NAME", Short: "End a token", Args: oneArgument,
+		Example: "  reknock token revoke sms-worker --reason 'it was in a log'",
+	}
+	reasonFlag(cmd, &reason)
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		token, err := s.RevokeToken(ctx, args[0], reason)
+		if err != nil {
+			return err
+		}
+		return s.show(token, func() { s.say("Revoked token %s.", token.Name) })
+	})
+}

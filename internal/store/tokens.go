@@ -1,0 +1,47 @@
+package store
+
+import "time"
+
+// Token is the row of a named token. The store does not look inside its grant.
+type Token struct {
+	Name      string
+	Digest    string
+	Grant     []byte
+	CreatedBy string
+	CreatedAt time.Time
+}
+
+const tokenColumns = "name, digest, granted, created_by, created_at"
+
+func tokenFields(t *Token) []any {
+	return []any{&t.Name, &t.Digest, &t.Grant, &t.CreatedBy, &t.CreatedAt}
+}
+
+var (
+	selectTokens = selectFrom("tokens", tokenColumns)
+	intoTokens   = into("tokens", tokenColumns)
+	tokensByName = byName("tokens", func(t *Token) string { return t.Name })
+)
+
+// Token returns the token of that name, or nil.
+func (v *View) Token(name string) (*Token, error) {
+	return first(v, selectTokens+` WHERE name = $1`+v.conn.locking(forUpdate), []any{name}, tokenFields)
+}
+
+// TokenWithDigest returns the token whose secret has that digest, or nil.
+func (v *View) TokenWithDigest(digest string) (*Token, error) {
+	return first(v, selectTokens+` WHERE digest = $1`, []any{digest}, tokenFields)
+}
+
+// Tokens returns a page of tokens, by name.
+func (v *View) Tokens(p Page) (Listing[Token], error) {
+	return tokensByName.page(v, p, where{}, selectTokens, tokenFields)
+}
+
+// AddToken stores a token whose name is free.
+func (tx *Tx) AddToken(t *Token) error { return tx.insert(intoTokens, tokenFields(t)) }
+
+// DeleteToken removes a token.
+func (tx *Tx) DeleteToken(name string) error {
+	return tx.exec(`DELETE FROM tokens WHERE name = $1`, name)
+}
