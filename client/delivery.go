@@ -37,6 +37,9 @@ type Delivery struct {
 	Error          string `json:"error,omitzero" doc:"Of the last failure."`
 	MaybeSent      bool   `json:"maybe_sent" doc:"Some attempt ended without a known outcome."`
 	DeadReason     string `json:"dead_reason,omitzero" doc:"permanent, attempts_spent, gave_up or outcome_unknown."`
+	Noted          State  `json:"noted,omitzero" doc:"paused or cancelled, if an operator asked for that during the running attempt. An ack overrides it."`
+	Corrected      bool   `json:"corrected,omitzero" doc:"It has a payload of its own."`
+	Erased         bool   `json:"erased,omitzero" doc:"Its payload is gone, and all text that could quote it."`
 	FirstSeenAt    Time   `json:"first_seen_at" format:"date-time"`
 	FirstAttemptAt Time   `json:"first_attempt_at,omitzero" format:"date-time"`
 	NextAttemptAt  Time   `json:"next_attempt_at,omitzero" format:"date-time" doc:"While it is pending or retrying."`
@@ -67,6 +70,7 @@ type DeliveryFilter struct {
 	State   State  `json:"state,omitzero" enum:"pending,retrying,leased,paused,dead,delivered,obsolete,expired,cancelled,dismissed"`
 	EventID string `json:"event_id,omitzero" minLength:"1"`
 	Entity  string `json:"entity,omitzero" minLength:"1"`
+	Key     string `json:"key,omitzero" minLength:"1" doc:"The idempotency key, or one that it had before a correction."`
 	Class   string `json:"class,omitzero" minLength:"1" doc:"Of the last failure."`
 }
 

@@ -19,6 +19,8 @@ const (
 	CodeWrongMethod      Code = "wrong_method"
 	CodeEventConflict    Code = "event_conflict"
 	CodeStaleReceipt     Code = "stale_receipt"
+	CodeLeased           Code = "leased"
+	CodeRedriveLimit     Code = "redrive_limit"
 	CodeWrongState       Code = "wrong_state"
 	CodeQueueNotEmpty    Code = "queue_not_empty"
 	CodeManagedByConfig  Code = "managed_by_config"

@@ -48,14 +48,26 @@ func marshalList[T any](name string, items []T, one func(T) ([]byte, error)) ([]
 
 // MarshalJSON writes the event with its payload's bytes unchanged.
 func (e Event) MarshalJSON() ([]byte, error) {
-	// Unchecked bytes could close the object and add fields of their own.
-	if !json.Valid(e.Payload) {
-		return nil, errors.New("the event's payload is not JSON")
-	}
 	type fields Event
 	payload := e.Payload
 	e.Payload = nil
-	return marshalWith(fields(e), "payload", payload)
+	return marshalWithPayload(fields(e), payload)
+}
+
+// MarshalJSON writes the correction with its payload's bytes unchanged.
+func (c Correction) MarshalJSON() ([]byte, error) {
+	type fields Correction
+	payload := c.Payload
+	c.Payload = nil
+	return marshalWithPayload(fields(c), payload)
+}
+
+func marshalWithPayload(v any, payload []byte) ([]byte, error) {
+	// Unchecked bytes could close the object and add fields of their own.
+	if !json.Valid(payload) {
+		return nil, errors.New("the payload is not JSON")
+	}
+	return marshalWith(v, "payload", payload)
 }
 
 // MarshalJSON writes the batch with its payloads' bytes unchanged.

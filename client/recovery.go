@@ -17,6 +17,18 @@ type Selector struct {
 	DeadBefore  Time     `json:"dead_before,omitzero" format:"date-time"`
 }
 
+// DismissRequest asks to give up on dead deliveries, longest dead first.
+type DismissRequest struct {
+	Selector
+	Action
+	Limit int `json:"limit,omitzero" minimum:"1" doc:"The most to dismiss, up to 100000. Required unless delivery_ids or event_id is given."`
+}
+
+// Dismissed answers a DismissRequest.
+type Dismissed struct {
+	Dismissed int `json:"dismissed"`
+}
+
 // RedriveRequest asks to release dead deliveries, longest dead first.
 type RedriveRequest struct {
 	Selector
@@ -59,6 +71,11 @@ func (c *Client) DLQ(ctx context.Context, queue string, selector Selector) iter.
 	return all(func(page Page) (List[Delivery], error) {
 		return get[List[Delivery]](ctx, c, "queue/dlq/list/"+url.PathEscape(queue), selector, page)
 	})
+}
+
+// Dismiss takes dead deliveries out of a queue's DLQ, without another attempt.
+func (c *Client) Dismiss(ctx context.Context, queue string, request DismissRequest) (Dismissed, error) {
+	return post[Dismissed](ctx, c, "queue/dlq/dismiss/"+url.PathEscape(queue), request)
 }
 
 // StartRedrive releases dead deliveries of a queue. With an ID it is safe to repeat.

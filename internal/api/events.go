@@ -49,4 +49,14 @@ func (a *api) eventRoutes() {
 	}, func(ctx context.Context, c call, in client.EventQuery) (client.EventRecord, error) {
 		return a.Recovery.Event(ctx, c.who, in.ID)
 	})
+
+	post(a, route{
+		path:    "event/cancel",
+		scope:   client.ScopeOperate,
+		summary: "Cancel the deliveries of an event",
+		detail:  "Those that have ended, the dead included, stay as they are.",
+		example: `{"id":"shipment:42:v3","reason":"it was published by mistake"}`,
+	}, func(ctx context.Context, c call, in client.CancelEventRequest) (client.CancelledEvent, error) {
+		return a.Recovery.CancelEvent(ctx, c.who, in)
+	})
 }

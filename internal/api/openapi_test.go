@@ -60,8 +60,8 @@ func stage(s *servertest.Server, r route) example {
 	s.Post("token/create", `{"name":"old-laptop","scopes":["read"]}`)
 	s.Set(`{"name":"sms","topics":["shipment.*"]}`)
 	s.Publish(`{"id":"shipment:42:v3","topic":"shipment.updated","entity":"shipment:42","payload":{"status":"shipped"}}`)
-	s.Fill("sms", 1)
-	dead := s.Kill("sms", "invalid_phone")[0]
+	dead := s.Fill("sms", 1)[0]
+	s.Kill("sms", "invalid_phone")
 	plan := s.Redrive("sms", `"class":"none","limit":1`)
 	waiting := s.Fill("sms", 2)[1]
 

@@ -18,6 +18,8 @@ var statusOf = map[client.Code]int{
 	client.CodeWrongMethod:      http.StatusMethodNotAllowed,
 	client.CodeEventConflict:    http.StatusConflict,
 	client.CodeStaleReceipt:     http.StatusConflict,
+	client.CodeLeased:           http.StatusConflict,
+	client.CodeRedriveLimit:     http.StatusConflict,
 	client.CodeWrongState:       http.StatusConflict,
 	client.CodeQueueNotEmpty:    http.StatusConflict,
 	client.CodeManagedByConfig:  http.StatusConflict,

@@ -43,6 +43,18 @@ func (a *api) findRoutes() {
 	})
 
 	get(a, route{
+		path:    "audit/list",
+		scope:   client.ScopeRead,
+		summary: "List what operators did",
+		detail:  "Newest first. A redrive has one entry for each delivery that it released.",
+		example: "action=redrive",
+	}, func(ctx context.Context, c call, in auditQuery) (client.List[client.AuditEntry], error) {
+		return a.Recovery.Audit(ctx, c.who, in.AuditFilter, in.Page)
+	})
+}
+
+func (a *api) dlqRoutes() {
+	get(a, route{
 		path:    "queue/dlq/list/{queue}",
 		scope:   client.ScopeRead,
 		summary: "List the dead deliveries of a queue",
@@ -53,14 +65,15 @@ func (a *api) findRoutes() {
 		return a.Recovery.DLQ(ctx, c.who, c.name, in.Selector, in.Page)
 	})
 
-	get(a, route{
-		path:    "audit/list",
-		scope:   client.ScopeRead,
-		summary: "List what operators did",
-		detail:  "Newest first. A redrive has one entry for each delivery that it released.",
-		example: "action=redrive",
-	}, func(ctx context.Context, c call, in auditQuery) (client.List[client.AuditEntry], error) {
-		return a.Recovery.Audit(ctx, c.who, in.AuditFilter, in.Page)
+	post(a, route{
+		path:    "queue/dlq/dismiss/{queue}",
+		scope:   client.ScopeOperate,
+		summary: "Give up on dead deliveries",
+		detail:  "Those that match leave the DLQ, longest dead first. The audit trail has who decided, why, and how long each had been dead.",
+		name:    "sms",
+		example: `{"class":"invalid_phone","limit":100,"reason":"these numbers no longer exist"}`,
+	}, func(ctx context.Context, c call, in client.DismissRequest) (client.Dismissed, error) {
+		return a.Recovery.Dismiss(ctx, c.who, c.name, in)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -114,17 +115,31 @@ func write(w http.ResponseWriter, answer any) error {
 	return writeAs(w, http.StatusOK, "application/json", answer)
 }
 
-func writeAs(w http.ResponseWriter, status int, contentType string, answer any) (err error) {
-	var body []byte
-	if exact, ok := answer.(json.Marshaler); ok {
-		body, err = exact.MarshalJSON() // an encoder would reformat the payloads in it
-	} else {
+// payload is an answer that is sent exactly as it is.
+type payload []byte
+
+// Schema implements huma.SchemaProvider.
+func (payload) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{Description: "Any JSON value."}
+}
+
+func encode(answer any) (body []byte, err error) {
+	switch a := answer.(type) {
+	case payload:
+		return a, nil
+	case json.Marshaler:
+		body, err = a.MarshalJSON() // an encoder would reformat the payloads in it
+	default:
 		body, err = json.Marshal(answer, jsontext.AllowInvalidUTF8(true))
 	}
+	return append(body, '\n'), err
+}
+
+func writeAs(w http.ResponseWriter, status int, contentType string, answer any) error {
+	body, err := encode(answer)
 	if err != nil {
 		return err
 	}
-	body = append(body, '\n')
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.Header().Set("Cache-Control", "no-store")

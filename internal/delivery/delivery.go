@@ -18,6 +18,8 @@ var (
 	ErrStaleReceipt = errors.New("the receipt is no longer good")
 	ErrRedriveLimit = errors.New("the delivery has used all of its redrives")
 	ErrPastDeadline = errors.New("the delivery's deadline has passed")
+	ErrMaybeSent    = errors.New("an attempt may have had its effect")
+	ErrErased       = errors.New("the delivery's payload was erased")
 )
 
 // State is where a delivery stands.
@@ -77,6 +79,10 @@ type Delivery struct {
 	Noted State
 	// Fenced is set once an operator's change has voided the last attempt's receipt.
 	Fenced bool
+
+	Corrected bool // it has a payload of its own, in the place of the event's
+	Rekeys    int  // corrections that gave it a new key
+	Erased    bool
 
 	FirstSeenAt    time.Time
 	FirstAttemptAt time.Time

@@ -16,6 +16,9 @@ type Failure struct {
 
 // fail ends the running attempt with f.
 func (d *Delivery) fail(f Failure, p Policy, now time.Time, jitter float64) {
+	if d.Erased {
+		f.Error, f.Reply = "", ""
+	}
 	kind, retry := p.treat(f)
 	a := d.LastAttempt()
 	a.Outcome, a.Class, a.Error, a.Reply, a.FinishedAt = Outcome(kind), f.Class, f.Error, f.Reply, now

@@ -20,17 +20,51 @@ func ParseID(s string) (ID, bool) {
 	return ID(n), err == nil && n > 0 && ID(n).String() == s
 }
 
+const (
+	keyPrefix = "key_"
+	halfKey   = 16 // characters, of six bits each
+)
+
 // Key is the idempotency key: the same on every attempt and redrive, and the
 // same again if the event is published to a rebuilt store. Providers remember
 // keys, so this derivation must never change.
 //
 // The first half depends on the event alone. A key can thus be traced to its
 // event without an index entry per delivery.
-func (d *Delivery) Key() string {
-	const half = 12
-	event := sha256.Sum256([]byte(d.EventID))
-	pair := sha256.Sum256([]byte(d.EventID + "\x00" + d.Queue))
-	return "key_" + base64.RawURLEncoding.EncodeToString(append(event[:half], pair[:half]...))
+func (d *Delivery) Key() string { return d.keyAfter(d.Rekeys) }
+
+// Had reports whether key is the delivery's, or was before a correction.
+func (d *Delivery) Had(key string) bool {
+	for rekeys := range d.Rekeys + 1 {
+		if d.keyAfter(rekeys) == key {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *Delivery) keyAfter(rekeys int) string {
+	pair := d.EventID + "\x00" + d.Queue
+	if rekeys > 0 {
+		pair += "\x00" + strconv.Itoa(rekeys)
+	}
+	return keyPrefix + EventDigest(d.EventID) + digest(pair)
+}
+
+// EventDigest is the half of a key that stands for its event.
+func EventDigest(eventID string) string { return digest(eventID) }
+
+// EventDigestIn returns that half of a key, or "" if it is no key.
+func EventDigestIn(key string) string {
+	if halves, ok := strings.CutPrefix(key, keyPrefix); ok && len(halves) == 2*halfKey {
+		return halves[:halfKey]
+	}
+	return ""
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return base64.RawURLEncoding.EncodeToString(sum[:halfKey*6/8])
 }
 
 // Receipt proves a lease. Its token is random, so that a receipt can neither be

@@ -48,8 +48,8 @@ func (d *Delivery) Cancel(now time.Time) (changed bool, err error) {
 	return true, nil
 }
 
-// Abandon is Cancel for a delivery whose queue is being deleted. It also takes
-// the dead, since nobody could redrive them afterwards.
+// Abandon is Cancel for a delivery whose queue or payload is going away. It also
+// takes the dead, since nobody could redrive them afterwards.
 func (d *Delivery) Abandon(now time.Time) (changed bool, err error) {
 	if d.State != Dead {
 		return d.Cancel(now)
@@ -94,19 +94,21 @@ func (d *Delivery) Redrive(p Policy, now time.Time) error {
 
 // Replay makes a waiting delivery due now, and is a Redrive of a dead one.
 // With force it revives any finished delivery, whatever its redrives or deadline.
-func (d *Delivery) Replay(force bool, p Policy, now time.Time) error {
-	if d.State.Waiting() {
-		d.DueAt = earliest(d.DueAt, now)
-		return nil
-	}
-	if !force || d.State.Live() {
-		return d.Redrive(p, now)
-	}
-	if d.pastDeadline(now) {
+func (d *Delivery) Replay(force bool, p Policy, now time.Time) (changed bool, err error) {
+	switch {
+	case d.State.Waiting():
+		changed, d.DueAt = d.DueAt.After(now), earliest(d.DueAt, now)
+		return changed, nil
+	case d.Erased:
+		return false, ErrErased
+	case !force || d.State.Live():
+		err := d.Redrive(p, now)
+		return err == nil, err
+	case d.pastDeadline(now):
 		d.Deadline = time.Time{}
 	}
 	d.revive(now)
-	return nil
+	return true, nil
 }
 
 func (d *Delivery) revive(now time.Time) {

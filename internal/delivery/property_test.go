@@ -56,7 +56,7 @@ func TestReceiptsRoundTrip(t *testing.T) {
 var anyStep = rapid.SampledFrom([]string{
 	"claim", "claim", "claim", "claim", "nack", "lose", "throttled", "unavailable", "permanent", "unknown", "release",
 	"extend", "ack", "obsolete", "pause", "resume", "cancel", "abandon", "redrive", "replay", "force", "dismiss",
-	"resolve", "deadline",
+	"resolve", "deadline", "correct", "rekey", "erase",
 })
 
 func anyPolicy(t *rapid.T) Policy {
@@ -92,6 +92,8 @@ func checkShape(t *rapid.T, d *Delivery) {
 		"only finished work has an end":      d.FinishedAt.IsZero() == d.State.Live(),
 		"only dead work has a dead reason":   (d.DeadReason != "") == (d.State == Dead),
 		"only leased work has a note":        d.Noted == "" || d.State == Leased,
+		"erased work is never due again":     !d.Erased || !d.State.Live() && d.State != Dead || d.Noted == Cancelled,
+		"erased work has no error text":      !d.Erased || d.Error == "",
 		"pending work was never attempted":   d.State != Pending || d.Attempts == 0,
 		"every attempt is in the history":    len(d.History) == min(d.Attempts, limit.History),
 	} {
@@ -109,7 +111,7 @@ func checkStep(t *rapid.T, step string, before *Delivery, l *life) {
 		"an ack is final":            !done || l.State == before.State || step == "force",
 		"attempts never restart":     l.Attempts >= before.Attempts,
 		"maybe_sent is never undone": l.MaybeSent || !before.MaybeSent,
-		"the key stays":              l.Key() == before.Key(),
+		"the key stays":              l.Key() == before.Key() || step == "rekey" && !l.MaybeSent && l.Had(before.Key()),
 		"attempts are bounded":       !retried || !charged || l.Budget.Spent < l.policy.MaxAttempts,
 		"retries are bounded":        !retried || l.DueAt.Sub(l.Budget.Since) <= l.policy.GiveUpAfter,
 		"redrives are bounded":       l.Redrives == before.Redrives || l.Redrives <= l.policy.MaxRedrives || step == "force",

@@ -18,6 +18,9 @@ func (d *Delivery) Ack(r Receipt, outcome Outcome, reason string, now time.Time)
 	case a == nil || d.State == Paused || d.State == Cancelled:
 		return d.markLateAck(r), ErrStaleReceipt
 	}
+	if d.Erased {
+		reason = ""
+	}
 	a.LateAck = d.State != Leased
 	a.Outcome, a.Reason, a.FinishedAt = outcome, reason, now
 	if outcome == OutcomeObsolete {

@@ -80,7 +80,12 @@ func (l *life) do(step string) error {
 	case "redrive":
 		return l.Redrive(l.policy, l.now)
 	case "replay", "force":
-		return l.Replay(step == "force", l.policy, l.now)
+		return drop(l.Replay(step == "force", l.policy, l.now))
+	case "correct", "rekey":
+		return l.Correct(step == "rekey", false)
+	case "erase":
+		l.Erase(l.now)
+		return nil
 	case "dismiss":
 		return drop(l.Dismiss(l.now))
 	case "resolve":
@@ -115,6 +120,7 @@ func (l *life) verdict(step string) string {
 	err := l.do(step)
 	for word, refusal := range map[string]error{
 		"-": ErrWrongState, "busy": ErrLeased, "stale": ErrStaleReceipt, "limit": ErrRedriveLimit, "late": ErrPastDeadline,
+		"unsafe": ErrMaybeSent, "erased": ErrErased,
 	} {
 		if errors.Is(err, refusal) {
 			return word
@@ -163,6 +169,18 @@ func TestStateTable(t *testing.T) {
 		expired    -       -         -          -          -         -         retrying  -          -
 		cancelled  -       -         cancelled  cancelled  -         -         retrying  -          -
 		dismissed  -       -         -          -          -         -         retrying  dismissed  -`)
+	checkTable(t, `
+		from       correct   rekey    erase
+		pending    pending   pending  cancelled
+		retrying   retrying  unsafe   cancelled
+		leased     -         -        leased
+		paused     paused    unsafe   cancelled
+		dead       dead      unsafe   cancelled
+		delivered  -         -        delivered
+		obsolete   -         -        obsolete
+		expired    -         -        expired
+		cancelled  -         -        cancelled
+		dismissed  -         -        dismissed`)
 }
 
 func checkTable(t *testing.T, table string) {
@@ -212,6 +230,9 @@ func TestTimelines(t *testing.T) {
 		"claim deadline nack":      "expired",
 		"claim deadline permanent": "dead",
 
+		"claim erase nack":                                                "cancelled",
+		"claim erase ack":                                                 "delivered",
+		"claim ack erase force":                                           "erased",
 		"claim lose pause resume ack":                                     "stale",
 		"claim permanent redrive ack":                                     "stale",
 		"claim ack force ack":                                             "stale",

@@ -99,7 +99,8 @@ func checkRepeat(d *draft, earlier *store.NewEvent) error {
 	sameQueues := earlier.Named == (len(d.Queues) > 0) && (!earlier.Named || slices.Equal(earlier.Queues(), d.Queues))
 	var differs string
 	switch {
-	case !bytes.Equal(earlier.Payload, d.Payload):
+	// Nothing is left of an erased payload to compare with, and a repeat must not bring it back.
+	case len(earlier.Payload) > 0 && !bytes.Equal(earlier.Payload, d.Payload):
 		differs = "another payload"
 	case earlier.Topic != d.Topic:
 		differs = "another topic"

@@ -1,13 +1,10 @@
 package publish
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"time"
-	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
 	"github.com/reknock/reknock/client"
@@ -30,11 +27,10 @@ func newDraft(who auth.Caller, e client.Event) draft {
 		refuse.UnlessID("entity", e.Entity),
 		checkRoute(e),
 		who.NeedsRoute(&e, e.Queues),
-		checkPayload(e.Payload),
+		refuse.UnlessPayload(e.Payload),
 		checkTiming(e),
 	)}
 	if d.ID == "" {
-		// Time-ordered ids go at the end of their index, where random ones would dirty all of it.
 		d.ID, d.generatedID = uuid.Must(uuid.NewV7()).String(), true
 	}
 	d.Queues = slices.Compact(slices.Sorted(slices.Values(e.Queues)))
@@ -51,34 +47,6 @@ func checkRoute(e client.Event) error {
 		}
 	}
 	return refuse.UnlessFew("queues", len(e.Queues), limit.Batch)
-}
-
-func checkPayload(payload []byte) error {
-	const field = "payload"
-	switch {
-	case len(payload) > limit.Payload:
-		return refuse.Field(client.CodeTooLarge, field,
-			"is %d bytes, and may be %d at most; store it elsewhere and send a reference", len(payload), limit.Payload)
-	case !utf8.Valid(payload):
-		return refuse.Field(client.CodeMalformed, field, "is not UTF-8, as JSON must be; send binary data in base64")
-	case tooDeep(payload):
-		return refuse.Field(client.CodeTooLarge, field, "is nested more than %d deep", limit.JSONDepth)
-	}
-	return nil
-}
-
-// tooDeep expects valid JSON.
-func tooDeep(payload []byte) bool {
-	if bytes.Count(payload, []byte("["))+bytes.Count(payload, []byte("{")) <= limit.JSONDepth {
-		return false
-	}
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(payload), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	for tokens.StackDepth() <= limit.JSONDepth {
-		if _, err := tokens.ReadToken(); err != nil {
-			return false
-		}
-	}
-	return true
 }
 
 func checkTiming(e client.Event) error {

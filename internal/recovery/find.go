@@ -2,13 +2,11 @@ package recovery
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -43,7 +41,7 @@ func (r *Recovery) Delivery(ctx context.Context, who auth.Caller, id string) (cl
 func (r *Recovery) Deliveries(
 	ctx context.Context, who auth.Caller, f client.DeliveryFilter, page client.Page,
 ) (list client.List[client.Delivery], err error) {
-	filter := store.Filter{State: delivery.State(f.State), EventID: f.EventID, Entity: f.Entity, Class: f.Class}
+	filter := store.Filter{State: delivery.State(f.State), EventID: f.EventID, Key: f.Key, Entity: f.Entity, Class: f.Class}
 	if filter.Queues, err = who.Queues(f.Queue); err != nil {
 		return list, err
 	}
@@ -85,26 +83,4 @@ func (r *Recovery) Audit(
 		return v.AuditTrail(filter, store.Page(page))
 	})
 	return showList(found, showAuditEntry), err
-}
-
-func filterOf(queue string, s client.Selector) (f store.Filter, err error) {
-	f = store.Filter{
-		Queues: []string{queue}, EventID: s.EventID, Entity: s.Entity, Class: s.Class, MaybeSent: s.MaybeSent,
-		FinishedAfter: s.DeadAfter.Std(), FinishedBefore: s.DeadBefore.Std(),
-	}
-	if s.DeliveryIDs != nil {
-		f.IDs = make([]delivery.ID, len(s.DeliveryIDs))
-	}
-	for i := 0; i < len(f.IDs) && err == nil; i++ {
-		f.IDs[i], err = parseID(fmt.Sprintf("delivery_ids[%d]", i), s.DeliveryIDs[i])
-	}
-	return f, err
-}
-
-func parseID(field, given string) (delivery.ID, error) {
-	id, ok := delivery.ParseID(given)
-	if !ok {
-		return 0, refuse.Invalid(field, "is not a delivery id, which looks like %s", delivery.ID(42))
-	}
-	return id, nil
 }

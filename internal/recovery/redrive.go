@@ -11,7 +11,6 @@ import (
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/store"
 )
@@ -27,7 +26,8 @@ type plan struct {
 func (r *Recovery) StartRedrive(ctx context.Context, who auth.Caller, queue string, request client.RedriveRequest) (client.Redrive, error) {
 	reason, reasonErr := refuse.UnlessReason(request.Reason)
 	filter, filterErr := filterOf(queue, request.Selector)
-	if err := cmp.Or(who.NeedsQueue(queue), reasonErr, filterErr, checkLimit(request), checkID(request.ID)); err != nil {
+	most, boundErr := boundOf(request.Selector, request.Limit, "redrive")
+	if err := cmp.Or(who.NeedsQueue(queue), reasonErr, filterErr, boundErr, checkID(request.ID)); err != nil {
 		return client.Redrive{}, err
 	}
 	id := cmp.Or(request.ID, uuid.Must(uuid.NewV7()).String())
@@ -35,7 +35,7 @@ func (r *Recovery) StartRedrive(ctx context.Context, who auth.Caller, queue stri
 	// The search may be long, so it runs on a snapshot and holds up no live traffic.
 	p, err := store.Read(ctx, r.store, func(v *store.View) (plan, error) {
 		p := plan{Redrive: store.Redrive{ID: id, Queue: queue, Actor: who.Name, Reason: reason}}
-		err := p.choose(v, filter, cmp.Or(request.Limit, limit.Selection))
+		err := p.choose(v, filter, most)
 		return p, err
 	})
 	if err != nil {
@@ -49,14 +49,6 @@ func (r *Recovery) StartRedrive(ctx context.Context, who auth.Caller, queue stri
 		r.log.Info("redrive started", "redrive_id", id, "queue", queue, "actor", who.Name, "selected", len(p.selection))
 	}
 	return r.Redrive(ctx, who, id)
-}
-
-// checkLimit makes sure that a redrive is bounded, by a number or by what it names.
-func checkLimit(request client.RedriveRequest) error {
-	if request.Limit == 0 && request.DeliveryIDs == nil && request.EventID == "" {
-		return refuse.Invalid("limit", "is required unless delivery_ids or event_id is given: say how many to redrive at most")
-	}
-	return refuse.UnlessCount("limit", request.Limit, limit.Selection)
 }
 
 func checkID(id string) error {
@@ -87,7 +79,7 @@ func (p *plan) choose(v *store.View, filter store.Filter, most int) error {
 	return v.EachDead(filter, func(d *store.Summary) bool {
 		switch err := d.CanRedrive(policy, v.Now); {
 		case err == nil:
-			p.selection = append(p.selection, store.Selected{ID: d.ID, Redrives: d.Redrives})
+			p.selection = append(p.selection, selected(d))
 		case errors.Is(err, delivery.ErrPastDeadline):
 			p.PastDeadline++
 		default:

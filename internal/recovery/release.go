@@ -2,9 +2,9 @@ package recovery
 
 import (
 	"context"
+	"slices"
 
 	"github.com/reknock/reknock/internal/catalog"
-	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/wake"
 )
@@ -46,17 +46,7 @@ func revive(tx *store.Tx, queue string, selection []store.Selected) (released []
 	if err != nil {
 		return nil, err
 	}
-	ids := make([]delivery.ID, len(selection))
-	for i, s := range selection {
-		ids[i] = s.ID
-	}
-	found, err := tx.Deliveries(ids...)
+	dead, err := stillDead(tx, selection)
 	policy := q.Policy()
-	for _, s := range selection {
-		// One that another redrive has had since may be dead again, but that is not the death that was chosen.
-		if d := found[s.ID]; d != nil && d.Redrives == s.Redrives && d.Redrive(policy, tx.Now) == nil {
-			released = append(released, d)
-		}
-	}
-	return released, err
+	return slices.DeleteFunc(dead, func(d *store.Delivery) bool { return d.Redrive(policy, tx.Now) != nil }), err
 }

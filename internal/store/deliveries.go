@@ -22,28 +22,31 @@ type Delivery struct {
 type saved struct {
 	state      delivery.State
 	finishedAt time.Time
+	redrives   int
 	redriveSeq int64
 }
 
-func (d *Delivery) markSaved() { d.saved = saved{d.State, d.FinishedAt, d.redriveSeq} }
+func (d *Delivery) markSaved() { d.saved = saved{d.State, d.FinishedAt, d.Redrives, d.redriveSeq} }
 
 // The columns of a delivery, in the order of fields. History comes after them.
 const (
 	fixedColumns    = "id, queue, event_seq, event_id, entity, first_seen_at"
 	changingColumns = "state, attempts, redrives, budget_since, spent, throttles, class, error, maybe_sent, " +
-		"dead_reason, noted, fenced, first_attempt_at, due_at, lease_until, deadline, finished_at, request_id, redrive_seq"
+		"dead_reason, noted, fenced, first_attempt_at, due_at, lease_until, deadline, finished_at, request_id, redrive_seq, " +
+		"corrected, rekeys, erased"
 	summaryColumns  = fixedColumns + ", " + changingColumns
 	deliveryColumns = summaryColumns + ", history"
 )
 
 // fields returns the fields of summaryColumns, and then more.
 func (d *Delivery) fields(more ...any) []any {
-	const room = 29 // these, the history, and three of an event
+	const room = 32 // these, the history, and three of an event
 	return append(append(make([]any, 0, room),
 		(*int64)(&d.ID), &d.Queue, &d.eventSeq, &d.EventID, &d.Entity, &d.FirstSeenAt,
 		(*string)(&d.State), &d.Attempts, &d.Redrives, &d.Budget.Since, &d.Budget.Spent, &d.Budget.Throttles,
 		&d.Class, &d.Error, &d.MaybeSent, (*string)(&d.DeadReason), (*string)(&d.Noted), &d.Fenced,
 		&d.FirstAttemptAt, &d.DueAt, &d.LeaseUntil, &d.Deadline, &d.FinishedAt, &d.RequestID, &d.redriveSeq,
+		&d.Corrected, &d.Rekeys, &d.Erased,
 	), more...)
 }
 
@@ -76,8 +79,11 @@ func tableOf(state delivery.State) *deliveryTable {
 // only way that one changes, and so it also keeps the counts and tells those who are waiting.
 func (tx *Tx) Save(deliveries ...*Delivery) error {
 	for _, d := range deliveries {
-		if d.State != delivery.Leased {
+		if d.State != delivery.Leased || d.Erased { // an erased one has no payload to show a repeated claim
 			d.RequestID = ""
+		}
+		if d.Redrives != d.saved.redrives && d.redriveSeq == d.saved.redriveSeq {
+			d.redriveSeq = 0 // replayed by itself: its last redrive goes on counting it as it ended
 		}
 	}
 	for _, table := range deliveryTables {

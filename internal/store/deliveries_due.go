@@ -21,9 +21,12 @@ type Work struct {
 	Payload []byte
 }
 
+const payloadSize = "CASE WHEN corrected THEN (SELECT octet_length(c.payload) FROM corrections c WHERE delivery_id = d.id) " +
+	"ELSE octet_length(payload) END"
+
 var (
 	selectWork = "SELECT d." + strings.ReplaceAll(deliveryColumns, ", ", ", d.") +
-		", topic, octet_length(payload), " + smallPayload + " FROM live d JOIN events e ON e.seq = d.event_seq "
+		", topic, " + payloadSize + ", " + smallPayload + " FROM live d JOIN events e ON e.seq = d.event_seq "
 
 	selectDue  = selectWork + `WHERE queue = $1 AND ` + isWaiting + ` AND due_at <= $2 ORDER BY due_at, d.id LIMIT $3`
 	selectHeld = selectWork +
@@ -67,7 +70,7 @@ func (v *View) work(sql string, args ...any) ([]*Work, error) {
 		return nil
 	})
 	for i := 0; i < len(rows) && err == nil; i++ {
-		rows[i].Payload, err = v.payload(rows[i].eventSeq, rows[i].Payload)
+		rows[i].Payload, err = v.payloadOf(&rows[i].Delivery, rows[i].Payload)
 	}
 	return rows, err
 }

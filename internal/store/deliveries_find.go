@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
@@ -13,6 +15,7 @@ type Filter struct {
 	State          delivery.State
 	IDs            []delivery.ID
 	EventID        string
+	Key            string
 	Entity         string
 	Class          string
 	MaybeSent      *bool
@@ -112,12 +115,31 @@ func (v *View) where(f Filter) (w where, err error) {
 		w.and("id "+v.conn.oneOf("?"), numbers(f.IDs))
 	}
 	if f.EventID != "" {
-		var ids []delivery.ID
-		var e *Event
-		if e, err = v.Event(f.EventID); e != nil {
-			ids = e.DeliveryIDs()
-		}
+		ids, eventErr := v.idsOfEvent(delivery.EventDigest(f.EventID))
+		err = eventErr
+		w.and("id "+v.conn.oneOf("?"), numbers(ids))
+	}
+	if f.Key != "" {
+		ids, keyErr := v.idsWithKey(f.Key)
+		err = cmp.Or(err, keyErr)
 		w.and("id "+v.conn.oneOf("?"), numbers(ids))
 	}
 	return w, err
+}
+
+func (v *View) idsOfEvent(digest string) (ids []delivery.ID, err error) {
+	found, err := v.eventsWithDigests([]string{digest})
+	for _, e := range found {
+		ids = e.DeliveryIDs()
+	}
+	return ids, err
+}
+
+func (v *View) idsWithKey(key string) ([]delivery.ID, error) {
+	siblings, err := v.idsOfEvent(delivery.EventDigestIn(key))
+	if err != nil {
+		return nil, err
+	}
+	found, err := v.Deliveries(siblings...)
+	return slices.DeleteFunc(siblings, func(id delivery.ID) bool { return found[id] == nil || !found[id].Had(key) }), err
 }

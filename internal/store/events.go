@@ -37,12 +37,9 @@ func (e *Event) Queues() []string { return mapped(e.FanOut, func(b Branch) strin
 
 const eventColumns = "seq, id, topic, entity, named, fan_out, published_at"
 
-// smallPayload is NULL for a payload that must be fetched by itself. A database may
-// send all rows before the first is read, and a batch of large ones is a gigabyte.
-const smallPayload = "CASE WHEN octet_length(payload) <= 16384 THEN payload END"
-
 func (e *Event) fields(fanOut *string) []any {
-	return []any{&e.seq, &e.ID, &e.Topic, &e.Entity, &e.Named, fanOut, &e.PublishedAt, &e.payload}
+	const room = 9 // these, and the digest
+	return append(make([]any, 0, room), &e.seq, &e.ID, &e.Topic, &e.Entity, &e.Named, fanOut, &e.PublishedAt, &e.payload)
 }
 
 // Event returns the event with that id, or nil.
@@ -53,31 +50,23 @@ func (v *View) Event(id string) (*Event, error) {
 
 // Events returns those of ids that exist.
 func (v *View) Events(ids []string) (map[string]*Event, error) {
-	found := map[string]*Event{}
 	if len(ids) == 0 {
-		return found, nil
+		return nil, nil
 	}
-	sql := `SELECT ` + eventColumns + `, ` + smallPayload + ` FROM events WHERE id ` + v.conn.oneOf("$1") + v.conn.locking(forRepeat)
-	return found, v.each(sql, []any{ids}, func(scan scanner) error {
+	return v.eventsWithDigests(mapped(ids, delivery.EventDigest))
+}
+
+// eventsWithDigests returns events under their ids.
+func (v *View) eventsWithDigests(digests []string) (map[string]*Event, error) {
+	found := map[string]*Event{}
+	sql := `SELECT ` + eventColumns + `, ` + smallPayload + ` FROM events WHERE digest ` + v.conn.oneOf("$1") + v.conn.locking(forRepeat)
+	return found, v.each(sql, []any{digests}, func(scan scanner) error {
 		var fanOut string
 		e := &Event{}
 		scan(e.fields(&fanOut)...)
 		found[e.ID] = e
 		return json.Unmarshal([]byte(fanOut), &e.FanOut)
 	})
-}
-
-// Payload returns the bytes of an event that was read from the store.
-func (v *View) Payload(e *Event) ([]byte, error) {
-	return v.payload(e.seq, e.payload)
-}
-
-func (v *View) payload(seq int64, small []byte) (payload []byte, err error) {
-	if len(small) > 0 {
-		return small, nil
-	}
-	_, err = v.one(`SELECT payload FROM events WHERE seq = $1`, []any{seq}, &payload)
-	return payload, err
 }
 
 // NewEvent is an event on its way in, with a delivery for each branch of its FanOut.
@@ -87,7 +76,7 @@ type NewEvent struct {
 	Deliveries []delivery.Delivery
 }
 
-var intoEvents = into("events", eventColumns+", payload").racingOn("id")
+var intoEvents = into("events", eventColumns+", payload, digest").racingOn("digest")
 
 // AddEvents stores events with their deliveries. It gives the deliveries their
 // ids, in order, and fills them in on each event's FanOut.
@@ -110,7 +99,7 @@ func (tx *Tx) AddEvents(events []*NewEvent) error {
 			return err
 		}
 		e.payload = e.Payload
-		rows[i] = e.fields(new(string(fanOut)))
+		rows[i] = append(e.fields(new(string(fanOut))), delivery.EventDigest(e.ID))
 	}
 	if err := tx.insert(intoEvents, rows...); err != nil {
 		return err

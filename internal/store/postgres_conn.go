@@ -122,8 +122,7 @@ func (c *postgresConn) lock(name string) error {
 func (*postgresConn) shard() int { return rand.IntN(countShards) }
 
 func (c *postgresConn) reserve(n int) ([]int64, error) {
-	ids, err := collect(&View{conn: c}, `SELECT nextval('ids') FROM generate_series(1, $1)`, []any{n},
-		func(id *int64) []any { return []any{id} })
+	ids, err := collect(&View{conn: c}, `SELECT nextval('ids') FROM generate_series(1, $1)`, []any{n}, only[int64])
 	slices.Sort(ids)
 	return ids, err
 }

@@ -69,8 +69,7 @@ func (s *surveyor) changedQueues(v *View) ([]string, error) {
 	if s.afresh.Swap(false) || latest < s.version {
 		s.version = 0
 	}
-	names, err := collect(v, `SELECT name FROM queue_changes WHERE version > $1`, []any{s.version},
-		func(name *string) []any { return []any{name} })
+	names, err := collect(v, `SELECT name FROM queue_changes WHERE version > $1`, []any{s.version}, only[string])
 	if err == nil {
 		s.version = latest
 	}

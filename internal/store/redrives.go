@@ -29,7 +29,7 @@ type Redrive struct {
 // Selected is a dead delivery as a redrive found it.
 type Selected struct {
 	ID       delivery.ID `json:"id"`
-	Redrives int         `json:"redrives"`
+	Attempts int         `json:"attempts"`
 }
 
 const redriveColumns = "seq, id, queue, actor, reason, started_at, selected, over_limit, past_deadline, released, skipped"

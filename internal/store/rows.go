@@ -34,6 +34,9 @@ func collect[T any](v *View, sql string, args []any, fields func(*T) []any) ([]T
 	return rows, err
 }
 
+// only is the fields of a row that has one column.
+func only[T any](value *T) []any { return []any{value} }
+
 // first is collect for a statement with at most one row. It returns nil for none.
 func first[T any](v *View, sql string, args []any, fields func(*T) []any) (*T, error) {
 	row := new(T)

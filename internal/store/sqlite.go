@@ -27,7 +27,9 @@ const readerPragmas = commonPragmas + `PRAGMA query_only = ON; PRAGMA cache_size
 
 // Checkpoints are ten times rarer than SQLite's default, so that a page which
 // changes often is copied into the database file once, not ten times.
+// secure_delete overwrites what an erase removes, and the older copies of it that updates leave.
 const writerPragmas = commonPragmas + `
+	PRAGMA secure_delete = ON;
 	PRAGMA cache_size = -32768;
 	PRAGMA temp_store = MEMORY;
 	PRAGMA wal_autocheckpoint = 10000;

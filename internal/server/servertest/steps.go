@@ -134,3 +134,9 @@ func (s *Server) Token(grant string) string {
 	s.Helper()
 	return As[client.NewToken](s.Post("token/create", grant)).Secret
 }
+
+// Act does something to a delivery. more is the body's fields besides the reason, if any.
+func (s *Server) Act(verb, id string, more ...string) Answer {
+	s.Helper()
+	return s.Post("delivery/"+verb+"/"+id, "{"+strings.Join(append([]string{`"reason":"r"`}, more...), ",")+"}")
+}

@@ -31,11 +31,18 @@ CREATE TABLE events (
     seq          bigint PRIMARY KEY,
     published_at timestamptz NOT NULL,
     named        boolean NOT NULL,
-    id           text COLLATE "C" NOT NULL UNIQUE,
+    id           text NOT NULL,
+    digest       text COLLATE "C" NOT NULL UNIQUE,
     topic        text NOT NULL,
-    entity       text NOT NULL,
+    entity       text COLLATE "C" NOT NULL,
     fan_out      text NOT NULL,
     payload      bytea NOT NULL -- not json or jsonb: its bytes must stay as they are
+);
+CREATE INDEX events_unrouted ON events (entity, seq) WHERE fan_out = '[]' AND entity <> '';
+
+CREATE TABLE corrections (
+    delivery_id bigint PRIMARY KEY,
+    payload     bytea NOT NULL
 );
 
 -- Wide columns come first, so that rows carry no padding.
@@ -58,7 +65,10 @@ CREATE TABLE live (
     redrives         integer NOT NULL,
     spent            integer NOT NULL,
     throttles        integer NOT NULL,
+    rekeys           integer NOT NULL,
     maybe_sent       boolean NOT NULL,
+    corrected        boolean NOT NULL,
+    erased           boolean NOT NULL,
     fenced           boolean NOT NULL,
     queue            text COLLATE "C" NOT NULL,
     event_id         text NOT NULL,

@@ -32,13 +32,22 @@ INSERT INTO ids VALUES (0);
 
 CREATE TABLE events (
     seq          INTEGER PRIMARY KEY,
-    id           TEXT NOT NULL UNIQUE,
+    id           TEXT NOT NULL,
+    digest       TEXT NOT NULL UNIQUE, -- of id. Keys begin with it, so one index serves ids and keys
     topic        TEXT NOT NULL,
     entity       TEXT NOT NULL,
     named        INTEGER NOT NULL, -- the publisher named the queues
     fan_out      TEXT NOT NULL,    -- JSON: [{id, queue}]. It spares deliveries an index by event
     published_at INTEGER NOT NULL,
-    payload      BLOB NOT NULL     -- last, so that reading the rest never walks its overflow pages
+    payload      BLOB NOT NULL     -- last, so that reading the rest never walks its overflow pages. Empty once erased
+) STRICT;
+-- Other events are found through their deliveries.
+CREATE INDEX events_unrouted ON events (entity) WHERE fan_out = '[]' AND entity <> '';
+
+-- The payloads of those deliveries that have their own.
+CREATE TABLE corrections (
+    delivery_id INTEGER PRIMARY KEY,
+    payload     BLOB NOT NULL
 ) STRICT;
 
 -- A delivery is a row of live or of finished, which have the same columns. Claims
@@ -69,6 +78,9 @@ CREATE TABLE live (
     finished_at      INTEGER,
     request_id       TEXT NOT NULL,
     redrive_seq      INTEGER NOT NULL,
+    corrected        INTEGER NOT NULL,
+    rekeys           INTEGER NOT NULL,
+    erased           INTEGER NOT NULL,
     history          TEXT NOT NULL -- JSON
 ) STRICT;
 -- A row is in at most one of the first two, so together they cost what one index would.
@@ -103,6 +115,9 @@ CREATE TABLE finished (
     finished_at      INTEGER NOT NULL,
     request_id       TEXT NOT NULL,
     redrive_seq      INTEGER NOT NULL,
+    corrected        INTEGER NOT NULL,
+    rekeys           INTEGER NOT NULL,
+    erased           INTEGER NOT NULL,
     history          TEXT NOT NULL
 ) STRICT;
 CREATE INDEX finished_by_queue ON finished (queue);
@@ -144,7 +159,7 @@ CREATE TABLE redrive_counts (
 CREATE TABLE selections (
     redrive_seq INTEGER NOT NULL,
     part        INTEGER NOT NULL,
-    deliveries  TEXT NOT NULL, -- JSON: [{id, redrives}]
+    deliveries  TEXT NOT NULL, -- JSON: [{id, attempts}]
     PRIMARY KEY (redrive_seq, part)
 ) STRICT;
 

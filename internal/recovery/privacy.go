@@ -1,0 +1,118 @@
+package recovery
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/auth"
+	"github.com/reknock/reknock/internal/clean"
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/store"
+)
+
+// Reveal returns the payload of a delivery, once it is on disk that the caller has seen it.
+func (r *Recovery) Reveal(ctx context.Context, who auth.Caller, id, reason string) ([]byte, error) {
+	entry := store.AuditEntry{Actor: who.Name, Action: "payload", Reason: clean.Text(strings.TrimSpace(reason), limit.Text), Result: "revealed"}
+	return store.Write(ctx, r.store, func(tx *store.Tx) ([]byte, error) {
+		d, err := loadDelivery(&tx.View, who, id)
+		if err != nil {
+			return nil, err
+		} else if d.Erased {
+			return nil, refuse.With(client.CodeNotFound, "the payload of delivery %s was erased; the audit trail says by whom", d.ID)
+		}
+		payload, err := tx.PayloadOf(d)
+		return payload, cmp.Or(err, tx.Audit(entry.About(d)))
+	})
+}
+
+// eventsPerErase keeps a commit short. One event is never split, however wide it is.
+const eventsPerErase = 100
+
+// erasure is how far an erase has come.
+type erasure struct {
+	result client.Erased
+	entry  store.AuditEntry
+	left   []string // event ids
+}
+
+// Erase removes the payloads of an event or of an entity's events, a batch per commit.
+// If it is cut short, it can simply be repeated.
+func (r *Recovery) Erase(ctx context.Context, who auth.Caller, request client.EraseRequest) (client.Erased, error) {
+	reason, err := refuse.UnlessReason(request.Reason)
+	if (request.ID == "") == (request.Entity == "") {
+		err = refuse.Invalid("id", "or entity is required, and not both")
+	}
+	// A payload is shared by all queues of its event.
+	if err := cmp.Or(who.NeedsEverything(), err); err != nil {
+		return client.Erased{}, err
+	}
+	e := erasure{entry: store.AuditEntry{Actor: who.Name, Action: "erase", Reason: reason}}
+	e.left, err = store.Read(ctx, r.store, func(v *store.View) ([]string, error) {
+		if request.Entity != "" {
+			return v.EventsAbout(request.Entity)
+		}
+		_, _, err := loadEvent(v, who, request.ID)
+		return []string{request.ID}, err
+	})
+	for e.result.Events = len(e.left); err == nil && len(e.left) > 0; {
+		e, err = store.Write(ctx, r.store, e.step)
+	}
+	return e.result, err
+}
+
+func (e erasure) step(tx *store.Tx) (erasure, error) {
+	found, err := tx.Events(e.left[:min(len(e.left), eventsPerErase)])
+	if err != nil {
+		return e, err
+	}
+	var events []*store.Event
+	var ids []delivery.ID
+	for n := 0; n < eventsPerErase && len(e.left) > 0 && len(ids) < limit.Batch; n, e.left = n+1, e.left[1:] {
+		if event := found[e.left[0]]; event != nil {
+			events, ids = append(events, event), append(ids, event.DeliveryIDs()...)
+		}
+	}
+	// The deliveries come first: once they are locked, nobody can correct or claim them.
+	if err := e.eraseDeliveries(tx, ids); err != nil {
+		return e, err
+	}
+	err = e.erasePayloads(tx, events)
+	return e, err
+}
+
+func (e *erasure) eraseDeliveries(tx *store.Tx, ids []delivery.ID) error {
+	found, err := tx.Deliveries(ids...)
+	var erased []*store.Delivery
+	for _, id := range ids {
+		d := found[id]
+		if d == nil {
+			continue
+		}
+		was := d.State
+		if d.Erase(tx.Now) {
+			erased = append(erased, d)
+			if d.State != was || d.State == delivery.Leased {
+				countCancelled(&e.result.CancelledEvent, d)
+			}
+		}
+	}
+	return cmp.Or(err, tx.SaveAudited(e.entry, erased...))
+}
+
+// erasePayloads gives an entry of its own to an event that has no delivery to have one.
+func (e *erasure) erasePayloads(tx *store.Tx, events []*store.Event) error {
+	erased, err := tx.ErasePayloads(events)
+	var entries []store.AuditEntry
+	for _, event := range erased {
+		if e.result.Erased++; len(event.FanOut) == 0 {
+			entry := e.entry
+			entry.EventID, entry.Result = event.ID, "erased"
+			entries = append(entries, entry)
+		}
+	}
+	return cmp.Or(err, tx.Audit(entries...))
+}

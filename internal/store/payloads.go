@@ -1,0 +1,61 @@
+package store
+
+import "github.com/reknock/reknock/internal/delivery"
+
+// smallPayload is NULL for a payload that must be fetched by itself. A database may
+// send all rows before the first is read, and a batch of large ones is a gigabyte.
+const smallPayload = "CASE WHEN octet_length(payload) <= 16384 THEN payload END"
+
+// Payload returns the bytes of an event that was read from the store. Those of an erased one are empty.
+func (v *View) Payload(e *Event) ([]byte, error) {
+	return v.payload(e.seq, e.payload)
+}
+
+// PayloadOf returns what a delivery carries: its correction, or else its event's payload.
+func (v *View) PayloadOf(d *Delivery) ([]byte, error) { return v.payloadOf(d, nil) }
+
+func (v *View) payloadOf(d *Delivery, small []byte) (payload []byte, err error) {
+	if !d.Corrected {
+		return v.payload(d.eventSeq, small)
+	}
+	_, err = v.one(`SELECT payload FROM corrections WHERE delivery_id = $1`, []any{int64(d.ID)}, &payload)
+	return payload, err
+}
+
+func (v *View) payload(seq int64, small []byte) (payload []byte, err error) {
+	if len(small) > 0 {
+		return small, nil
+	}
+	_, err = v.one(`SELECT payload FROM events WHERE seq = $1`, []any{seq}, &payload)
+	return payload, err
+}
+
+var intoCorrections = into("corrections", "delivery_id, payload").onConflict("delivery_id", replacing("payload"))
+
+// SaveCorrection stores the payload of a corrected delivery.
+func (tx *Tx) SaveCorrection(d *Delivery, payload []byte) error {
+	return tx.insert(intoCorrections, []any{int64(d.ID), payload})
+}
+
+// EventsAbout returns the ids of all events of an entity.
+func (v *View) EventsAbout(entity string) ([]string, error) {
+	const about = ` WHERE entity = $1 AND entity <> ''`
+	return collect(v, `SELECT event_id FROM live`+about+` UNION SELECT event_id FROM finished`+about+
+		` UNION SELECT id FROM events`+about+` AND fan_out = '[]'`, []any{entity}, only[string])
+}
+
+// ErasePayloads empties the payloads of events and drops their corrections. It returns the events that still had one.
+func (tx *Tx) ErasePayloads(events []*Event) (erased []*Event, err error) {
+	var deliveries []delivery.ID
+	bySeq := make(map[int64]*Event, len(events))
+	for _, e := range events {
+		deliveries, bySeq[e.seq] = append(deliveries, e.DeliveryIDs()...), e
+	}
+	if err := tx.exec(`DELETE FROM corrections WHERE delivery_id `+tx.conn.oneOf("$1"), numbers(deliveries)); err != nil {
+		return nil, err
+	}
+	seqs, err := collect(&tx.View, `UPDATE events SET payload = substr(payload, 1, 0) WHERE seq `+tx.conn.oneOf("$1")+
+		` AND octet_length(payload) > 0 RETURNING seq`,
+		[]any{mapped(events, func(e *Event) int64 { return e.seq })}, only[int64])
+	return mapped(seqs, func(seq int64) *Event { return bySeq[seq] }), err
+}
