@@ -36,7 +36,7 @@ linters:
       # The tests of the rules read like the state table, without a prefix on each word.
       - path: ^internal/delivery/.*_test\.go$
         text: dot-imports
-      - path-except: ^internal/delivery/
+      - path-except: ^internal/(delivery|redrive)/
         linters: [forbidigo]
 
   settings:
@@ -56,17 +56,20 @@ linters:
           list-mode: strict
           allow: [$gostd]
         rules:
-          files: ["**/internal/{delivery,limit,clean,wake}/*.go"]
+          files: ["**/internal/{delivery,redrive,limit,clean,wake}/*.go"]
           list-mode: strict
           allow:
             - $gostd
+            - github.com/reknock/reknock/internal/delivery$
             - github.com/reknock/reknock/internal/limit$
         store:
           files: ["**/internal/store/*.go"]
           list-mode: lax
           allow:
+            - github.com/reknock/reknock/internal/clean$
             - github.com/reknock/reknock/internal/delivery$
             - github.com/reknock/reknock/internal/limit$
+            - github.com/reknock/reknock/internal/redrive$
             - github.com/reknock/reknock/internal/wake$
           deny:
             - { pkg: github.com/reknock/reknock, desc: the store knows only the rules }
@@ -80,6 +83,7 @@ linters:
             - github.com/reknock/reknock/internal/clean$
             - github.com/reknock/reknock/internal/delivery$
             - github.com/reknock/reknock/internal/limit$
+            - github.com/reknock/reknock/internal/redrive$
             - github.com/reknock/reknock/internal/refuse$
             - github.com/reknock/reknock/internal/store$
             - github.com/reknock/reknock/internal/topic$

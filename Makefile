@@ -3,7 +3,7 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 # Its cache holds file paths, so checkouts cannot share one.
 export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.tools/lint-cache
 
-.PHONY: build test race lint bench
+.PHONY: build test race lint bench bench-find
 
 build:
 	CGO_ENABLED=0 go build -o reknock ./cmd/reknock
@@ -21,4 +21,7 @@ lint:
 	go mod tidy -diff
 
 bench:
-	go test -run '^$$' -bench . -benchtime 200000x -count 3 ./cmd/reknock
+	go test -run '^$$' -bench PublishConsumeAck -benchtime 200000x -count 3 ./cmd/reknock
+
+bench-find:
+	go test -run '^$$' -bench Find -benchtime 21x -timeout 1h ./cmd/reknock

@@ -32,7 +32,8 @@ type Delivery struct {
 	Entity         string `json:"entity,omitzero"`
 	State          State  `json:"state"`
 	Attempts       int    `json:"attempts" doc:"Leases so far."`
-	Redrives       int    `json:"redrives"`
+	Redrives       int    `json:"redrives" doc:"By a person."`
+	AutoRedrives   int    `json:"auto_redrives,omitzero"`
 	Class          string `json:"class,omitzero" doc:"Of the last failure."`
 	Error          string `json:"error,omitzero" doc:"Of the last failure."`
 	MaybeSent      bool   `json:"maybe_sent" doc:"Some attempt ended without a known outcome."`
@@ -49,7 +50,16 @@ type Delivery struct {
 // DeliveryRecord is a delivery with its history.
 type DeliveryRecord struct {
 	Delivery
-	History []Attempt `json:"history" doc:"The last 100 attempts, oldest first."`
+	History    []Attempt   `json:"history" doc:"The last 100 attempts, oldest first."`
+	Why        *Why        `json:"why,omitzero" doc:"While it is live or dead."`
+	LastChange *AuditEntry `json:"last_change,omitzero" doc:"The last thing that an operator did to it."`
+}
+
+// Why says what a delivery is waiting for.
+type Why struct {
+	Cause string `json:"cause" doc:"delayed, backing_off, paused, queue_paused, behind, due, running, auto_redrive, auto_redrives_spent or dead. More may be added."`
+	Text  string `json:"text" doc:"The same for a person."`
+	Until Time   `json:"until,omitzero" format:"date-time" doc:"If time is what it waits for."`
 }
 
 // Attempt is one try at a delivery.

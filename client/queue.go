@@ -12,16 +12,17 @@ const Hidden = "(hidden)"
 
 // QueueSettings describes one subscriber.
 type QueueSettings struct {
-	Name        string   `json:"name" doc:"Letters, digits, '.', '_' and '-', up to 128."`
-	Topics      []string `json:"topics,omitzero" doc:"Dotted names. '*' stands for one word, and a final '>' for one or more."`
-	Provider    string   `json:"provider,omitzero" doc:"The outside dependency behind the queue. Default: the queue's name."`
-	Lease       Duration `json:"lease,omitzero" pattern:"[1-9]" doc:"How long a worker has before it must ack or extend: 1s to 12h. Default: 2m."`
-	Timeout     Duration `json:"timeout,omitzero" pattern:"[1-9]" doc:"The longest that one attempt may hold its lease. Default: 1h, or lease if that is longer."`
-	Retry       Retry    `json:"retry,omitzero"`
-	MaxRedrives *int     `json:"max_redrives,omitzero" doc:"How often one delivery may be redriven: 0 to 1000. Default: 3."`
-	OnUnknown   string   `json:"on_unknown,omitzero" enum:"retry,hold" doc:"What follows an attempt whose outcome is unknown. 'hold' sends the delivery to the DLQ. Default: retry."`
-	Retention   Duration `json:"retention,omitzero" pattern:"[1-9]" doc:"How long a delivery is kept at least, once it has ended. Default: 30d."`
-	Push        *Push    `json:"push,omitzero" doc:"Makes the server deliver. Without it, workers pull."`
+	Name        string       `json:"name" doc:"Letters, digits, '.', '_' and '-', up to 128."`
+	Topics      []string     `json:"topics,omitzero" doc:"Dotted names. '*' stands for one word, and a final '>' for one or more."`
+	Provider    string       `json:"provider,omitzero" doc:"The outside dependency behind the queue. Default: the queue's name."`
+	Lease       Duration     `json:"lease,omitzero" pattern:"[1-9]" doc:"How long a worker has before it must ack or extend: 1s to 12h. Default: 2m."`
+	Timeout     Duration     `json:"timeout,omitzero" pattern:"[1-9]" doc:"The longest that one attempt may hold its lease. Default: 1h, or lease if that is longer."`
+	Retry       Retry        `json:"retry,omitzero"`
+	MaxRedrives *int         `json:"max_redrives,omitzero" doc:"How often one delivery may be redriven: 0 to 1000. Default: 3."`
+	AutoRedrive *AutoRedrive `json:"auto_redrive,omitzero" doc:"Has the server redrive some dead deliveries by itself."`
+	OnUnknown   string       `json:"on_unknown,omitzero" enum:"retry,hold" doc:"What follows an attempt whose outcome is unknown. 'hold' sends the delivery to the DLQ. Default: retry."`
+	Retention   Duration     `json:"retention,omitzero" pattern:"[1-9]" doc:"How long a delivery is kept at least, once it has ended. Default: 30d."`
+	Push        *Push        `json:"push,omitzero" doc:"Makes the server deliver. Without it, workers pull."`
 }
 
 // Retry bounds the attempts at a delivery and spaces them.
@@ -39,6 +40,15 @@ type ClassRetry struct {
 	Attempts int      `json:"attempts,omitzero" minimum:"1" doc:"Replaces max_attempts."`
 	Base     Duration `json:"base,omitzero" pattern:"[1-9]" doc:"Replaces base."`
 	Max      Duration `json:"max,omitzero" pattern:"[1-9]" doc:"Replaces max."`
+}
+
+// AutoRedrive names the deaths that time alone may mend. It never takes a permanent
+// failure, or a delivery that is held because its outcome is unknown.
+type AutoRedrive struct {
+	Classes        []string `json:"classes" minItems:"1" doc:"The classes to take, by name. There is no wildcard."`
+	Wait           Duration `json:"wait,omitzero" pattern:"[1-9]" doc:"How long a delivery is dead first, and the least time between two batches: 1s to 366d. Default: 10m."`
+	Limit          int      `json:"limit,omitzero" minimum:"1" doc:"The most in one batch, up to 1000. Default: 100."`
+	MaxPerDelivery int      `json:"max_per_delivery,omitzero" minimum:"1" doc:"How often one delivery is taken, up to 100. These do not count against max_redrives. Default: 2."`
 }
 
 // Push is the target that a queue's deliveries are sent to.

@@ -26,7 +26,7 @@ type process struct {
 }
 
 // patience is how long a process may live, so that a test which waits in vain fails and says for what.
-const patience = 3 * time.Minute
+var patience = 3 * time.Minute
 
 func launch(cmd *exec.Cmd) (*process, error) {
 	stderr, err := cmd.StderrPipe()

@@ -51,6 +51,7 @@ func New(services Services) http.Handler {
 	a.privacyRoutes()
 	a.dlqRoutes()
 	a.redriveRoutes()
+	a.progressRoutes()
 	a.tokenRoutes()
 	a.serverRoutes()
 	a.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {

@@ -62,7 +62,7 @@ func stage(s *servertest.Server, r route) example {
 	s.Publish(`{"id":"shipment:42:v3","topic":"shipment.updated","entity":"shipment:42","payload":{"status":"shipped"}}`)
 	dead := s.Fill("sms", 1)[0]
 	s.Kill("sms", "invalid_phone")
-	plan := s.Redrive("sms", `"class":"none","limit":1`)
+	plan := s.Redrive("sms", `"limit":1,"dry_run":true`)
 	waiting := s.Fill("sms", 2)[1]
 
 	parts := curl.FindStringSubmatch(r.Samples[0].Source)

@@ -26,7 +26,7 @@ func (a *api) findRoutes() {
 		path:    "delivery/get/{id}",
 		scope:   client.ScopeRead,
 		summary: "Get a delivery",
-		detail:  "With its history, and without its payload.",
+		detail:  "With its history and what it is waiting for, and without its payload.",
 		name:    "dlv_1",
 	}, func(ctx context.Context, c call, _ none) (client.DeliveryRecord, error) {
 		return a.Recovery.Delivery(ctx, c.who, c.name)
@@ -65,6 +65,17 @@ func (a *api) dlqRoutes() {
 		return a.Recovery.DLQ(ctx, c.who, c.name, in.Selector, in.Page)
 	})
 
+	get(a, route{
+		path:    "queue/dlq/groups/{queue}",
+		scope:   client.ScopeRead,
+		summary: "Sum up the dead deliveries of a queue by class",
+		detail:  "Each group has its count, its age and its commonest errors. The largest group of a page comes first.",
+		name:    "sms",
+		example: "maybe_sent=false",
+	}, func(ctx context.Context, c call, in dlqQuery) (client.List[client.Group], error) {
+		return a.Recovery.Groups(ctx, c.who, c.name, in.Selector, in.Page)
+	})
+
 	post(a, route{
 		path:    "queue/dlq/dismiss/{queue}",
 		scope:   client.ScopeOperate,
@@ -74,39 +85,5 @@ func (a *api) dlqRoutes() {
 		example: `{"class":"invalid_phone","limit":100,"reason":"these numbers no longer exist"}`,
 	}, func(ctx context.Context, c call, in client.DismissRequest) (client.Dismissed, error) {
 		return a.Recovery.Dismiss(ctx, c.who, c.name, in)
-	})
-}
-
-func (a *api) redriveRoutes() {
-	post(a, route{
-		path:    "queue/dlq/redrive/{queue}",
-		scope:   client.ScopeOperate,
-		summary: "Redrive dead deliveries",
-		detail: "Selects those that match, longest dead first, and gives each a fresh attempt budget; id, key and " +
-			"history stay. The first 1,000 are released before the answer, and the rest soon after, across restarts.",
-		name:    "sms",
-		example: `{"id":"incident-7","class":"invalid_phone","limit":100,"reason":"the numbers are fixed"}`,
-	}, func(ctx context.Context, c call, in client.RedriveRequest) (client.Redrive, error) {
-		return a.Recovery.StartRedrive(ctx, c.who, c.name, in)
-	})
-
-	get(a, route{
-		path:    "redrive/get/{id}",
-		scope:   client.ScopeRead,
-		summary: "Get the progress of a redrive",
-		detail:  "It is done once all that it released have finished.",
-		name:    "incident-7",
-	}, func(ctx context.Context, c call, _ none) (client.Redrive, error) {
-		return a.Recovery.Redrive(ctx, c.who, c.name)
-	})
-
-	get(a, route{
-		path:    "redrive/list",
-		scope:   client.ScopeRead,
-		summary: "List redrives",
-		detail:  "Newest first, each with its progress.",
-		example: "limit=20",
-	}, func(ctx context.Context, c call, in client.Page) (client.List[client.Redrive], error) {
-		return a.Recovery.Redrives(ctx, c.who, in)
 	})
 }

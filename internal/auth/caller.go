@@ -66,16 +66,20 @@ func (c Caller) NeedsQueue(queue string) error {
 	return c.unless(c.Reaches(queue), "and this call concerns another queue")
 }
 
-// Queues returns the queues that a list may show: the one that was asked for, if one was,
-// or else all of the caller's. Nil stands for every queue.
-func (c Caller) Queues(asked string) ([]string, error) {
-	switch {
-	case asked != "":
-		return []string{asked}, c.NeedsQueue(asked)
-	case c.unlimited:
-		return nil, nil
+// Queues returns the caller's queues, for a list to keep to. Nil stands for every queue.
+func (c Caller) Queues() []string {
+	if c.unlimited {
+		return nil
 	}
-	return append([]string{}, c.queues...), nil
+	return append([]string{}, c.queues...)
+}
+
+// Narrow is Queues for a list that may have been asked for one queue.
+func (c Caller) Narrow(asked string) ([]string, error) {
+	if asked == "" {
+		return c.Queues(), nil
+	}
+	return []string{asked}, c.NeedsQueue(asked)
 }
 
 // NeedsTopics refuses a caller who may not subscribe a queue to a pattern, and so hear its events.

@@ -44,8 +44,7 @@ func (c *Catalog) Get(ctx context.Context, who auth.Caller, name string) (client
 // List returns a page of the caller's queues, by name.
 func (c *Catalog) List(ctx context.Context, who auth.Caller, page client.Page) (client.List[client.Queue], error) {
 	return store.Read(ctx, c.store, func(v *store.View) (list client.List[client.Queue], err error) {
-		own, _ := who.Queues("") // only a queue that is asked for can be refused
-		found, err := v.Queues(own, store.Page(page))
+		found, err := v.Queues(who.Queues(), store.Page(page))
 		if err != nil {
 			return list, err
 		}

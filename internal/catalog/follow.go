@@ -3,9 +3,6 @@ package catalog
 import (
 	"context"
 	"log/slog"
-	"maps"
-	"slices"
-	"sync"
 
 	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/wake"
@@ -14,16 +11,16 @@ import (
 // Follow tells fn of every queue, and then of each change on any node, until ctx ends.
 // A deleted queue is nil. fn hears soon after a change, so it must decide nothing by it.
 func (c *Catalog) Follow(ctx context.Context, log *slog.Logger, fn func(name string, q *Queue)) {
-	changed := changes{bell: wake.NewBell(), names: map[string]bool{}}
-	c.store.Watch(func(news store.News) { changed.add(news.Queues) })
+	changed := wake.NewNames() // news may come out of order, so they are read afresh
+	c.store.Watch(func(news store.News) { changed.Add(news.Queues...) })
 	begun := false
-	wake.Loop(ctx, changed.bell, log, func(ctx context.Context) error {
-		names := changed.take()
+	wake.Loop(ctx, changed.Bell, log, func(ctx context.Context) error {
+		names := changed.Take()
 		queues, err := store.Read(ctx, c.store, func(v *store.View) (map[string]*Queue, error) {
 			return reread(v, names, !begun)
 		})
 		if err != nil {
-			changed.add(names)
+			changed.Add(names...)
 			return err
 		}
 		begun = true
@@ -32,29 +29,6 @@ func (c *Catalog) Follow(ctx context.Context, log *slog.Logger, fn func(name str
 		}
 		return nil
 	})
-}
-
-// changes gathers the names of changed queues. News may come out of order, so they are read afresh.
-type changes struct {
-	bell  wake.Bell
-	mu    sync.Mutex
-	names map[string]bool
-}
-
-func (c *changes) add(names []string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, name := range names {
-		c.names[name] = true
-		c.bell.Ring()
-	}
-}
-
-func (c *changes) take() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	defer clear(c.names)
-	return slices.Collect(maps.Keys(c.names))
 }
 
 // reread returns the named queues, and all others too if that is asked for or is less work.

@@ -27,6 +27,9 @@ func (q *Queue) Policy() delivery.Policy {
 		MaxRedrives: *q.MaxRedrives,
 		HoldUnknown: q.OnUnknown == "hold",
 	}
+	if a := q.AutoRedrive; a != nil {
+		p.Auto = delivery.Auto{Classes: a.Classes, Wait: a.Wait.Std(), Max: a.MaxPerDelivery}
+	}
 	for class, o := range q.Retry.ByClass {
 		p.ByClass[class] = delivery.Override{
 			Kind:  delivery.Kind(o.Kind),

@@ -2,8 +2,10 @@ package catalog
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reknock/reknock/client"
@@ -22,6 +24,9 @@ const (
 	defaultGiveUpAfter = client.Duration(24 * time.Hour)
 	defaultMaxRedrives = 3
 	defaultRetention   = client.Duration(30 * 24 * time.Hour)
+	defaultAutoWait    = client.Duration(10 * time.Minute)
+	defaultAutoLimit   = 100
+	defaultAutoMax     = 2
 	defaultPushTimeout = client.Duration(15 * time.Second)
 )
 
@@ -37,6 +42,7 @@ func Resolve(s client.QueueSettings, targets Targets) (client.QueueSettings, err
 		checkOrder("lease", s.Lease, "timeout", s.Timeout),
 		checkRetry(s.Retry),
 		refuse.UnlessCount("max_redrives", *s.MaxRedrives, limit.Redrives),
+		checkAutoRedrive(s.AutoRedrive),
 		refuse.UnlessWithin("retention", s.Retention, limit.MinRetention, limit.MaxRetention),
 		checkPush(s, targets),
 	)
@@ -57,6 +63,12 @@ func withDefaults(s client.QueueSettings) client.QueueSettings {
 	s.Retention = cmp.Or(s.Retention, defaultRetention)
 	if s.Topics == nil {
 		s.Topics = []string{}
+	}
+	if given := s.AutoRedrive; given != nil {
+		s.AutoRedrive = &client.AutoRedrive{
+			Classes: given.Classes, Wait: cmp.Or(given.Wait, defaultAutoWait),
+			Limit: cmp.Or(given.Limit, defaultAutoLimit), MaxPerDelivery: cmp.Or(given.MaxPerDelivery, defaultAutoMax),
+		}
 	}
 	if s.Push != nil {
 		s.Push = new(*s.Push)
@@ -80,13 +92,37 @@ func checkRetry(r client.Retry) error {
 
 func checkOverride(class string, o client.ClassRetry) error {
 	field := "retry.by_class." + class
-	if class == "" || class != clean.Line(class, limit.Name) {
-		return refuse.Invalid(field, "can never match: a class is one line of 1 to %d bytes", limit.Name)
-	}
 	return cmp.Or(
+		checkClass(field, class),
 		refuse.UnlessCount(field+".attempts", o.Attempts, limit.Attempts),
 		checkBackoff(field, o.Base, cmp.Or(o.Max, o.Base)),
 	)
+}
+
+func checkClass(field, class string) error {
+	if class == "" || class != clean.Line(class, limit.Name) {
+		return refuse.Invalid(field, "can never match: a class is one line of 1 to %d bytes", limit.Name)
+	}
+	return nil
+}
+
+func checkAutoRedrive(a *client.AutoRedrive) error {
+	if a == nil {
+		return nil
+	}
+	err := cmp.Or(
+		refuse.UnlessFew("auto_redrive.classes", len(a.Classes), limit.Classes),
+		refuse.UnlessWithin("auto_redrive.wait", a.Wait, limit.MinAutoWait, limit.Delay),
+		refuse.UnlessCount("auto_redrive.limit", a.Limit, limit.Batch),
+		refuse.UnlessCount("auto_redrive.max_per_delivery", a.MaxPerDelivery, limit.AutoRedrives),
+	)
+	for i := 0; i < len(a.Classes) && err == nil; i++ {
+		field := fmt.Sprintf("auto_redrive.classes[%d]", i)
+		if err = checkClass(field, a.Classes[i]); strings.Contains(a.Classes[i], "*") {
+			err = refuse.Invalid(field, "has a wildcard, and there are none: name each class that time alone may mend")
+		}
+	}
+	return err
 }
 
 func checkBackoff(field string, base, longest client.Duration) error {

@@ -41,3 +41,18 @@ func TestPrintable(t *testing.T) {
 		}
 	}
 }
+
+func TestFoldLeavesWhatErrorsHaveInCommon(t *testing.T) {
+	for text, want := range map[string]string{
+		"no such number +15550100.":                                 "no such number #.",
+		"order 0199c1de-7b1e-7c3a-9f00-aabbccddeeff: not found":     "order #: not found",
+		"connect ECONNREFUSED 10.0.3.17:5432 after 1.5s":            "connect ECONNREFUSED #:# after #",
+		"mailbox <ann.lee+x@example.com> is full (req_8fKq2)":       "mailbox <#> is full (#)",
+		"GET /v1/users/42/orders at api.example.com\n\tin résumé-7": "GET /#/users/#/orders at api.example.com in #",
+		"": "",
+	} {
+		if got := clean.Fold(text); got != want {
+			t.Errorf("%q folds to %q", text, got)
+		}
+	}
+}

@@ -44,7 +44,8 @@ func Main(args []string) int {
 
 	root, running := group("reknock", "Get failed background work through",
 		serveCommand(), demoCommand(), configCommand(), publishCommand(), queueCommand(),
-		workCommand(), statusCommand(), whyCommand(), dlqCommand(), redriveCommand(), auditCommand(), tokenCommand(),
+		workCommand(), statusCommand(), whyCommand(), deliveryCommand(), eventCommand(),
+		dlqCommand(), redriveCommand(), auditCommand(), tokenCommand(),
 	), false
 	root.Long, root.SilenceErrors, root.SilenceUsage = about, true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

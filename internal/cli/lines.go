@@ -26,10 +26,15 @@ type line struct {
 	err     error // of the input as a whole
 }
 
-// readLines reads ahead of its caller, in UTF-8 or in what a byte order mark says.
+// asUTF8 reads UTF-8, or what a byte order mark says.
+func asUTF8(input io.Reader) io.Reader {
+	return transform.NewReader(input, unicode.BOMOverride(transform.Nop))
+}
+
+// readLines reads ahead of its caller.
 func readLines(ctx context.Context, input io.Reader) <-chan line {
 	lines := make(chan line, 32)
-	reader := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), longestLine)
+	reader := bufio.NewReaderSize(asUTF8(input), longestLine)
 	go func() {
 		defer close(lines)
 		for number, more := 1, true; more; number++ {

@@ -23,6 +23,8 @@ type listing[T any] struct {
 	fetch     func(ctx context.Context, s session, args []string) iter.Seq2[T, error]
 	header    string
 	row       func(T) []any
+	below     func(T) [][]any  // further rows of an item, if it may have any
+	order     func(a, b T) int // of the table, if not the list's
 	whenEmpty string
 	long      bool // so only a screenful is shown, except in an export
 }
@@ -73,9 +75,14 @@ func (l listing[T]) print(o output, list iter.Seq2[T, error]) error {
 			o.say("%s", l.whenEmpty)
 			return
 		}
-		rows := make([][]any, len(items))
-		for i, item := range items {
-			rows[i] = l.row(item)
+		if l.order != nil {
+			slices.SortStableFunc(items, l.order)
+		}
+		var rows [][]any
+		for _, item := range items {
+			if rows = append(rows, l.row(item)); l.below != nil {
+				rows = append(rows, l.below(item)...)
+			}
 		}
 		o.table(l.header, rows)
 	})

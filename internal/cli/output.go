@@ -37,13 +37,19 @@ func (o output) say(format string, args ...any) {
 	fmt.Fprintln(o.stdout, clean.Text(fmt.Sprintf(format, args...), limit.Text))
 }
 
-// table prints rows under a header whose columns are separated by tabs.
+// aside is o for what a person should see and a script should not have to parse.
+func (o output) aside() output { return output{stdout: o.stderr, stderr: o.stderr} }
+
+// table prints rows under a header whose columns are separated by tabs. A nil cell is left blank.
 func (o output) table(header string, rows [][]any) {
 	w := tabwriter.NewWriter(o.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, header)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
+			if cell == nil {
+				continue
+			}
 			// Ids and errors come from outside: they may neither break a row nor steer the terminal.
 			if cells[i] = clean.Line(fmt.Sprint(cell), limit.Text); cells[i] == "" {
 				cells[i] = "-"

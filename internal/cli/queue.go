@@ -52,6 +52,9 @@ func notes(q client.Queue) string {
 	if q.Paused {
 		list = append(list, "paused")
 	}
+	if q.AutoRedrive != nil {
+		list = append(list, "redrives "+strings.Join(q.AutoRedrive.Classes, " ")+" by itself")
+	}
 	if q.ManagedByConfig {
 		list = append(list, "from config")
 	}
@@ -97,7 +100,7 @@ func queueDeleteCommand() *cobra.Command {
 			return err
 		}
 		return s.show(deleted, func() {
-			s.say("Deleted queue %s, and cancelled %s.", args[0], count(deleted.Cancelled, "delivery", "deliveries"))
+			s.say("Deleted queue %s, and cancelled %s.", args[0], deliveries(deleted.Cancelled))
 		})
 	})
 }

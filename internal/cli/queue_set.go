@@ -15,10 +15,11 @@ import (
 // queueChange is what the flags of queue set ask for. Zero fields change nothing.
 type queueChange struct {
 	client.QueueSettings
-	webhook               client.Webhook
-	headers               []string
-	maxRedrives           int
-	noTopics, pull, reset bool
+	webhook                       client.Webhook
+	headers                       []string
+	maxRedrives                   int
+	auto                          client.AutoRedrive
+	noTopics, noAuto, pull, reset bool
 }
 
 func queueSetCommand() *cobra.Command {
@@ -33,6 +34,7 @@ func queueSetCommand() *cobra.Command {
 	}
 	change.addFlags(cmd.Flags())
 	cmd.MarkFlagsMutuallyExclusive("topic", "no-topics")
+	cmd.MarkFlagsMutuallyExclusive("auto-redrive", "no-auto-redrive")
 	cmd.MarkFlagsMutuallyExclusive("pull", "webhook")
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		current, err := s.Queue(ctx, args[0])
@@ -70,6 +72,11 @@ func (c *queueChange) addFlags(flags *pflag.FlagSet) {
 	flags.Var(spanFlag(&c.Retry.Max), "backoff-max", "the longest backoff (default 15m)")
 	flags.Var(spanFlag(&c.Retry.GiveUpAfter), "give-up-after", "plan no retry later than this after the first attempt (default 24h)")
 	flags.IntVar(&c.maxRedrives, "max-redrives", 0, "the `number` of times that a delivery may be redriven (default 3)")
+	flags.StringSliceVar(&c.auto.Classes, "auto-redrive", nil, "redrive the dead of this `class` automatically; repeatable, and replaces the list")
+	flags.Var(spanFlag(&c.auto.Wait), "auto-redrive-wait", "how long they are dead first, and the time between batches (default 10m)")
+	flags.Var(countFlag(&c.auto.Limit), "auto-redrive-limit", "the most in one batch (default 100)")
+	flags.Var(countFlag(&c.auto.MaxPerDelivery), "auto-redrive-max", "how often one delivery is taken (default 2)")
+	flags.BoolVar(&c.noAuto, "no-auto-redrive", false, "redrive nothing automatically")
 	flags.StringVar(&c.OnUnknown, "on-unknown", "", "after an unknown outcome: retry, or hold in the DLQ (default retry)")
 	flags.Var(spanFlag(&c.Retention), "retention", "how long an ended delivery is kept at least (default 30d)")
 	flags.StringVar(&c.webhook.URL, "webhook", "", "push deliveries to this `URL`")
@@ -94,6 +101,9 @@ func (c *queueChange) applyTo(s client.QueueSettings, flags *pflag.FlagSet) (_ c
 	s.Retry.GiveUpAfter = cmp.Or(c.Retry.GiveUpAfter, s.Retry.GiveUpAfter)
 	s.OnUnknown = cmp.Or(c.OnUnknown, s.OnUnknown)
 	s.Retention = cmp.Or(c.Retention, s.Retention)
+	if s.AutoRedrive, err = c.applyToAuto(s.AutoRedrive); err != nil {
+		return s, err
+	}
 	s.Push, err = c.applyToPush(s.Push)
 	return s, err
 }
@@ -102,6 +112,23 @@ func (c *queueChange) applyTo(s client.QueueSettings, flags *pflag.FlagSet) (_ c
 func amendRange(low, high, newLow, newHigh client.Duration) (_, _ client.Duration) {
 	high = cmp.Or(newHigh, max(high, newLow))
 	return cmp.Or(newLow, min(low, high)), high
+}
+
+func (c *queueChange) applyToAuto(current *client.AutoRedrive) (*client.AutoRedrive, error) {
+	auto := c.auto
+	if current != nil && !c.noAuto {
+		auto.Wait, auto.Limit = cmp.Or(auto.Wait, current.Wait), cmp.Or(auto.Limit, current.Limit)
+		if auto.MaxPerDelivery = cmp.Or(auto.MaxPerDelivery, current.MaxPerDelivery); auto.Classes == nil {
+			auto.Classes = current.Classes
+		}
+	}
+	if auto.Classes != nil {
+		return &auto, nil
+	}
+	if auto.Wait != 0 || auto.Limit != 0 || auto.MaxPerDelivery != 0 {
+		return nil, exit(exitUsage, "the queue redrives nothing automatically; add --auto-redrive CLASS")
+	}
+	return nil, nil
 }
 
 func (c *queueChange) applyToPush(current *client.Push) (*client.Push, error) {

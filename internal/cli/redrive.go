@@ -2,91 +2,162 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"time"
+	"errors"
+	"iter"
+	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reknock/reknock/client"
 )
 
-const progressInterval = 250 * time.Millisecond
-
 func redriveCommand() *cobra.Command {
 	var request client.RedriveRequest
-	var wait bool
+	var how applying
 	cmd := &cobra.Command{
 		Use:   "redrive QUEUE",
 		Short: "Give chosen dead deliveries another round of attempts",
-		Long: `Give the dead deliveries that match a fresh attempt budget, longest dead first.
-No other subscriber hears of it. 'reknock dlq list' with the same filters shows them.
+		Long: `Give the dead deliveries that match a fresh attempt budget, longest dead first. No other
+subscriber hears of it. It shows its plan, asks, and then releases exactly that plan.
 
-The exit code is 4 if nothing matched, and 1 if any was refused or, with --wait, failed again.`,
+The exit code is 4 if nothing matched, and 1 if any was refused or failed again, or if the
+redrive stopped. For a queue named like one of the commands below, end with: -- QUEUE`,
 		Example: `  reknock redrive sms --event shipment:42:v3 --reason 'the number is fixed'
-  reknock redrive sms --class http_503 --limit 500 --reason 'the provider is back' --wait`,
+  reknock redrive sms --class http_503 --limit 5000 --canary 5 --rate 50/s \
+      --stop-if-failing 0.1 --reason 'the provider is back'`,
 		Args: oneArgument,
 	}
 	flags := cmd.Flags()
 	selectorFlags(flags, &request.Selector)
 	reasonFlag(cmd, &request.Reason)
-	flags.Var(countFlag(&request.Limit), "limit", "the most to redrive; required unless --event or --delivery is given")
-	flags.StringVar(&request.ID, "id", "", "a name for the redrive; the same again shows its progress and releases nothing more")
-	flags.BoolVar(&wait, "wait", false, "wait until all have finished")
-	cmd.MarkFlagsOneRequired("limit", "event", "delivery")
+	limitFlag(cmd, &request.Limit, "redrive")
+	flags.Var(parsed{"rate", func(text string) error { return request.Rate.UnmarshalText([]byte(text)) }},
+		"rate", "release no faster than this, such as 50/s or 600/m")
+	flags.Var(countFlag(&request.Canary), "canary", "release this many, and the rest only once they are delivered")
+	flags.Var(shareFlag(&request.StopIfFailing), "stop-if-failing", "stop once more than this share of at least ten have failed, such as 0.1")
+	flags.StringVar(&request.ID, "id", "", "a name for the redrive; the same again is the same redrive, whatever the other flags say")
+	dryRun := flags.Bool("dry-run", false, "only show the plan; 'redrive apply' can start it within 24h")
+	how.addFlags(cmd)
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "yes")
+	cmd.AddCommand(redriveListCommand(), redriveShowCommand(), redriveApplyCommand(), redriveStopCommand())
 
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		request.DryRun = true
 		r, err := s.StartRedrive(ctx, args[0], request)
-		if err == nil && r.State == client.RedriveRunning {
-			s.warnIfPaused(ctx, r.Queue)
-		}
-		if err == nil && wait {
-			r, err = follow(ctx, s, r)
-		}
 		if err != nil {
 			return err
+		} else if *dryRun && r.Selected > 0 {
+			return s.show(r, func() { tellRedrive(s.output, r) })
 		}
-		if err := s.show(r, func() { s.say("Redrive %s is %s: %s.", r.ID, r.State, progressOf(r)) }); err != nil {
-			return err
-		}
-		return verdictOn(r)
+		return how.apply(ctx, s, r, request.Reason)
 	})
 }
 
-func follow(ctx context.Context, s session, r client.Redrive) (_ client.Redrive, err error) {
-	progress := s.progress()
-	defer progress.clear()
-	for r.State == client.RedriveRunning && err == nil {
-		progress.update(progressOf(r))
-		select {
-		case <-time.After(progressInterval):
-			r, err = s.Redrive(ctx, r.ID)
-		case <-ctx.Done():
-			return r, exit(exitFailed, "no longer waiting; redrive %s carries on", r.ID)
+// limitFlag is for a command with selectorFlags, which must be bounded.
+func limitFlag(cmd *cobra.Command, most *int, verb string) {
+	cmd.Flags().Var(countFlag(most), "limit", "the most to "+verb+"; required unless --event or --delivery is given")
+	cmd.MarkFlagsOneRequired("limit", "event", "delivery")
+}
+
+func shareFlag(share **float64) parsed {
+	return parsed{"share", func(text string) error {
+		value, err := strconv.ParseFloat(text, 64)
+		if *share = &value; err != nil || !(value >= 0 && value <= 1) {
+			return errors.New("must be a share from 0 to 1, such as 0.1 for a tenth")
+		}
+		return nil
+	}}
+}
+
+// applying is how a plan is to be started.
+type applying struct {
+	yes  consent
+	wait bool
+}
+
+func (a *applying) addFlags(cmd *cobra.Command) {
+	a.yes.addFlag(cmd)
+	cmd.Flags().BoolVar(&a.wait, "wait", isTerminal(os.Stderr), "show its progress until it ends; on a terminal that is the default, and --wait=false returns at once")
+}
+
+// apply starts a redrive if it is still a plan, and reports on it.
+func (a *applying) apply(ctx context.Context, s session, r client.Redrive, reason string) (err error) {
+	if r.State == client.RedrivePlanned && r.Selected > 0 {
+		tellPlan(s.aside(), r)
+		s.warnIfPaused(ctx, r.Queue)
+		if err := a.yes.ask(ctx, s, "Redrive %s?", deliveries(r.Selected)); err != nil {
+			return err
+		}
+		if r, err = s.ApplyRedrive(ctx, r.ID, reason); err != nil {
+			return err
 		}
 	}
-	return r, err
+	return report(ctx, s, r, a.wait)
 }
 
-func progressOf(r client.Redrive) string {
-	text := fmt.Sprintf("%d selected, %d released, %d delivered, %d failed", r.Selected, r.Released, r.Delivered, r.Failed)
-	if r.Obsolete > 0 {
-		text += fmt.Sprintf(", %d obsolete", r.Obsolete)
+func redriveApplyCommand() *cobra.Command {
+	var reason string
+	var how applying
+	cmd := &cobra.Command{
+		Use: "apply ID", Short: "Start the plan of a dry run", Args: oneArgument,
+		Example: "  reknock redrive apply incident-7 --reason 'the plan is right'",
 	}
-	if r.Skipped > 0 {
-		text += fmt.Sprintf(", %d changed by someone else first", r.Skipped)
-	}
-	return text
+	reasonFlag(cmd, &reason)
+	how.addFlags(cmd)
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		r, err := s.Redrive(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return how.apply(ctx, s, r, reason)
+	})
 }
 
-func verdictOn(r client.Redrive) error {
-	switch {
-	case r.Refused.RedriveLimit > 0:
-		return exit(exitFailed, "%s dead, having used all of the queue's max_redrives; 'reknock queue set %s --max-redrives N' allows more",
-			count(r.Refused.RedriveLimit, "delivery stays", "deliveries stay"), r.Queue)
-	case r.Failed > 0:
-		return exit(exitFailed, "%s again; 'reknock dlq list %s' shows why", count(r.Failed, "delivery failed", "deliveries failed"), r.Queue)
-	case r.Selected == 0:
-		return exit(exitNotFound, "nothing could be redriven; 'reknock dlq list %s' shows what is dead", r.Queue)
+func redriveStopCommand() *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use: "stop ID", Short: "Leave dead what a redrive has yet to release", Args: oneArgument,
+		Example: "  reknock redrive stop incident-7 --reason 'the fix is not out yet'",
 	}
-	return nil
+	reasonFlag(cmd, &reason)
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		r, err := s.StopRedrive(ctx, args[0], reason)
+		if err != nil {
+			return err
+		}
+		return s.show(r, func() { tellProgress(s.output, r) })
+	})
+}
+
+func redriveShowCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "show ID", Short: "Show the plan and the progress of a redrive", Args: oneArgument,
+		Example: "  reknock redrive show incident-7 --wait",
+	}
+	wait := cmd.Flags().Bool("wait", false, "show its progress until it ends, and exit as 'redrive' would")
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		r, err := s.Redrive(ctx, args[0])
+		if err != nil {
+			return err
+		} else if *wait {
+			return report(ctx, s, r, true)
+		}
+		return s.show(r, func() { tellRedrive(s.output, r) })
+	})
+}
+
+func redriveListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List redrives, newest first", Example: "  reknock redrive list", Args: cobra.NoArgs}
+	return listing[client.Redrive]{
+		fetch: func(ctx context.Context, s session, _ []string) iter.Seq2[client.Redrive, error] {
+			return s.Redrives(ctx)
+		},
+		header: "REDRIVE\tQUEUE\tSTATE\tSTARTED\tBY\tSELECTED\tRELEASED\tDELIVERED\tFAILED\tREASON",
+		row: func(r client.Redrive) []any {
+			return []any{r.ID, r.Queue, r.State, when(r.StartedAt), r.Actor, r.Selected, r.Released, r.Delivered, r.Failed, brief(r.Reason)}
+		},
+		whenEmpty: "There have been no redrives.",
+		long:      true,
+	}.command(cmd)
 }

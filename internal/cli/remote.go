@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/netip"
 	"net/url"
@@ -24,6 +25,7 @@ const tokenVariable = "REKNOCK_TOKEN"
 type session struct {
 	*client.Client
 	output
+	stdin io.Reader
 }
 
 // remote completes a command that talks to a server.
@@ -50,7 +52,7 @@ func remote(cmd *cobra.Command, run func(ctx context.Context, s session, args []
 			return exit(exitUsage, "--tls-ca: %w", err)
 		}
 		out := output{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), json: *asJSON}
-		err = run(cmd.Context(), session{client.New(server.String(), token, options...), out}, args)
+		err = run(cmd.Context(), session{client.New(server.String(), token, options...), out, cmd.InOrStdin()}, args)
 		if token == "" && client.CodeOf(err) == client.CodeUnauthenticated {
 			return exit(exitUnauthenticated, "there is no token in %s; set %s or --token-file to the server's", auth.DefaultTokenFile(), tokenVariable)
 		}

@@ -3,11 +3,15 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/clean"
+	"github.com/reknock/reknock/internal/limit"
 )
 
 // explained is an event in which each delivery comes with its history.
@@ -16,32 +20,74 @@ type explained struct {
 	Deliveries []client.DeliveryRecord `json:"deliveries"`
 }
 
+// eventsExplained bounds what is told of an entity.
+const eventsExplained = 10
+
 func whyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "why EVENT_ID",
-		Short:   "Show what became of an event, for each subscriber",
-		Example: "  reknock why shipment:42:v3",
+		Use:   "why ID",
+		Short: "Say what became of an event for each subscriber, and what it is waiting for",
+		Long: `Say what became of an event for each subscriber, and what it is waiting for. ID is that of an
+event or a delivery, an idempotency key, or an entity. --json prints a line for each event.`,
+		Example: "  reknock why shipment:42:v3\n  reknock why shipment:42",
 		Args:    oneArgument,
 	}
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
-		event, err := s.Event(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		e := explained{event, make([]client.DeliveryRecord, len(event.Deliveries))}
-		for i, d := range event.Deliveries {
-			if e.Deliveries[i], err = s.Delivery(ctx, d.ID); err != nil {
-				return err
+		events, err := findEvents(ctx, s, args[0])
+		for i := 0; i < len(events) && err == nil; i++ {
+			if i > 0 && !s.json {
+				s.say("")
 			}
-		}
-		err = s.show(e, func() { e.tell(s.output) })
-		for _, d := range e.Deliveries {
-			if d.State == client.StateDead || !d.NextAttemptAt.IsZero() {
-				s.warnIfPaused(ctx, d.Queue)
-			}
+			err = explain(ctx, s, events[i])
 		}
 		return err
 	})
+}
+
+// findEvents returns the ids of the events that text leads to, newest first.
+func findEvents(ctx context.Context, s session, text string) (ids []string, err error) {
+	if _, err := s.Event(ctx, text); client.CodeOf(err) != client.CodeNotFound {
+		return []string{text}, err
+	}
+	if strings.HasPrefix(text, "dlv_") {
+		if d, err := s.Delivery(ctx, text); client.CodeOf(err) != client.CodeNotFound {
+			return []string{d.EventID}, err
+		}
+	}
+	for _, filter := range []client.DeliveryFilter{{Key: text}, {Entity: text}} {
+		if ids, err = eventsOf(ctx, s, filter); len(ids) > 0 || err != nil {
+			return ids, err
+		}
+	}
+	return nil, exit(exitNotFound, "no event, delivery, key or entity is %q; a publish that was refused leaves no record", text)
+}
+
+func eventsOf(ctx context.Context, s session, filter client.DeliveryFilter) (ids []string, _ error) {
+	for d, err := range s.Deliveries(ctx, filter) {
+		switch {
+		case err != nil:
+			return nil, err
+		case slices.Contains(ids, d.EventID):
+		case len(ids) == eventsExplained:
+			s.aside().say("These are the newest %d events. For all: reknock delivery list --entity %s\n", len(ids), shellWord(filter.Entity))
+			return ids, nil
+		default:
+			ids = append(ids, d.EventID)
+		}
+	}
+	return ids, nil
+}
+
+func explain(ctx context.Context, s session, id string) error {
+	event, err := s.Event(ctx, id)
+	e := explained{event, make([]client.DeliveryRecord, len(event.Deliveries))}
+	for i := 0; i < len(e.Deliveries) && err == nil; i++ {
+		e.Deliveries[i], err = s.Delivery(ctx, event.Deliveries[i].ID)
+	}
+	if err != nil {
+		return err
+	}
+	return s.show(e, func() { e.tell(s.output) })
 }
 
 func (e explained) tell(o output) {
@@ -56,10 +102,42 @@ func (e explained) tell(o output) {
 	}
 	o.table("QUEUE\tDELIVERY\tSTATE\tATTEMPTS\tNEXT ATTEMPT\tCLASS\tLAST ERROR", rows)
 	for _, d := range e.Deliveries {
-		if d.State == client.StateDead {
-			o.say("\nOnce the cause is fixed: reknock redrive %s --event %s --reason '...'", d.Queue, shellWord(e.ID))
+		for i, line := range explanation(d) {
+			if i == 0 {
+				o.say("\n%s:", d.Queue)
+			}
+			o.say("  %s", line)
 		}
 	}
+}
+
+// explanation is what a delivery waits for, what was last done to it, and what could be done next.
+func explanation(d client.DeliveryRecord) (lines []string) {
+	if why := d.Why; why != nil && why.Until.IsZero() {
+		lines = append(lines, "It is "+why.Text+".")
+	} else if why != nil {
+		lines = append(lines, fmt.Sprintf("It is %s until %s (%s).", why.Text, why.Until, when(why.Until)))
+	}
+	if e := d.LastChange; e != nil {
+		lines = append(lines, lastChange(e))
+	}
+	switch {
+	case d.Erased:
+		lines = append(lines, "Its payload has been erased.")
+	case d.DeadReason == "outcome_unknown":
+		lines = append(lines, fmt.Sprintf("Ask the provider about %s. Then: reknock delivery resolve|replay %s --reason '...'", d.Key, d.ID))
+	case d.State == client.StateDead:
+		lines = append(lines, fmt.Sprintf("Once the cause is fixed: reknock redrive %s --event %s --reason '...'", d.Queue, shellWord(d.EventID)))
+	}
+	return lines
+}
+
+func lastChange(e *client.AuditEntry) string {
+	text := fmt.Sprintf("Last change: %s by %s, %s", e.Action, e.Actor, when(e.At))
+	if e.Was == client.StateDead {
+		text += fmt.Sprintf(", when it had been dead for %s", span(e.DeadFor.Std()))
+	}
+	return text + ": " + clean.Line(brief(e.Reason), limit.Text)
 }
 
 func stateOf(d client.Delivery) string {

@@ -60,3 +60,5 @@ func count(n int, one, many string) string {
 	}
 	return fmt.Sprintf("%d %s", n, many)
 }
+
+func deliveries(n int) string { return count(n, "delivery", "deliveries") }

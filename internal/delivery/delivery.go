@@ -64,11 +64,12 @@ type Delivery struct {
 	EventID string
 	Entity  string
 
-	State    State
-	Attempts int // leases ever granted; never restarts
-	Redrives int
-	Budget   Budget
-	History  []Attempt
+	State        State
+	Attempts     int // leases ever granted; never restarts
+	Redrives     int // by a person
+	AutoRedrives int
+	Budget       Budget
+	History      []Attempt
 
 	Class      string // of the last failure
 	Error      string
@@ -79,6 +80,9 @@ type Delivery struct {
 	Noted State
 	// Fenced is set once an operator's change has voided the last attempt's receipt.
 	Fenced bool
+	// Yields lets all other due work of the queue go first, so that a large redrive holds up no
+	// live traffic. It lasts until the next attempt, and one that yields is always due.
+	Yields bool
 
 	Corrected bool // it has a payload of its own, in the place of the event's
 	Rekeys    int  // corrections that gave it a new key
@@ -157,6 +161,7 @@ func (d *Delivery) die(reason DeadReason, now time.Time) {
 func (d *Delivery) enter(state State) {
 	d.State = state
 	d.Noted, d.DeadReason = "", ""
+	d.Yields = d.Yields && (state == Retrying || state == Paused)
 	d.DueAt, d.LeaseUntil, d.FinishedAt = time.Time{}, time.Time{}, time.Time{}
 }
 

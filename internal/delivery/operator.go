@@ -88,35 +88,38 @@ func (d *Delivery) Redrive(p Policy, now time.Time) error {
 	if err := d.CanRedrive(p, now); err != nil {
 		return err
 	}
-	d.revive(now)
+	d.Redrives++
+	d.revive(now, true)
 	return nil
 }
 
-// Replay makes a waiting delivery due now, and is a Redrive of a dead one.
-// With force it revives any finished delivery, whatever its redrives or deadline.
+// Replay makes a waiting delivery due now, and is a Redrive of a dead one, except that it yields
+// to nothing. With force it revives any finished delivery, whatever its redrives or deadline.
 func (d *Delivery) Replay(force bool, p Policy, now time.Time) (changed bool, err error) {
 	switch {
 	case d.State.Waiting():
-		changed, d.DueAt = d.DueAt.After(now), earliest(d.DueAt, now)
+		changed = d.DueAt.After(now) || d.Yields
+		d.DueAt, d.Yields = earliest(d.DueAt, now), false
 		return changed, nil
 	case d.Erased:
 		return false, ErrErased
 	case !force || d.State.Live():
-		err := d.Redrive(p, now)
-		return err == nil, err
+		if err := d.CanRedrive(p, now); err != nil {
+			return false, err
+		}
 	case d.pastDeadline(now):
 		d.Deadline = time.Time{}
 	}
-	d.revive(now)
+	d.Redrives++
+	d.revive(now, false)
 	return true, nil
 }
 
-func (d *Delivery) revive(now time.Time) {
+func (d *Delivery) revive(now time.Time, yields bool) {
 	d.Fenced = true
-	d.Redrives++
 	d.Budget = Budget{}
 	d.enter(Retrying)
-	d.DueAt = now
+	d.DueAt, d.Yields = now, yields
 }
 
 func (d *Delivery) closeDead(state State, now time.Time) (changed bool, err error) {

@@ -29,6 +29,7 @@ type Policy struct {
 	Timeout     time.Duration // the longest that one attempt may hold its lease
 	MaxRedrives int
 	HoldUnknown bool // an unknown outcome goes to the DLQ
+	Auto        Auto
 }
 
 // Retry is an attempt budget and the backoff between attempts.

@@ -56,7 +56,7 @@ func TestReceiptsRoundTrip(t *testing.T) {
 var anyStep = rapid.SampledFrom([]string{
 	"claim", "claim", "claim", "claim", "nack", "lose", "throttled", "unavailable", "permanent", "unknown", "release",
 	"extend", "ack", "obsolete", "pause", "resume", "cancel", "abandon", "redrive", "replay", "force", "dismiss",
-	"resolve", "deadline", "correct", "rekey", "erase",
+	"resolve", "deadline", "correct", "rekey", "erase", "auto", "auto",
 })
 
 func anyPolicy(t *rapid.T) Policy {
@@ -65,6 +65,7 @@ func anyPolicy(t *rapid.T) Policy {
 	p.MaxRedrives = rapid.IntRange(0, 3).Draw(t, "max_redrives")
 	p.GiveUpAfter = millis(t, "give_up_after", time.Second, time.Hour)
 	p.HoldUnknown = rapid.Bool().Draw(t, "hold")
+	p.Auto = Auto{Classes: []string{"", "lease_expired"}, Max: rapid.IntRange(0, 2).Draw(t, "auto")}
 	return p
 }
 
@@ -94,6 +95,7 @@ func checkShape(t *rapid.T, d *Delivery) {
 		"only leased work has a note":        d.Noted == "" || d.State == Leased,
 		"erased work is never due again":     !d.Erased || !d.State.Live() && d.State != Dead || d.Noted == Cancelled,
 		"erased work has no error text":      !d.Erased || d.Error == "",
+		"only untried, redriven work yields": !d.Yields || d.State.Live() && d.Attempts > 0 && d.Budget == Budget{},
 		"pending work was never attempted":   d.State != Pending || d.Attempts == 0,
 		"every attempt is in the history":    len(d.History) == min(d.Attempts, limit.History),
 	} {
@@ -111,10 +113,12 @@ func checkStep(t *rapid.T, step string, before *Delivery, l *life) {
 		"an ack is final":            !done || l.State == before.State || step == "force",
 		"attempts never restart":     l.Attempts >= before.Attempts,
 		"maybe_sent is never undone": l.MaybeSent || !before.MaybeSent,
-		"the key stays":              l.Key() == before.Key() || step == "rekey" && !l.MaybeSent && l.Had(before.Key()),
-		"attempts are bounded":       !retried || !charged || l.Budget.Spent < l.policy.MaxAttempts,
-		"retries are bounded":        !retried || l.DueAt.Sub(l.Budget.Since) <= l.policy.GiveUpAfter,
-		"redrives are bounded":       l.Redrives == before.Redrives || l.Redrives <= l.policy.MaxRedrives || step == "force",
+		"automatic redrives are narrow": l.AutoRedrives == before.AutoRedrives || l.AutoRedrives <= l.policy.Auto.Max &&
+			l.Redrives == before.Redrives && (before.DeadReason == DeadAttemptsSpent || before.DeadReason == DeadGaveUp),
+		"the key stays":        l.Key() == before.Key() || step == "rekey" && !l.MaybeSent && l.Had(before.Key()),
+		"attempts are bounded": !retried || !charged || l.Budget.Spent < l.policy.MaxAttempts,
+		"retries are bounded":  !retried || l.DueAt.Sub(l.Budget.Since) <= l.policy.GiveUpAfter,
+		"redrives are bounded": l.Redrives == before.Redrives || l.Redrives <= l.policy.MaxRedrives || step == "force",
 	} {
 		if !holds {
 			t.Fatalf("%s broke: %s: %+v, then %+v", step, rule, before, l.Delivery)

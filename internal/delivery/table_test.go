@@ -81,6 +81,8 @@ func (l *life) do(step string) error {
 		return l.Redrive(l.policy, l.now)
 	case "replay", "force":
 		return drop(l.Replay(step == "force", l.policy, l.now))
+	case "auto":
+		return l.AutoRedrive(l.policy, l.now)
 	case "correct", "rekey":
 		return l.Correct(step == "rekey", false)
 	case "erase":

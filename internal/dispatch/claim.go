@@ -7,6 +7,7 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -35,26 +36,63 @@ func (d *Dispatcher) ClaimPushes(ctx context.Context, queue string, n int) (Clai
 }
 
 func claimFrom(tx *store.Tx, q *catalog.Queue, n int, lease time.Duration, requestID string) (claim Claim, err error) {
-	var work []*store.Work
+	g := granting{tx: tx, queue: q, lease: lease, requestID: requestID, room: store.Room{Leases: n, Bytes: limit.Claim}}
 	if requestID != "" {
-		work, err = tx.Held(q.Name, requestID)
+		g.work, err = tx.Held(q.Name, requestID)
 	}
-	if err == nil && len(work) == 0 && !q.Paused {
-		work, err = grant(tx, q, n, lease, requestID)
+	if err == nil && !q.Paused {
+		claim.NextDue, err = g.fill()
 	}
-	if err != nil {
-		return claim, err
-	}
-	claim = Claim{Push: q.Push, Leases: make([]client.Lease, len(work))}
-	for i, w := range work {
+	claim.Push, claim.Leases = q.Push, make([]client.Lease, len(g.work))
+	for i, w := range g.work {
 		claim.Leases[i] = leaseOf(w)
 	}
-	if q.Paused {
-		return claim, nil
-	}
-	claim.NextDue, err = tx.NextDue(q.Name)
-	claim.NextDue = unlessHeld(claim.NextDue, len(work))
 	return claim, err
+}
+
+// granting is one claim on its way through a transaction.
+type granting struct {
+	tx        *store.Tx
+	queue     *catalog.Queue
+	lease     time.Duration
+	requestID string
+	room      store.Room
+	work      []*store.Work
+}
+
+// fill grants what is due, and returns how soon there is more. What yields is looked for only
+// if the rest has left room and something is still due, so it costs a usual claim nothing.
+func (g *granting) fill() (next *time.Duration, err error) {
+	if len(g.work) > 0 { // a repeat, which gets what it got before
+		return g.tx.NextDue(g.queue.Name)
+	}
+	for _, yielding := range []bool{false, true} {
+		if err := g.grant(yielding); err != nil {
+			return nil, err
+		}
+		if next, err = g.tx.NextDue(g.queue.Name); next == nil || *next > 0 || g.room.Leases == 0 {
+			break
+		}
+	}
+	return unlessHeld(next, len(g.work)), err
+}
+
+func (g *granting) grant(yielding bool) error {
+	work, err := g.tx.Due(g.queue.Name, yielding, g.room)
+	if err != nil {
+		return err
+	}
+	policy := g.queue.Policy()
+	claimed := make([]*store.Delivery, len(work))
+	for i, w := range work {
+		if err := w.Claim(g.lease, policy, g.tx.Now, rand.Uint64()); err != nil {
+			return err
+		}
+		w.RequestID, claimed[i] = g.requestID, &w.Delivery
+		g.room.Leases, g.room.Bytes = g.room.Leases-1, g.room.Bytes-len(w.Payload)
+	}
+	g.work = append(g.work, work...)
+	return g.tx.Save(claimed...)
 }
 
 // unlessHeld puts off the next look if work is due and none could be taken. Another
@@ -64,23 +102,6 @@ func unlessHeld(next *time.Duration, taken int) *time.Duration {
 		return new(20 * time.Millisecond)
 	}
 	return next
-}
-
-func grant(tx *store.Tx, q *catalog.Queue, n int, lease time.Duration, requestID string) ([]*store.Work, error) {
-	work, err := tx.Due(q.Name, n)
-	if err != nil {
-		return nil, err
-	}
-	policy := q.Policy()
-	claimed := make([]*store.Delivery, len(work))
-	for i, w := range work {
-		if err := w.Claim(lease, policy, tx.Now, rand.Uint64()); err != nil {
-			return nil, err
-		}
-		w.RequestID = requestID
-		claimed[i] = &w.Delivery
-	}
-	return work, tx.Save(claimed...)
 }
 
 func leaseOf(w *store.Work) client.Lease {

@@ -23,19 +23,20 @@ const (
 
 // Counts.
 const (
-	Batch     = 1000 // items of a batch or a page, leases of a claim, queues named by an event
-	JSONDepth = 512
-	History   = 100
-	Attempts  = 10_000
-	Redrives  = 1000    // the highest max_redrives
-	Selection = 100_000 // deliveries in one redrive
-	Topics    = 256     // patterns of one queue or token
-	Reach     = 256     // queues of one token
-	Classes   = 100     // overrides of one queue
-	Secrets   = 8
-	Headers   = 32
-	Pushes    = 64   // in flight per provider
-	AllPushes = 2048 // in flight per server
+	Batch        = 1000 // items of a batch or a page, leases of a claim, queues named by an event
+	JSONDepth    = 512
+	History      = 100
+	Attempts     = 10_000
+	Redrives     = 1000    // the highest max_redrives
+	AutoRedrives = 100     // the highest max_per_delivery
+	Selection    = 100_000 // deliveries in one redrive
+	Topics       = 256     // patterns of one queue or token
+	Reach        = 256     // queues of one token
+	Classes      = 100     // overrides of one queue, and those that it redrives automatically
+	Secrets      = 8
+	Headers      = 32
+	Pushes       = 64   // in flight per provider
+	AllPushes    = 2048 // in flight per server
 )
 
 // Durations.
@@ -46,5 +47,7 @@ const (
 	MaxLease     = 12 * time.Hour
 	MinRetention = time.Second
 	MaxRetention = 3660 * day
+	Plan         = day // from a dry run to its apply
+	MinAutoWait  = time.Second
 	PushTimeout  = 10 * time.Minute
 )

@@ -46,6 +46,7 @@ func (r *Recovery) Dismiss(ctx context.Context, who auth.Caller, queue string, r
 
 func dismiss(tx *store.Tx, selection []store.Selected, entry store.AuditEntry) (int, error) {
 	dead, err := stillDead(tx, selection)
+	dead = slices.DeleteFunc(dead, func(d *store.Delivery) bool { return d == nil })
 	for i := 0; i < len(dead) && err == nil; i++ {
 		_, err = dead[i].Dismiss(tx.Now)
 	}

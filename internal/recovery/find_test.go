@@ -3,6 +3,7 @@ package recovery_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -32,22 +33,26 @@ func TestFiltersAreJoinedByAnd(t *testing.T) {
 		}
 		between := client.Time(time.Now().Add(-30 * time.Second)).String()
 		for route, want := range map[string][]string{
-			"queue/dlq/list/q":                                         {dead[2], dead[1], dead[0]},
-			"queue/dlq/list/q?class=a":                                 {dead[2], dead[0]},
-			"queue/dlq/list/q?class=a&entity=n0":                       {dead[0]},
-			"queue/dlq/list/q?maybe_sent=true":                         {dead[1]},
-			"queue/dlq/list/q?maybe_sent=false":                        {dead[2], dead[0]},
-			"queue/dlq/list/q?event_id=e1":                             {dead[1]},
-			"queue/dlq/list/q?event_id=none":                           nil,
-			"queue/dlq/list/q?dead_after=" + between:                   {dead[2]},
-			"queue/dlq/list/q?dead_before=" + between:                  {dead[1], dead[0]},
-			"queue/dlq/list/q?delivery_ids=" + dead[0] + "," + dead[2]: {dead[2], dead[0]},
-			"queue/dlq/list/sibling?delivery_ids=" + dead[0]:           nil,
-			"delivery/list?event_id=e0":                                {pending[0], dead[0]},
-			"delivery/list?entity=n0&state=pending":                    {pending[1], pending[0]},
-			"delivery/list?queue=q&class=b":                            {dead[1]},
-			"delivery/list?class=a%00":                                 nil,
-			"delivery/list?entity=%ff":                                 nil,
+			"queue/dlq/list/q":                                           {dead[2], dead[1], dead[0]},
+			"queue/dlq/list/q?class=a":                                   {dead[2], dead[0]},
+			"queue/dlq/list/q?class=a&entity=n0":                         {dead[0]},
+			"queue/dlq/list/q?maybe_sent=true":                           {dead[1]},
+			"queue/dlq/list/q?maybe_sent=false":                          {dead[2], dead[0]},
+			"queue/dlq/list/q?event_id=e1":                               {dead[1]},
+			"queue/dlq/list/q?event_id=none":                             nil,
+			"queue/dlq/list/q?dead_after=" + between:                     {dead[2]},
+			"queue/dlq/list/q?dead_before=" + between:                    {dead[1], dead[0]},
+			"queue/dlq/list/q?delivery_ids=" + dead[0] + "," + dead[2]:   {dead[2], dead[0]},
+			"queue/dlq/list/sibling?delivery_ids=" + dead[0]:             nil,
+			"delivery/list?event_id=e0":                                  {pending[0], dead[0]},
+			"delivery/list?entity=n0&state=pending":                      {pending[1], pending[0]},
+			"delivery/list?key=" + s.Delivery(dead[1]).Key:               {dead[1]},
+			"delivery/list?state=pending&key=" + s.Delivery(dead[1]).Key: nil,
+			"delivery/list?key=" + s.Delivery(dead[1]).Key[:35] + "!":    nil,
+			"delivery/list?key=junk":                                     nil,
+			"delivery/list?queue=q&class=b":                              {dead[1]},
+			"delivery/list?class=a%00":                                   nil,
+			"delivery/list?entity=%ff":                                   nil,
 		} {
 			got, _ := list(s, route)
 			s.Equal([]any{route, got}, []any{route, want})
@@ -124,5 +129,73 @@ func TestBadQueriesAreRefused(t *testing.T) {
 			s.Get(route).Refused(client.CodeNotFound)
 		}
 		s.Equal(s.Get("queue/dlq/list/q").Body, `{"items":[]}`+"\n")
+	})
+}
+
+func TestGroupsFoldTheErrorsOfEachClass(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		ids := s.Fill("q", 11)
+		s.Nack(s.Take("q"), `"kind":"permanent","class":"a","maybe_sent":true`)
+		for i, text := range []string{"a", "b", "c", "d", "e", "no user %d", "no user %d", "order %d is locked", "no user %d", "order %d is locked"} {
+			time.Sleep(time.Minute)
+			s.Nack(s.Take("q"), `"kind":"permanent","class":"b"`, `"error":"`+strings.ReplaceAll(text, "%d", fmt.Sprint(i*i*i))+`"`)
+		}
+		groups := servertest.All(s, s.Client.Groups(s.Context(), "q", client.Selector{}))
+		var got []string
+		for _, g := range groups {
+			got = append(got, fmt.Sprint(g.Class, " ", g.Count, " ", g.MaybeSent, " ", g.OldestAge, " ", g.NewestAt.Std().Sub(g.OldestAt.Std()), " ", len(g.Errors)))
+		}
+		s.Equal(got, []string{"b 10 0 9m 9m0s 5", "a 1 1 10m 0s 1"})
+		s.Equal(groups[0].Errors[:2], []client.ErrorCount{
+			{Text: "no user #", Count: 3, DeliveryID: ids[9]}, {Text: "order # is locked", Count: 2, DeliveryID: ids[10]},
+		})
+
+		first := servertest.As[client.List[client.Group]](s.Get("queue/dlq/groups/q?limit=1"))
+		second := servertest.As[client.List[client.Group]](s.Get("queue/dlq/groups/q?limit=1&cursor=" + first.NextCursor))
+		s.Equal([]any{second.Items[0], first.Items[0], second.NextCursor}, []any{groups[0], groups[1], ""})
+		s.Equal(servertest.As[client.List[client.Group]](s.Get("queue/dlq/groups/q?maybe_sent=true")).Items, groups[1:])
+	})
+}
+
+func TestADeliverySaysWhatItWaitsForAndUntilWhen(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		id := s.Publish(`{"queues":["q"],"payload":1,"delay":"1m"}`).Deliveries[0].ID
+		expect := func(cause string, in time.Duration, words string) {
+			s.Helper()
+			why := s.Delivery(id).Why
+			s.Equal([]any{why.Cause, max(time.Until(why.Until.Std()), 0)}, []any{cause, in})
+			s.Contains(why.Text, words)
+		}
+		expect("delayed", time.Minute, "publisher")
+		s.Fill("q", 2)
+		time.Sleep(time.Minute)
+		expect("behind", 0, "2 others")
+		s.Ack(s.Take("q"))
+		s.Ack(s.Take("q"))
+		expect("due", 0, "worker")
+		lease := s.Take("q")
+		expect("running", 2*time.Minute, "attempt 1")
+		s.Settle("release", lease, `"delay":"5s"`).OK()
+		expect("delayed", 5*time.Second, "handed it back")
+		s.Nack(s.Take("q"), `"kind":"throttled","class":"http_429","retry_after":"1h"`)
+		expect("backing_off", time.Hour, "throttled, http_429")
+		s.Post("queue/pause/q", `{"reason":"r"}`).OK()
+		expect("queue_paused", 0, "queue q")
+		s.Post("queue/resume/q", `{"reason":"r"}`).OK()
+		s.Act("pause", id).OK()
+		s.Get("delivery/payload/" + id).OK()
+		expect("paused", 0, "resumes")
+		s.Equal(s.Delivery(id).LastChange.Action, "pause")
+		s.Act("resume", id).OK()
+		time.Sleep(time.Hour)
+		s.Kill("q", "bug")
+		expect("dead", 0, "permanent")
+		s.Redrive("q", `"limit":1`)
+		s.Fill("q", 1)
+		expect("behind", 0, "one other, since redriven")
+		s.Act("cancel", id).OK()
+		s.Equal(s.Delivery(id).Why, (*client.Why)(nil))
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/redrive"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/store"
 )
@@ -43,10 +44,11 @@ func loadEvent(v *store.View, who auth.Caller, id string) (e *store.Event, own [
 	return e, own, err
 }
 
-func loadRedrive(v *store.View, who auth.Caller, id string) (*store.Redrive, error) {
+func loadRedrive(v *store.View, who auth.Caller, id string) (*store.Redrive, redrive.Tally, error) {
 	r, err := v.Redrive(id)
 	if r == nil {
-		return nil, cmp.Or(err, refuse.NotFound("redrive", id, "redrive/list shows those that there are"))
+		return nil, redrive.Tally{}, cmp.Or(err, refuse.NotFound("redrive", id, "redrive/list shows those that there are"))
 	}
-	return r, who.NeedsQueue(r.Queue)
+	tallies, err := v.Tallies(*r)
+	return r, tallies[0], cmp.Or(err, who.NeedsQueue(r.Queue))
 }

@@ -16,7 +16,7 @@ import (
 
 // Reveal returns the payload of a delivery, once it is on disk that the caller has seen it.
 func (r *Recovery) Reveal(ctx context.Context, who auth.Caller, id, reason string) ([]byte, error) {
-	entry := store.AuditEntry{Actor: who.Name, Action: "payload", Reason: clean.Text(strings.TrimSpace(reason), limit.Text), Result: "revealed"}
+	entry := store.AuditEntry{Actor: who.Name, Action: store.ActionReveal, Reason: clean.Text(strings.TrimSpace(reason), limit.Text), Result: "revealed"}
 	return store.Write(ctx, r.store, func(tx *store.Tx) ([]byte, error) {
 		d, err := loadDelivery(&tx.View, who, id)
 		if err != nil {

@@ -1,5 +1,5 @@
-// Package recovery is the use case of an operator: finding what happened to a
-// delivery, and redriving what died.
+// Package recovery is the use case of an operator: finding what happened to a delivery,
+// acting on it, and redriving what died.
 package recovery
 
 import (
@@ -9,19 +9,19 @@ import (
 	"github.com/reknock/reknock/internal/wake"
 )
 
-// Recovery answers operators. Large redrives finish only while Run is running.
+// Recovery answers operators. Redrives move on only while Run is running.
 type Recovery struct {
-	store       *store.Store
-	log         *slog.Logger
-	releaseBell wake.Bell
+	store *store.Store
+	log   *slog.Logger
+	bell  wake.Bell // a redrive may have something to do
 }
 
 // New returns the recovery of s.
 func New(s *store.Store, log *slog.Logger) *Recovery {
-	r := &Recovery{store: s, log: log, releaseBell: wake.NewBell()}
+	r := &Recovery{store: s, log: log, bell: wake.NewBell()}
 	s.Watch(func(news store.News) {
-		if news.Unreleased {
-			r.releaseBell.Ring()
+		if news.Redrives {
+			r.bell.Ring()
 		}
 	})
 	return r

@@ -2,6 +2,7 @@ package recovery_test
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -24,7 +25,7 @@ func progress(s *servertest.Server, r client.Redrive) string {
 	s.Helper()
 	synctest.Wait()
 	r = servertest.As[client.Redrive](s.Get("redrive/get/" + r.ID))
-	return fmt.Sprintf("%s: %d selected, %d released, %d delivered, %d failed", r.State, r.Selected, r.Released, r.Delivered, r.Failed)
+	return fmt.Sprintf("%s: %d selected, %d released, %d delivered, %d failed", strings.TrimSpace(r.State+" "+r.StopCause), r.Selected, r.Released, r.Delivered, r.Failed)
 }
 
 func TestARedriveTakesTheLongestDeadOfOneClass(t *testing.T) {
@@ -116,6 +117,44 @@ func TestALargeRedriveCarriesOnAfterARestart(t *testing.T) {
 	})
 }
 
+func TestLiveWorkGoesBeforeARedrive(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		dead := bury(s, 50, "bug")
+		s.Redrive("q", `"limit":50`)
+		time.Sleep(time.Second)
+		s.Publish(`{"queues":["q"],"payload":1,"delay":"1h"}`)
+		live := s.Fill("q", 2)
+		s.Act("replay", dead[49]).OK() // which a person is waiting for
+
+		var got []string
+		for _, lease := range servertest.As[client.Leases](s.Post("queue/consume", `{"queue":"q","max":5}`)).Items {
+			got = append(got, lease.DeliveryID)
+		}
+		s.Equal(got, []string{dead[49], live[0], live[1], dead[0], dead[1]})
+		s.Equal(len(s.Due("q")), 47)
+	})
+}
+
+func TestARedriveStaysDoneWhateverBecomesOfItsDeliveries(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		dead := bury(s, 3, "bug")
+		r := s.Redrive("q", `"limit":3`)
+		s.Ack(s.Take("q"), `"outcome":"duplicate"`)
+		s.Kill("q", "bug")
+		s.Act("replay", dead[0], `"force":true`).OK()
+		s.Act("replay", dead[1]).OK()
+		next := s.Redrive("q", `"limit":3`)
+		for _, lease := range s.Due("q") {
+			s.Ack(lease)
+		}
+		s.Equal(progress(s, r), "done: 3 selected, 3 released, 1 delivered, 2 failed")
+		s.Equal(progress(s, next), "done: 1 selected, 1 released, 1 delivered, 0 failed")
+		s.Contains(s.Get("redrive/get/"+r.ID).Body, `"duplicate":1`)
+	})
+}
+
 func TestTheSameIDIsTheSameRedrive(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		s.Set(`{"name":"q"}`)
@@ -135,14 +174,18 @@ func TestARedriveMustBeBoundedAndExplained(t *testing.T) {
 		s.Set(`{"name":"q"}`)
 		bury(s, 1, "bug")
 		for body, cause := range map[string]string{
-			`{"limit":1}`:                            "reason",
-			`{"limit":1,"reason":" "}`:               "reason",
-			`{"reason":"r","class":"bug"}`:           "limit",
-			`{"reason":"r","limit":100001}`:          "limit",
-			`{"reason":"r","delivery_ids":[]}`:       "delivery_ids",
-			`{"reason":"r","delivery_ids":["7"]}`:    "delivery_ids[0]",
-			`{"reason":"r","limit":1,"class":""}`:    "class",
-			`{"reason":"r","limit":1,"clas":"typo"}`: "clas",
+			`{"limit":1}`:                                   "reason",
+			`{"limit":1,"reason":" "}`:                      "reason",
+			`{"reason":"r","class":"bug"}`:                  "limit",
+			`{"reason":"r","limit":100001}`:                 "limit",
+			`{"reason":"r","delivery_ids":[]}`:              "delivery_ids",
+			`{"reason":"r","delivery_ids":["7"]}`:           "delivery_ids[0]",
+			`{"reason":"r","limit":1,"rate":"0/s"}`:         "rate",
+			`{"reason":"r","limit":1,"rate":"5"}`:           "100/s",
+			`{"reason":"r","limit":1,"canary":0}`:           "canary",
+			`{"reason":"r","limit":1,"stop_if_failing":10}`: "stop_if_failing",
+			`{"reason":"r","limit":1,"class":""}`:           "class",
+			`{"reason":"r","limit":1,"clas":"typo"}`:        "clas",
 		} {
 			s.Post("queue/dlq/redrive/q", body).Refused(client.CodeInvalid, cause)
 		}

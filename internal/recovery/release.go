@@ -2,51 +2,118 @@ package recovery
 
 import (
 	"context"
-	"slices"
+	"errors"
+	"time"
 
+	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/redrive"
 	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/wake"
 )
 
-// Run releases what redrives have selected, a batch per commit, until ctx ends.
-// All that it needs is in the store, so it carries on after a restart, or on another node.
+// Run moves redrives on until ctx ends, each by a batch at most in its turn. All that it needs
+// is in the store, so it carries on after a restart, and every node may run it at once.
 func (r *Recovery) Run(ctx context.Context) {
-	wake.Loop(ctx, r.releaseBell, r.log, func(ctx context.Context) error {
-		more, err := store.Write(ctx, r.store, func(tx *store.Tx) (bool, error) {
-			redrive, err := tx.OldestUnreleased()
-			if redrive == nil {
-				return false, err
-			}
-			return true, release(tx, redrive)
-		})
-		if more {
-			r.releaseBell.Ring()
+	alarm := wake.NewAlarm(r.bell.Ring)
+	defer alarm.Stop()
+	wake.Loop(ctx, r.bell, r.log, func(ctx context.Context) error {
+		// Most looks find nothing to do, and so are reads, which cost live traffic no commit.
+		a, err := store.Read(ctx, r.store, look)
+		for _, id := range a.ready {
+			err = errors.Join(err, r.step(ctx, id)) // its commit rings the bell for the next look
+		}
+		for _, in := range a.later {
+			alarm.Set(in)
 		}
 		return err
 	})
 }
 
-// release takes the next batch of a redrive's selection, and checks each delivery again.
-func release(tx *store.Tx, r *store.Redrive) error {
-	selection, err := tx.TakeSelected(r)
-	if err != nil {
-		return err
-	}
-	released, err := revive(tx, r.Queue, selection)
-	if err != nil {
-		return err
-	}
-	entry := store.AuditEntry{Actor: r.Actor, Action: "redrive", Reason: r.Reason, RedriveID: r.ID}
-	return tx.SaveReleased(r, entry, released, len(selection)-len(released))
+// agenda is the redrives that have something to do now, and how soon others will.
+type agenda struct {
+	ready []string
+	later []time.Duration
 }
 
-func revive(tx *store.Tx, queue string, selection []store.Selected) (released []*store.Delivery, err error) {
-	q, err := catalog.In(&tx.View).QueueOrDefault(queue)
+func look(v *store.View) (a agenda, err error) {
+	rows, err := v.RedrivesToLookAt()
 	if err != nil {
-		return nil, err
+		return a, err
 	}
-	dead, err := stillDead(tx, selection)
-	policy := q.Policy()
-	return slices.DeleteFunc(dead, func(d *store.Delivery) bool { return d.Redrive(policy, tx.Now) != nil }), err
+	tallies, err := v.Tallies(rows...)
+	if err != nil {
+		return a, err
+	}
+	for i, r := range rows {
+		if r.Review(tallies[i], v.Now) || r.Allowance(tallies[i], v.Now) > 0 {
+			a.ready = append(a.ready, r.ID)
+		} else if r.Timed() && r.NextAt.After(v.Now) {
+			a.later = append(a.later, r.NextAt.Sub(v.Now))
+		}
+	}
+	next, err := v.NextLookAfter(v.Now)
+	if next != nil {
+		a.later = append(a.later, *next)
+	}
+	return a, err
+}
+
+func (r *Recovery) step(ctx context.Context, id string) error {
+	ended, err := store.Write(ctx, r.store, func(tx *store.Tx) (*store.Redrive, error) {
+		row, tally, err := loadRedrive(&tx.View, auth.Server, id)
+		if err != nil {
+			return nil, err
+		}
+		was := row.State
+		if err := advance(tx, row, tally); err != nil || row.State == was {
+			return nil, err
+		}
+		return row, nil
+	})
+	r.logRedrive(ctx, ended)
+	return err
+}
+
+// advance does what the rules allow now, and saves the redrive.
+func advance(tx *store.Tx, r *store.Redrive, tally redrive.Tally) error {
+	r.Review(tally, tx.Now)
+	if n := r.Allowance(tally, tx.Now); n > 0 {
+		if err := release(tx, r, n); err != nil {
+			return err
+		}
+	}
+	return tx.SaveRedrive(r)
+}
+
+// lookAhead lets a slow redrive get past many that have to be skipped, without a commit for each.
+const lookAhead = 100
+
+// release takes up to n from a redrive's selection, and checks each delivery again.
+func release(tx *store.Tx, r *store.Redrive, n int) error {
+	q, err := catalog.In(&tx.View).QueueOrDefault(r.Queue)
+	if err != nil {
+		return err
+	}
+	next, err := tx.NextSelected(r, max(n, lookAhead))
+	if err != nil {
+		return err
+	}
+	dead, err := stillDead(tx, next)
+	if err != nil {
+		return err
+	}
+	revive, policy := (*store.Delivery).Redrive, q.Policy()
+	if r.Automatic {
+		revive = (*store.Delivery).AutoRedrive
+	}
+	var released []*store.Delivery
+	taken := 0
+	for ; taken < len(next) && len(released) < n; taken++ {
+		if d := dead[taken]; d != nil && revive(d, policy, tx.Now) == nil {
+			released = append(released, d)
+		}
+	}
+	r.Took(len(released), taken-len(released), tx.Now)
+	return tx.SaveReleased(r, store.AuditEntry{Actor: r.Actor, Action: "redrive", Reason: r.Reason, RedriveID: r.ID}, released)
 }

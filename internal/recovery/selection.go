@@ -16,7 +16,7 @@ import (
 
 func filterOf(queue string, s client.Selector) (f store.Filter, err error) {
 	f = store.Filter{
-		Queues: []string{queue}, EventID: s.EventID, Entity: s.Entity, Class: s.Class, MaybeSent: s.MaybeSent,
+		Queues: []string{queue}, EventID: s.EventID, Entity: s.Entity, Classes: classes(s.Class), MaybeSent: s.MaybeSent,
 		FinishedAfter: s.DeadAfter.Std(), FinishedBefore: s.DeadBefore.Std(),
 	}
 	if s.DeliveryIDs != nil {
@@ -46,18 +46,26 @@ func boundOf(s client.Selector, given int, verb string) (int, error) {
 
 func selected(d *store.Summary) store.Selected { return store.Selected{ID: d.ID, Attempts: d.Attempts} }
 
-// stillDead loads those of a selection that nothing has happened to. One that has been
-// attempted since may be dead again, but that is not the death that was chosen.
-func stillDead(tx *store.Tx, selection []store.Selected) (dead []*store.Delivery, err error) {
-	ids := make([]delivery.ID, len(selection))
+// stillDead loads a selection, with nil in the place of each that something has happened to. One
+// that has been attempted since may be dead again, but that is not the death that was chosen.
+func stillDead(tx *store.Tx, selection []store.Selected) ([]*store.Delivery, error) {
+	ids, dead := make([]delivery.ID, len(selection)), make([]*store.Delivery, len(selection))
 	for i, s := range selection {
 		ids[i] = s.ID
 	}
 	found, err := tx.Deliveries(ids...)
-	for _, s := range selection {
+	for i, s := range selection {
 		if d := found[s.ID]; d != nil && d.State == delivery.Dead && d.Attempts == s.Attempts {
-			dead = append(dead, d)
+			dead[i] = d
 		}
 	}
 	return dead, err
+}
+
+// classes is the list of the one class that a filter names, if it names one.
+func classes(class string) []string {
+	if class == "" {
+		return nil
+	}
+	return []string{class}
 }

@@ -1,6 +1,8 @@
 package recovery
 
 import (
+	"time"
+
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/delivery"
@@ -27,6 +29,7 @@ func showDelivery(d *delivery.Delivery) client.Delivery {
 		State:          client.State(d.State),
 		Attempts:       d.Attempts,
 		Redrives:       d.Redrives,
+		AutoRedrives:   d.AutoRedrives,
 		Class:          d.Class,
 		Error:          d.Error,
 		MaybeSent:      d.MaybeSent,
@@ -59,6 +62,17 @@ func showRecord(d *delivery.Delivery, who auth.Caller) client.DeliveryRecord {
 		}
 	}
 	return record
+}
+
+func showGroup(g *store.Group, now time.Time) client.Group {
+	shown := client.Group{
+		Class: g.Class, Count: g.Count, MaybeSent: g.MaybeSent,
+		OldestAge: client.Duration(max(now.Sub(g.Oldest), 0)), OldestAt: client.Time(g.Oldest), NewestAt: client.Time(g.Newest),
+	}
+	for _, e := range g.Errors {
+		shown.Errors = append(shown.Errors, client.ErrorCount{Text: e.Text, Count: e.Count, DeliveryID: e.Example.String()})
+	}
+	return shown
 }
 
 func showAuditEntry(e *store.AuditEntry) client.AuditEntry {

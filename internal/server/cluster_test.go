@@ -91,6 +91,41 @@ func TestAnotherNodeFinishesARedrive(t *testing.T) {
 	})
 }
 
+func TestNodesShareOneRateAndOneCanary(t *testing.T) {
+	twoNodes(t, func(a, b *servertest.Server) {
+		a.Set(`{"name":"q"}`)
+		a.Fill("q", 31)
+		a.Kill("q", "bug")
+		r := a.Redrive("q", `"limit":31,"canary":1,"rate":"20/s"`)
+		b.Ack(b.Take("q"))
+		eventually(b, "a third", func() bool { return b.Counts("q").Retrying >= 10 })
+		a.Stop()
+		eventually(b, "the rest", func() bool { return b.Counts("q").Dead == 0 })
+		released := b.Audit(client.AuditFilter{RedriveID: r.ID})
+		b.Equal(len(released), 31)
+		if took := released[0].At.Std().Sub(released[30].At.Std()); took < 1400*time.Millisecond {
+			t.Errorf("31 were released in %s", took)
+		}
+	})
+}
+
+func TestNodesShareOneAutomaticRedrive(t *testing.T) {
+	twoNodes(t, func(a, b *servertest.Server) {
+		a.Set(`{"name":"q","retry":{"max_attempts":1},"auto_redrive":{"classes":["error"],"wait":"1s","limit":2}}`)
+		a.Fill("q", 6)
+		for _, lease := range a.Due("q") {
+			a.Nack(lease)
+		}
+		eventually(b, "all", func() bool { return b.Counts("q") == client.Counts{Retrying: 6} })
+		batches := servertest.All(b, b.Client.Redrives(t.Context()))
+		for i, earlier := range batches[1:] {
+			if gap := batches[i].StartedAt.Std().Sub(earlier.StartedAt.Std()); gap < time.Second {
+				t.Errorf("two batches came %s apart", gap)
+			}
+		}
+	})
+}
+
 func TestATokenBeginsAndEndsOnEveryNode(t *testing.T) {
 	twoNodes(t, func(a, b *servertest.Server) {
 		reader := b.With(a.Token(`{"name":"r","scopes":["read"]}`))

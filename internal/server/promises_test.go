@@ -151,6 +151,8 @@ func TestEveryOperatorActionIsAudited(t *testing.T) {
 		s.Kill("q", "bug")
 		s.Post("queue/pause/q", `{"reason":"to look"}`).OK()
 		s.Post("queue/resume/q", `{"reason":"seen"}`).OK()
+		s.Act("correct", id, `"payload":2`).OK()
+		s.Get("delivery/payload/" + id).OK()
 		s.Redrive("q", `"id":"r","limit":1`)
 		s.Post("queue/delete/q", `{"reason":"refused"}`).Refused(client.CodeQueueNotEmpty)
 		s.Post("queue/delete/q", `{"reason":"retired","force":true}`).OK()
@@ -163,10 +165,12 @@ func TestEveryOperatorActionIsAudited(t *testing.T) {
 			"admin|delete|q|||retired",
 			"admin|cancel|q|" + id + "||retired",
 			"admin|redrive|q|" + id + "|r|it is fixed",
+			"admin|payload|q|" + id + "||",
+			"admin|correct|q|" + id + "||r",
 			"admin|resume|q|||seen",
 			"admin|pause|q|||to look",
 			"admin|set|q|||",
 		})
-		s.Equal(len(s.Audit(client.AuditFilter{DeliveryID: id})), 2)
+		s.Equal(len(s.Audit(client.AuditFilter{DeliveryID: id})), 4)
 	})
 }

@@ -110,6 +110,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	var work sync.WaitGroup
 	work.Go(func() { s.Dispatcher.Run(ctx) })
 	work.Go(func() { s.Recovery.Run(ctx) })
+	work.Go(func() { s.Recovery.RunAutomatic(ctx, s.Catalog) })
 
 	web := s.httpServer()
 	work.Go(func() {

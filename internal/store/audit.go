@@ -7,6 +7,9 @@ import (
 	"github.com/reknock/reknock/internal/delivery"
 )
 
+// ActionReveal is the one action that changes nothing.
+const ActionReveal = "payload"
+
 // AuditEntry is one thing that an operator did.
 type AuditEntry struct {
 	At        time.Time
@@ -80,6 +83,12 @@ func (tx *Tx) SaveAudited(entry AuditEntry, deliveries ...*Delivery) error {
 		return err
 	}
 	return tx.Save(deliveries...)
+}
+
+// LastChange returns the newest entry about a delivery that was not just a look at it, or nil.
+func (v *View) LastChange(id delivery.ID) (*AuditEntry, error) {
+	return first(v, selectFrom("audit", auditColumns)+` WHERE delivery_id = $1 AND delivery_id <> 0 AND action <> $2 ORDER BY seq DESC LIMIT 1`,
+		[]any{int64(id), ActionReveal}, auditFields)
 }
 
 // AuditTrail returns a page of the entries that match, newest first.

@@ -148,7 +148,7 @@ func TestEveryFieldOfADeliverySurvives(t *testing.T) {
 			Class: "c", Error: "e", Reply: "r", Reason: "why", LateAck: true,
 		}},
 		Class: "class", Error: "error", MaybeSent: true, DeadReason: delivery.DeadGaveUp, Noted: delivery.Paused, Fenced: true,
-		Corrected: true, Rekeys: 6, Erased: true,
+		Corrected: true, Rekeys: 6, Erased: true, AutoRedrives: 7, Yields: true,
 		FirstSeenAt: at(4), FirstAttemptAt: at(5), DueAt: at(6), LeaseUntil: at(7), Deadline: at(8), FinishedAt: at(9),
 	}
 	for _, part := range []any{want, want.Budget, want.History[0]} {

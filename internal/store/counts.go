@@ -1,6 +1,11 @@
 package store
 
-import "github.com/reknock/reknock/internal/delivery"
+import (
+	"slices"
+
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/redrive"
+)
 
 // Counts is a number of deliveries for each state.
 type Counts map[delivery.State]int
@@ -16,7 +21,7 @@ type counters[K comparable] map[counter[K]]int
 
 type counter[K comparable] struct {
 	of    K
-	state delivery.State
+	state string // a delivery.State, or a redrive.Standing
 }
 
 // add notes the move of d from its saved state to its present one.
@@ -24,27 +29,27 @@ func (t *tally) add(d *Delivery) {
 	if t.queues == nil {
 		t.queues, t.redrives = counters[string]{}, counters[int64]{}
 	}
-	t.queues.move(d.Queue, d.saved.state, d.State)
-	switch d.redriveSeq {
-	case 0:
-	case d.saved.redriveSeq:
-		t.redrives.move(d.redriveSeq, d.saved.state, d.State)
-	default: // newly released: an earlier redrive goes on counting it as it ended then
-		t.redrives.move(d.redriveSeq, "", d.State)
+	t.queues.move(d.Queue, string(d.saved.state), string(d.State))
+	// One that is newly released has no standing yet, and an earlier redrive goes on counting it as it ended then.
+	if d.redriveSeq != 0 && d.redriveSeq == d.saved.redriveSeq {
+		t.redrives.move(d.redriveSeq, string(d.saved.standing), string(d.standing()))
 	}
 }
 
-func (c counters[K]) move(of K, from, to delivery.State) {
+// move counts nothing under "".
+func (c counters[K]) move(of K, from, to string) {
 	if from != "" {
 		c[counter[K]{of, from}]--
 	}
-	c[counter[K]{of, to}]++
+	if to != "" {
+		c[counter[K]{of, to}]++
+	}
 }
 
 func (c counters[K]) rows(shard int) (rows [][]any) {
 	for counter, change := range c {
 		if change != 0 {
-			rows = append(rows, []any{counter.of, string(counter.state), shard, change})
+			rows = append(rows, []any{counter.of, counter.state, shard, change})
 		}
 	}
 	return rows
@@ -63,12 +68,18 @@ func (tx *Tx) writeCounts() error {
 	if err := tx.insert(addToCounts, tx.counts.queues.rows(shard)...); err != nil {
 		return err
 	}
-	return tx.insert(addToRedriveCounts, tx.counts.redrives.rows(shard)...)
+	outcomes := tx.counts.redrives.rows(shard)
+	tx.news.Redrives = tx.news.Redrives || len(outcomes) > 0
+	return tx.insert(addToRedriveCounts, outcomes...)
 }
 
 // Counts returns the exact counts of each of the queues, as of the last commit.
 func (v *View) Counts(queues ...string) (map[string]Counts, error) {
-	return counted(v, "counts", "queue", queues)
+	counts := make(map[string]Counts, len(queues))
+	for _, queue := range queues {
+		counts[queue] = Counts{}
+	}
+	return counts, eachCount(v, "counts", "queue", queues, func(queue, state string, n int) { counts[queue][delivery.State(state)] += n })
 }
 
 // hasLive counts this transaction's own changes too.
@@ -81,31 +92,32 @@ func (tx *Tx) hasLive(queue string) (bool, error) {
 		}
 	}
 	for counter, change := range tx.counts.queues {
-		if counter.of == queue && counter.state.Live() {
+		if counter.of == queue && delivery.State(counter.state).Live() {
 			n += change
 		}
 	}
 	return n > 0, err
 }
 
-// RedriveCounts returns the states of what a redrive has released, as of the last commit.
-func (v *View) RedriveCounts(r *Redrive) (Counts, error) {
-	counts, err := counted(v, "redrive_counts", "redrive_seq", []int64{r.seq})
-	return counts[r.seq], err
+// Tallies says, for each of the redrives, how what it has released had fared as of the last commit.
+func (v *View) Tallies(redrives ...Redrive) ([]redrive.Tally, error) {
+	seqs, tallies := mapped(redrives, func(r Redrive) int64 { return r.seq }), make([]redrive.Tally, len(redrives))
+	return tallies, eachCount(v, "redrive_counts", "redrive_seq", seqs, func(seq int64, standing string, n int) {
+		tallies[slices.Index(seqs, seq)].Add(redrive.Standing(standing), n)
+	})
 }
 
-func counted[K comparable](v *View, table, of string, keys []K) (map[K]Counts, error) {
-	counts := make(map[K]Counts, len(keys))
-	for _, key := range keys {
-		counts[key] = Counts{}
+// eachCount calls add for every shard of the counters of keys.
+func eachCount[K any](v *View, table, of string, keys []K, add func(key K, state string, n int)) error {
+	if len(keys) == 0 {
+		return nil
 	}
-	sql := "SELECT " + of + ", state, n FROM " + table + " WHERE " + of + " " + v.conn.oneOf("$1")
-	return counts, v.each(sql, []any{keys}, func(scan scanner) error {
+	return v.each("SELECT "+of+", state, n FROM "+table+" WHERE "+of+" "+v.conn.oneOf("$1"), []any{keys}, func(scan scanner) error {
 		var key K
 		var state string
 		var n int
-		if scan(&key, &state, &n); counts[key] != nil {
-			counts[key][delivery.State(state)] += n
+		if scan(&key, &state, &n); state != "" { // empty if the scan failed, which the query then reports
+			add(key, state, n)
 		}
 		return nil
 	})

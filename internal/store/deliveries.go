@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/redrive"
 )
 
 // Delivery is a delivery that was read whole. In a write it is locked, and may be changed and saved.
@@ -13,9 +14,10 @@ type Delivery struct {
 	// RequestID is that of the claim which holds the lease. It goes when the lease does.
 	RequestID string
 
-	eventSeq   int64
-	redriveSeq int64 // of the redrive that last released it, or 0
-	saved      saved
+	eventSeq    int64
+	redriveSeq  int64 // of the redrive that last released it, or 0
+	errorDigest int64 // while it is dead: what it is grouped by
+	saved       saved
 }
 
 // saved is what the row has, of the things whose change others must hear of. It is zero for a new delivery.
@@ -24,29 +26,52 @@ type saved struct {
 	finishedAt time.Time
 	redrives   int
 	redriveSeq int64
+	standing   redrive.Standing
 }
 
-func (d *Delivery) markSaved() { d.saved = saved{d.State, d.FinishedAt, d.Redrives, d.redriveSeq} }
+func (d *Delivery) markSaved() {
+	d.saved = saved{d.State, d.FinishedAt, d.Redrives, d.redriveSeq, d.standing()}
+}
+
+func (d *Delivery) standing() redrive.Standing {
+	if d.redriveSeq == 0 {
+		return ""
+	}
+	return redrive.StandingOf(&d.Delivery)
+}
+
+// derive brings up to date the columns that follow from what the rules have done.
+func (d *Delivery) derive() {
+	if d.State != delivery.Leased || d.Erased { // an erased one has no payload to show a repeated claim
+		d.RequestID = ""
+	}
+	if d.Redrives != d.saved.redrives && d.redriveSeq == d.saved.redriveSeq {
+		d.redriveSeq = 0 // replayed by itself: its last redrive goes on counting it as it ended
+	}
+	if d.errorDigest = 0; d.State == delivery.Dead {
+		d.errorDigest = digestOfError(d.Error)
+	}
+}
 
 // The columns of a delivery, in the order of fields. History comes after them.
 const (
 	fixedColumns    = "id, queue, event_seq, event_id, entity, first_seen_at"
 	changingColumns = "state, attempts, redrives, budget_since, spent, throttles, class, error, maybe_sent, " +
 		"dead_reason, noted, fenced, first_attempt_at, due_at, lease_until, deadline, finished_at, request_id, redrive_seq, " +
-		"corrected, rekeys, erased"
+		"corrected, rekeys, erased, auto_redrives, yields, error_digest"
 	summaryColumns  = fixedColumns + ", " + changingColumns
 	deliveryColumns = summaryColumns + ", history"
 )
 
 // fields returns the fields of summaryColumns, and then more.
 func (d *Delivery) fields(more ...any) []any {
-	const room = 32 // these, the history, and three of an event
+	const room = 35 // these, the history, and three of an event
 	return append(append(make([]any, 0, room),
 		(*int64)(&d.ID), &d.Queue, &d.eventSeq, &d.EventID, &d.Entity, &d.FirstSeenAt,
 		(*string)(&d.State), &d.Attempts, &d.Redrives, &d.Budget.Since, &d.Budget.Spent, &d.Budget.Throttles,
 		&d.Class, &d.Error, &d.MaybeSent, (*string)(&d.DeadReason), (*string)(&d.Noted), &d.Fenced,
 		&d.FirstAttemptAt, &d.DueAt, &d.LeaseUntil, &d.Deadline, &d.FinishedAt, &d.RequestID, &d.redriveSeq,
-		&d.Corrected, &d.Rekeys, &d.Erased,
+		&d.Corrected, &d.Rekeys, &d.Erased, &d.AutoRedrives, &d.Yields, &d.errorDigest,
 	), more...)
 }
 
@@ -79,12 +104,7 @@ func tableOf(state delivery.State) *deliveryTable {
 // only way that one changes, and so it also keeps the counts and tells those who are waiting.
 func (tx *Tx) Save(deliveries ...*Delivery) error {
 	for _, d := range deliveries {
-		if d.State != delivery.Leased || d.Erased { // an erased one has no payload to show a repeated claim
-			d.RequestID = ""
-		}
-		if d.Redrives != d.saved.redrives && d.redriveSeq == d.saved.redriveSeq {
-			d.redriveSeq = 0 // replayed by itself: its last redrive goes on counting it as it ended
-		}
+		d.derive()
 	}
 	for _, table := range deliveryTables {
 		if err := tx.write(table, deliveries); err != nil {
@@ -190,8 +210,9 @@ func (v *View) load(table *deliveryTable, clauses string, args ...any) ([]*Deliv
 func (d *Delivery) scan(scan scanner, more ...any) (err error) {
 	var history []byte
 	scan(append(d.fields(&history), more...)...)
-	d.markSaved()
-	d.History, err = decodeHistory(history)
+	if d.History, err = decodeHistory(history); err == nil {
+		d.markSaved()
+	}
 	return err
 }
 

@@ -12,6 +12,7 @@ const (
 	isWaiting = "state IN ('pending', 'retrying')"
 	isLeased  = "state = 'leased'"
 	isDead    = "state = 'dead'"
+	dueOrder  = "yields DESC, due_at" // of the index on what is waiting
 )
 
 // Work is a live delivery with the parts of its event that a worker needs.
@@ -28,21 +29,40 @@ var (
 	selectWork = "SELECT d." + strings.ReplaceAll(deliveryColumns, ", ", ", d.") +
 		", topic, " + payloadSize + ", " + smallPayload + " FROM live d JOIN events e ON e.seq = d.event_seq "
 
-	selectDue  = selectWork + `WHERE queue = $1 AND ` + isWaiting + ` AND due_at <= $2 ORDER BY due_at, d.id LIMIT $3`
+	selectDue  = selectWork + `WHERE queue = $1 AND ` + isWaiting + ` AND due_at <= $2 AND yields = $4 ORDER BY due_at, d.id LIMIT $3`
 	selectHeld = selectWork +
 		`WHERE queue = $1 AND request_id = $2 AND request_id <> '' AND lease_until > $3 ORDER BY d.id`
 )
 
 const (
-	selectNextDue      = `SELECT due_at FROM live WHERE queue = $1 AND ` + isWaiting + ` ORDER BY due_at LIMIT 1`
+	selectNextDue      = `SELECT due_at FROM live WHERE queue = $1 AND ` + isWaiting + ` ORDER BY ` + dueOrder + ` LIMIT 1`
 	selectNextLeaseEnd = `SELECT lease_until FROM live WHERE ` + isLeased + ` ORDER BY lease_until LIMIT 1`
 	leasesEndedBy      = `WHERE ` + isLeased + ` AND lease_until <= $1 ORDER BY lease_until LIMIT $2`
 )
 
-// Due returns up to n deliveries of a queue that are due, longest due first. It
-// passes over those that another writer holds.
-func (tx *Tx) Due(queue string, n int) ([]*Work, error) {
-	return tx.work(selectDue+tx.conn.locking(forUpdateFree), queue, tx.Now, n)
+// Room is what a claim can still take.
+type Room struct {
+	Leases int
+	Bytes  int // of payloads
+}
+
+// Due returns those due deliveries of a queue that yield, or those that do not, longest due
+// first and as many as there is room for. It passes over those that another writer holds.
+func (tx *Tx) Due(queue string, yielding bool, room Room) ([]*Work, error) {
+	return tx.work(room.Bytes, selectDue+tx.conn.locking(forUpdateFree), queue, tx.Now, room.Leases, yielding)
+}
+
+// Ahead counts, up to most, the due deliveries that a claim would take before d, which is due.
+func (v *View) Ahead(d *Delivery, most int) (n int, err error) {
+	count := func(lane string) string {
+		return `(SELECT count(*) FROM (SELECT 1 FROM live WHERE queue = $1 AND ` + isWaiting + ` AND ` + lane + ` LIMIT $2) AS ahead)`
+	}
+	sql, args := `SELECT `+count(`yields = $3 AND due_at <= $4 AND (due_at < $4 OR id < $5)`), []any{d.Queue, most, d.Yields, d.DueAt, int64(d.ID)}
+	if d.Yields {
+		sql, args = sql+` + `+count(`yields = $6 AND due_at <= $7`), append(args, false, v.Now)
+	}
+	_, err = v.one(sql, args, &n)
+	return min(n, most), err
 }
 
 // Held returns the deliveries whose running leases were granted to one request, to be
@@ -51,11 +71,11 @@ func (tx *Tx) Held(queue, requestID string) ([]*Work, error) {
 	if err := tx.conn.lock(queue + "/" + requestID); err != nil {
 		return nil, err
 	}
-	return tx.work(selectHeld, queue, requestID, tx.Now)
+	return tx.work(limit.Claim, selectHeld, queue, requestID, tx.Now)
 }
 
-// work stops short of limit.Claim bytes of payloads.
-func (v *View) work(sql string, args ...any) ([]*Work, error) {
+// work stops short of so many bytes of payloads.
+func (v *View) work(bytes int, sql string, args ...any) ([]*Work, error) {
 	var rows []*Work
 	total := 0
 	err := v.each(sql, args, func(scan scanner) error {
@@ -63,7 +83,7 @@ func (v *View) work(sql string, args ...any) ([]*Work, error) {
 		if err := w.scan(scan, &w.Topic, &size, &w.Payload); err != nil {
 			return err
 		}
-		if total += size; total > limit.Claim {
+		if total += size; total > bytes {
 			return errEnough
 		}
 		rows = append(rows, w)

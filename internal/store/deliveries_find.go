@@ -17,10 +17,13 @@ type Filter struct {
 	EventID        string
 	Key            string
 	Entity         string
-	Class          string
+	Classes        []string
 	MaybeSent      *bool
 	FinishedAfter  time.Time
 	FinishedBefore time.Time
+	// These two spare a search for an automatic redrive the rows that the rules would refuse.
+	NotPermanent      bool
+	AutoRedrivesBelow int
 }
 
 // Summary is a delivery without its history. Unlike a Delivery, it cannot be saved.
@@ -96,11 +99,18 @@ func (v *View) dead(o order[Summary], f Filter, p Page) (Listing[Summary], error
 func (v *View) where(f Filter) (w where, err error) {
 	w.andAmong(v, "queue", f.Queues)
 	w.andIf("entity = ? AND entity <> ''", f.Entity)
-	w.andIf("class = ?", f.Class)
-	if f.State == delivery.Dead {
+	w.andAmong(v, "class", f.Classes)
+	switch f.State {
+	case delivery.Dead:
 		w.and(isDead)
-	} else {
+	default:
 		w.andIf("state = ?", string(f.State))
+	}
+	if f.NotPermanent {
+		w.and("dead_reason <> ?", string(delivery.DeadPermanent))
+	}
+	if f.AutoRedrivesBelow > 0 {
+		w.and("auto_redrives < ?", f.AutoRedrivesBelow)
 	}
 	if f.MaybeSent != nil {
 		w.and("maybe_sent = ?", *f.MaybeSent)

@@ -16,8 +16,8 @@ type News struct {
 	LeaseEnds *time.Duration
 	// Queues names those that were changed or deleted.
 	Queues []string
-	// Unreleased says that a redrive has more to release.
-	Unreleased bool
+	// Redrives says that a redrive may have something to do.
+	Redrives bool
 	// Outage says that the database is failing, so that workers may be unable to report.
 	Outage bool
 }

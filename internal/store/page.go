@@ -62,26 +62,41 @@ func byName[T any](list string, name func(*T) string) order[T] {
 	}
 }
 
+func (p Page) size() int { return cmp.Or(p.Limit, defaultPageSize) }
+
 // page reads one page of the rows of selection that meet w.
 func (o order[T]) page(v *View, p Page, w where, selection string, fields func(*T) []any) (Listing[T], error) {
-	if p.Cursor != "" {
-		var c cursor
-		data, err := base64.RawURLEncoding.DecodeString(p.Cursor)
-		if err != nil || json.Unmarshal(data, &c) != nil || c.List != o.list {
-			return Listing[T]{}, ErrBadCursor
-		}
-		o.after(&w, c)
+	if err := o.resume(&w, p); err != nil {
+		return Listing[T]{}, err
 	}
-	size := cmp.Or(p.Limit, defaultPageSize)
-	sql := selection + w.String() + " ORDER BY " + o.by + " LIMIT " + w.param(size+1)
+	sql := selection + w.String() + " ORDER BY " + o.by + " LIMIT " + w.param(p.size()+1)
 	rows, err := collect(v, sql, w.args, fields)
-	if err != nil || len(rows) <= size {
+	return o.cut(rows, p, err)
+}
+
+// resume keeps the rows that follow the page's cursor.
+func (o order[T]) resume(w *where, p Page) error {
+	if p.Cursor == "" {
+		return nil
+	}
+	var c cursor
+	data, err := base64.RawURLEncoding.DecodeString(p.Cursor)
+	if err != nil || json.Unmarshal(data, &c) != nil || c.List != o.list {
+		return ErrBadCursor
+	}
+	o.after(w, c)
+	return nil
+}
+
+// cut makes a page of rows, which have one more than it holds if the list goes on.
+func (o order[T]) cut(rows []T, p Page, err error) (Listing[T], error) {
+	if err != nil || len(rows) <= p.size() {
 		return Listing[T]{Rows: rows}, err
 	}
-	next := o.key(&rows[size-1])
+	next := o.key(&rows[p.size()-1])
 	next.List = o.list
 	data, err := json.Marshal(next)
-	return Listing[T]{Rows: rows[:size], Next: base64.RawURLEncoding.EncodeToString(data)}, err
+	return Listing[T]{Rows: rows[:p.size()], Next: base64.RawURLEncoding.EncodeToString(data)}, err
 }
 
 func selectFrom(table, columns string) string { return "SELECT " + columns + " FROM " + table }

@@ -116,6 +116,9 @@ func (c *postgresConn) locking(clause string) string {
 }
 
 func (c *postgresConn) lock(name string) error {
+	if c.access == reading {
+		return nil
+	}
 	return c.exec(`SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, "reknock/"+c.db.schema+"/"+name)
 }
 

@@ -52,11 +52,11 @@ func (s *surveyor) survey(v *View) (news News, err error) {
 	if news.LeaseEnds, err = v.NextLeaseEnd(); err != nil {
 		return news, err
 	}
-	redrive, err := v.OldestUnreleased()
+	look, err := v.NextLookAfter(time.UnixMilli(0))
 	if err != nil {
 		return news, err
 	}
-	news.Unreleased = redrive != nil
+	news.Redrives = look != nil && *look <= s.rest
 	news.Queues, err = s.changedQueues(v)
 	return news, err
 }
@@ -91,10 +91,10 @@ func endAbandoned(v *View) (ended int, err error) {
 // next queue's. It costs nothing for an idle queue, and no more for a long one than a short one.
 const selectFirstDue = `
 	WITH RECURSIVE heads AS (
-		(SELECT queue, due_at FROM live WHERE ` + isWaiting + ` ORDER BY queue, due_at LIMIT 1)
+		(SELECT queue, due_at FROM live WHERE ` + isWaiting + ` ORDER BY queue, ` + dueOrder + ` LIMIT 1)
 		UNION ALL
 		SELECT next.* FROM heads, LATERAL (
-			SELECT queue, due_at FROM live WHERE ` + isWaiting + ` AND queue > heads.queue ORDER BY queue, due_at LIMIT 1
+			SELECT queue, due_at FROM live WHERE ` + isWaiting + ` AND queue > heads.queue ORDER BY queue, ` + dueOrder + ` LIMIT 1
 		) next
 	)
 	SELECT queue, due_at FROM heads WHERE NOT (SELECT paused FROM queues WHERE name = queue)`

@@ -181,8 +181,8 @@ func TestAClaimPassesOverWhatAnotherNodeHolds(t *testing.T) {
 		a, b := open(t, Options{Location: db}), open(t, Options{Location: db})
 		must(t, write(t.Context(), a, func(tx *Tx) error { return errors.Join(addEvent(tx, "first"), addEvent(tx, "second")) }))
 		must(t, write(t.Context(), a, func(tx *Tx) error {
-			_, err := tx.Due("q", 1)
-			free, freeErr := Write(t.Context(), b, func(tx *Tx) ([]*Work, error) { return tx.Due("q", 2) })
+			_, err := tx.Due("q", false, Room{Leases: 1, Bytes: 1 << 20})
+			free, freeErr := Write(t.Context(), b, func(tx *Tx) ([]*Work, error) { return tx.Due("q", false, Room{Leases: 2, Bytes: 1 << 20}) })
 			if len(free) != 1 || free[0].EventID != "second" {
 				t.Errorf("the other node found %+v", free)
 			}
@@ -206,7 +206,7 @@ func TestHotStatementsAreOneIndexScanOnPostgresWhateverItsStatistics(t *testing.
 	script(t, s, `DELETE FROM live; ANALYZE live, events`)
 	must(t, write(t.Context(), s, fill("new")))
 
-	values := strings.NewReplacer("queue = $1", "queue = 'q'", "request_id = $2", "request_id = 'r'",
+	values := strings.NewReplacer("queue = $1", "queue = 'q'", "$4", "false", "request_id = $2", "request_id = 'r'",
 		"LIMIT $2", "LIMIT 100", "LIMIT $3", "LIMIT 100", "$1", "now()", "$2", "now()", "$3", "now()")
 	for sql, index := range hotStatements {
 		steps, err := Read(t.Context(), s, func(v *View) ([]string, error) {

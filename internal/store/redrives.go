@@ -1,69 +1,102 @@
 package store
 
 import (
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/redrive"
 )
 
-// Redrive is the row of a redrive.
+// Redrive is the row of a redrive. The store does not look inside its description.
 type Redrive struct {
-	ID           string
-	Queue        string
-	Actor        string
-	Reason       string
-	StartedAt    time.Time
-	Selected     int
-	OverLimit    int
-	PastDeadline int
-	Released     int
-	Skipped      int
+	redrive.Redrive
+	ID          string
+	Queue       string
+	Automatic   bool
+	Actor       string
+	Reason      string
+	Description []byte
+	StartedAt   time.Time
 
-	seq int64
+	seq      int64
+	controls []byte
+	lookAt   time.Time
 }
 
-// Selected is a dead delivery as a redrive found it.
-type Selected struct {
-	ID       delivery.ID `json:"id"`
-	Attempts int         `json:"attempts"`
+// storedControls is the column controls. Its tags are the stored format.
+type storedControls struct {
+	IntervalNS    int64    `json:"interval_ns,omitzero"`
+	Canary        int      `json:"canary,omitzero"`
+	StopIfFailing *float64 `json:"stop_if_failing,omitzero"`
 }
 
-const redriveColumns = "seq, id, queue, actor, reason, started_at, selected, over_limit, past_deadline, released, skipped"
+const (
+	changingRedriveColumns = "actor, started_at, state, cause, released, skipped, canary_passed, next_at, look_at"
+	redriveColumns         = "seq, id, queue, automatic, reason, description, controls, selected, " + changingRedriveColumns
+)
 
 func redriveFields(r *Redrive) []any {
 	return []any{
-		&r.seq, &r.ID, &r.Queue, &r.Actor, &r.Reason, &r.StartedAt,
-		&r.Selected, &r.OverLimit, &r.PastDeadline, &r.Released, &r.Skipped,
+		&r.seq, &r.ID, &r.Queue, &r.Automatic, &r.Reason, &r.Description, &r.controls, &r.Selected,
+		&r.Actor, &r.StartedAt, (*string)(&r.State), (*string)(&r.Cause), &r.Released, &r.Skipped, &r.CanaryPassed, &r.NextAt, &r.lookAt,
 	}
 }
 
 var (
-	intoRedrives   = into("redrives", redriveColumns)
-	intoSelections = into("selections", "redrive_seq, part, deliveries")
-
+	selectRedrives      = selectFrom("redrives", redriveColumns)
+	intoRedrives        = into("redrives", redriveColumns).onConflict("seq", replacing(changingRedriveColumns))
 	redrivesNewestFirst = newestFirst("redrives", "seq", func(r *Redrive) int64 { return r.seq })
 )
 
-// Redrive returns the redrive with that id, or nil.
+// withControls decodes the controls of rows that were just read.
+func withControls(rows []Redrive, err error) ([]Redrive, error) {
+	for i := 0; i < len(rows) && err == nil; i++ {
+		var stored storedControls
+		err = json.Unmarshal(rows[i].controls, &stored)
+		rows[i].Controls = redrive.Controls{Interval: time.Duration(stored.IntervalNS), Canary: stored.Canary, StopIfFailing: stored.StopIfFailing}
+	}
+	return rows, err
+}
+
+func (v *View) oneRedrive(clauses string, args ...any) (*Redrive, error) {
+	rows, err := withControls(collect(v, selectRedrives+clauses, args, redriveFields))
+	if len(rows) == 0 || err != nil {
+		return nil, err
+	}
+	return &rows[0], nil
+}
+
+// Redrive returns the redrive with that id, or nil. In a write it is locked, and may be changed and saved.
 func (v *View) Redrive(id string) (*Redrive, error) {
-	return first(v, `SELECT `+redriveColumns+` FROM redrives WHERE id = $1`+v.conn.locking(forRepeat), []any{id}, redriveFields)
+	return v.oneRedrive(` WHERE id = $1`+v.conn.locking(forUpdate), id)
+}
+
+// LastAutomatic returns a queue's latest automatic redrive, or nil. In a write, no other can be added meanwhile.
+func (v *View) LastAutomatic(queue string) (*Redrive, error) {
+	if err := v.conn.lock("automatic redrive of " + queue); err != nil {
+		return nil, err
+	}
+	return v.oneRedrive(` WHERE queue = $1 AND automatic ORDER BY seq DESC LIMIT 1`, queue)
 }
 
 // Redrives returns a page of the redrives of some queues, or of all if that is nil, newest first.
 func (v *View) Redrives(queues []string, p Page) (Listing[Redrive], error) {
 	var w where
 	w.andAmong(v, "queue", queues)
-	return redrivesNewestFirst.page(v, p, w, selectFrom("redrives", redriveColumns), redriveFields)
+	found, err := redrivesNewestFirst.page(v, p, w, selectRedrives, redriveFields)
+	found.Rows, err = withControls(found.Rows, err)
+	return found, err
 }
 
-// OldestUnreleased returns the first redrive that has more to release, or nil.
-func (v *View) OldestUnreleased() (*Redrive, error) {
-	return first(v, `SELECT `+redriveColumns+` FROM redrives WHERE seq = (SELECT min(redrive_seq) FROM selections)`,
-		nil, redriveFields)
+// RedrivesToLookAt returns those that are watched, and those that are timed and whose time has come.
+func (v *View) RedrivesToLookAt() ([]Redrive, error) {
+	return withControls(collect(v, selectRedrives+` WHERE look_at <= $1 ORDER BY look_at`, []any{v.Now}, redriveFields))
+}
+
+// NextLookAfter returns how soon the first look after t is due, or nil.
+func (v *View) NextLookAfter(t time.Time) (*time.Duration, error) {
+	return v.until(`SELECT look_at FROM redrives WHERE look_at > $1 ORDER BY look_at LIMIT 1`, t)
 }
 
 // AddRedrive stores a redrive and freezes its selection.
@@ -72,43 +105,35 @@ func (tx *Tx) AddRedrive(r *Redrive, selection []Selected) error {
 	if err != nil {
 		return err
 	}
-	r.seq, r.Selected = ids[0], len(selection)
-	for part, chunk := range slices.Collect(slices.Chunk(selection, limit.Batch)) {
-		data, err := json.Marshal(chunk)
-		if err != nil {
-			return err
-		}
-		if err := tx.insert(intoSelections, []any{r.seq, part, string(data)}); err != nil {
-			return err
-		}
+	r.seq = ids[0]
+	if r.controls, err = json.Marshal(storedControls{int64(r.Interval), r.Canary, r.StopIfFailing}); err != nil {
+		return err
 	}
-	tx.news.Unreleased = true
+	if err := tx.addSelection(r, selection); err != nil {
+		return err
+	}
+	return tx.SaveRedrive(r)
+}
+
+// SaveRedrive writes a redrive as the rules left it.
+func (tx *Tx) SaveRedrive(r *Redrive) error {
+	switch r.lookAt = (time.Time{}); {
+	case r.Watched():
+		r.lookAt = r.StartedAt
+	case r.Timed():
+		r.lookAt = r.NextAt
+	}
+	tx.news.Redrives = true
+	if err := tx.dropUsedParts(r); err != nil {
+		return err
+	}
 	return tx.insert(intoRedrives, redriveFields(r))
 }
 
-// TakeSelected removes and returns the next limit.Batch of r's selection.
-func (tx *Tx) TakeSelected(r *Redrive) (selected []Selected, err error) {
-	var part int
-	var data []byte
-	found, err := tx.one(`SELECT part, deliveries FROM selections WHERE redrive_seq = $1 ORDER BY part LIMIT 1`+tx.conn.locking(forUpdate),
-		[]any{r.seq}, &part, &data)
-	if !found || err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(data, &selected); err != nil {
-		return nil, err
-	}
-	return selected, tx.exec(`DELETE FROM selections WHERE redrive_seq = $1 AND part = $2`, r.seq, part)
-}
-
-// SaveReleased saves deliveries that r has released, and has r count how they end.
-func (tx *Tx) SaveReleased(r *Redrive, entry AuditEntry, released []*Delivery, skipped int) error {
+// SaveReleased saves deliveries that r has released, and has r count how they fare.
+func (tx *Tx) SaveReleased(r *Redrive, entry AuditEntry, released []*Delivery) error {
 	for _, d := range released {
 		d.redriveSeq = r.seq
 	}
-	if err := tx.SaveAudited(entry, released...); err != nil {
-		return err
-	}
-	return tx.exec(`UPDATE redrives SET released = released + $2, skipped = skipped + $3 WHERE seq = $1`,
-		r.seq, len(released), skipped)
+	return tx.SaveAudited(entry, released...)
 }

@@ -4,6 +4,8 @@ package wake
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -23,6 +25,34 @@ func (b Bell) Ring() {
 	case b <- struct{}{}:
 	default:
 	}
+}
+
+// Names is a bell that also keeps what it was rung for.
+type Names struct {
+	Bell  Bell
+	mu    sync.Mutex
+	names map[string]bool
+}
+
+// NewNames returns Names that hold none.
+func NewNames() *Names { return &Names{Bell: NewBell(), names: map[string]bool{}} }
+
+// Add rings the bell, unless it is given no name.
+func (n *Names) Add(names ...string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, name := range names {
+		n.names[name] = true
+		n.Bell.Ring()
+	}
+}
+
+// Take returns each name that was added since the last Take.
+func (n *Names) Take() []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	defer clear(n.names)
+	return slices.Collect(maps.Keys(n.names))
 }
 
 // Alarm rings at the earliest of the times it is set for, and forgets the others:

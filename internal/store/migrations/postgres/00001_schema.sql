@@ -54,6 +54,7 @@ CREATE TABLE live (
     id               bigint PRIMARY KEY,
     event_seq        bigint NOT NULL,
     redrive_seq      bigint NOT NULL,
+    error_digest     bigint NOT NULL,
     first_seen_at    timestamptz NOT NULL,
     budget_since     timestamptz,
     first_attempt_at timestamptz,
@@ -66,6 +67,8 @@ CREATE TABLE live (
     spent            integer NOT NULL,
     throttles        integer NOT NULL,
     rekeys           integer NOT NULL,
+    auto_redrives    integer NOT NULL,
+    yields           boolean NOT NULL,
     maybe_sent       boolean NOT NULL,
     corrected        boolean NOT NULL,
     erased           boolean NOT NULL,
@@ -73,8 +76,8 @@ CREATE TABLE live (
     queue            text COLLATE "C" NOT NULL,
     event_id         text NOT NULL,
     entity           text COLLATE "C" NOT NULL,
-    state            text NOT NULL,
-    class            text NOT NULL,
+    state            text COLLATE "C" NOT NULL,
+    class            text COLLATE "C" NOT NULL,
     error            text NOT NULL,
     dead_reason      text NOT NULL,
     noted            text NOT NULL,
@@ -87,14 +90,17 @@ CREATE TABLE live (
     vacuum_index_cleanup = on,
     vacuum_truncate = off
 );
-CREATE INDEX live_due ON live (queue, due_at, id) WHERE state IN ('pending', 'retrying');
+CREATE INDEX live_due ON live (queue, yields DESC, due_at, id) WHERE state IN ('pending', 'retrying');
 CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
 CREATE INDEX live_by_request ON live (queue, request_id, id) WHERE request_id <> '';
 CREATE INDEX live_by_entity ON live (entity, id) WHERE entity <> '';
 
 CREATE TABLE finished (LIKE live, PRIMARY KEY (id));
 CREATE INDEX finished_by_queue ON finished (queue, id);
-CREATE INDEX finished_dead ON finished (queue, finished_at, id) WHERE state = 'dead';
+CREATE INDEX finished_by_state ON finished (state, id, queue, class) WHERE state <> 'delivered';
+CREATE INDEX finished_by_class ON finished (class, id, queue, state) WHERE class <> '';
+CREATE INDEX finished_dead ON finished (queue, finished_at, id, class, maybe_sent) WHERE state = 'dead';
+CREATE INDEX finished_dead_groups ON finished (queue, class, error_digest, finished_at, maybe_sent, id) WHERE state = 'dead';
 CREATE INDEX finished_by_entity ON finished (entity, id) WHERE entity <> '';
 
 -- Half-empty pages let a counter be updated in place, without touching its index.
@@ -108,17 +114,25 @@ CREATE TABLE counts (
 
 CREATE TABLE redrives (
     seq           bigint PRIMARY KEY,
+    started_at    timestamptz NOT NULL,
+    next_at       timestamptz NOT NULL,
+    look_at       timestamptz,
+    selected      integer NOT NULL,
+    released      integer NOT NULL,
+    skipped       integer NOT NULL,
+    automatic     boolean NOT NULL,
+    canary_passed boolean NOT NULL,
     id            text COLLATE "C" NOT NULL UNIQUE,
-    queue         text NOT NULL,
+    queue         text COLLATE "C" NOT NULL,
     actor         text NOT NULL,
     reason        text NOT NULL,
-    started_at    timestamptz NOT NULL,
-    selected      integer NOT NULL,
-    over_limit    integer NOT NULL,
-    past_deadline integer NOT NULL,
-    released      integer NOT NULL,
-    skipped       integer NOT NULL
+    state         text NOT NULL,
+    cause         text NOT NULL,
+    description   bytea NOT NULL,
+    controls      bytea NOT NULL
 );
+CREATE INDEX redrives_to_look_at ON redrives (look_at) WHERE look_at IS NOT NULL;
+CREATE INDEX redrives_automatic ON redrives (queue, seq) WHERE automatic;
 
 CREATE TABLE redrive_counts (
     redrive_seq bigint,

@@ -81,10 +81,14 @@ CREATE TABLE live (
     corrected        INTEGER NOT NULL,
     rekeys           INTEGER NOT NULL,
     erased           INTEGER NOT NULL,
+    auto_redrives    INTEGER NOT NULL,
+    yields           INTEGER NOT NULL,
+    error_digest     INTEGER NOT NULL,
     history          TEXT NOT NULL -- JSON
 ) STRICT;
 -- A row is in at most one of the first two, so together they cost what one index would.
-CREATE INDEX live_due ON live (queue, due_at) WHERE state IN ('pending', 'retrying');
+-- What yields is always due, so a queue's first entry says how soon it has work.
+CREATE INDEX live_due ON live (queue, yields DESC, due_at) WHERE state IN ('pending', 'retrying');
 CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
 CREATE INDEX live_by_request ON live (queue, request_id) WHERE request_id <> '';
 CREATE INDEX live_by_entity ON live (entity) WHERE entity <> '';
@@ -118,10 +122,17 @@ CREATE TABLE finished (
     corrected        INTEGER NOT NULL,
     rekeys           INTEGER NOT NULL,
     erased           INTEGER NOT NULL,
+    auto_redrives    INTEGER NOT NULL,
+    yields           INTEGER NOT NULL,
+    error_digest     INTEGER NOT NULL,
     history          TEXT NOT NULL
 ) STRICT;
+-- What is delivered at its first attempt is in the first of these only, and in the last if it has an entity.
 CREATE INDEX finished_by_queue ON finished (queue);
-CREATE INDEX finished_dead ON finished (queue, finished_at) WHERE state = 'dead';
+CREATE INDEX finished_by_state ON finished (state, id, queue, class) WHERE state <> 'delivered';
+CREATE INDEX finished_by_class ON finished (class, id, queue, state) WHERE class <> '';
+CREATE INDEX finished_dead ON finished (queue, finished_at, id, class, maybe_sent) WHERE state = 'dead';
+CREATE INDEX finished_dead_groups ON finished (queue, class, error_digest, finished_at, maybe_sent) WHERE state = 'dead';
 CREATE INDEX finished_by_entity ON finished (entity) WHERE entity <> '';
 
 CREATE TABLE counts (
@@ -136,17 +147,25 @@ CREATE TABLE redrives (
     seq           INTEGER PRIMARY KEY,
     id            TEXT NOT NULL UNIQUE,
     queue         TEXT NOT NULL,
-    actor         TEXT NOT NULL,
+    automatic     INTEGER NOT NULL,
     reason        TEXT NOT NULL,
-    started_at    INTEGER NOT NULL,
+    description   BLOB NOT NULL, -- JSON: what was asked for and found, as answers show it
+    controls      BLOB NOT NULL, -- JSON
     selected      INTEGER NOT NULL,
-    over_limit    INTEGER NOT NULL,
-    past_deadline INTEGER NOT NULL,
+    actor         TEXT NOT NULL,
+    started_at    INTEGER NOT NULL,
+    state         TEXT NOT NULL, -- one that needs no more looks stays running, and its counts say when it is done
+    cause         TEXT NOT NULL,
     released      INTEGER NOT NULL,
-    skipped       INTEGER NOT NULL
+    skipped       INTEGER NOT NULL,
+    canary_passed INTEGER NOT NULL,
+    next_at       INTEGER NOT NULL,
+    look_at       INTEGER -- from when a node must look whether it has something to do
 ) STRICT;
+CREATE INDEX redrives_to_look_at ON redrives (look_at) WHERE look_at IS NOT NULL;
+CREATE INDEX redrives_automatic ON redrives (queue) WHERE automatic;
 
--- How many of the deliveries that a redrive released are in each state.
+-- How many of the deliveries that a redrive released have each standing.
 CREATE TABLE redrive_counts (
     redrive_seq INTEGER NOT NULL,
     state       TEXT NOT NULL,
@@ -155,7 +174,7 @@ CREATE TABLE redrive_counts (
     PRIMARY KEY (redrive_seq, state, shard)
 ) STRICT, WITHOUT ROWID;
 
--- What a redrive has selected and not yet released, in parts that each fit a commit.
+-- What a redrive has selected, in parts that each fit a commit. A part goes once it is used up.
 CREATE TABLE selections (
     redrive_seq INTEGER NOT NULL,
     part        INTEGER NOT NULL,

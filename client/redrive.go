@@ -1,0 +1,101 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/url"
+)
+
+// RedriveRequest asks to release dead deliveries, longest dead first.
+type RedriveRequest struct {
+	Selector
+	Action
+	Controls
+	Limit  int    `json:"limit,omitzero" minimum:"1" doc:"The most to select, up to 100000. Required unless delivery_ids or event_id is given."`
+	ID     string `json:"id,omitzero" minLength:"1" doc:"Sending it again returns the same redrive."`
+	DryRun bool   `json:"dry_run,omitzero" doc:"Only select. The plan can be applied within 24h."`
+}
+
+// Controls keep a redrive from doing harm. For the last two, a delivery has failed as soon
+// as it spends an attempt.
+type Controls struct {
+	Rate          Rate     `json:"rate,omitzero" doc:"Release no faster than this, such as 100/s, 600/m or 1000/h."`
+	Canary        int      `json:"canary,omitzero" minimum:"1" doc:"Release this many, and the rest once they are delivered. Stop if one spends an attempt."`
+	StopIfFailing *float64 `json:"stop_if_failing,omitzero" minimum:"0" maximum:"1" doc:"Stop once more than this share have spent an attempt, of at least ten that have had one."`
+}
+
+// The states of a redrive.
+const (
+	RedrivePlanned = "planned"
+	RedriveRunning = "running"
+	RedriveDone    = "done"
+	RedriveStopped = "stopped"
+)
+
+// What stopped a redrive.
+const (
+	StoppedByOperator = "operator"
+	StoppedByCanary   = "canary_failed"
+	StoppedByFailures = "too_many_failed"
+	StoppedByAge      = "plan_expired"
+)
+
+// Redrive is a recorded release of dead deliveries, and how far it has come.
+type Redrive struct {
+	ID         string `json:"id"`
+	Queue      string `json:"queue"`
+	State      string `json:"state" doc:"planned, running, done (all that it released have finished) or stopped."`
+	StopCause  string `json:"stop_cause,omitzero" doc:"operator, canary_failed, too_many_failed or plan_expired."`
+	Automatic  bool   `json:"automatic,omitzero" doc:"The queue's auto_redrive started it."`
+	Actor      string `json:"actor" doc:"Who applied it, or else who planned it."`
+	Reason     string `json:"reason"`
+	StartedAt  Time   `json:"started_at" format:"date-time" doc:"When it was applied, or else planned."`
+	Selected   int    `json:"selected"`
+	Released   int    `json:"released"`
+	Skipped    int    `json:"skipped" doc:"Selected, and no longer fit to be released when their turn came."`
+	Delivered  int    `json:"delivered"`
+	Duplicate  int    `json:"duplicate" doc:"Of the delivered, those that an earlier attempt had done."`
+	Obsolete   int    `json:"obsolete"`
+	Failed     int    `json:"failed" doc:"Ended in any other way, or have spent an attempt and are being retried."`
+	Unfinished int    `json:"unfinished" doc:"Released, and still live."`
+	Plan
+}
+
+// Plan is what a redrive was asked for, and what it found.
+type Plan struct {
+	Controls
+	Classes   map[string]int `json:"classes,omitzero" doc:"How many of each class it selected, for the 20 commonest."`
+	MaybeSent int            `json:"maybe_sent" doc:"How many of the selected may have had their effect."`
+	Refused   Refused        `json:"refused"`
+}
+
+// Refused counts the deliveries that matched but could not be selected. They stay dead.
+type Refused struct {
+	RedriveLimit int `json:"redrive_limit" doc:"They have been redriven max_redrives times."`
+	PastDeadline int `json:"past_deadline"`
+}
+
+// StartRedrive releases dead deliveries of a queue, or plans to. With an ID it is safe to repeat.
+func (c *Client) StartRedrive(ctx context.Context, queue string, request RedriveRequest) (Redrive, error) {
+	return post[Redrive](ctx, c, "queue/dlq/redrive/"+url.PathEscape(queue), request)
+}
+
+// ApplyRedrive starts the plan of a dry run. It is safe to repeat.
+func (c *Client) ApplyRedrive(ctx context.Context, id, reason string) (Redrive, error) {
+	return post[Redrive](ctx, c, "redrive/apply/"+url.PathEscape(id), Action{reason})
+}
+
+// StopRedrive leaves dead what a redrive has yet to release.
+func (c *Client) StopRedrive(ctx context.Context, id, reason string) (Redrive, error) {
+	return post[Redrive](ctx, c, "redrive/stop/"+url.PathEscape(id), Action{reason})
+}
+
+// Redrive returns a redrive's progress.
+func (c *Client) Redrive(ctx context.Context, id string) (Redrive, error) {
+	return get[Redrive](ctx, c, "redrive/get/"+url.PathEscape(id))
+}
+
+// Redrives walks all redrives, newest first.
+func (c *Client) Redrives(ctx context.Context) iter.Seq2[Redrive, error] {
+	return all(func(page Page) (List[Redrive], error) { return get[List[Redrive]](ctx, c, "redrive/list", page) })
+}

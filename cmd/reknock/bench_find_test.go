@@ -1,0 +1,109 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/store/storetest"
+)
+
+// BenchmarkFind times an operator's questions to a server process that holds 1,000,000
+// delivered and 100,000 dead deliveries. Filling it takes minutes.
+func BenchmarkFind(b *testing.B) {
+	patience = time.Hour
+	b.Run("sqlite", func(b *testing.B) { find(b, newNode(b, storetest.SQLite.New(b))) })
+	b.Run("postgres", func(b *testing.B) { find(b, newNode(b, storetest.StartPostgres(b).Location())) })
+}
+
+func find(b *testing.B, n *node) {
+	key := fillForFinding(n)
+	middle := client.Time(time.Now().Add(-time.Minute)).String()
+	for _, route := range []string{
+		"queue/list", "queue/dlq/groups/q", "queue/dlq/groups/q?maybe_sent=true", "queue/dlq/groups/small",
+		"queue/dlq/list/q", "queue/dlq/list/q?class=c1", "queue/dlq/list/q?class=rare", "queue/dlq/list/q?class=none",
+		"queue/dlq/list/q?maybe_sent=true", "queue/dlq/list/q?class=c1&maybe_sent=true", "queue/dlq/list/q?entity=n7",
+		"queue/dlq/list/q?event_id=e11", "queue/dlq/list/q?class=c1&dead_before=" + middle, "queue/dlq/list/small",
+		"delivery/list", "delivery/list?queue=q", "delivery/list?queue=small", "delivery/list?queue=small&state=dead",
+		"delivery/list?queue=small&state=delivered", "delivery/list?queue=small&class=c1",
+		"delivery/list?state=dead", "delivery/list?state=delivered", "delivery/list?state=cancelled", "delivery/list?queue=q&state=cancelled",
+		"delivery/list?queue=q&state=dead", "delivery/list?queue=q&state=retrying", "delivery/list?class=c1", "delivery/list?class=rare",
+		"delivery/list?queue=q&class=rare", "delivery/list?queue=q&state=dead&class=rare", "delivery/list?queue=q&state=delivered&class=c1",
+		"delivery/list?entity=n7", "delivery/list?queue=q&state=dead&class=c1&entity=n7", "delivery/list?queue=q&event_id=e11", "delivery/list?key=" + key,
+	} {
+		b.Run(route, func(b *testing.B) {
+			var times []time.Duration
+			for b.Loop() {
+				times = append(times, n.timeToAnswer(route))
+			}
+			slices.Sort(times)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
+			b.ReportMetric(times[len(times)-1].Seconds()*1000, "worst-ms")
+		})
+	}
+}
+
+func (n *node) timeToAnswer(route string) time.Duration {
+	request, err := http.NewRequestWithContext(n.Context(), http.MethodGet, n.url+"/v1/"+route, nil)
+	n.check(err)
+	request.Header.Set("Authorization", "Bearer "+servertest.Token)
+	start := time.Now()
+	response, err := http.DefaultClient.Do(request)
+	n.check(err)
+	defer response.Body.Close()
+	if body, err := io.ReadAll(response.Body); err != nil || response.StatusCode != http.StatusOK {
+		n.Fatalf("%s answers %s (%v)", route, body, err)
+	}
+	return time.Since(start)
+}
+
+// fillForFinding has every eleventh delivery of queue q die, of one of three causes. What is rare comes
+// first, where a list reaches it last: a class, an unknown outcome, and queue small. It returns a key.
+func fillForFinding(n *node) (key string) {
+	for _, queue := range []string{"small", "q"} {
+		_, err := n.SetQueue(n.Context(), client.QueueSettings{Name: queue})
+		n.check(err)
+	}
+	for batch := range 1 + 1_100_000/limit.Batch {
+		queue, first := "q", (batch-1)*limit.Batch
+		if batch == 0 {
+			queue = "small"
+		}
+		events, outcomes := make([]client.Event, limit.Batch), make([]client.Settlement, limit.Batch)
+		for i := range events {
+			events[i] = client.Event{ID: fmt.Sprint("e", first+i), Entity: fmt.Sprint("n", (first+i)/5), Queues: []string{queue}, Payload: payload}
+		}
+		_, err := n.PublishBatch(n.Context(), events)
+		n.check(err)
+		leases, err := n.Consume(n.Context(), client.ConsumeRequest{Queue: queue, Max: limit.Batch})
+		n.check(err)
+		for i, lease := range leases {
+			outcomes[i], key = outcomeOf(first+i, lease.Receipt), lease.Key
+		}
+		_, err = n.SettleBatch(n.Context(), outcomes)
+		n.check(err)
+	}
+	q, err := n.Queue(n.Context(), "q")
+	if n.check(err); q.Counts != (client.Counts{Delivered: 1_000_000, Dead: 100_000}) {
+		n.Fatalf("the queue has %+v", q.Counts)
+	}
+	return key
+}
+
+func outcomeOf(i int, receipt string) client.Settlement {
+	switch {
+	case i%11 != 0:
+		return client.Ack{Receipt: receipt}
+	case i == 0:
+		return client.Nack{Receipt: receipt, Kind: client.Permanent, Class: "rare", MaybeSent: true}
+	}
+	text := fmt.Sprintf("request %d for order %x was refused by the provider: reason %c", i, i*7919, 'a'+(i+26*limit.Batch)%26)
+	return client.Nack{Receipt: receipt, Kind: client.Permanent, Class: fmt.Sprint("c", i%3), Error: text}
+}

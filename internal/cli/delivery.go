@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"iter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reknock/reknock/client"
+)
+
+func deliveryCommand() *cobra.Command {
+	return group("delivery", "Find deliveries, and act on one",
+		deliveryListCommand(), deliveryShowCommand(), payloadCommand(), correctCommand(), replayCommand(),
+		actionCommand("pause", "Hold a delivery back", "the customer is checking the address", (*client.Client).PauseDelivery),
+		actionCommand("resume", "Let a paused delivery wait again", "the address is right", (*client.Client).ResumeDelivery),
+		actionCommand("cancel", "End a delivery that is no longer wanted", "the order was withdrawn", (*client.Client).CancelDelivery),
+		actionCommand("resolve", "Record that a dead delivery did arrive", "the provider confirms it", (*client.Client).ResolveDelivery),
+	)
+}
+
+func deliveryListCommand() *cobra.Command {
+	var filter client.DeliveryFilter
+	cmd := &cobra.Command{
+		Use: "list", Short: "List deliveries, newest first", Args: cobra.NoArgs,
+		Example: "  reknock delivery list --queue sms --state retrying\n  reknock delivery list --entity shipment:42 --format csv",
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&filter.Queue, "queue", "", "only those of this queue")
+	flags.StringVar((*string)(&filter.State), "state", "", "only those in this state, such as retrying")
+	flags.StringVar(&filter.Key, "key", "", "only the one with this idempotency key")
+	aboutFlags(flags, &filter.EventID, &filter.Entity, &filter.Class)
+	return listing[client.Delivery]{
+		fetch: func(ctx context.Context, s session, _ []string) iter.Seq2[client.Delivery, error] {
+			return s.Deliveries(ctx, filter)
+		},
+		header: "DELIVERY\tEVENT\tQUEUE\tSTATE\tATTEMPTS\tNEXT ATTEMPT\tCLASS\tERROR",
+		row: func(d client.Delivery) []any {
+			return []any{d.ID, d.EventID, d.Queue, stateOf(d), d.Attempts, when(d.NextAttemptAt), d.Class, brief(d.Error)}
+		},
+		whenEmpty: "No deliveries match.",
+		long:      true,
+	}.command(cmd)
+}
+
+func deliveryShowCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "show ID", Short: "Show a delivery and each of its attempts", Example: "  reknock delivery show dlv_42", Args: oneArgument}
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		d, err := s.Delivery(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return s.show(d, func() { tellHistory(s.output, d) })
+	})
+}
+
+func tellHistory(o output, d client.DeliveryRecord) {
+	o.say("Delivery %s of event %s to queue %s is %s.", d.ID, d.EventID, d.Queue, stateOf(d.Delivery))
+	o.say("Its key is %s. It has had %s, and %d by the server.", d.Key, count(d.Redrives, "redrive by a person", "redrives by people"), d.AutoRedrives)
+	for _, line := range explanation(d) {
+		o.say("%s", line)
+	}
+	var rows [][]any
+	for _, a := range d.History {
+		outcome := string(cmp.Or(a.Outcome, "running"))
+		if a.LateAck {
+			outcome += ", late ack"
+		}
+		rows = append(rows, []any{a.Attempt, a.StartedAt, outcome, a.Class, cmp.Or(a.Reason, a.Error)})
+	}
+	if len(rows) > 0 {
+		o.say("")
+		o.table("ATTEMPT\tSTARTED\tOUTCOME\tCLASS\tTEXT", rows)
+	}
+}
+
+// actionCommand returns a command that acts on one delivery, and says where that leaves it.
+func actionCommand(verb, short, example string, act func(*client.Client, context.Context, string, string) (client.Delivery, error)) *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use: verb + " ID", Short: short, Args: oneArgument,
+		Example: "  reknock delivery " + verb + " dlv_42 --reason '" + example + "'",
+	}
+	reasonFlag(cmd, &reason)
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		d, err := act(s.Client, ctx, args[0], reason)
+		if err != nil {
+			return err
+		}
+		return s.show(d, func() { tellOutcome(ctx, s, d) })
+	})
+}
+
+func tellOutcome(ctx context.Context, s session, d client.Delivery) {
+	switch {
+	case d.Noted != "":
+		s.say("Attempt %d of delivery %s is running. Unless that is acked, it will be %s.", d.Attempts, d.ID, d.Noted)
+	case d.State == client.StateDead:
+		s.say("Delivery %s is still dead, with key %s. To send it: reknock delivery replay %[1]s --reason '...'", d.ID, d.Key)
+	case !d.NextAttemptAt.IsZero():
+		s.say("Delivery %s is %s, and due %s.", d.ID, stateOf(d), when(d.NextAttemptAt))
+		s.warnIfPaused(ctx, d.Queue)
+	default:
+		s.say("Delivery %s is %s.", d.ID, stateOf(d))
+	}
+}
+
+func replayCommand() *cobra.Command {
+	var force bool
+	cmd := actionCommand("replay", "Attempt a waiting or dead delivery now", "the customer is on the phone",
+		func(c *client.Client, ctx context.Context, id, reason string) (client.Delivery, error) {
+			return c.ReplayDelivery(ctx, id, client.ReplayRequest{Action: client.Action{Reason: reason}, Force: force})
+		})
+	cmd.Flags().BoolVar(&force, "force", false, "also if it has used its max_redrives or has ended, even as delivered")
+	return cmd
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/clean"
+	"github.com/reknock/reknock/internal/limit"
+)
+
+func payloadCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "payload ID", Short: "Print the payload of a delivery; this is audited", Args: oneArgument,
+		Example: "  reknock delivery payload dlv_42 --reason 'ticket 311' > payload.json",
+	}
+	reason := cmd.Flags().String("reason", "", "why, for the audit trail")
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		payload, err := s.Payload(ctx, args[0], *reason)
+		if err != nil {
+			return err
+		}
+		if isTerminal(s.stdout) {
+			payload = []byte(forTerminal(string(payload)) + "\n")
+		}
+		_, err = s.stdout.Write(payload)
+		return err
+	})
+}
+
+// forTerminal writes what could steer a terminal as the JSON escapes that mean the same.
+func forTerminal(payload string) string {
+	var text strings.Builder
+	for _, r := range strings.ReplaceAll(payload, "\r", "") { // in JSON it can only be white space
+		if r == '\n' || r == '\t' || clean.Printable(string(r)) {
+			text.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&text, `\u%04x`, unit)
+		}
+	}
+	return text.String()
+}
+
+func correctCommand() *cobra.Command {
+	var correction client.Correction
+	var file string
+	cmd := &cobra.Command{
+		Use:   "correct ID [PAYLOAD]",
+		Short: "Replace the payload of one delivery",
+		Long: `Replace the payload of one delivery with the JSON text PAYLOAD, or with that of --file.
+The event and its other deliveries stay as they are. A dead delivery stays dead until it is replayed.`,
+		Example: `  reknock delivery correct dlv_42 '{"to":"+15550100"}' --reason 'a digit was missing'
+  reknock delivery correct dlv_42 --file payload.json --new-key --reason 'the provider remembers its refusal'`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if fromFile := file != ""; fromFile && len(args) != 1 || !fromFile && len(args) != 2 {
+				return errors.New("give a delivery's id, and either a PAYLOAD or --file")
+			}
+			return nil
+		},
+	}
+	reasonFlag(cmd, &correction.Reason)
+	cmd.Flags().StringVarP(&file, "file", "f", "", "a file that holds the payload, or - for stdin")
+	cmd.Flags().BoolVar(&correction.NewKey, "new-key", false, "change the idempotency key too")
+	cmd.Flags().BoolVar(&correction.Force, "force", false, "allow --new-key although it may have been sent, and so may be sent twice")
+	return remote(cmd, func(ctx context.Context, s session, args []string) (err error) {
+		if file == "" {
+			correction.Payload = json.RawMessage(args[1])
+		} else if correction.Payload, err = readPayload(file, s.stdin); err != nil {
+			return exit(exitUsage, "%w", err)
+		}
+		if err := json.Unmarshal(correction.Payload, new(json.RawMessage)); err != nil {
+			return exit(exitUsage, "the payload is not JSON: %w", err)
+		}
+		d, err := s.CorrectDelivery(ctx, args[0], correction)
+		if err != nil {
+			return err
+		}
+		return s.show(d, func() {
+			s.say("Corrected.")
+			tellOutcome(ctx, s, d)
+		})
+	})
+}
+
+func readPayload(file string, stdin io.Reader) ([]byte, error) {
+	input, err := openInput(file, stdin)
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	data, err := io.ReadAll(io.LimitReader(asUTF8(input), longestLine+1))
+	if len(data) > longestLine {
+		return nil, fmt.Errorf("%s is too long; a payload may be %d bytes at most", file, limit.Payload)
+	}
+	return bytes.TrimSpace(data), err
+}

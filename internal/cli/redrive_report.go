@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reknock/reknock/client"
+)
+
+const (
+	progressInterval = 250 * time.Millisecond
+	barWidth         = 20
+	// patience is how long a server may be away, as for a restart, before a wait gives up on it.
+	patience = time.Minute
+)
+
+// report prints where a redrive stands, after waiting for its end if that is asked for, and judges it.
+func report(ctx context.Context, s session, r client.Redrive, wait bool) (err error) {
+	if wait {
+		if r, err = follow(ctx, s, r); err != nil {
+			s.aside().say("Redrive %s carries on in the server.\n  reknock redrive show %s --wait\n  reknock redrive stop %[2]s --reason '...'",
+				r.ID, shellWord(r.ID))
+			return err
+		}
+	}
+	if err := s.show(r, func() { tellProgress(s.output, r) }); err != nil {
+		return err
+	}
+	return verdictOn(r)
+}
+
+func follow(ctx context.Context, s session, r client.Redrive) (client.Redrive, error) {
+	progress := s.progress()
+	defer progress.clear()
+	progress.update(bar(r))
+	for heard := time.Now(); r.State == client.RedriveRunning; {
+		select {
+		case <-time.After(progressInterval):
+		case <-ctx.Done():
+			return r, ctx.Err()
+		}
+		latest, err := s.Redrive(ctx, r.ID)
+		if err == nil {
+			r, heard = latest, time.Now()
+			progress.update(bar(r))
+		} else if code, _ := judge(err); code == exitUnreachable && time.Since(heard) < patience {
+			progress.update("the server does not answer; still trying")
+		} else {
+			return r, err
+		}
+	}
+	return r, nil
+}
+
+// bar shows those that have ended as #, and those that are under way as +.
+func bar(r client.Redrive) string {
+	taken := r.Released + r.Skipped
+	width := func(n int) int { return n * barWidth / max(r.Selected, 1) }
+	ended, begun := width(taken-r.Unfinished), width(taken)
+	return fmt.Sprintf("[%s%s%s] %d/%d  %s", strings.Repeat("#", ended), strings.Repeat("+", begun-ended),
+		strings.Repeat(".", barWidth-begun), taken-r.Unfinished, r.Selected, outcomes(r))
+}
+
+func outcomes(r client.Redrive) string {
+	return fmt.Sprintf("%d delivered, %d failed, %d duplicate", r.Delivered, r.Failed, r.Duplicate)
+}
+
+func tellRedrive(o output, r client.Redrive) {
+	tellPlan(o, r)
+	if r.State != client.RedrivePlanned {
+		o.say("")
+		tellProgress(o, r)
+	} else if r.Selected > 0 {
+		o.say("\nNothing has changed yet. To start it: reknock redrive apply %s --reason '...'", shellWord(r.ID))
+	}
+}
+
+func tellPlan(o output, r client.Redrive) {
+	o.say("Redrive %s selects %s of queue %s:", r.ID, deliveries(r.Selected), r.Queue)
+	others := r.Selected
+	for _, class := range slices.SortedFunc(maps.Keys(r.Classes), func(a, b string) int {
+		return cmp.Or(r.Classes[b]-r.Classes[a], cmp.Compare(a, b))
+	}) {
+		o.say("%8d  %s", r.Classes[class], cmp.Or(class, "without a class"))
+		others -= r.Classes[class]
+	}
+	if others > 0 {
+		o.say("%8d  of other classes", others)
+	}
+	if r.MaybeSent > 0 {
+		o.say("%d of them may have been sent, and will be again unless the provider honours their keys.", r.MaybeSent)
+	}
+	for _, refusal := range refusals(r) {
+		o.say("Refused: %s.", refusal)
+	}
+	o.say("It releases %s.", controls(r.Controls))
+}
+
+func controls(c client.Controls) string {
+	text := "all at once"
+	if c.Rate.Interval() > 0 {
+		text = "at " + c.Rate.String()
+	}
+	if c.Canary > 0 {
+		text = fmt.Sprintf("a canary of %d, and after its delivery the rest %s", c.Canary, text)
+	}
+	if c.StopIfFailing != nil {
+		text += fmt.Sprintf(", and stops if over %.4g%% fail", 100**c.StopIfFailing)
+	}
+	return text
+}
+
+func refusals(r client.Redrive) (list []string) {
+	if n := r.Refused.RedriveLimit; n > 0 {
+		list = append(list, fmt.Sprintf("%s dead, having used all of the queue's max_redrives; 'reknock queue set %s --max-redrives N' allows more",
+			count(n, "stays", "stay"), r.Queue))
+	}
+	if n := r.Refused.PastDeadline; n > 0 {
+		list = append(list, count(n, "stays dead, being past its deadline", "stay dead, being past their deadlines"))
+	}
+	return list
+}
+
+func tellProgress(o output, r client.Redrive) {
+	text := fmt.Sprintf("%d selected, %d released, %s", r.Selected, r.Released, outcomes(r))
+	for _, more := range []struct {
+		n    int
+		what string
+	}{{r.Obsolete, "obsolete"}, {r.Skipped, "changed by someone else first"}, {r.Unfinished, "under way"}} {
+		if more.n > 0 {
+			text += fmt.Sprintf(", %d %s", more.n, more.what)
+		}
+	}
+	if r.Selected > 0 {
+		o.say("Redrive %s is %s%s: %s.", r.ID, r.State, stoppedSince[r.StopCause], text)
+	}
+}
+
+var stoppedSince = map[string]string{
+	client.StoppedByOperator: " by an operator",
+	client.StoppedByCanary:   ", since a canary failed",
+	client.StoppedByFailures: ", since too many failed",
+	client.StoppedByAge:      ", since nobody applied its plan in time",
+}
+
+func verdictOn(r client.Redrive) error {
+	whyFailed := fmt.Sprintf("'reknock dlq groups %s' and 'reknock delivery list --queue %[1]s --state retrying' show why", r.Queue)
+	switch left := r.Selected - r.Released - r.Skipped; {
+	case r.State == client.RedriveStopped && r.Failed == 0:
+		return exit(exitFailed, "%s not released", count(left, "delivery was", "deliveries were"))
+	case r.State == client.RedriveStopped:
+		return exit(exitFailed, "%d failed again, and %s not released; %s", r.Failed, count(left, "was", "were"), whyFailed)
+	case r.Failed > 0:
+		return exit(exitFailed, "%s failed again; %s", deliveries(r.Failed), whyFailed)
+	case len(refusals(r)) > 0:
+		return exit(exitFailed, "%s", strings.Join(refusals(r), ", and "))
+	case r.Selected == 0:
+		return errNoneDead(r.Queue)
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package recovery
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/store"
+)
+
+// why says what a delivery is waiting for, or returns nil for one that has ended for good.
+func why(v *store.View, d *store.Delivery) (*client.Why, error) {
+	q, err := catalog.In(v).QueueOrDefault(d.Queue)
+	switch {
+	case err != nil:
+		return nil, err
+	case d.State == delivery.Leased:
+		return whyLeased(d), nil
+	case d.State == delivery.Dead:
+		return whyDead(d, q), nil
+	case d.State == delivery.Paused:
+		return because("paused", time.Time{}, "paused until someone resumes it"), nil
+	case !d.State.Waiting():
+		return nil, nil
+	case q.Paused:
+		return because("queue_paused", time.Time{}, "held until someone resumes queue %s", q.Name), nil
+	case d.DueAt.After(v.Now):
+		return whyNotDue(d), nil
+	}
+	ahead, err := v.Ahead(d, limit.Batch)
+	return whyDue(d, q, ahead), err
+}
+
+func because(cause string, until time.Time, format string, args ...any) *client.Why {
+	return &client.Why{Cause: cause, Text: fmt.Sprintf(format, args...), Until: client.Time(until)}
+}
+
+func whyLeased(d *store.Delivery) *client.Why {
+	if d.Noted != "" {
+		return because("running", d.LeaseUntil, "to be %s unless attempt %d is acked, which is running on a lease", d.Noted, d.Attempts)
+	}
+	return because("running", d.LeaseUntil, "attempt %d is running on a lease", d.Attempts)
+}
+
+func whyNotDue(d *store.Delivery) *client.Why {
+	switch {
+	case d.Attempts == 0:
+		return because("delayed", d.DueAt, "delayed by its publisher")
+	case d.LastAttempt().Outcome == delivery.OutcomeReleased:
+		return because("delayed", d.DueAt, "delayed by the worker that handed it back")
+	}
+	return because("backing_off", d.DueAt, "backing off after attempt %d (%s, %s)", d.Attempts, d.LastAttempt().Outcome, d.Class)
+}
+
+func whyDue(d *store.Delivery, q *catalog.Queue, ahead int) *client.Why {
+	switch {
+	case ahead == 0 && q.Push != nil:
+		return because("due", time.Time{}, "due, and next to be pushed")
+	case ahead == 0:
+		return because("due", time.Time{}, "due, and waiting for a worker of queue %s to take it", q.Name)
+	}
+	others := fmt.Sprintf("%d others", ahead)
+	if ahead == 1 {
+		others = "one other"
+	} else if ahead == limit.Batch {
+		others += " or more"
+	}
+	if d.Yields {
+		others += ", since redriven work lets the rest go first"
+	}
+	return because("behind", time.Time{}, "due, and behind %s", others)
+}
+
+var deadBecause = map[delivery.DeadReason]string{
+	delivery.DeadPermanent:      "its failure was permanent",
+	delivery.DeadAttemptsSpent:  "it has spent all of its attempts",
+	delivery.DeadGaveUp:         "another attempt would have come after give_up_after",
+	delivery.DeadOutcomeUnknown: "nobody knows whether its last attempt had its effect",
+}
+
+func whyDead(d *store.Delivery, q *catalog.Queue) *client.Why {
+	policy, reason := q.Policy(), deadBecause[d.DeadReason]
+	if d.AutoRedrivesSpent(policy) {
+		return because("auto_redrives_spent", time.Time{}, "dead, with all of its automatic redrives used; it needs a person")
+	}
+	if at := d.AutoRedriveAt(policy); !at.IsZero() && redrivesItself(q) {
+		return because("auto_redrive", at, "dead, since %s, and waiting for an automatic redrive", reason)
+	}
+	return because("dead", time.Time{}, "dead, since %s; it needs a person", reason)
+}
