@@ -60,6 +60,41 @@ func TestFiltersAreJoinedByAnd(t *testing.T) {
 	})
 }
 
+// Each combination is answered from another index, or through another condition on one.
+func TestEveryCombinationOfFiltersFindsWhatMatches(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		for _, queue := range []string{"a", "b", "c"} {
+			s.Set(`{"name":"` + queue + `","topics":["t"],"retry":{"base":"1h"}}`)
+		}
+		for i := range 8 {
+			s.Publish(fmt.Sprintf(`{"id":"e%d","entity":"n%d","topic":"t","payload":1}`, i, i%2))
+			for _, queue := range []string{"a", "b", "c"} {
+				lease := s.Take(queue)
+				s.Nack(lease, fmt.Sprintf(`"class":"c%d"`, i/4), []string{`"kind":"permanent"`, `"kind":"transient"`}[min(i%3, 1)])
+				if i%3 == 2 {
+					s.Ack(lease)
+				}
+			}
+		}
+		all := servertest.All(s, s.Client.Deliveries(s.Context(), client.DeliveryFilter{}))
+		limited := s.With(s.Token(`{"name":"ab","scopes":["read"],"queues":["a","b"]}`))
+		for n := range 16 * 4 {
+			given := func(bit int, value string) string { return []string{"", value}[n>>bit&1] }
+			f := client.DeliveryFilter{
+				Queue: given(0, "a"), Class: given(1, "c0"), Entity: given(2, "n0"), EventID: given(3, "e2"),
+				State: []client.State{"", "dead", "delivered", "retrying"}[n>>4],
+			}
+			want := slices.DeleteFunc(slices.Clone(all), func(d client.Delivery) bool {
+				return d.Queue == "c" || f != client.DeliveryFilter{
+					Queue: given(0, d.Queue), Class: given(1, d.Class), Entity: given(2, d.Entity), EventID: given(3, d.EventID),
+					State: client.State([]string{"", string(d.State)}[min(n>>4, 1)]),
+				}
+			})
+			s.Equal(fmt.Sprint(f, servertest.All(s, limited.Client.Deliveries(s.Context(), f))), fmt.Sprint(f, want))
+		}
+	})
+}
+
 func TestPagingThroughADLQThatIsBeingRedriven(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		s.Set(`{"name":"q","max_redrives":100}`)

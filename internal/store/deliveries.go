@@ -174,7 +174,7 @@ func (v *View) checkAbsent(ids []int64) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	moved, err := v.one(`SELECT id FROM `+allDeliveries+` WHERE id `+v.conn.oneOf("$1"), []any{ids}, new(int64))
+	moved, err := v.one(`SELECT id FROM `+both(live.name, finished.name)+` WHERE id `+v.conn.oneOf("$1"), []any{ids}, new(int64))
 	if moved {
 		return errConflict
 	}

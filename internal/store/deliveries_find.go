@@ -48,8 +48,35 @@ func byDeath(direction, beyond string) order[Summary] {
 	}
 }
 
-// allDeliveries reads as one table. A condition on it reaches the indexes of both.
-const allDeliveries = "(SELECT " + summaryColumns + " FROM live UNION ALL SELECT " + summaryColumns + " FROM finished) AS d"
+// both reads as one table. A condition on it reaches the indexes of each.
+func both(fromLive, fromFinished string) string {
+	return "(" + selectFrom(fromLive, summaryColumns) + " UNION ALL " + selectFrom(fromFinished, summaryColumns) + ") AS d"
+}
+
+// searching names a table with the index for a filter: one that leads straight to the few rows
+// of an id or an entity, and otherwise the one that is given, which has the order of the list.
+func (v *View) searching(table *deliveryTable, f Filter, ordered string) string {
+	switch {
+	case f.IDs != nil || f.EventID != "" || f.Key != "":
+		return table.name + v.conn.via("")
+	case f.Entity != "":
+		return table.name + v.conn.via(table.name+"_by_entity")
+	}
+	return table.name + v.conn.via(ordered)
+}
+
+// finishedIndex returns the smallest index that has all finished deliveries that match, by id.
+func finishedIndex(f Filter) string {
+	switch {
+	case f.State != "" && f.State != delivery.Delivered:
+		return "finished_by_state"
+	case f.Classes != nil:
+		return "finished_by_class"
+	case f.Queues != nil:
+		return "finished_by_queue"
+	}
+	return ""
+}
 
 // Find returns a page of the deliveries that match, newest first.
 func (v *View) Find(f Filter, p Page) (Listing[Summary], error) {
@@ -57,9 +84,11 @@ func (v *View) Find(f Filter, p Page) (Listing[Summary], error) {
 	if err != nil {
 		return Listing[Summary]{}, err
 	}
-	from := allDeliveries
-	if f.State != "" {
-		from = tableOf(f.State).name
+	from, fromFinished := v.searching(live, f, ""), v.searching(finished, f, finishedIndex(f))
+	if f.State == "" {
+		from = both(from, fromFinished)
+	} else if !f.State.Live() {
+		from = fromFinished
 	}
 	return deliveriesNewestFirst.page(v, p, w, selectFrom(from, summaryColumns), summaryFields)
 }
@@ -93,19 +122,17 @@ func (v *View) dead(o order[Summary], f Filter, p Page) (Listing[Summary], error
 	if err != nil {
 		return Listing[Summary]{}, err
 	}
-	return o.page(v, p, w, selectFrom(finished.name, summaryColumns), summaryFields)
+	return o.page(v, p, w, selectFrom(v.searching(finished, f, "finished_dead"), summaryColumns), summaryFields)
 }
 
 func (v *View) where(f Filter) (w where, err error) {
 	w.andAmong(v, "queue", f.Queues)
 	w.andIf("entity = ? AND entity <> ''", f.Entity)
 	w.andAmong(v, "class", f.Classes)
-	switch f.State {
-	case delivery.Dead:
-		w.and(isDead)
-	default:
-		w.andIf("state = ?", string(f.State))
+	if f.Classes != nil {
+		w.and("class <> ''")
 	}
+	w.andState(f.State)
 	if f.NotPermanent {
 		w.and("dead_reason <> ?", string(delivery.DeadPermanent))
 	}
@@ -135,6 +162,18 @@ func (v *View) where(f Filter) (w where, err error) {
 		w.and("id "+v.conn.oneOf("?"), numbers(ids))
 	}
 	return w, err
+}
+
+// andState repeats the conditions of the partial indexes that have a state.
+func (w *where) andState(state delivery.State) {
+	if state == delivery.Dead {
+		w.and(isDead)
+	} else {
+		w.andIf("state = ?", string(state))
+	}
+	if state != "" && state != delivery.Delivered {
+		w.and("state <> 'delivered'")
+	}
 }
 
 func (v *View) idsOfEvent(digest string) (ids []delivery.ID, err error) {

@@ -50,8 +50,8 @@ func (v *View) DeadGroups(f Filter, p Page) (Listing[Group], error) {
 		return Listing[Group]{}, err
 	}
 	var groups []Group
-	err = v.each(`SELECT class, count(*), count(*) FILTER (WHERE maybe_sent), min(finished_at), max(finished_at), max(id) FROM finished`+
-		w.String()+` GROUP BY class, error_digest ORDER BY class, error_digest`, w.args, func(scan scanner) error {
+	err = v.each(`SELECT class, count(*), count(*) FILTER (WHERE maybe_sent), min(finished_at), max(finished_at), max(id) FROM `+
+		v.searching(finished, f, "finished_dead_groups")+w.String()+` GROUP BY class, error_digest ORDER BY class, error_digest`, w.args, func(scan scanner) error {
 		var part Group
 		var example delivery.ID
 		scan(&part.Class, &part.Count, &part.MaybeSent, &part.Oldest, &part.Newest, (*int64)(&example))

@@ -108,6 +108,8 @@ func (c *postgresConn) script(sql string) error {
 
 func (*postgresConn) oneOf(param string) string { return "= ANY(" + param + ")" }
 
+func (*postgresConn) via(string) string { return "" }
+
 func (c *postgresConn) locking(clause string) string {
 	if c.access == reading {
 		return ""

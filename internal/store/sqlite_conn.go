@@ -126,6 +126,13 @@ func (c *sqliteConn) oneOf(param string) string {
 	return "IN (SELECT value FROM json_each(" + param + "))"
 }
 
+func (*sqliteConn) via(index string) string {
+	if index == "" {
+		return " NOT INDEXED"
+	}
+	return " INDEXED BY " + index
+}
+
 // The one writer has nobody to lock out, and nobody to share a counter with.
 
 func (*sqliteConn) locking(string) string { return "" }

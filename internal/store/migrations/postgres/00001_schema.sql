@@ -96,7 +96,7 @@ CREATE INDEX live_by_request ON live (queue, request_id, id) WHERE request_id <>
 CREATE INDEX live_by_entity ON live (entity, id) WHERE entity <> '';
 
 CREATE TABLE finished (LIKE live, PRIMARY KEY (id));
-CREATE INDEX finished_by_queue ON finished (queue, id);
+CREATE INDEX finished_by_queue ON finished (queue, id, state);
 CREATE INDEX finished_by_state ON finished (state, id, queue, class) WHERE state <> 'delivered';
 CREATE INDEX finished_by_class ON finished (class, id, queue, state) WHERE class <> '';
 CREATE INDEX finished_dead ON finished (queue, finished_at, id, class, maybe_sent) WHERE state = 'dead';

@@ -127,8 +127,9 @@ CREATE TABLE finished (
     error_digest     INTEGER NOT NULL,
     history          TEXT NOT NULL
 ) STRICT;
--- What is delivered at its first attempt is in the first of these only, and in the last if it has an entity.
-CREATE INDEX finished_by_queue ON finished (queue);
+-- What is delivered at its first attempt is in the first of these only, and in the last if it has
+-- an entity. Columns after the order of a list let a search pass over rows without reading them.
+CREATE INDEX finished_by_queue ON finished (queue, id, state);
 CREATE INDEX finished_by_state ON finished (state, id, queue, class) WHERE state <> 'delivered';
 CREATE INDEX finished_by_class ON finished (class, id, queue, state) WHERE class <> '';
 CREATE INDEX finished_dead ON finished (queue, finished_at, id, class, maybe_sent) WHERE state = 'dead';
