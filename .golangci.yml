@@ -38,6 +38,8 @@ linters:
         text: dot-imports
       - path-except: ^internal/(delivery|redrive)/
         linters: [forbidigo]
+      - path: _test\.go$
+        text: use of `rand\.(New|NewPCG)`
 
   settings:
     funlen: { lines: 50, statements: 35 }

@@ -24,6 +24,8 @@ func TestMain(m *testing.M) {
 //	halt                   stops it with SIGTERM, after which it must exit cleanly
 //	certificate            writes cert.pem and key.pem, for 127.0.0.1
 //	keep NAME PATTERN      sets a variable to what the pattern matches in the last stdout
+//	incident               fills the DLQ of queue sms
+//	follow PAGE            runs the commands of a page in docs, and compares what they print
 //	exits CODE COMMAND...  is exec for a command that must end with that exit code
 func TestScripts(t *testing.T) {
 	t.Parallel()
@@ -42,6 +44,7 @@ func TestScripts(t *testing.T) {
 				},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"serve": serve, "halt": halt, "certificate": certificate, "keep": keep, "exits": exits,
+					"incident": incident, "follow": follow,
 				},
 			})
 		})

@@ -127,15 +127,14 @@ func refusals(r client.Redrive) (list []string) {
 }
 
 func tellProgress(o output, r client.Redrive) {
-	text := fmt.Sprintf("%d selected, %d released, %s", r.Selected, r.Released, outcomes(r))
-	for _, more := range []struct {
-		n    int
-		what string
-	}{{r.Obsolete, "obsolete"}, {r.Skipped, "changed by someone else first"}, {r.Unfinished, "under way"}} {
-		if more.n > 0 {
-			text += fmt.Sprintf(", %d %s", more.n, more.what)
+	unlessNone := func(n int, what string) string {
+		if n == 0 {
+			return ""
 		}
+		return fmt.Sprintf(", %d %s", n, what)
 	}
+	text := fmt.Sprintf("%d selected, %d released, %s", r.Selected, r.Released, outcomes(r)) +
+		unlessNone(r.Obsolete, "obsolete") + unlessNone(r.Skipped, "changed by someone else first") + unlessNone(r.Unfinished, "under way")
 	if r.Selected > 0 {
 		o.say("Redrive %s is %s%s: %s.", r.ID, r.State, stoppedSince[r.StopCause], text)
 	}

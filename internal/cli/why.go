@@ -124,6 +124,8 @@ func explanation(d client.DeliveryRecord) (lines []string) {
 	switch {
 	case d.Erased:
 		lines = append(lines, "Its payload has been erased.")
+	case d.Why != nil && d.Why.Cause == "queue_paused":
+		lines = append(lines, fmt.Sprintf("To let it go: reknock queue resume %s --reason '...'", d.Queue))
 	case d.DeadReason == "outcome_unknown":
 		lines = append(lines, fmt.Sprintf("Ask the provider about %s. Then: reknock delivery resolve|replay %s --reason '...'", d.Key, d.ID))
 	case d.State == client.StateDead:

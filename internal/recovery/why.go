@@ -63,9 +63,10 @@ func whyDue(d *store.Delivery, q *catalog.Queue, ahead int) *client.Why {
 		return because("due", time.Time{}, "due, and waiting for a worker of queue %s to take it", q.Name)
 	}
 	others := fmt.Sprintf("%d others", ahead)
-	if ahead == 1 {
+	switch ahead {
+	case 1:
 		others = "one other"
-	} else if ahead == limit.Batch {
+	case limit.Batch:
 		others += " or more"
 	}
 	if d.Yields {
