@@ -61,7 +61,7 @@ type Webhook struct {
 	URL     string            `json:"url" doc:"A public HTTPS address, unless the server runs with --allow-target. Only an admin token is shown more than its host."`
 	Secrets []string          `json:"secrets,omitzero" minItems:"1" doc:"Each is whsec_ and 24 to 64 bytes in base64, and each signs every call. Left out, the present ones are kept, or one is made and returned once."`
 	Timeout Duration          `json:"timeout,omitzero" pattern:"[1-9]" doc:"For the whole call, up to 10m. Default: 15s."`
-	Headers map[string]string `json:"headers,omitzero" doc:"Sent with every call. Answers show each value as (hidden), which keeps it when sent back."`
+	Headers map[string]string `json:"headers,omitzero" doc:"Sent with every call. Answers show each value as (hidden), which keeps it when sent back with the same host."`
 }
 
 // Queue is a queue as it stands: its settings with the defaults filled in.

@@ -64,9 +64,20 @@ type Redrive struct {
 // Plan is what a redrive was asked for, and what it found.
 type Plan struct {
 	Controls
+	Selector  Selector       `json:"selector" doc:"As it was given, with the first 20 of its delivery_ids."`
+	Limit     int            `json:"limit,omitzero"`
+	More      bool           `json:"more,omitzero" doc:"More match than the limit allowed."`
+	PlannedBy string         `json:"planned_by" doc:"Whose the reason is."`
 	Classes   map[string]int `json:"classes,omitzero" doc:"How many of each class it selected, for the 20 commonest."`
 	MaybeSent int            `json:"maybe_sent" doc:"How many of the selected may have had their effect."`
 	Refused   Refused        `json:"refused"`
+}
+
+// Plan returns what the plan of a redrive records of its request.
+func (r RedriveRequest) Plan() Plan {
+	const idsKept = 20
+	r.DeliveryIDs = r.DeliveryIDs[:min(len(r.DeliveryIDs), idsKept)]
+	return Plan{Controls: r.Controls, Selector: r.Selector, Limit: r.Limit}
 }
 
 // Refused counts the deliveries that matched but could not be selected. They stay dead.

@@ -103,6 +103,12 @@ func TestALimitedAdminCannotListenIn(t *testing.T) {
 		s.Set(`{"name":"theirs","topics":["ship.*"]}`)
 		s.Publish(`{"id":"e","topic":"ship.out","payload":1}`)
 		s.Lacks(team.Get("event/get?id=e").OK().Body, "theirs")
+
+		s.Publish(`{"id":"pin","queues":["theirs"],"payload":1234}`)
+		guess := func(pin string) string {
+			return team.Post("event/publish", `{"id":"pin","queues":["mine"],"payload":`+pin+`}`).Body
+		}
+		s.Equal(guess("1234"), guess("9999"))
 	})
 }
 

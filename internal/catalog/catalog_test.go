@@ -161,6 +161,8 @@ func TestTheAuditTrailSaysWhatChangedAndQuotesNoSecret(t *testing.T) {
 				`push.webhook.url; retry.max_attempts from 12 to 3; topics from [] to ["a"]`,
 			"created: lease from 2m to 5s",
 		})
+		s.Post("queue/set", `{"name":"q","push":{"webhook":{"url":"https://example.org","headers":{"Authorization":"(hidden)"}}}}`).
+			Refused(client.CodeInvalid, "for this host")
 		reader := s.With(s.Token(`{"name":"r","scopes":["operate"]}`))
 		for _, answer := range []servertest.Answer{reader.Get("queue/get/q"), reader.Get("queue/list"), reader.Post("queue/pause/q", `{"reason":"r"}`)} {
 			s.Contains(answer.Body, "https://example.com/(hidden)")

@@ -46,6 +46,9 @@ func (c *Catalog) keepSecrets(q, old *Queue) (made string, err error) {
 		was = old.Push.Webhook
 	}
 	webhook := q.Push.Webhook
+	if withoutPath(webhook.URL) != withoutPath(was.URL) {
+		was.Headers = nil // they were meant for that host, and sending them to another would show them
+	}
 	if webhook.Headers, err = keepHeaders(webhook.Headers, was.Headers); err != nil {
 		return "", err
 	}
@@ -68,7 +71,7 @@ func keepHeaders(given, stored map[string]string) (map[string]string, error) {
 		}
 		var known bool
 		if headers[name], known = stored[name]; !known {
-			return nil, refuse.Invalid("push.webhook.headers."+name, "has no stored value to keep; give its real value")
+			return nil, refuse.Invalid("push.webhook.headers."+name, "has no stored value for this host; give its real value")
 		}
 	}
 	return headers, nil

@@ -29,13 +29,16 @@ func auditCommand() *cobra.Command {
 		fetch: func(ctx context.Context, s session, _ []string) iter.Seq2[client.AuditEntry, error] {
 			return s.Audit(ctx, filter)
 		},
-		header: "AT\tACTOR\tACTION\tQUEUE\tON\tRESULT\tREASON\tDETAIL",
+		header: "AT\tACTOR\tACTION\tQUEUE\tON\tEVENT\tATTEMPTS\tRESULT\tREASON\tDETAIL",
 		row: func(e client.AuditEntry) []any {
-			on := cmp.Or(e.DeliveryID, e.EventID, e.RedriveID, e.Token)
+			var attempts any = ""
+			if e.Attempts != nil {
+				attempts = *e.Attempts
+			}
 			if e.DeadFor > 0 && e.Detail == "" {
 				e.Detail = "dead for " + span(e.DeadFor.Std()).String()
 			}
-			return []any{e.At, e.Actor, e.Action, e.Queue, on, e.Result, brief(e.Reason), brief(e.Detail)}
+			return []any{e.At, e.Actor, e.Action, e.Queue, cmp.Or(e.DeliveryID, e.RedriveID, e.Token), e.EventID, attempts, e.Result, brief(e.Reason), brief(e.Detail)}
 		},
 		whenEmpty: "No audit entries match.",
 		long:      true,

@@ -5,6 +5,7 @@ package cli
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -102,6 +103,8 @@ func refuseEmpty(flags *pflag.FlagSet) (err error) {
 		}
 		if strings.HasPrefix(f.Value.Type(), "string") && (len(values) == 0 || slices.Contains(values, "")) {
 			err = fmt.Errorf("--%s is empty; give it a value, or leave it out", f.Name)
+		} else if f.Name == "reason" && values[0] == "..." { // pasted from a hint
+			err = errors.New("--reason is for the audit trail; put yours in the place of the dots")
 		}
 	})
 	return err
@@ -124,15 +127,21 @@ func judge(err error) (code int, message string) {
 	if errors.Is(err, context.Canceled) {
 		return exitFailed, "interrupted"
 	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
 		return exitUnreachable, fmt.Sprintf("cannot trust the server: %v\nName the authority that signed its certificate with --tls-ca.", err)
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return exitUnreachable, fmt.Sprintf("cannot trust the server: %v\nUse a --url that its certificate is for, or renew that.", err)
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return exitUnreachable, "the server speaks plain HTTP; begin its URL with http://, or start it with --tls-cert and --tls-key"
 	}
 	if _, ok := errors.AsType[*url.Error](err); ok {
 		return exitUnreachable, fmt.Sprintf("cannot reach the server: %v\n"+
 			"Start one with 'reknock serve', or name yours with --url or REKNOCK_URL.", err)
 	}
 	if refusal, ok := errors.AsType[*client.Error](err); ok {
-		return exitCodeOf(refusal.Status), err.Error()
+		return exitCodeOf(refusal.Status), inCommands(err.Error())
 	}
 	return exitFailed, err.Error()
 }

@@ -25,16 +25,7 @@ func (c consent) ask(ctx context.Context, s session, format string, args ...any)
 		return nil
 	}
 	fmt.Fprint(s.stderr, clean.Line(fmt.Sprintf(format, args...), limit.Text), " [y/N] ")
-	answers := make(chan string, 1)
-	go func() { // a read cannot be interrupted
-		answer, _ := bufio.NewReader(s.stdin).ReadString('\n')
-		answers <- answer
-	}()
-	var answer string
-	select {
-	case answer = <-answers:
-	case <-ctx.Done():
-	}
+	answer, _ := unlessInterrupted(ctx, func() (string, error) { return bufio.NewReader(s.stdin).ReadString('\n') })
 	if !isTerminal(s.stdin) || answer == "" {
 		fmt.Fprintln(s.stderr)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -70,24 +71,26 @@ func dlqDismissCommand() *cobra.Command {
 	yes.addFlag(cmd)
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		groups, err := collect(s.Groups(ctx, args[0], request.Selector))
-		matching := 0
+		matching, newest := 0, time.Time{}
 		for _, g := range groups {
 			s.aside().say("%8d  %s", g.Count, g.Class)
-			matching += g.Count
+			if matching += g.Count; g.NewestAt.Std().After(newest) {
+				newest = g.NewestAt.Std()
+			}
 		}
 		if err != nil || matching == 0 {
 			return cmp.Or(err, errNoneDead(args[0]))
 		}
-		// No more than were shown, so that what dies while the question is open is spared.
-		request.Limit = min(cmp.Or(request.Limit, matching), matching)
-		if err := yes.ask(ctx, s, "Dismiss %d of these %d?", request.Limit, matching); err != nil {
+		request.DeadBefore = client.Time(newest.Add(time.Millisecond)) // which spares what dies while the question is open
+		if err := yes.ask(ctx, s, "Dismiss %d of these %d?", min(cmp.Or(request.Limit, matching), matching), matching); err != nil {
 			return err
 		}
 		result, err := s.Dismiss(ctx, args[0], request)
 		if err != nil {
 			return err
 		}
-		return s.show(result, func() { s.say("Dismissed %s.", deliveries(result.Dismissed)) })
+		err = s.show(result, func() { s.say("Dismissed %s.", deliveries(result.Dismissed)) })
+		return cmp.Or(err, checkAllFound(request.DeliveryIDs, request.Limit, result.Dismissed))
 	})
 }
 
@@ -116,8 +119,8 @@ func dlqListCommand() *cobra.Command {
 func selectorFlags(flags *pflag.FlagSet, s *client.Selector) {
 	flags.StringSliceVar(&s.DeliveryIDs, "delivery", nil, "only the delivery with this `id`; repeatable")
 	aboutFlags(flags, &s.EventID, &s.Entity, &s.Class)
-	flags.Var(timeFlag(&s.DeadAfter), "dead-after", "only those that died after this RFC 3339 time")
-	flags.Var(timeFlag(&s.DeadBefore), "dead-before", "only those that died before this RFC 3339 time")
+	flags.Var(pastFlag(&s.DeadAfter), "dead-after", "only those that died after this RFC 3339 time, or this long ago")
+	flags.Var(pastFlag(&s.DeadBefore), "dead-before", "only those that died before this RFC 3339 time, or this long ago")
 	flags.BoolFunc("maybe-sent", "only those that may have been sent; with =false, only the others", func(text string) error {
 		value, err := strconv.ParseBool(text)
 		s.MaybeSent = &value

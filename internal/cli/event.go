@@ -26,6 +26,13 @@ func eventCancelCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		event, _ := s.Event(ctx, args[0]) // a courtesy
+		for _, d := range event.Deliveries {
+			if d.State == client.StateDead {
+				defer s.aside().say("Delivery %s is dead, and can still be redriven. To end it: reknock dlq dismiss --delivery %[1]s --reason '...' %s",
+					d.ID, argument(d.Queue))
+			}
+		}
 		return s.show(result, func() { s.say("%s", cancellations(result)) })
 	})
 }
@@ -62,7 +69,7 @@ dead deliveries. The record stays: ids, entity, topic, states, classes, times an
 		if len(args) == 1 {
 			request.ID, what = args[0], "event "+args[0]
 		}
-		if err := yes.ask(ctx, s, "Erase %s? This cannot be undone.", what); err != nil {
+		if err := confirmErase(ctx, s, yes, request, what); err != nil {
 			return err
 		}
 		result, err := s.Erase(ctx, request)
@@ -75,4 +82,20 @@ dead deliveries. The record stays: ids, entity, topic, states, classes, times an
 			s.say("Erased %s; %d had been before. %s", count(result.Erased, "event", "events"), result.Events-result.Erased, cancellations(result.CancelledEvent))
 		})
 	})
+}
+
+func confirmErase(ctx context.Context, s session, yes consent, request client.EraseRequest, what string) error {
+	if yes {
+		return nil
+	}
+	events, open := map[string]bool{}, 0
+	for d, err := range s.Deliveries(ctx, client.DeliveryFilter{EventID: request.ID, Entity: request.Entity}) {
+		if err != nil {
+			return err
+		}
+		if events[d.EventID] = true; d.FinishedAt.IsZero() || d.State == client.StateDead {
+			open++
+		}
+	}
+	return yes.ask(ctx, s, "Erase %s for good (%s with deliveries), and cancel %d live or dead?", what, count(len(events), "event", "events"), open)
 }

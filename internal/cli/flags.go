@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -55,6 +56,18 @@ func durationFlag(d *client.Duration) pflag.Value {
 
 func timeFlag(t *client.Time) pflag.Value {
 	return parsed{"time", func(text string) error { return t.UnmarshalText([]byte(text)) }}
+}
+
+// pastFlag is timeFlag, which also takes a duration for that long ago.
+func pastFlag(t *client.Time) pflag.Value {
+	return parsed{"time", func(text string) error {
+		if ago, err := client.ParseDuration(text); err == nil {
+			*t = client.Time(time.Now().Add(-ago.Std()))
+		} else if err := t.UnmarshalText([]byte(text)); err != nil {
+			return fmt.Errorf("%w, or a duration such as 2h", err)
+		}
+		return nil
+	}}
 }
 
 // A request leaves out a zero, which would then mean the default. These two refuse one.

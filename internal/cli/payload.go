@@ -75,7 +75,7 @@ The event and its other deliveries stay as they are. A dead delivery stays dead 
 	return remote(cmd, func(ctx context.Context, s session, args []string) (err error) {
 		if file == "" {
 			correction.Payload = json.RawMessage(args[1])
-		} else if correction.Payload, err = readPayload(file, s.stdin); err != nil {
+		} else if correction.Payload, err = unlessInterrupted(ctx, func() ([]byte, error) { return readPayload(file, s.stdin) }); err != nil {
 			return exit(exitUsage, "%w", err)
 		}
 		if err := json.Unmarshal(correction.Payload, new(json.RawMessage)); err != nil {

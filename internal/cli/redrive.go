@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"iter"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -35,8 +39,8 @@ redrive stopped. For a queue named like one of the commands below, end with: -- 
 	flags.Var(parsed{"rate", func(text string) error { return request.Rate.UnmarshalText([]byte(text)) }},
 		"rate", "release no faster than this, such as 50/s or 600/m")
 	flags.Var(countFlag(&request.Canary), "canary", "release this many, and the rest only once they are delivered")
-	flags.Var(shareFlag(&request.StopIfFailing), "stop-if-failing", "stop once more than this share of at least ten have failed, such as 0.1")
-	flags.StringVar(&request.ID, "id", "", "a name for the redrive; the same again is the same redrive, whatever the other flags say")
+	flags.Var(shareFlag(&request.StopIfFailing), "stop-if-failing", "stop once more than this share of at least ten have failed, such as 0.1; use it with --rate")
+	flags.StringVar(&request.ID, "id", "", "a name for the redrive; the same command again then releases nothing more")
 	dryRun := flags.Bool("dry-run", false, "only show the plan; 'redrive apply' can start it within 24h")
 	how.addFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "yes")
@@ -45,19 +49,44 @@ redrive stopped. For a queue named like one of the commands below, end with: -- 
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		request.DryRun = true
 		r, err := s.StartRedrive(ctx, args[0], request)
-		if err != nil {
+		if err := cmp.Or(err, checkSameRequest(r, request)); err != nil {
 			return err
 		} else if *dryRun && r.Selected > 0 {
+			defer s.warnIfPaused(ctx, r.Queue)
 			return s.show(r, func() { tellRedrive(s.output, r) })
 		}
-		return how.apply(ctx, s, r, request.Reason)
+		err = how.apply(ctx, s, r, request.Reason)
+		return cmp.Or(err, checkAllFound(request.DeliveryIDs, request.Limit, r.Selected))
 	})
+}
+
+// checkSameRequest keeps an id that is used again from starting an earlier plan in the place of this one.
+func checkSameRequest(r client.Redrive, request client.RedriveRequest) error {
+	asked, _ := json.Marshal(request.Plan()) // flags hold nothing that cannot be encoded
+	recorded, _ := json.Marshal(client.Plan{Controls: r.Controls, Selector: r.Selector, Limit: r.Limit})
+	if !bytes.Equal(asked, recorded) {
+		return exit(exitUsage, "there is a redrive %s already, with other options; give this one another --id", r.ID)
+	}
+	return nil
+}
+
+// checkAllFound is for a command that was given deliveries by their ids, and acted on so many.
+func checkAllFound(ids []string, most, found int) error {
+	if named := len(slices.Compact(slices.Sorted(slices.Values(ids)))); found < min(named, cmp.Or(most, named)) {
+		return exit(exitFailed, "only %d of the %d named are dead in that queue and match; 'reknock delivery show ID' says where one stands", found, named)
+	}
+	return nil
 }
 
 // limitFlag is for a command with selectorFlags, which must be bounded.
 func limitFlag(cmd *cobra.Command, most *int, verb string) {
 	cmd.Flags().Var(countFlag(most), "limit", "the most to "+verb+"; required unless --event or --delivery is given")
-	cmd.MarkFlagsOneRequired("limit", "event", "delivery")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if !slices.ContainsFunc([]string{"limit", "event", "delivery"}, cmd.Flags().Changed) {
+			return exit(exitUsage, "add --limit N, to say how many to %s at most", verb)
+		}
+		return nil
+	}
 }
 
 func shareFlag(share **float64) parsed {
@@ -92,6 +121,8 @@ func (a *applying) apply(ctx context.Context, s session, r client.Redrive, reaso
 		if r, err = s.ApplyRedrive(ctx, r.ID, reason); err != nil {
 			return err
 		}
+	} else if r.State != client.RedrivePlanned {
+		s.aside().say("Redrive %s dates from %s, and this starts nothing. A new redrive needs a new id.", r.ID, r.StartedAt)
 	}
 	return report(ctx, s, r, a.wait)
 }

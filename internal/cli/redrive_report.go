@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/clean"
+	"github.com/reknock/reknock/internal/limit"
 )
 
 const (
@@ -23,8 +26,8 @@ const (
 func report(ctx context.Context, s session, r client.Redrive, wait bool) (err error) {
 	if wait {
 		if r, err = follow(ctx, s, r); err != nil {
-			s.aside().say("Redrive %s carries on in the server.\n  reknock redrive show %s --wait\n  reknock redrive stop %[2]s --reason '...'",
-				r.ID, shellWord(r.ID))
+			s.aside().say("Redrive %s carries on in the server.\n  reknock redrive show --wait %s\n  reknock redrive stop --reason '...' %[2]s",
+				r.ID, argument(r.ID))
 			return err
 		}
 	}
@@ -38,7 +41,8 @@ func follow(ctx context.Context, s session, r client.Redrive) (client.Redrive, e
 	progress := s.progress()
 	defer progress.clear()
 	progress.update(bar(r))
-	for heard := time.Now(); r.State == client.RedriveRunning; {
+	began := time.Now()
+	for heard := began; r.State == client.RedriveRunning; {
 		select {
 		case <-time.After(progressInterval):
 		case <-ctx.Done():
@@ -47,7 +51,7 @@ func follow(ctx context.Context, s session, r client.Redrive) (client.Redrive, e
 		latest, err := s.Redrive(ctx, r.ID)
 		if err == nil {
 			r, heard = latest, time.Now()
-			progress.update(bar(r))
+			progress.update(bar(r) + hint(r, heard.Sub(began)))
 		} else if code, _ := judge(err); code == exitUnreachable && time.Since(heard) < patience {
 			progress.update("the server does not answer; still trying")
 		} else {
@@ -66,17 +70,28 @@ func bar(r client.Redrive) string {
 		strings.Repeat(".", barWidth-begun), taken-r.Unfinished, r.Selected, outcomes(r))
 }
 
+func hint(r client.Redrive, waited time.Duration) string {
+	if waited > 5*time.Second && r.Unfinished == r.Released && r.Failed == 0 {
+		return "; no worker?"
+	}
+	return ""
+}
+
 func outcomes(r client.Redrive) string {
 	return fmt.Sprintf("%d delivered, %d failed, %d duplicate", r.Delivered, r.Failed, r.Duplicate)
 }
 
 func tellRedrive(o output, r client.Redrive) {
 	tellPlan(o, r)
+	o.say("%s planned it: %s", r.PlannedBy, clean.Line(r.Reason, limit.Text))
+	if selector, _ := json.Marshal(r.Selector); len(selector) > len("{}") {
+		o.say("Its selector was %s.", selector)
+	}
 	if r.State != client.RedrivePlanned {
 		o.say("")
 		tellProgress(o, r)
 	} else if r.Selected > 0 {
-		o.say("\nNothing has changed yet. To start it: reknock redrive apply %s --reason '...'", shellWord(r.ID))
+		o.say("\nNothing has changed yet. To start it: reknock redrive apply --reason '...' %s", argument(r.ID))
 	}
 }
 
@@ -92,13 +107,19 @@ func tellPlan(o output, r client.Redrive) {
 	if others > 0 {
 		o.say("%8d  of other classes", others)
 	}
+	if r.More {
+		o.say("More match than its limit of %d, and they stay dead.", r.Limit)
+	}
 	if r.MaybeSent > 0 {
-		o.say("%d of them may have been sent, and will be again unless the provider honours their keys.", r.MaybeSent)
+		o.say("%d of them may have been sent, and will be again unless the provider honours their keys; --maybe-sent=false leaves them out.", r.MaybeSent)
 	}
 	for _, refusal := range refusals(r) {
 		o.say("Refused: %s.", refusal)
 	}
 	o.say("It releases %s.", controls(r.Controls))
+	if r.StopIfFailing != nil && r.Rate.Interval() == 0 {
+		o.say("Without --rate, up to %d are out before it can stop.", min(r.Selected, limit.Batch))
+	}
 }
 
 func controls(c client.Controls) string {
@@ -117,7 +138,8 @@ func controls(c client.Controls) string {
 
 func refusals(r client.Redrive) (list []string) {
 	if n := r.Refused.RedriveLimit; n > 0 {
-		list = append(list, fmt.Sprintf("%s dead, having used all of the queue's max_redrives; 'reknock queue set %s --max-redrives N' allows more",
+		list = append(list, fmt.Sprintf("%s dead, having used all of the queue's max_redrives; "+
+			"'reknock delivery replay --force' sends one, and 'reknock queue set %s --max-redrives N' allows all more",
 			count(n, "stays", "stay"), r.Queue))
 	}
 	if n := r.Refused.PastDeadline; n > 0 {
@@ -137,6 +159,9 @@ func tellProgress(o output, r client.Redrive) {
 		unlessNone(r.Obsolete, "obsolete") + unlessNone(r.Skipped, "changed by someone else first") + unlessNone(r.Unfinished, "under way")
 	if r.Selected > 0 {
 		o.say("Redrive %s is %s%s: %s.", r.ID, r.State, stoppedSince[r.StopCause], text)
+	}
+	if r.State == client.RedriveRunning && r.Delivered < r.Canary {
+		o.say("It is waiting for its canary.")
 	}
 }
 

@@ -39,7 +39,7 @@ func remote(cmd *cobra.Command, run func(ctx context.Context, s session, args []
 	fromEnvironment(flags, "url", "token-file", "tls-ca")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		server, err := parseServer(*address)
+		server, err := parseServer(*address, *authority != "")
 		if err != nil {
 			return err
 		}
@@ -61,9 +61,9 @@ func remote(cmd *cobra.Command, run func(ctx context.Context, s session, args []
 	return cmd
 }
 
-func parseServer(address string) (*url.URL, error) {
+func parseServer(address string, secure bool) (*url.URL, error) {
 	if !strings.Contains(address, "://") {
-		address = "http://" + address
+		address = map[bool]string{false: "http://", true: "https://"}[secure] + address
 	}
 	server, err := url.Parse(address)
 	if err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https" {

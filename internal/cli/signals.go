@@ -55,3 +55,20 @@ func (c closable) Write(p []byte) (int, error) {
 	}
 	return len(p), nil
 }
+
+// unlessInterrupted gives up on a read when ctx ends, since the read itself cannot be made to.
+func unlessInterrupted[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}

@@ -121,17 +121,27 @@ func explanation(d client.DeliveryRecord) (lines []string) {
 	if e := d.LastChange; e != nil {
 		lines = append(lines, lastChange(e))
 	}
+	return append(lines, nextSteps(d)...)
+}
+
+func nextSteps(d client.DeliveryRecord) []string {
+	command := func(verb string) string { return fmt.Sprintf("reknock delivery %s %s --reason '...'", verb, d.ID) }
 	switch {
 	case d.Erased:
-		lines = append(lines, "Its payload has been erased.")
+		return []string{"Its payload has been erased."}
+	case d.State == client.StatePaused:
+		return []string{"To let it go: " + command("resume")}
 	case d.Why != nil && d.Why.Cause == "queue_paused":
-		lines = append(lines, fmt.Sprintf("To let it go: reknock queue resume %s --reason '...'", d.Queue))
-	case d.DeadReason == "outcome_unknown":
-		lines = append(lines, fmt.Sprintf("Ask the provider about %s. Then: reknock delivery resolve|replay %s --reason '...'", d.Key, d.ID))
+		return []string{"To let it go: reknock queue resume --reason '...' " + argument(d.Queue)}
+	case d.State == client.StateDead && d.MaybeSent:
+		return []string{
+			"It may have been sent, so ask the provider about " + d.Key + ".",
+			"If it arrived: " + command("resolve"), "If not: " + command("replay"),
+		}
 	case d.State == client.StateDead:
-		lines = append(lines, fmt.Sprintf("Once the cause is fixed: reknock redrive %s --event %s --reason '...'", d.Queue, shellWord(d.EventID)))
+		return []string{"Once the cause is fixed: " + command("replay")}
 	}
-	return lines
+	return nil
 }
 
 func lastChange(e *client.AuditEntry) string {

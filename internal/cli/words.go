@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,6 +54,21 @@ func shellWord(text string) string {
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
+
+// argument is shellWord for the end of a command, where text must not be taken for a flag or a subcommand.
+func argument(text string) string {
+	if strings.HasPrefix(text, "-") || slices.Contains([]string{"list", "show", "apply", "stop"}, text) {
+		return "-- " + shellWord(text)
+	}
+	return shellWord(text)
+}
+
+// inCommands words a refusal's next step for the command line, where the server words it for the API.
+var inCommands = strings.NewReplacer(
+	"event/get lists", "'reknock why EVENT_ID' lists", "with queue/set", "with 'reknock queue set'",
+	"from token/create", "from 'reknock token create'", "token/list", "'reknock token list'", "redrive/list", "'reknock redrive list'",
+	"use force", "use --force", "with force", "with --force", "force drops", "--force drops", "with allow_unrouted", "with --allow-unrouted",
+).Replace
 
 func count(n int, one, many string) string {
 	if n == 1 {

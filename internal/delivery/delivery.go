@@ -80,8 +80,8 @@ type Delivery struct {
 	Noted State
 	// Fenced is set once an operator's change has voided the last attempt's receipt.
 	Fenced bool
-	// Yields lets all other due work of the queue go first, so that a large redrive holds up no
-	// live traffic. It lasts until the next attempt, and one that yields is always due.
+	// Yields lets the other due work of the queue go first, so that a large redrive holds up no
+	// live traffic. It lasts until the delivery ends.
 	Yields bool
 
 	Corrected bool // it has a payload of its own, in the place of the event's
@@ -161,7 +161,7 @@ func (d *Delivery) die(reason DeadReason, now time.Time) {
 func (d *Delivery) enter(state State) {
 	d.State = state
 	d.Noted, d.DeadReason = "", ""
-	d.Yields = d.Yields && (state == Retrying || state == Paused)
+	d.Yields = d.Yields && state.Live()
 	d.DueAt, d.LeaseUntil, d.FinishedAt = time.Time{}, time.Time{}, time.Time{}
 }
 

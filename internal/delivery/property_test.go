@@ -95,7 +95,7 @@ func checkShape(t *rapid.T, d *Delivery) {
 		"only leased work has a note":        d.Noted == "" || d.State == Leased,
 		"erased work is never due again":     !d.Erased || !d.State.Live() && d.State != Dead || d.Noted == Cancelled,
 		"erased work has no error text":      !d.Erased || d.Error == "",
-		"only untried, redriven work yields": !d.Yields || d.State.Live() && d.Attempts > 0 && d.Budget == Budget{},
+		"only live, redriven work yields":    !d.Yields || d.State.Live() && d.Redrives+d.AutoRedrives > 0,
 		"pending work was never attempted":   d.State != Pending || d.Attempts == 0,
 		"every attempt is in the history":    len(d.History) == min(d.Attempts, limit.History),
 	} {

@@ -21,66 +21,97 @@ type Claim struct {
 	NextDue *time.Duration
 	// Push is the queue's target as of the claim.
 	Push *client.Push
+
+	yielding    int  // of the leases
+	yieldingDue bool // more of such work is due
 }
 
 // ClaimPushes grants up to n leases to the server itself, without waiting. A queue
 // that has gone, or no longer pushes, has none to give.
 func (d *Dispatcher) ClaimPushes(ctx context.Context, queue string, n int) (Claim, error) {
-	return store.Write(ctx, d.store, func(tx *store.Tx) (Claim, error) {
-		q, err := catalog.In(&tx.View).QueueOrDefault(queue)
-		if err != nil || q.Push == nil {
-			return Claim{}, err
+	return d.claim(ctx, queue, n, func(g *granting) (err error) {
+		if g.queue, err = catalog.In(&g.tx.View).QueueOrDefault(queue); err != nil || g.queue.Push == nil {
+			g.queue = nil
+			return err
 		}
-		return claimFrom(tx, q, n, q.Push.Webhook.Timeout.Std()+pushMargin, "")
+		g.lease = g.queue.Push.Webhook.Timeout.Std() + pushMargin
+		return nil
 	})
 }
 
-func claimFrom(tx *store.Tx, q *catalog.Queue, n int, lease time.Duration, requestID string) (claim Claim, err error) {
-	g := granting{tx: tx, queue: q, lease: lease, requestID: requestID, room: store.Room{Leases: n, Bytes: limit.Claim}}
-	if requestID != "" {
-		g.work, err = tx.Held(q.Name, requestID)
-	}
-	if err == nil && !q.Paused {
-		claim.NextDue, err = g.fill()
-	}
-	claim.Push, claim.Leases = q.Push, make([]client.Lease, len(g.work))
-	for i, w := range g.work {
-		claim.Leases[i] = leaseOf(w)
+// claim grants up to n leases on the terms that prepare sets. It grants none if that sets no queue.
+func (d *Dispatcher) claim(ctx context.Context, queue string, n int, prepare func(*granting) error) (Claim, error) {
+	owed := d.shares.owed(queue)
+	claim, err := store.Write(ctx, d.store, func(tx *store.Tx) (Claim, error) {
+		g := granting{tx: tx, room: store.Room{Leases: n, Bytes: limit.Claim}, owed: owed}
+		err := prepare(&g)
+		if err == nil && g.queue != nil {
+			err = g.run()
+		}
+		return g.Claim, err
+	})
+	if err == nil {
+		d.shares.count(queue, claim)
 	}
 	return claim, err
 }
 
 // granting is one claim on its way through a transaction.
 type granting struct {
+	Claim
 	tx        *store.Tx
 	queue     *catalog.Queue
 	lease     time.Duration
 	requestID string
 	room      store.Room
-	work      []*store.Work
+	owed      int // to work that yields
 }
 
-// fill grants what is due, and returns how soon there is more. What yields is looked for only
-// if the rest has left room and something is still due, so it costs a usual claim nothing.
-func (g *granting) fill() (next *time.Duration, err error) {
-	if len(g.work) > 0 { // a repeat, which gets what it got before
-		return g.tx.NextDue(g.queue.Name)
+func (g *granting) run() error {
+	if g.Push = g.queue.Push; g.requestID != "" {
+		held, err := g.tx.Held(g.queue.Name, g.requestID)
+		if err != nil {
+			return err
+		}
+		for _, w := range held { // a repeat gets what it got before, and no more
+			g.Leases, g.room.Leases = append(g.Leases, leaseOf(w)), 0
+		}
+	}
+	if g.queue.Paused {
+		return nil
+	}
+	err := g.fill()
+	g.NextDue = unlessHeld(g.NextDue, len(g.Leases))
+	return err
+}
+
+// fill looks for work that yields only once it is known to be due, so that costs a usual claim nothing.
+func (g *granting) fill() (err error) {
+	if err := g.grant(true, g.owed); err != nil {
+		return err
 	}
 	for _, yielding := range []bool{false, true} {
-		if err := g.grant(yielding); err != nil {
-			return nil, err
+		if err := g.grant(yielding, g.room.Leases); err != nil {
+			return err
 		}
-		if next, err = g.tx.NextDue(g.queue.Name); next == nil || *next > 0 || g.room.Leases == 0 {
+		if g.NextDue, g.yieldingDue, err = g.tx.NextDue(g.queue.Name); !g.yieldingDue || g.room.Leases == 0 {
 			break
 		}
 	}
-	return unlessHeld(next, len(g.work)), err
+	return err
 }
 
-func (g *granting) grant(yielding bool) error {
-	work, err := g.tx.Due(g.queue.Name, yielding, g.room)
+func (g *granting) grant(yielding bool, most int) error {
+	room := store.Room{Leases: min(most, g.room.Leases), Bytes: g.room.Bytes}
+	if room.Leases == 0 {
+		return nil
+	}
+	work, err := g.tx.Due(g.queue.Name, yielding, room)
 	if err != nil {
 		return err
+	}
+	if yielding {
+		g.yielding += len(work)
 	}
 	policy := g.queue.Policy()
 	claimed := make([]*store.Delivery, len(work))
@@ -88,10 +119,9 @@ func (g *granting) grant(yielding bool) error {
 		if err := w.Claim(g.lease, policy, g.tx.Now, rand.Uint64()); err != nil {
 			return err
 		}
-		w.RequestID, claimed[i] = g.requestID, &w.Delivery
+		w.RequestID, claimed[i], g.Leases = g.requestID, &w.Delivery, append(g.Leases, leaseOf(w))
 		g.room.Leases, g.room.Bytes = g.room.Leases-1, g.room.Bytes-len(w.Payload)
 	}
-	g.work = append(g.work, work...)
 	return g.tx.Save(claimed...)
 }
 

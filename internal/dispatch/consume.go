@@ -10,7 +10,6 @@ import (
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
-	"github.com/reknock/reknock/internal/store"
 )
 
 // Consume grants leases to a remote worker. It answers as soon as it has one,
@@ -68,16 +67,16 @@ func (d *Dispatcher) claimForWorker(ctx context.Context, who auth.Caller, reques
 	if err := who.Recheck(ctx); err != nil { // a long poll must not outlive its token
 		return Claim{}, err
 	}
-	claim, err := store.Write(ctx, d.store, func(tx *store.Tx) (Claim, error) {
-		q, err := catalog.In(&tx.View).Queue(request.Queue)
-		if err != nil {
-			return Claim{}, err
+	claim, err := d.claim(ctx, request.Queue, max(request.Max, 1), func(g *granting) (err error) {
+		if g.queue, err = catalog.In(&g.tx.View).Queue(request.Queue); err != nil {
+			return err
 		}
-		if q.Push != nil {
-			return Claim{}, refuse.With(client.CodeWrongState,
-				"queue %s pushes to a target, so workers cannot consume it; set it without push first", q.Name)
+		if g.queue.Push != nil {
+			return refuse.With(client.CodeWrongState,
+				"queue %s pushes to a target, so workers cannot consume it; set it without push first", request.Queue)
 		}
-		return claimFrom(tx, q, max(request.Max, 1), cmp.Or(request.Lease, q.Lease).Std(), request.RequestID)
+		g.lease, g.requestID = cmp.Or(request.Lease, g.queue.Lease).Std(), request.RequestID
+		return nil
 	})
 	if err != nil || ctx.Err() == nil || request.RequestID != "" {
 		return claim, err

@@ -17,9 +17,10 @@ import (
 
 // Dispatcher hands out work. Leases run out only while Run is running.
 type Dispatcher struct {
-	store *store.Store
-	log   *slog.Logger
-	polls polls
+	store  *store.Store
+	log    *slog.Logger
+	polls  polls
+	shares shares
 
 	sweepBell  wake.Bell
 	sweepAlarm *wake.Alarm
@@ -35,6 +36,7 @@ func New(s *store.Store, log *slog.Logger) *Dispatcher {
 		store:     s,
 		log:       log,
 		polls:     polls{byQueue: map[string]*poll{}},
+		shares:    shares{ahead: map[string]int{}},
 		sweepBell: wake.NewBell(),
 		draining:  make(chan struct{}),
 	}

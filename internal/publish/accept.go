@@ -74,7 +74,7 @@ func (in *intake) decide(d *draft) (verdict, error) {
 		return verdict{}, err
 	}
 	if earlier != nil {
-		return verdict{event: &earlier.Event, duplicate: true}, cmp.Or(checkRepeat(d, earlier), in.who.NeedsRoute(&d.Event, earlier.Queues()))
+		return verdict{event: &earlier.Event, duplicate: true}, cmp.Or(in.checkReach(earlier), checkRepeat(d, earlier))
 	}
 	e, err := in.fanOut(d)
 	if err != nil {
@@ -93,6 +93,18 @@ func (in *intake) earlier(d *draft) (*store.NewEvent, error) {
 	}
 	payload, err := in.tx.Payload(e)
 	return &store.NewEvent{Event: *e, Payload: payload}, err
+}
+
+// checkReach tells a caller nothing of an event that it could not have published, not even whether a guess at it is right.
+func (in *intake) checkReach(earlier *store.NewEvent) error {
+	route := client.Event{Topic: earlier.Topic}
+	if earlier.Named {
+		route.Queues = earlier.Queues()
+	}
+	if in.who.NeedsRoute(&route, earlier.Queues()) != nil {
+		return refuse.With(client.CodeForbidden, "id %q is that of an event beyond the reach of token %s; give this one its own", earlier.ID, in.who.Name)
+	}
+	return nil
 }
 
 func checkRepeat(d *draft, earlier *store.NewEvent) error {

@@ -27,7 +27,7 @@ func TestAPlanIsAppliedExactly(t *testing.T) {
 		s.Nack(s.Take("q"), `"kind":"permanent","class":"timeout","maybe_sent":true`)
 
 		plan := s.Redrive("q", `"limit":100,"dry_run":true`)
-		s.Equal(plan.Plan, client.Plan{Classes: map[string]int{"bug": 3, "timeout": 1}, MaybeSent: 1, Refused: client.Refused{RedriveLimit: 1}})
+		s.Equal(plan.Plan, client.Plan{Limit: 100, PlannedBy: "admin", Classes: map[string]int{"bug": 3, "timeout": 1}, MaybeSent: 1, Refused: client.Refused{RedriveLimit: 1}})
 		s.Restart()
 		s.Equal(progress(s, plan), "planned: 4 selected, 0 released, 0 delivered, 0 failed")
 		s.Equal(s.Counts("q"), client.Counts{Dead: 5})
@@ -101,6 +101,7 @@ func TestACanaryThatSpendsAnAttemptStopsTheRedrive(t *testing.T) {
 		s.Ack(s.Take("q"))
 		s.Equal(progress(s, r), "stopped canary_failed: 10 selected, 2 released, 2 delivered, 0 failed")
 		s.Equal(s.Counts("q"), client.Counts{Dead: 8, Delivered: 2})
+		steer(s, "apply", r).OK() // a repeat, however late
 		s.Contains(s.Logged(), `"level":"WARN","msg":"redrive stopped (canary_failed)"`)
 	})
 }

@@ -29,6 +29,8 @@ func (p *plan) choose(v *store.View, q *catalog.Queue, filter store.Filter, most
 	policy := q.Policy()
 	return v.EachDead(filter, func(d *store.Summary) bool {
 		switch err := d.CanRedrive(policy, v.Now); {
+		case len(p.selection) == most:
+			p.More = true
 		case err == nil:
 			p.add(d)
 		case errors.Is(err, delivery.ErrPastDeadline):
@@ -36,7 +38,7 @@ func (p *plan) choose(v *store.View, q *catalog.Queue, filter store.Filter, most
 		default:
 			p.Refused.RedriveLimit++
 		}
-		return len(p.selection) < most
+		return !p.More
 	})
 }
 
@@ -52,7 +54,7 @@ func (p *plan) add(d *store.Summary) {
 
 // record stores the plan as that of r, which says whose it is. Unless it is a dry run, it also begins.
 func (p plan) record(tx *store.Tx, r *store.Redrive, dryRun bool) (err error) {
-	p.Classes = commonest(p.Classes)
+	p.PlannedBy, p.Classes = r.Actor, commonest(p.Classes)
 	if r.Description, err = json.Marshal(p.Plan); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package recovery
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/reknock/reknock/client"
@@ -29,14 +30,20 @@ func (r *Recovery) Reveal(ctx context.Context, who auth.Caller, id, reason strin
 	})
 }
 
-// eventsPerErase keeps a commit short. One event is never split, however wide it is.
-const eventsPerErase = 100
+// A commit of an erase ends at any of these, since all that it removes is overwritten while
+// other writes wait. One event is never split, however wide it is.
+const (
+	eventsPerErase     = 100
+	deliveriesPerErase = limit.Batch
+	bytesPerErase      = 2 * limit.Payload
+)
 
 // erasure is how far an erase has come.
 type erasure struct {
 	result client.Erased
 	entry  store.AuditEntry
-	left   []string // event ids
+	left   []string          // event ids
+	asked  *store.AuditEntry // about the call as a whole, until it is recorded
 }
 
 // Erase removes the payloads of an event or of an entity's events, a batch per commit.
@@ -47,7 +54,7 @@ func (r *Recovery) Erase(ctx context.Context, who auth.Caller, request client.Er
 		err = refuse.Invalid("id", "or entity is required, and not both")
 	}
 	// A payload is shared by all queues of its event.
-	if err := cmp.Or(who.NeedsEverything(), err); err != nil {
+	if err := cmp.Or(who.NeedsEverything(), err, refuse.UnlessID("entity", request.Entity)); err != nil {
 		return client.Erased{}, err
 	}
 	e := erasure{entry: store.AuditEntry{Actor: who.Name, Action: "erase", Reason: reason}}
@@ -58,7 +65,11 @@ func (r *Recovery) Erase(ctx context.Context, who auth.Caller, request client.Er
 		_, _, err := loadEvent(v, who, request.ID)
 		return []string{request.ID}, err
 	})
-	for e.result.Events = len(e.left); err == nil && len(e.left) > 0; {
+	e.result.Events, e.asked = len(e.left), new(e.entry)
+	if e.asked.EventID, e.asked.Result = request.ID, "erased"; request.Entity != "" {
+		e.asked.Detail = fmt.Sprintf("entity %s; events: %d", request.Entity, len(e.left))
+	}
+	for err == nil && (e.asked != nil || len(e.left) > 0) {
 		e, err = store.Write(ctx, r.store, e.step)
 	}
 	return e.result, err
@@ -71,17 +82,17 @@ func (e erasure) step(tx *store.Tx) (erasure, error) {
 	}
 	var events []*store.Event
 	var ids []delivery.ID
-	for n := 0; n < eventsPerErase && len(e.left) > 0 && len(ids) < limit.Batch; n, e.left = n+1, e.left[1:] {
-		if event := found[e.left[0]]; event != nil {
-			events, ids = append(events, event), append(ids, event.DeliveryIDs()...)
+	for n, bytes := 0, 0; n < eventsPerErase && len(e.left) > 0 && len(ids) < deliveriesPerErase && bytes < bytesPerErase; n, e.left = n+1, e.left[1:] {
+		if event := found[e.left[0]]; event != nil && event.Size > 0 {
+			events, ids, bytes = append(events, event), append(ids, event.DeliveryIDs()...), bytes+event.Size
 		}
 	}
 	// The deliveries come first: once they are locked, nobody can correct or claim them.
-	if err := e.eraseDeliveries(tx, ids); err != nil {
-		return e, err
+	if err = e.eraseDeliveries(tx, ids); err == nil && e.asked != nil {
+		e.asked, err = nil, tx.Audit(*e.asked)
 	}
-	err = e.erasePayloads(tx, events)
-	return e, err
+	e.result.Erased += len(events)
+	return e, cmp.Or(err, tx.ErasePayloads(events))
 }
 
 func (e *erasure) eraseDeliveries(tx *store.Tx, ids []delivery.ID) error {
@@ -101,18 +112,4 @@ func (e *erasure) eraseDeliveries(tx *store.Tx, ids []delivery.ID) error {
 		}
 	}
 	return cmp.Or(err, tx.SaveAudited(e.entry, erased...))
-}
-
-// erasePayloads gives an entry of its own to an event that has no delivery to have one.
-func (e *erasure) erasePayloads(tx *store.Tx, events []*store.Event) error {
-	erased, err := tx.ErasePayloads(events)
-	var entries []store.AuditEntry
-	for _, event := range erased {
-		if e.result.Erased++; len(event.FanOut) == 0 {
-			entry := e.entry
-			entry.EventID, entry.Result = event.ID, "erased"
-			entries = append(entries, entry)
-		}
-	}
-	return cmp.Or(err, tx.Audit(entries...))
 }

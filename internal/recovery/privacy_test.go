@@ -69,7 +69,8 @@ func TestErasingLeavesTheRecordAndNoTraceOfThePayload(t *testing.T) {
 
 		s.Equal(states(s, "e"), "delivered cancelled cancelled cancelled")
 		s.Equal(s.Outcomes(ids[0].ID), []string{"transient", "delivered"})
-		s.Equal(len(s.Audit(client.AuditFilter{Action: "erase"})), 5)
+		audited := s.Audit(client.AuditFilter{Action: "erase"})
+		s.Equal([]any{len(audited), audited[0].Detail}, []any{len(ids) + 2, "entity user:7; events: 2"})
 		for _, d := range ids {
 			s.Lacks(s.Get("delivery/get/"+d.ID).OK().Body, "private")
 			s.Get("delivery/payload/"+d.ID).Refused(client.CodeNotFound, "erased")

@@ -33,7 +33,7 @@ func (r *Recovery) StartRedrive(ctx context.Context, who auth.Caller, queue stri
 			return p, err
 		}
 		q, err := catalog.In(v).Queue(queue)
-		if p.Controls = request.Controls; err == nil {
+		if p.Plan = request.Plan(); err == nil {
 			err = p.choose(v, q, filter, most)
 		}
 		return p, err

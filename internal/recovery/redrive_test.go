@@ -2,6 +2,7 @@ package recovery_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -36,6 +37,7 @@ func TestARedriveTakesTheLongestDeadOfOneClass(t *testing.T) {
 		bury(s, 2, "bug")
 		r := s.Redrive("q", `"class":"bug","limit":2`)
 		s.Equal(progress(s, r), "running: 2 selected, 2 released, 0 delivered, 0 failed")
+		s.Equal([]any{r.Selector.Class, r.More}, []any{"bug", true})
 
 		leases := s.Due("q")
 		s.Equal([]string{leases[0].DeliveryID, leases[1].DeliveryID}, old)
@@ -133,6 +135,26 @@ func TestLiveWorkGoesBeforeARedrive(t *testing.T) {
 		}
 		s.Equal(got, []string{dead[49], live[0], live[1], dead[0], dead[1]})
 		s.Equal(len(s.Due("q")), 47)
+	})
+}
+
+func TestARedriveYieldsWhileItRetriesAndStillGetsAShare(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		dead := bury(s, 5, "bug")
+		s.Redrive("q", `"limit":4`)
+		for _, lease := range s.Due("q") {
+			s.Nack(lease, `"kind":"throttled"`)
+		}
+		time.Sleep(time.Hour)
+		s.Fill("q", 30)
+		s.Redrive("q", `"limit":1,"canary":1`)
+		order := ""
+		for range 22 {
+			order += map[bool]string{true: "r", false: "."}[slices.Contains(dead[:4], s.Take("q").DeliveryID)]
+		}
+		s.Equal(order, ".........r.........r..")
+		s.Equal(s.Delivery(dead[4]).State, client.StateLeased)
 	})
 }
 

@@ -111,6 +111,7 @@ func release(tx *store.Tx, r *store.Redrive, n int) error {
 	taken := 0
 	for ; taken < len(next) && len(released) < n; taken++ {
 		if d := dead[taken]; d != nil && revive(d, policy, tx.Now) == nil {
+			d.Yields = !r.InCanary() // canaries are few, and a person is waiting for them
 			released = append(released, d)
 		}
 	}

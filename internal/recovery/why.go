@@ -21,6 +21,8 @@ func why(v *store.View, d *store.Delivery) (*client.Why, error) {
 		return whyLeased(d), nil
 	case d.State == delivery.Dead:
 		return whyDead(d, q), nil
+	case d.State == delivery.Paused && d.MaybeSent:
+		return because("paused", time.Time{}, "paused until someone resumes it, which may repeat an effect that has happened"), nil
 	case d.State == delivery.Paused:
 		return because("paused", time.Time{}, "paused until someone resumes it"), nil
 	case !d.State.Waiting():

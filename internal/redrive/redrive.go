@@ -69,10 +69,10 @@ func Plan(c Controls, selected int, now time.Time) Redrive {
 
 // Apply starts a plan. For one that has been applied it changes nothing.
 func (r *Redrive) Apply(now time.Time) (changed bool, err error) {
-	switch r.State {
-	case Stopped:
+	switch {
+	case r.State == Stopped && r.Left() == r.Selected: // it was stopped as a plan
 		return false, ErrWrongState
-	case Planned:
+	case r.State == Planned:
 		r.State, r.NextAt = Running, now
 		return true, nil
 	}
@@ -98,13 +98,13 @@ func (r *Redrive) Review(t Tally, now time.Time) (changed bool) {
 		r.State, r.Cause = Stopped, PlanExpired
 	case r.State != Running:
 		return false
-	case r.inCanary() && t.Stumbled > 0:
+	case r.InCanary() && t.Stumbled > 0:
 		r.State, r.Cause = Stopped, CanaryFailed
 	case r.StopIfFailing != nil && t.Judged >= sample && float64(t.Stumbled)/float64(t.Judged) > *r.StopIfFailing:
 		r.State, r.Cause = Stopped, TooManyFailed
 	case r.Left() == 0 && t.Ended == r.Released:
 		r.State = Done
-	case r.inCanary() && t.Delivered >= r.Canary:
+	case r.InCanary() && t.Delivered >= r.Canary:
 		r.CanaryPassed = true
 	default:
 		return false
@@ -121,7 +121,7 @@ func (r *Redrive) Allowance(t Tally, now time.Time) int {
 	if r.Interval > 0 {
 		n = min(n, int(math.Ceil(float64(tick)/float64(r.Interval))))
 	}
-	if r.inCanary() { // one that ends as obsolete or cancelled has proved nothing, and another takes its place
+	if r.InCanary() { // one that ends as obsolete or cancelled has proved nothing, and another takes its place
 		n = min(n, r.Canary-t.Delivered-untried)
 	}
 	if r.StopIfFailing != nil { // or all would be out before the first had failed
@@ -145,10 +145,11 @@ func (r *Redrive) Left() int { return r.Selected - r.Released - r.Skipped }
 
 // Watched reports whether an outcome could stop the redrive, so that each calls for a Review.
 func (r *Redrive) Watched() bool {
-	return r.State == Running && (r.inCanary() || r.StopIfFailing != nil)
+	return r.State == Running && (r.InCanary() || r.StopIfFailing != nil)
 }
 
 // Timed reports whether something may be due at NextAt.
 func (r *Redrive) Timed() bool { return r.State == Planned || r.State == Running && r.Left() > 0 }
 
-func (r *Redrive) inCanary() bool { return r.Canary > 0 && !r.CanaryPassed }
+// InCanary reports whether what is released now is a canary.
+func (r *Redrive) InCanary() bool { return r.Canary > 0 && !r.CanaryPassed }

@@ -144,7 +144,7 @@ func (s *Server) httpServer() *http.Server {
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      limit.Wait + 2*time.Minute, // from the request's start: its body, a long poll, the answer
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelError),
+		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}
 	// This runs once the listener is closed, so a worker that is answered cannot poll again in a loop.
 	web.RegisterOnShutdown(s.Dispatcher.Drain)

@@ -12,7 +12,6 @@ const (
 	isWaiting = "state IN ('pending', 'retrying')"
 	isLeased  = "state = 'leased'"
 	isDead    = "state = 'dead'"
-	dueOrder  = "yields DESC, due_at" // of the index on what is waiting
 )
 
 // Work is a live delivery with the parts of its event that a worker needs.
@@ -35,7 +34,8 @@ var (
 )
 
 const (
-	selectNextDue      = `SELECT due_at FROM live WHERE queue = $1 AND ` + isWaiting + ` ORDER BY ` + dueOrder + ` LIMIT 1`
+	firstDue           = `SELECT due_at FROM live WHERE queue = $1 AND ` + isWaiting + ` AND yields = `
+	selectNextDue      = `SELECT (` + firstDue + `$2 ORDER BY due_at LIMIT 1), (` + firstDue + `$3 ORDER BY due_at LIMIT 1)`
 	selectNextLeaseEnd = `SELECT lease_until FROM live WHERE ` + isLeased + ` ORDER BY lease_until LIMIT 1`
 	leasesEndedBy      = `WHERE ` + isLeased + ` AND lease_until <= $1 ORDER BY lease_until LIMIT $2`
 )
@@ -95,9 +95,16 @@ func (v *View) work(bytes int, sql string, args ...any) ([]*Work, error) {
 	return rows, err
 }
 
-// NextDue returns how soon the first waiting delivery of a queue is due, or nil.
-func (v *View) NextDue(queue string) (*time.Duration, error) {
-	return v.until(selectNextDue, queue)
+// NextDue returns how soon the first waiting delivery of a queue is due, or nil, and whether one that yields is due now.
+func (v *View) NextDue(queue string) (next *time.Duration, yielding bool, err error) {
+	var first, firstYielding time.Time
+	_, err = v.one(selectNextDue, []any{queue, false, true}, &first, &firstYielding)
+	for _, at := range []time.Time{first, firstYielding} {
+		if in := at.Sub(v.Now); !at.IsZero() && (next == nil || in < *next) {
+			next = &in
+		}
+	}
+	return next, !firstYielding.IsZero() && !firstYielding.After(v.Now), err
 }
 
 // LeasesEndedBy returns up to n leased deliveries whose leases end at t or before.

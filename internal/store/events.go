@@ -16,6 +16,7 @@ type Event struct {
 	Named       bool // the publisher named the queues
 	FanOut      []Branch
 	PublishedAt time.Time
+	Size        int // of the payload, if the event was read from the store
 
 	seq     int64
 	payload []byte // unless it is large, and has yet to be fetched
@@ -38,7 +39,7 @@ func (e *Event) Queues() []string { return mapped(e.FanOut, func(b Branch) strin
 const eventColumns = "seq, id, topic, entity, named, fan_out, published_at"
 
 func (e *Event) fields(fanOut *string) []any {
-	const room = 9 // these, and the digest
+	const room = 9 // these, and the digest or the size
 	return append(make([]any, 0, room), &e.seq, &e.ID, &e.Topic, &e.Entity, &e.Named, fanOut, &e.PublishedAt, &e.payload)
 }
 
@@ -59,11 +60,11 @@ func (v *View) Events(ids []string) (map[string]*Event, error) {
 // eventsWithDigests returns events under their ids.
 func (v *View) eventsWithDigests(digests []string) (map[string]*Event, error) {
 	found := map[string]*Event{}
-	sql := `SELECT ` + eventColumns + `, ` + smallPayload + ` FROM events WHERE digest ` + v.conn.oneOf("$1") + v.conn.locking(forRepeat)
+	sql := `SELECT ` + eventColumns + `, ` + smallPayload + `, octet_length(payload) FROM events WHERE digest ` + v.conn.oneOf("$1") + v.conn.locking(forRepeat)
 	return found, v.each(sql, []any{digests}, func(scan scanner) error {
 		var fanOut string
 		e := &Event{}
-		scan(e.fields(&fanOut)...)
+		scan(append(e.fields(&fanOut), &e.Size)...)
 		found[e.ID] = e
 		return json.Unmarshal([]byte(fanOut), &e.FanOut)
 	})

@@ -44,18 +44,15 @@ func (v *View) EventsAbout(entity string) ([]string, error) {
 		` UNION SELECT id FROM events`+about+` AND fan_out = '[]'`, []any{entity}, only[string])
 }
 
-// ErasePayloads empties the payloads of events and drops their corrections. It returns the events that still had one.
-func (tx *Tx) ErasePayloads(events []*Event) (erased []*Event, err error) {
+// ErasePayloads empties the payloads of events, and drops their corrections.
+func (tx *Tx) ErasePayloads(events []*Event) error {
 	var deliveries []delivery.ID
-	bySeq := make(map[int64]*Event, len(events))
 	for _, e := range events {
-		deliveries, bySeq[e.seq] = append(deliveries, e.DeliveryIDs()...), e
+		deliveries = append(deliveries, e.DeliveryIDs()...)
 	}
 	if err := tx.exec(`DELETE FROM corrections WHERE delivery_id `+tx.conn.oneOf("$1"), numbers(deliveries)); err != nil {
-		return nil, err
+		return err
 	}
-	seqs, err := collect(&tx.View, `UPDATE events SET payload = substr(payload, 1, 0) WHERE seq `+tx.conn.oneOf("$1")+
-		` AND octet_length(payload) > 0 RETURNING seq`,
-		[]any{mapped(events, func(e *Event) int64 { return e.seq })}, only[int64])
-	return mapped(seqs, func(seq int64) *Event { return bySeq[seq] }), err
+	return tx.exec(`UPDATE events SET payload = substr(payload, 1, 0) WHERE seq `+tx.conn.oneOf("$1"),
+		mapped(events, func(e *Event) int64 { return e.seq }))
 }

@@ -87,14 +87,15 @@ func endAbandoned(v *View) (ended int, err error) {
 	return ended, err
 }
 
-// selectFirstDue hops through the index from each queue's first waiting delivery to the
-// next queue's. It costs nothing for an idle queue, and no more for a long one than a short one.
+// selectFirstDue hops through the index from the first waiting delivery of each queue, and its first
+// that yields, to the next. It costs nothing for an idle queue, and no more for a long one than a short one.
 const selectFirstDue = `
 	WITH RECURSIVE heads AS (
-		(SELECT queue, due_at FROM live WHERE ` + isWaiting + ` ORDER BY queue, ` + dueOrder + ` LIMIT 1)
+		(SELECT queue, yields, due_at FROM live WHERE ` + isWaiting + ` ORDER BY queue, yields, due_at LIMIT 1)
 		UNION ALL
 		SELECT next.* FROM heads, LATERAL (
-			SELECT queue, due_at FROM live WHERE ` + isWaiting + ` AND queue > heads.queue ORDER BY queue, ` + dueOrder + ` LIMIT 1
+			SELECT queue, yields, due_at FROM live WHERE ` + isWaiting + ` AND (queue, yields) > (heads.queue, heads.yields)
+			ORDER BY queue, yields, due_at LIMIT 1
 		) next
 	)
 	SELECT queue, due_at FROM heads WHERE NOT (SELECT paused FROM queues WHERE name = queue)`

@@ -67,11 +67,11 @@ func stored(t *testing.T, s *Store) []string {
 
 // hotStatements names the index that each must go by.
 var hotStatements = map[string]string{
-	selectDue:                             "live_due",
-	selectNextDue:                         "live_due",
-	selectHeld:                            "live_by_request",
-	selectNextLeaseEnd:                    "live_leases",
-	"SELECT * FROM live " + leasesEndedBy: "live_leases",
+	selectDue:                               "live_due",
+	firstDue + "$4 ORDER BY due_at LIMIT 1": "live_due",
+	selectHeld:                              "live_by_request",
+	selectNextLeaseEnd:                      "live_leases",
+	"SELECT * FROM live " + leasesEndedBy:   "live_leases",
 }
 
 // nextRelease is today's migrations, and one more for each dialect.

@@ -90,7 +90,7 @@ CREATE TABLE live (
     vacuum_index_cleanup = on,
     vacuum_truncate = off
 );
-CREATE INDEX live_due ON live (queue, yields DESC, due_at, id) WHERE state IN ('pending', 'retrying');
+CREATE INDEX live_due ON live (queue, yields, due_at, id) WHERE state IN ('pending', 'retrying');
 CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
 CREATE INDEX live_by_request ON live (queue, request_id, id) WHERE request_id <> '';
 CREATE INDEX live_by_entity ON live (entity, id) WHERE entity <> '';
@@ -174,6 +174,7 @@ CREATE TABLE audit (
     token       text NOT NULL,
     was         text NOT NULL
 );
+CREATE INDEX audit_by_queue ON audit (queue, seq);
 CREATE INDEX audit_by_action ON audit (action, seq);
 CREATE INDEX audit_by_event ON audit (event_id, seq) WHERE event_id <> '';
 CREATE INDEX audit_by_delivery ON audit (delivery_id, seq) WHERE delivery_id <> 0;

@@ -87,8 +87,7 @@ CREATE TABLE live (
     history          TEXT NOT NULL -- JSON
 ) STRICT;
 -- A row is in at most one of the first two, so together they cost what one index would.
--- What yields is always due, so a queue's first entry says how soon it has work.
-CREATE INDEX live_due ON live (queue, yields DESC, due_at) WHERE state IN ('pending', 'retrying');
+CREATE INDEX live_due ON live (queue, yields, due_at) WHERE state IN ('pending', 'retrying');
 CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
 CREATE INDEX live_by_request ON live (queue, request_id) WHERE request_id <> '';
 CREATE INDEX live_by_entity ON live (entity) WHERE entity <> '';
@@ -209,6 +208,7 @@ CREATE TABLE audit (
     dead_since  INTEGER
 ) STRICT;
 -- Of two indexes that look as good, SQLite takes the later. So the narrowest come last.
+CREATE INDEX audit_by_queue ON audit (queue);
 CREATE INDEX audit_by_action ON audit (action);
 CREATE INDEX audit_by_redrive ON audit (redrive_id) WHERE redrive_id <> '';
 CREATE INDEX audit_by_event ON audit (event_id) WHERE event_id <> '';
