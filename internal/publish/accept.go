@@ -102,7 +102,7 @@ func (in *intake) checkReach(earlier *store.NewEvent) error {
 		route.Queues = earlier.Queues()
 	}
 	if in.who.NeedsRoute(&route, earlier.Queues()) != nil {
-		return refuse.With(client.CodeForbidden, "id %q is that of an event beyond the reach of token %s; give this one its own", earlier.ID, in.who.Name)
+		return refuse.With(client.CodeForbidden, "the id is that of an event beyond the reach of token %s; give this one its own", in.who.Name)
 	}
 	return nil
 }
