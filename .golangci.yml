@@ -36,10 +36,10 @@ linters:
       # The tests of the rules read like the state table, without a prefix on each word.
       - path: ^internal/delivery/.*_test\.go$
         text: dot-imports
-      - path-except: ^internal/(delivery|redrive)/
+      - path-except: ^internal/(delivery|pace|redrive)/
         linters: [forbidigo]
       - path: _test\.go$
-        text: use of `rand\.(New|NewPCG)`
+        text: use of `rand\.(New|NewPCG|Rand)`
 
   settings:
     funlen: { lines: 50, statements: 35 }
@@ -58,7 +58,7 @@ linters:
           list-mode: strict
           allow: [$gostd]
         rules:
-          files: ["**/internal/{delivery,redrive,limit,clean,wake}/*.go"]
+          files: ["**/internal/{delivery,pace,redrive,limit,clean,wake}/*.go"]
           list-mode: strict
           allow:
             - $gostd
@@ -71,6 +71,7 @@ linters:
             - github.com/reknock/reknock/internal/clean$
             - github.com/reknock/reknock/internal/delivery$
             - github.com/reknock/reknock/internal/limit$
+            - github.com/reknock/reknock/internal/pace$
             - github.com/reknock/reknock/internal/redrive$
             - github.com/reknock/reknock/internal/wake$
           deny:
@@ -85,6 +86,7 @@ linters:
             - github.com/reknock/reknock/internal/clean$
             - github.com/reknock/reknock/internal/delivery$
             - github.com/reknock/reknock/internal/limit$
+            - github.com/reknock/reknock/internal/pace$
             - github.com/reknock/reknock/internal/redrive$
             - github.com/reknock/reknock/internal/refuse$
             - github.com/reknock/reknock/internal/store$

@@ -3,7 +3,7 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 # Its cache holds file paths, so checkouts cannot share one.
 export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.tools/lint-cache
 
-.PHONY: build test race lint bench bench-find
+.PHONY: build test race lint bench bench-find bench-pace bench-held
 
 build:
 	CGO_ENABLED=0 go build -o reknock ./cmd/reknock
@@ -25,3 +25,9 @@ bench:
 
 bench-find:
 	go test -run '^$$' -bench Find -benchtime 21x -timeout 1h ./cmd/reknock
+
+bench-pace:
+	go test -run '^$$' -bench 'Pace$$' -benchtime 1x -timeout 1h ./cmd/reknock -plot $(CURDIR)/docs/pace.svg
+
+bench-held:
+	go test -run '^$$' -bench HeldWork -benchtime 501x -timeout 1h ./cmd/reknock

@@ -5,7 +5,7 @@ import (
 	"iter"
 )
 
-// AuditEntry is one thing that an operator did, to one delivery, redrive, queue or token.
+// AuditEntry is one thing that an operator did, to one delivery, redrive, queue, provider or token.
 type AuditEntry struct {
 	At         Time     `json:"at" format:"date-time"`
 	Actor      string   `json:"actor" doc:"The token's name; config for the config file, and reknock for the server itself."`
@@ -15,6 +15,7 @@ type AuditEntry struct {
 	EventID    string   `json:"event_id,omitzero"`
 	DeliveryID string   `json:"delivery_id,omitzero"`
 	RedriveID  string   `json:"redrive_id,omitzero"`
+	Provider   string   `json:"provider,omitzero"`
 	Token      string   `json:"token,omitzero" doc:"The name of the token that was created or revoked."`
 	Was        State    `json:"was,omitzero" doc:"The delivery's state before."`
 	Attempts   *int     `json:"attempts,omitzero" doc:"The delivery's attempts before."`

@@ -30,6 +30,7 @@ type Delivery struct {
 	Queue          string `json:"queue"`
 	Key            string `json:"key" doc:"The idempotency key."`
 	Entity         string `json:"entity,omitzero"`
+	OrderKey       string `json:"order_key,omitzero"`
 	State          State  `json:"state"`
 	Attempts       int    `json:"attempts" doc:"Leases so far."`
 	Redrives       int    `json:"redrives" doc:"By a person."`
@@ -38,6 +39,7 @@ type Delivery struct {
 	Error          string `json:"error,omitzero" doc:"Of the last failure."`
 	MaybeSent      bool   `json:"maybe_sent" doc:"Some attempt ended without a known outcome."`
 	DeadReason     string `json:"dead_reason,omitzero" doc:"permanent, attempts_spent, gave_up or outcome_unknown."`
+	SupersededBy   string `json:"superseded_by,omitzero" doc:"The event that made it obsolete, by debounce."`
 	Noted          State  `json:"noted,omitzero" doc:"paused or cancelled, if an operator asked for that during the running attempt. An ack overrides it."`
 	Corrected      bool   `json:"corrected,omitzero" doc:"It has a payload of its own."`
 	Erased         bool   `json:"erased,omitzero" doc:"Its payload is gone, and all text that could quote it."`
@@ -57,7 +59,7 @@ type DeliveryRecord struct {
 
 // Why says what a delivery is waiting for.
 type Why struct {
-	Cause string `json:"cause" doc:"delayed, backing_off, paused, queue_paused, behind, due, running, auto_redrive, auto_redrives_spent or dead. More may be added."`
+	Cause string `json:"cause" doc:"delayed, backing_off, paused, queue_paused, provider_down, provider_throttled, provider_limit, order, behind, due, running, auto_redrive, auto_redrives_spent or dead. More may be added."`
 	Text  string `json:"text" doc:"The same for a person."`
 	Until Time   `json:"until,omitzero" format:"date-time" doc:"If time is what it waits for."`
 }

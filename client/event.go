@@ -14,7 +14,17 @@ type Event struct {
 	Entity        string          `json:"entity,omitzero" doc:"What the event is about, such as shipment:42, for finding it again."`
 	Delay         Duration        `json:"delay,omitzero" doc:"Holds the deliveries back, for up to 366d."`
 	RunAt         Time            `json:"run_at,omitzero" format:"date-time" doc:"Holds the deliveries back until then. Not with delay."`
+	OrderKey      string          `json:"order_key,omitzero" minLength:"1" doc:"Within a queue, deliveries with one key run one at a time, in publish order."`
+	Debounce      *Debounce       `json:"debounce,omitzero" doc:"Waits for newer events with the same key, and sends only the last. Not with delay or run_at."`
 	AllowUnrouted bool            `json:"allow_unrouted,omitzero" doc:"Accept the event even if no queue subscribes to its topic."`
+}
+
+// Debounce holds an event's deliveries back. A newer event with the same key ends
+// those that have never been attempted as obsolete, and waits afresh.
+type Debounce struct {
+	Key     string   `json:"key" minLength:"1" doc:"Up to 255 bytes of printable UTF-8."`
+	Wait    Duration `json:"wait" doc:"Up to 366d."`
+	MaxWait Duration `json:"max_wait,omitzero" pattern:"[1-9]" doc:"The longest from the first of a series until one is due. Default: no bound."`
 }
 
 // Batch is up to 1,000 events, each accepted or refused by itself.

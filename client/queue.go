@@ -21,6 +21,7 @@ type QueueSettings struct {
 	MaxRedrives *int         `json:"max_redrives,omitzero" doc:"How often one delivery may be redriven: 0 to 1000. Default: 3."`
 	AutoRedrive *AutoRedrive `json:"auto_redrive,omitzero" doc:"Has the server redrive some dead deliveries by itself."`
 	OnUnknown   string       `json:"on_unknown,omitzero" enum:"retry,hold" doc:"What follows an attempt whose outcome is unknown. 'hold' sends the delivery to the DLQ. Default: retry."`
+	OnDeadHead  string       `json:"on_dead_head,omitzero" enum:"continue,hold" doc:"What follows the death of a delivery with an order_key. 'hold' keeps those behind it waiting until a person has dealt with it. Default: continue."`
 	Retention   Duration     `json:"retention,omitzero" pattern:"[1-9]" doc:"How long a delivery is kept at least, once it has ended. Default: 30d."`
 	Push        *Push        `json:"push,omitzero" doc:"Makes the server deliver. Without it, workers pull."`
 }
@@ -70,6 +71,7 @@ type Queue struct {
 	Paused          bool   `json:"paused" doc:"A paused queue accepts events and starts no attempt."`
 	ManagedByConfig bool   `json:"managed_by_config,omitzero" doc:"The server's config file declares it, so the API cannot set or delete it."`
 	Counts          Counts `json:"counts"`
+	Pace            *Pace  `json:"pace,omitzero" doc:"Of its provider, while that is throttled, down or recovering."`
 }
 
 // Counts is the exact number of a queue's deliveries in each state.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"errors"
+	"math"
 	"regexp"
 	"strconv"
 	"time"
@@ -26,6 +27,17 @@ func ParseRate(s string) (Rate, error) {
 		}
 	}
 	return Rate{}, errors.New("must be a rate above zero, such as 100/s, 600/m or 1000/h")
+}
+
+// PerSecond returns the Rate that is nearest to n a second, to a tenth. One under 1/s is by the minute.
+func PerSecond(n float64) Rate {
+	switch {
+	case n <= 0:
+		return Rate{}
+	case n < 1:
+		return Rate{max(math.Round(n*600)/10, 0.1), "m"}
+	}
+	return Rate{math.Round(n*10) / 10, "s"}
 }
 
 // Interval is the time from one thing to the next, or 0 for the zero Rate.

@@ -42,12 +42,15 @@ func find(b *testing.B, n *node) {
 			for b.Loop() {
 				times = append(times, n.timeToAnswer(route))
 			}
-			slices.Sort(times)
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
-			b.ReportMetric(times[len(times)-1].Seconds()*1000, "worst-ms")
+			b.ReportMetric(medianMillis(times), "median-ms")
+			b.ReportMetric(slices.Max(times).Seconds()*1000, "worst-ms")
 		})
 	}
+}
+
+func medianMillis(times []time.Duration) float64 {
+	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() * 1000
 }
 
 func (n *node) timeToAnswer(route string) time.Duration {

@@ -19,17 +19,17 @@ var admitted = map[string]string{
 	"work":    "queue-consume queue-ack queue-nack queue-extend queue-release queue-settle",
 	"read":    reading,
 	"reveal":  reading + " delivery-payload",
-	"operate": reading + " queue-pause queue-resume queue-dlq-redrive queue-dlq-dismiss redrive-apply redrive-stop event-cancel event-erase " +
+	"operate": reading + " provider-probe provider-reset queue-pause queue-resume queue-dlq-redrive queue-dlq-dismiss redrive-apply redrive-stop event-cancel event-erase " +
 		"delivery-pause delivery-resume delivery-cancel delivery-resolve delivery-replay delivery-correct",
 }
 
 const (
 	open    = "healthz readyz openapi.json"
-	reading = "metrics queue-list queue-get event-get delivery-get delivery-list queue-dlq-list queue-dlq-groups redrive-get redrive-list audit-list"
+	reading = "metrics provider-list provider-get queue-list queue-get event-get delivery-get delivery-list queue-dlq-list queue-dlq-groups redrive-get redrive-list audit-list"
 	// unlimitedOnly are about no one queue.
-	unlimitedOnly = "metrics event-erase token-create token-list token-revoke"
+	unlimitedOnly = "metrics provider-set provider-probe provider-reset event-erase token-create token-list token-revoke"
 	// narrowed show a limited token what is its own, where other routes refuse it.
-	narrowed = "queue-list delivery-list redrive-list audit-list"
+	narrowed = "provider-list queue-list delivery-list redrive-list audit-list"
 )
 
 func (r route) in(names string) bool { return slices.Contains(strings.Fields(names), r.OperationID) }

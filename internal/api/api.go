@@ -43,6 +43,8 @@ func New(services Services) http.Handler {
 	a := &api{Services: services, mux: http.NewServeMux(), doc: newDocument()}
 	a.queueRoutes()
 	a.queueActionRoutes()
+	a.providerRoutes()
+	a.providerActionRoutes()
 	a.eventRoutes()
 	a.consumeRoute()
 	a.settleRoutes()

@@ -56,6 +56,7 @@ func stage(s *servertest.Server, r route) example {
 		s.Fatalf("%s has the examples %+v", r.path, r.Samples)
 	}
 	s.Post("queue/delete/sms", `{"reason":"r","force":true}`)
+	s.Post("provider/set", `{"name":"sms"}`).OK()
 	s.Post("token/revoke/sms-worker", `{"reason":"r"}`)
 	s.Post("token/create", `{"name":"old-laptop","scopes":["read"]}`)
 	s.Set(`{"name":"sms","topics":["shipment.*"]}`)

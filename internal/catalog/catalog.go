@@ -74,6 +74,11 @@ func showAll(v *store.View, who auth.Caller, queues []*Queue) ([]client.Queue, e
 	counts, err := v.Counts(names...)
 	for i, q := range queues {
 		shown[i] = withCounts(q, who, counts[q.Name])
+		if p, err := q.ProviderAt(v.Now); err != nil {
+			return shown, err
+		} else if p.Holding() {
+			shown[i].Pace = new(p.Pace(v.Now))
+		}
 	}
 	return shown, err
 }

@@ -14,7 +14,7 @@ import (
 func TestOnlyANameIsRequired(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		s.Equal(s.Post("queue/set", `{"name":"sms"}`).Body, `{"name":"sms","topics":[],"provider":"sms","lease":"2m","timeout":"1h",`+
-			`"retry":{"max_attempts":12,"base":"2s","max":"15m","give_up_after":"24h"},"max_redrives":3,"on_unknown":"retry",`+
+			`"retry":{"max_attempts":12,"base":"2s","max":"15m","give_up_after":"24h"},"max_redrives":3,"on_unknown":"retry","on_dead_head":"continue",`+
 			`"retention":"30d","paused":false,"counts":{"pending":0,"retrying":0,"leased":0,"paused":0,"dead":0,"delivered":0,`+
 			`"obsolete":0,"expired":0,"cancelled":0,"dismissed":0}}`+"\n")
 	})
@@ -169,5 +169,40 @@ func TestTheAuditTrailSaysWhatChangedAndQuotesNoSecret(t *testing.T) {
 			s.Lacks(answer.Body, "private")
 			s.Lacks(answer.Body, "whsec_")
 		}
+	})
+}
+
+func TestAProviderExistsOnceItIsNamedOrSet(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"a","provider":"shared"}`)
+		s.Set(`{"name":"b","provider":"shared"}`)
+		s.Equal(s.Get("provider/get/shared").Body, `{"name":"shared","adaptive":true,"state":"healthy","in_flight":0,"held":0}`+"\n")
+		s.Get("provider/get/a").Refused(client.CodeNotFound)
+		for range 2 {
+			s.Post("provider/set", `{"name":"unused","rate":"600/m","burst":5}`).OK()
+		}
+		s.Equal(s.Audit(client.AuditFilter{})[0].Detail, "burst from none to 5; rate from none to 600/m")
+		s.Equal(len(s.Audit(client.AuditFilter{})), 3)
+		first := servertest.As[client.List[client.Provider]](s.Get("provider/list?limit=1"))
+		s.Contains(s.Get("provider/list?cursor="+first.NextCursor).Body, `[{"name":"unused","rate":"600/m"`)
+
+		for body, cause := range map[string]string{
+			`{"name":"p","burst":5}`: "needs a rate", `{"name":"p","rate":"fast"}`: "100/s", `{"name":"p","max_in_flight":0}`: "max_in_flight", `{"name":"p q"}`: "name",
+		} {
+			s.Post("provider/set", body).Refused(client.CodeInvalid, cause)
+		}
+		s.With(s.Token(`{"name":"team","scopes":["admin"],"queues":["c"]}`)).Post("queue/set", `{"name":"c","provider":"shared"}`).Refused(client.CodeForbidden)
+	})
+}
+
+func TestTheConfigFileOwnsTheProvidersThatItDeclares(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Options.Config.Providers = []client.ProviderSettings{{Name: "p", MaxInFlight: 3, Adaptive: new(true)}}
+		s.Restart()
+		s.Post("provider/set", `{"name":"p"}`).Refused(client.CodeManagedByConfig)
+		s.Options.Config.Providers = nil
+		s.Restart()
+		s.Contains(s.Get("provider/get/p").Body, `"max_in_flight":3`)
+		s.Post("provider/set", `{"name":"p"}`).OK()
 	})
 }

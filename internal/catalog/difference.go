@@ -10,14 +10,13 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/limit"
 )
 
 // difference says which settings changed, for the audit trail. Of a target it names
 // the fields and never their values, since any of those may be a secret.
-func difference(before, after client.QueueSettings) (string, error) {
+func difference[Settings any](before, after Settings) (string, error) {
 	was, is := map[string]string{}, map[string]string{}
 	if err := cmp.Or(flatten(was, "", before), flatten(is, "", after)); err != nil {
 		return "", err

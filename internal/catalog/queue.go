@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -15,6 +16,14 @@ type Queue struct {
 	client.QueueSettings
 	Paused  bool
 	Managed bool
+
+	provider store.Provider
+}
+
+// ProviderAt returns the queue's provider as it was read with the queue, to be looked at and not saved.
+func (q *Queue) ProviderAt(now time.Time) (*Provider, error) {
+	q.provider.Name = q.Provider // also for a queue that was not read
+	return decodeProvider(q.provider, now)
 }
 
 // Policy returns the settings that the rules read.
@@ -26,6 +35,7 @@ func (q *Queue) Policy() delivery.Policy {
 		Timeout:     q.Timeout.Std(),
 		MaxRedrives: *q.MaxRedrives,
 		HoldUnknown: q.OnUnknown == "hold",
+		HoldOrder:   q.OnDeadHead == "hold",
 	}
 	if a := q.AutoRedrive; a != nil {
 		p.Auto = delivery.Auto{Classes: a.Classes, Wait: a.Wait.Std(), Max: a.MaxPerDelivery}
@@ -43,7 +53,7 @@ func (q *Queue) Policy() delivery.Policy {
 // ever, so one type serves for both.
 
 func decode(row *store.Queue) (*Queue, error) {
-	q := &Queue{Paused: row.Paused, Managed: row.Managed}
+	q := &Queue{Paused: row.Paused, Managed: row.Managed, provider: row.Provider}
 	if err := json.Unmarshal(row.Settings, &q.QueueSettings); err != nil {
 		return nil, fmt.Errorf("the stored settings of queue %s: %w", row.Name, err)
 	}
@@ -55,7 +65,7 @@ func save(tx *store.Tx, q *Queue) error {
 	if err != nil {
 		return err
 	}
-	row := store.Queue{Name: q.Name, Settings: settings, Paused: q.Paused, Managed: q.Managed}
+	row := store.Queue{Name: q.Name, Settings: settings, Paused: q.Paused, Managed: q.Managed, Provider: store.Provider{Name: q.Provider}}
 	return tx.SaveQueue(row, subscriptions(q.Name, q.Topics))
 }
 

@@ -24,7 +24,7 @@ func (c *Catalog) Set(ctx context.Context, who auth.Caller, settings client.Queu
 		if err != nil {
 			return shown, err
 		}
-		if err := cmp.Or(checkUnmanaged(old), checkNewTopics(who, settings.Topics, old)); err != nil {
+		if err := cmp.Or(checkUnmanaged(old), checkReach(who, settings, old)); err != nil {
 			return shown, err
 		}
 		q := &Queue{QueueSettings: settings}
@@ -39,9 +39,12 @@ func (c *Catalog) Set(ctx context.Context, who auth.Caller, settings client.Queu
 	})
 }
 
-// checkNewTopics keeps a caller from hearing others' events by subscribing its own queue to them.
-func checkNewTopics(who auth.Caller, patterns []string, old *Queue) (err error) {
-	for _, pattern := range patterns {
+// checkReach keeps a caller with limits from using its own queue to hear others' events, or to slow their provider down.
+func checkReach(who auth.Caller, s client.QueueSettings, old *Queue) (err error) {
+	if old == nil || old.Provider != s.Provider {
+		err = who.NeedsQueue(s.Provider)
+	}
+	for _, pattern := range s.Topics {
 		if old == nil || !slices.Contains(old.Topics, pattern) {
 			err = cmp.Or(err, who.NeedsTopics(pattern))
 		}
@@ -94,7 +97,11 @@ func dropUndeclared(tx *store.Tx, undeclared map[string]*Queue) (dropped []strin
 // replace puts q in the place of old, which may be nil. Services set their queues at
 // every start, so settings that change nothing leave no audit entry.
 func (c *Catalog) replace(tx *store.Tx, who auth.Caller, q, old *Queue) (madeSecret string, err error) {
-	q.Paused = old != nil && old.Paused
+	if old != nil {
+		if q.Paused = old.Paused; q.Provider == old.Provider {
+			q.provider = old.provider
+		}
+	}
 	if madeSecret, err = c.keepSecrets(q, old); err != nil || reflect.DeepEqual(q, old) {
 		return "", err
 	}

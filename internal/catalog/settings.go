@@ -60,6 +60,7 @@ func withDefaults(s client.QueueSettings) client.QueueSettings {
 	s.Retry.GiveUpAfter = cmp.Or(s.Retry.GiveUpAfter, defaultGiveUpAfter)
 	s.MaxRedrives = cmp.Or(s.MaxRedrives, new(defaultMaxRedrives))
 	s.OnUnknown = cmp.Or(s.OnUnknown, "retry")
+	s.OnDeadHead = cmp.Or(s.OnDeadHead, "continue")
 	s.Retention = cmp.Or(s.Retention, defaultRetention)
 	if s.Topics == nil {
 		s.Topics = []string{}

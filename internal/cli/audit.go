@@ -38,7 +38,7 @@ func auditCommand() *cobra.Command {
 			if e.DeadFor > 0 && e.Detail == "" {
 				e.Detail = "dead for " + span(e.DeadFor.Std()).String()
 			}
-			return []any{e.At, e.Actor, e.Action, e.Queue, cmp.Or(e.DeliveryID, e.RedriveID, e.Token), e.EventID, attempts, e.Result, brief(e.Reason), brief(e.Detail)}
+			return []any{e.At, e.Actor, e.Action, e.Queue, cmp.Or(e.DeliveryID, e.RedriveID, e.Provider, e.Token), e.EventID, attempts, e.Result, brief(e.Reason), brief(e.Detail)}
 		},
 		whenEmpty: "No audit entries match.",
 		long:      true,

@@ -44,7 +44,7 @@ func Main(args []string) int {
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 
 	root, running := group("reknock", "Get failed background work through",
-		serveCommand(), demoCommand(), configCommand(), publishCommand(), queueCommand(),
+		serveCommand(), demoCommand(), configCommand(), publishCommand(), queueCommand(), providerCommand(),
 		workCommand(), statusCommand(), whyCommand(), deliveryCommand(), eventCommand(),
 		dlqCommand(), redriveCommand(), auditCommand(), tokenCommand(),
 	), false

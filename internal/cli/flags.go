@@ -58,6 +58,10 @@ func timeFlag(t *client.Time) pflag.Value {
 	return parsed{"time", func(text string) error { return t.UnmarshalText([]byte(text)) }}
 }
 
+func rateFlag(r *client.Rate) pflag.Value {
+	return parsed{"rate", func(text string) error { return r.UnmarshalText([]byte(text)) }}
+}
+
 // pastFlag is timeFlag, which also takes a duration for that long ago.
 func pastFlag(t *client.Time) pflag.Value {
 	return parsed{"time", func(text string) error {

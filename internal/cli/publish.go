@@ -13,6 +13,7 @@ import (
 
 func publishCommand() *cobra.Command {
 	var event client.Event
+	var debounce client.Debounce
 	var file string
 	cmd := &cobra.Command{
 		Use:   "publish [PAYLOAD]",
@@ -29,16 +30,13 @@ file can be published again without repeating anything.`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&event.ID, "id", "", "the event's id, which makes publishing it again harmless")
-	flags.StringVar(&event.Topic, "topic", "", "the topic that finds the subscribers")
-	flags.StringSliceVar(&event.Queues, "queue", nil, "a subscriber, by `name`; repeatable")
-	flags.StringVar(&event.Entity, "entity", "", "what the event is about, such as shipment:42")
-	flags.Var(durationFlag(&event.Delay), "delay", "hold the deliveries back this long")
-	flags.Var(timeFlag(&event.RunAt), "run-at", "hold the deliveries back until this RFC 3339 time")
-	flags.BoolVar(&event.AllowUnrouted, "allow-unrouted", false, "accept an event that has no subscriber")
+	eventFlags(cmd, &event, &debounce)
 	flags.StringVarP(&file, "file", "f", "", "a file of JSON Lines, or - for stdin")
 
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		if debounce != (client.Debounce{}) {
+			event.Debounce = &debounce
+		}
 		switch onePayload := len(args) == 1 && args[0] != "-"; {
 		case onePayload && file != "":
 			return exit(exitUsage, "give a PAYLOAD or --file, not both")
@@ -57,6 +55,22 @@ file can be published again without repeating anything.`,
 		defer input.Close()
 		return publishLines(ctx, s, input, event)
 	})
+}
+
+func eventFlags(cmd *cobra.Command, event *client.Event, debounce *client.Debounce) {
+	flags := cmd.Flags()
+	flags.StringVar(&event.ID, "id", "", "the event's id, which makes publishing it again harmless")
+	flags.StringVar(&event.Topic, "topic", "", "the topic that finds the subscribers")
+	flags.StringSliceVar(&event.Queues, "queue", nil, "a subscriber, by `name`; repeatable")
+	flags.StringVar(&event.Entity, "entity", "", "what the event is about, such as shipment:42")
+	flags.Var(durationFlag(&event.Delay), "delay", "hold the deliveries back this long")
+	flags.Var(timeFlag(&event.RunAt), "run-at", "hold the deliveries back until this RFC 3339 time")
+	flags.StringVar(&event.OrderKey, "order-key", "", "run one at a time and in publish order with others that have this `key`")
+	flags.StringVar(&debounce.Key, "debounce-key", "", "let a newer event with this `key` take its place while it waits")
+	flags.Var(durationFlag(&debounce.Wait), "debounce-wait", "how long it waits for a newer one")
+	flags.Var(spanFlag(&debounce.MaxWait), "debounce-max-wait", "the longest that a series of them waits in all")
+	cmd.MarkFlagsRequiredTogether("debounce-key", "debounce-wait")
+	flags.BoolVar(&event.AllowUnrouted, "allow-unrouted", false, "accept an event that has no subscriber")
 }
 
 func openInput(file string, stdin io.Reader) (io.ReadCloser, error) {

@@ -119,9 +119,10 @@ func withDefaults(e, defaults client.Event) client.Event {
 	if e.Queues == nil {
 		e.Queues = defaults.Queues
 	}
-	if e.Delay == 0 && e.RunAt.IsZero() {
-		e.Delay, e.RunAt = defaults.Delay, defaults.RunAt
+	if e.Delay == 0 && e.RunAt.IsZero() && e.Debounce == nil {
+		e.Delay, e.RunAt, e.Debounce = defaults.Delay, defaults.RunAt, defaults.Debounce
 	}
+	e.OrderKey = cmp.Or(e.OrderKey, defaults.OrderKey)
 	e.Entity = cmp.Or(e.Entity, defaults.Entity)
 	e.AllowUnrouted = e.AllowUnrouted || defaults.AllowUnrouted
 	return e

@@ -52,6 +52,9 @@ func notes(q client.Queue) string {
 	if q.Paused {
 		list = append(list, "paused")
 	}
+	if q.Pace != nil {
+		list = append(list, paceNote(q))
+	}
 	if q.AutoRedrive != nil {
 		list = append(list, "redrives "+strings.Join(q.AutoRedrive.Classes, " ")+" by itself")
 	}

@@ -78,6 +78,7 @@ func (c *queueChange) addFlags(flags *pflag.FlagSet) {
 	flags.Var(countFlag(&c.auto.MaxPerDelivery), "auto-redrive-max", "how often one delivery is taken (default 2)")
 	flags.BoolVar(&c.noAuto, "no-auto-redrive", false, "redrive nothing automatically")
 	flags.StringVar(&c.OnUnknown, "on-unknown", "", "after an unknown outcome: retry, or hold in the DLQ (default retry)")
+	flags.StringVar(&c.OnDeadHead, "on-dead-head", "", "after a death, those with its order key: continue, or hold for a person (default continue)")
 	flags.Var(spanFlag(&c.Retention), "retention", "how long an ended delivery is kept at least (default 30d)")
 	flags.StringVar(&c.webhook.URL, "webhook", "", "push deliveries to this `URL`")
 	flags.StringArrayVar(&c.webhook.Secrets, "secret", nil, "a whsec_ `secret` to sign with; repeatable (default: one is made)")
@@ -100,6 +101,7 @@ func (c *queueChange) applyTo(s client.QueueSettings, flags *pflag.FlagSet) (_ c
 	s.Retry.Base, s.Retry.Max = amendRange(s.Retry.Base, s.Retry.Max, c.Retry.Base, c.Retry.Max)
 	s.Retry.GiveUpAfter = cmp.Or(c.Retry.GiveUpAfter, s.Retry.GiveUpAfter)
 	s.OnUnknown = cmp.Or(c.OnUnknown, s.OnUnknown)
+	s.OnDeadHead = cmp.Or(c.OnDeadHead, s.OnDeadHead)
 	s.Retention = cmp.Or(c.Retention, s.Retention)
 	if s.AutoRedrive, err = c.applyToAuto(s.AutoRedrive); err != nil {
 		return s, err

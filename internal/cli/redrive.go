@@ -36,8 +36,7 @@ redrive stopped. For a queue named like one of the commands below, end with: -- 
 	selectorFlags(flags, &request.Selector)
 	reasonFlag(cmd, &request.Reason)
 	limitFlag(cmd, &request.Limit, "redrive")
-	flags.Var(parsed{"rate", func(text string) error { return request.Rate.UnmarshalText([]byte(text)) }},
-		"rate", "release no faster than this, such as 50/s or 600/m")
+	flags.Var(rateFlag(&request.Rate), "rate", "release no faster than this, such as 50/s or 600/m")
 	flags.Var(countFlag(&request.Canary), "canary", "release this many, and the rest only once they are delivered")
 	flags.Var(shareFlag(&request.StopIfFailing), "stop-if-failing", "stop once more than this share of at least ten have failed, such as 0.1; use it with --rate")
 	flags.StringVar(&request.ID, "id", "", "a name for the redrive; the same command again then releases nothing more")

@@ -129,6 +129,10 @@ func nextSteps(d client.DeliveryRecord) []string {
 	switch {
 	case d.Erased:
 		return []string{"Its payload has been erased."}
+	case d.SupersededBy != "":
+		return []string{"Event " + d.SupersededBy + " took its place, having the same debounce key."}
+	case d.Why != nil && d.Why.Cause == "provider_down":
+		return []string{"'reknock provider list' says more, and 'reknock provider probe' tries at once."}
 	case d.State == client.StatePaused:
 		return []string{"To let it go: " + command("resume")}
 	case d.Why != nil && d.Why.Cause == "queue_paused":

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/dispatch"
+	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/wake"
 )
 
@@ -79,7 +81,7 @@ func (r *Runner) track(name string, settings *catalog.Queue) {
 func (r *Runner) add(name, providerName string) {
 	p := r.providers[providerName]
 	if p == nil {
-		p = &provider{name: providerName}
+		p = &provider{name: providerName, most: limit.Pushes}
 		r.providers[providerName] = p
 	}
 	p.queues++
@@ -102,13 +104,16 @@ func (r *Runner) remove(q *queue) {
 }
 
 // expect has the runner look at a queue, if it pushes, once in has passed.
-func (r *Runner) expect(name string, in time.Duration) {
+func (r *Runner) expect(name string, in time.Duration) (listening bool) {
 	r.mu.Lock()
 	q := r.queues[name]
+	// A claim that is under way has all free slots, and gives back what it does not use.
+	listening = q != nil && !r.stopped && (q.provider.claiming || q.provider.slotsFor(q) > 0)
 	r.mu.Unlock()
 	if q != nil {
 		q.alarm.Set(in)
 	}
+	return listening
 }
 
 // offer gives q a turn. It needs r.mu, as do add, remove, kick and free.
@@ -142,7 +147,9 @@ func (r *Runner) claim(q *queue, slots int) {
 	for _, lease := range claim.Leases {
 		r.work.Go(func() { r.push(*claim.Push, lease); r.vacate(q) })
 	}
-	q.provider.claiming = false
+	if q.provider.claiming = false; claim.Push != nil {
+		q.provider.most = cmp.Or(claim.MaxInFlight, limit.Pushes)
+	}
 	r.free(q, slots-len(claim.Leases))
 }
 

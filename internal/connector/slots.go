@@ -25,7 +25,7 @@ func (s sharing) more(free, held int) int {
 	return n
 }
 
-// slots shares the server's limit.AllPushes among providers, and each one's limit.Pushes among its queues.
+// slots shares the server's limit.AllPushes among providers, and each one's own among its queues.
 type slots struct {
 	inFlight int
 	starved  []*provider // those that found no slot at all, and have no push whose end would wake them
@@ -35,6 +35,7 @@ type slots struct {
 type provider struct {
 	name     string
 	queues   int
+	most     int // in flight, as of its last claim
 	inFlight int
 	turns    []*queue // those with due work, in the order that they are served
 	claiming bool     // a goroutine is serving turns
@@ -58,9 +59,9 @@ func (p *provider) enqueue(q *queue) {
 
 func (p *provider) slotsFor(q *queue) int {
 	if p.queues == 1 {
-		return limit.Pushes - p.inFlight
+		return min(p.most-p.inFlight, limit.Batch)
 	}
-	return amongQueues.more(limit.Pushes-p.inFlight, q.inFlight)
+	return amongQueues.more(p.most-p.inFlight, q.inFlight)
 }
 
 // take gives slots to the first of p's queues that has its turn and may have some.

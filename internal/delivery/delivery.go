@@ -88,6 +88,9 @@ type Delivery struct {
 	Rekeys    int  // corrections that gave it a new key
 	Erased    bool
 
+	Order
+	Series
+
 	FirstSeenAt    time.Time
 	FirstAttemptAt time.Time
 	DueAt          time.Time // while waiting or paused
@@ -161,7 +164,10 @@ func (d *Delivery) die(reason DeadReason, now time.Time) {
 func (d *Delivery) enter(state State) {
 	d.State = state
 	d.Noted, d.DeadReason = "", ""
-	d.Yields = d.Yields && state.Live()
+	d.Yields, d.Blocked, d.HoldsKey = d.Yields && state.Live(), d.Blocked && state.Live(), false
+	if state != Pending && state != Paused {
+		d.DebounceKey, d.SeriesFrom = "", time.Time{}
+	}
 	d.DueAt, d.LeaseUntil, d.FinishedAt = time.Time{}, time.Time{}, time.Time{}
 }
 

@@ -25,7 +25,12 @@ func (d *Delivery) fail(f Failure, p Policy, now time.Time, jitter float64) {
 	d.Class, d.Error = f.Class, f.Error
 	d.MaybeSent = d.MaybeSent || f.MaybeSent
 
-	backoff := retry.Backoff(d.Budget.charge(kind), jitter)
+	// A spared failure does not lengthen the wait either: the provider's probes have their own.
+	spared, failures := kind == Unavailable && p.ProviderDown, max(d.Budget.Spent, 1)
+	if !spared {
+		failures = d.Budget.charge(kind)
+	}
+	backoff := retry.Backoff(failures, jitter)
 	wait := max(d.fitDeadline(backoff, retry, now), f.RetryAfter)
 
 	var fatal DeadReason
@@ -34,7 +39,7 @@ func (d *Delivery) fail(f Failure, p Policy, now time.Time, jitter float64) {
 		fatal = DeadPermanent
 	case f.MaybeSent && p.HoldUnknown:
 		fatal = DeadOutcomeUnknown
-	case kind != Throttled && d.Budget.Spent >= retry.MaxAttempts:
+	case kind != Throttled && !spared && d.Budget.Spent >= retry.MaxAttempts:
 		fatal = DeadAttemptsSpent
 	}
 	d.afterAttempt(fatal, now.Add(wait), p, now)
@@ -80,4 +85,5 @@ func (d *Delivery) afterAttempt(fatal DeadReason, next time.Time, p Policy, now 
 	default:
 		d.wait(next)
 	}
+	d.HoldsKey = d.State == Dead && d.OrderKey != "" && p.HoldOrder
 }

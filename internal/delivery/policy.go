@@ -29,7 +29,10 @@ type Policy struct {
 	Timeout     time.Duration // the longest that one attempt may hold its lease
 	MaxRedrives int
 	HoldUnknown bool // an unknown outcome goes to the DLQ
+	HoldOrder   bool // a dead head goes on blocking its order key
 	Auto        Auto
+	// ProviderDown spares the attempts that fail as unavailable, since the message is not at fault.
+	ProviderDown bool
 }
 
 // Retry is an attempt budget and the backoff between attempts.

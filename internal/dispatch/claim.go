@@ -17,19 +17,23 @@ const pushMargin = 5 * time.Second
 // Claim is the result of one look at a queue.
 type Claim struct {
 	Leases []client.Lease
-	// NextDue is how soon the queue has more work, or nil if it has none to give.
+	// NextDue is how soon the queue has more work. It is nil if it has none to give, and also while
+	// its provider holds it back: those who WatchDue are then told when its turn has come.
 	NextDue *time.Duration
-	// Push is the queue's target as of the claim.
-	Push *client.Push
+	// Push is the queue's target as of the claim, and MaxInFlight that of its provider, or 0.
+	Push        *client.Push
+	MaxInFlight int
 
-	yielding    int  // of the leases
-	yieldingDue bool // more of such work is due
+	heldBy      string         // the provider, if that is why there were no more leases
+	heldFor     *time.Duration // nil for until an attempt ends
+	yielding    int            // of the leases
+	yieldingDue bool           // more of such work is due
 }
 
 // ClaimPushes grants up to n leases to the server itself, without waiting. A queue
 // that has gone, or no longer pushes, has none to give.
 func (d *Dispatcher) ClaimPushes(ctx context.Context, queue string, n int) (Claim, error) {
-	return d.claim(ctx, queue, n, func(g *granting) (err error) {
+	return d.claim(ctx, queue, n, true, func(g *granting) (err error) {
 		if g.queue, err = catalog.In(&g.tx.View).QueueOrDefault(queue); err != nil || g.queue.Push == nil {
 			g.queue = nil
 			return err
@@ -40,19 +44,20 @@ func (d *Dispatcher) ClaimPushes(ctx context.Context, queue string, n int) (Clai
 }
 
 // claim grants up to n leases on the terms that prepare sets. It grants none if that sets no queue.
-func (d *Dispatcher) claim(ctx context.Context, queue string, n int, prepare func(*granting) error) (Claim, error) {
-	owed := d.shares.owed(queue)
+// A claimant that cannot wait for its turn does not have to.
+func (d *Dispatcher) claim(ctx context.Context, queue string, n int, canWait bool, prepare func(*granting) error) (Claim, error) {
+	owed, ticket := d.shares.owed(queue), d.turns.ticket(queue)
+	ticket.outOfTurn = ticket.outOfTurn && canWait
 	claim, err := store.Write(ctx, d.store, func(tx *store.Tx) (Claim, error) {
-		g := granting{tx: tx, room: store.Room{Leases: n, Bytes: limit.Claim}, owed: owed}
+		g := granting{tx: tx, want: store.Want{Leases: n, Bytes: limit.Claim}, owed: owed, outOfTurn: ticket.outOfTurn}
 		err := prepare(&g)
 		if err == nil && g.queue != nil {
 			err = g.run()
 		}
 		return g.Claim, err
 	})
-	if err == nil {
-		d.shares.count(queue, claim)
-	}
+	d.shares.count(queue, claim)
+	d.turns.report(queue, ticket, claim)
 	return claim, err
 }
 
@@ -63,8 +68,10 @@ type granting struct {
 	queue     *catalog.Queue
 	lease     time.Duration
 	requestID string
-	room      store.Room
-	owed      int // to work that yields
+	want      store.Want // what is left of it
+	owed      int        // to work that yields
+	outOfTurn bool
+	moreDue   bool
 }
 
 func (g *granting) run() error {
@@ -74,15 +81,39 @@ func (g *granting) run() error {
 			return err
 		}
 		for _, w := range held { // a repeat gets what it got before, and no more
-			g.Leases, g.room.Leases = append(g.Leases, leaseOf(w)), 0
+			g.Leases, g.want.Leases = append(g.Leases, leaseOf(w)), 0
 		}
 	}
 	if g.queue.Paused {
 		return nil
 	}
-	err := g.fill()
-	g.NextDue = unlessHeld(g.NextDue, len(g.Leases))
-	return err
+	provider, err := g.queue.ProviderAt(g.tx.Now)
+	if err != nil {
+		return err
+	}
+	g.MaxInFlight = provider.MaxInFlight
+	gate, err := openGate(g.tx, g.queue, provider)
+	if err != nil {
+		return err
+	} else if gate != nil && len(g.Leases) == 0 {
+		return g.fillThrough(gate)
+	}
+	return g.fill()
+}
+
+func (g *granting) fillThrough(gate *gate) error {
+	asked := g.want.Leases
+	if gate.narrow(&g.want); g.outOfTurn {
+		g.want.Leases = 0
+	}
+	if err := g.fill(); err != nil {
+		return err
+	}
+	gate.took(len(g.Leases))
+	if g.moreDue && g.want.Leases == 0 && len(g.Leases) < asked {
+		g.NextDue, g.heldBy, g.heldFor = nil, gate.Name, gate.hold()
+	}
+	return gate.Save(g.tx)
 }
 
 // fill looks for work that yields only once it is known to be due, so that costs a usual claim nothing.
@@ -91,22 +122,24 @@ func (g *granting) fill() (err error) {
 		return err
 	}
 	for _, yielding := range []bool{false, true} {
-		if err := g.grant(yielding, g.room.Leases); err != nil {
+		if err := g.grant(yielding, g.want.Leases); err != nil {
 			return err
 		}
-		if g.NextDue, g.yieldingDue, err = g.tx.NextDue(g.queue.Name); !g.yieldingDue || g.room.Leases == 0 {
+		if g.NextDue, g.yieldingDue, err = g.tx.NextDue(g.queue.Name); !g.yieldingDue || g.want.Leases == 0 {
 			break
 		}
 	}
+	g.moreDue = g.NextDue != nil && *g.NextDue <= 0
+	g.NextDue = unlessHeld(g.NextDue, len(g.Leases))
 	return err
 }
 
 func (g *granting) grant(yielding bool, most int) error {
-	room := store.Room{Leases: min(most, g.room.Leases), Bytes: g.room.Bytes}
-	if room.Leases == 0 {
+	want := g.want
+	if want.Leases, want.Yielding = min(most, want.Leases), yielding; want.Leases == 0 {
 		return nil
 	}
-	work, err := g.tx.Due(g.queue.Name, yielding, room)
+	work, err := g.tx.Due(g.queue.Name, want)
 	if err != nil {
 		return err
 	}
@@ -120,7 +153,7 @@ func (g *granting) grant(yielding bool, most int) error {
 			return err
 		}
 		w.RequestID, claimed[i], g.Leases = g.requestID, &w.Delivery, append(g.Leases, leaseOf(w))
-		g.room.Leases, g.room.Bytes = g.room.Leases-1, g.room.Bytes-len(w.Payload)
+		g.want.Leases, g.want.Bytes = g.want.Leases-1, g.want.Bytes-len(w.Payload)
 	}
 	return g.tx.Save(claimed...)
 }

@@ -19,7 +19,11 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 		return nil, err
 	}
 	poll, leave := d.polls.join(request.Queue)
-	defer leave()
+	defer func() {
+		if last := leave(); last {
+			d.turns.leave(request.Queue)
+		}
+	}()
 	over := time.After(request.Wait.Std())
 	for {
 		claim, err := d.claimForWorker(ctx, who, request)
@@ -67,7 +71,7 @@ func (d *Dispatcher) claimForWorker(ctx context.Context, who auth.Caller, reques
 	if err := who.Recheck(ctx); err != nil { // a long poll must not outlive its token
 		return Claim{}, err
 	}
-	claim, err := d.claim(ctx, request.Queue, max(request.Max, 1), func(g *granting) (err error) {
+	claim, err := d.claim(ctx, request.Queue, max(request.Max, 1), request.Wait > 0, func(g *granting) (err error) {
 		if g.queue, err = catalog.In(&g.tx.View).Queue(request.Queue); err != nil {
 			return err
 		}

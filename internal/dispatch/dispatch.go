@@ -21,6 +21,9 @@ type Dispatcher struct {
 	log    *slog.Logger
 	polls  polls
 	shares shares
+	turns  *turns
+	// pushes is told of due work as the polls are, once something is there to push it.
+	pushes atomic.Pointer[DueWatcher]
 
 	sweepBell  wake.Bell
 	sweepAlarm *wake.Alarm
@@ -41,8 +44,8 @@ func New(s *store.Store, log *slog.Logger) *Dispatcher {
 		draining:  make(chan struct{}),
 	}
 	d.sweepAlarm = wake.NewAlarm(d.sweepBell.Ring)
+	d.turns = newTurns(func(queue string) bool { return d.wake(queue, 0) })
 	s.Watch(d.hear)
-	d.WatchDue(d.polls.wake)
 	return d
 }
 
@@ -51,17 +54,33 @@ func (d *Dispatcher) Drain() {
 	d.drain.Do(func() { close(d.draining) })
 }
 
-// WatchDue tells fn whenever a queue gains waiting work, and how soon that is due.
-// store.Watch says what fn may do.
-func (d *Dispatcher) WatchDue(fn func(queue string, in time.Duration)) {
-	d.store.Watch(func(news store.News) {
-		for queue, in := range news.Due {
-			fn(queue, in)
-		}
-	})
+// DueWatcher is told that a queue has work to give after a while. It reports whether it will come for
+// that as soon as it can be had. store.Watch says what it may do, and it must not call the Dispatcher.
+type DueWatcher func(queue string, in time.Duration) (listening bool)
+
+// WatchDue sets the one watcher besides the long polls.
+func (d *Dispatcher) WatchDue(watcher DueWatcher) { d.pushes.Store(&watcher) }
+
+func (d *Dispatcher) wake(queue string, in time.Duration) (listening bool) {
+	if pushes := d.pushes.Load(); pushes != nil {
+		listening = (*pushes)(queue, in)
+	}
+	return d.polls.wake(queue, in) || listening
 }
 
 func (d *Dispatcher) hear(news store.News) {
+	for queue, in := range news.Due {
+		// To wake a queue that waits for its turn would cost a claim for nothing. But on
+		// PostgreSQL this is also how a node makes up for a lost notice of the provider.
+		if provider := d.turns.waiting(queue); provider != "" {
+			d.turns.hear(provider)
+		} else {
+			d.wake(queue, in)
+		}
+	}
+	for _, provider := range news.Providers {
+		d.turns.hear(provider)
+	}
 	for _, queue := range news.Queues {
 		d.polls.wake(queue, 0) // it may have been resumed, or deleted
 	}

@@ -15,10 +15,11 @@ import (
 
 // Op is one thing that a worker says about a lease, checked and ready to settle.
 type Op struct {
-	receipt delivery.Receipt
-	refusal error
-	apply   func(subject) (changed bool, err error)
-	answer  func(*delivery.Delivery) client.Settled
+	receipt    delivery.Receipt
+	refusal    error
+	retryAfter time.Duration
+	apply      func(subject) (changed bool, err error)
+	answer     func(*delivery.Delivery) client.Settled
 }
 
 // subject is what an Op is applied to.
@@ -26,6 +27,7 @@ type subject struct {
 	*delivery.Delivery
 	receipt delivery.Receipt
 	queue   *catalog.Queue
+	policy  delivery.Policy
 	now     time.Time
 }
 
@@ -64,8 +66,9 @@ func Fail(receipt string, f delivery.Failure) Op {
 	f.Reply = clean.Line(f.Reply, limit.Excerpt)
 	refusal := refuse.UnlessWithin("retry_after", client.Duration(f.RetryAfter), 0, limit.Delay)
 	op := newOp(receipt, refusal, func(s subject) (bool, error) {
-		return s.Nack(s.receipt, f, s.queue.Policy(), s.now, rand.Float64())
+		return s.Nack(s.receipt, f, s.policy, s.now, rand.Float64())
 	})
+	op.retryAfter = f.RetryAfter
 	op.answer = func(d *delivery.Delivery) client.Settled {
 		return client.Settled{State: client.State(d.State), NextAttemptAt: client.Time(d.NextAttemptAt())}
 	}
@@ -75,7 +78,7 @@ func Fail(receipt string, f delivery.Failure) Op {
 // Extend is a heartbeat.
 func Extend(e client.Extend) Op {
 	op := newOp(e.Receipt, checkLease(e.Lease), func(s subject) (bool, error) {
-		err := s.Extend(s.receipt, cmp.Or(e.Lease, s.queue.Lease).Std(), s.queue.Policy(), s.now)
+		err := s.Extend(s.receipt, cmp.Or(e.Lease, s.queue.Lease).Std(), s.policy, s.now)
 		return err == nil, err
 	})
 	op.answer = func(d *delivery.Delivery) client.Settled {
@@ -87,6 +90,6 @@ func Extend(e client.Extend) Op {
 // Release hands back work that was not started.
 func Release(r client.Release) Op {
 	return newOp(r.Receipt, refuse.UnlessWithin("delay", r.Delay, 0, limit.Delay), func(s subject) (bool, error) {
-		return s.Release(s.receipt, r.Delay.Std(), s.queue.Policy(), s.now)
+		return s.Release(s.receipt, r.Delay.Std(), s.policy, s.now)
 	})
 }

@@ -23,7 +23,7 @@ type poll struct {
 }
 
 // join must come before the first claim, or work published in between would wake nobody.
-func (ps *polls) join(queue string) (p *poll, leave func()) {
+func (ps *polls) join(queue string) (p *poll, leave func() (last bool)) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if p = ps.byQueue[queue]; p == nil {
@@ -32,20 +32,23 @@ func (ps *polls) join(queue string) (p *poll, leave func()) {
 		ps.byQueue[queue] = p
 	}
 	p.waiting++
-	return p, func() {
+	return p, func() bool {
 		ps.mu.Lock()
 		defer ps.mu.Unlock()
 		if p.waiting--; p.waiting == 0 {
 			p.alarm.Stop()
 			delete(ps.byQueue, queue)
 		}
+		return p.waiting == 0
 	}
 }
 
-func (ps *polls) wake(queue string, in time.Duration) {
+func (ps *polls) wake(queue string, in time.Duration) (listening bool) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	if p := ps.byQueue[queue]; p != nil {
+	p := ps.byQueue[queue]
+	if p != nil {
 		p.alarm.Set(in)
 	}
+	return p != nil
 }

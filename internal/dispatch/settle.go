@@ -35,17 +35,19 @@ func (d *Dispatcher) SettleBatch(ctx context.Context, who auth.Caller, ops []Op)
 	for _, w := range s.ended {
 		d.logEnd(ctx, w)
 	}
+	s.observer.report(ctx, d.log)
 	return s.results, nil
 }
 
 // settling is one batch of ops on its way through a transaction.
 type settling struct {
-	tx      *store.Tx
-	who     auth.Caller
-	queues  *catalog.Lookup
-	results []client.Settled
-	changed []*store.Delivery
-	ended   []*delivery.Delivery
+	tx       *store.Tx
+	who      auth.Caller
+	queues   *catalog.Lookup
+	observer *observer
+	results  []client.Settled
+	changed  []*store.Delivery
+	ended    []*delivery.Delivery
 }
 
 func settle(tx *store.Tx, who auth.Caller, ops []Op) (*settling, error) {
@@ -57,7 +59,7 @@ func settle(tx *store.Tx, who auth.Caller, ops []Op) (*settling, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &settling{tx: tx, who: who, queues: catalog.In(&tx.View), results: make([]client.Settled, len(ops))}
+	s := &settling{tx: tx, who: who, queues: catalog.In(&tx.View), observer: newObserver(tx), results: make([]client.Settled, len(ops))}
 	for i, op := range ops {
 		if s.results[i], err = s.apply(op, found[ids[i]]); err != nil {
 			if s.results[i].Error = refuse.As(err); s.results[i].Error == nil {
@@ -65,7 +67,7 @@ func settle(tx *store.Tx, who auth.Caller, ops []Op) (*settling, error) {
 			}
 		}
 	}
-	return s, tx.Save(s.changed...)
+	return s, cmp.Or(s.observer.save(), tx.Save(s.changed...))
 }
 
 func (s *settling) apply(op Op, w *store.Delivery) (none client.Settled, err error) {
@@ -79,7 +81,11 @@ func (s *settling) apply(op Op, w *store.Delivery) (none client.Settled, err err
 	if err := cmp.Or(err, s.who.NeedsQueue(w.Queue)); err != nil {
 		return none, err
 	}
-	changed, err := op.apply(subject{&w.Delivery, op.receipt, q, s.tx.Now})
+	var changed bool
+	err = s.observer.around(q, &w.Delivery, op.retryAfter, func(policy delivery.Policy) (err error) {
+		changed, err = op.apply(subject{&w.Delivery, op.receipt, q, policy, s.tx.Now})
+		return err
+	})
 	if changed && !slices.Contains(s.changed, w) {
 		s.changed = append(s.changed, w)
 	}

@@ -1,11 +1,13 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"time"
 
 	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/wake"
@@ -71,17 +73,18 @@ func loseLeases(tx *store.Tx) (s swept, err error) {
 	if s.lost, err = tx.LeasesEndedBy(tx.Now, limit.Batch); err != nil {
 		return s, err
 	}
-	queues := catalog.In(&tx.View)
+	queues, observer := catalog.In(&tx.View), newObserver(tx)
 	for _, w := range s.lost {
 		q, err := queues.QueueOrDefault(w.Queue)
 		if err != nil {
 			return s, err
 		}
-		if err := w.LoseLease(q.Policy(), tx.Now, rand.Float64()); err != nil {
+		lose := func(policy delivery.Policy) error { return w.LoseLease(policy, tx.Now, rand.Float64()) }
+		if err := observer.around(q, &w.Delivery, 0, lose); err != nil {
 			return s, err
 		}
 	}
-	if err := tx.Save(s.lost...); err != nil {
+	if err := cmp.Or(observer.save(), tx.Save(s.lost...)); err != nil {
 		return s, err
 	}
 	s.nextEnd, err = tx.NextLeaseEnd()

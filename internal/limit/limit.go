@@ -35,8 +35,9 @@ const (
 	Classes      = 100     // overrides of one queue, and those that it redrives automatically
 	Secrets      = 8
 	Headers      = 32
-	Pushes       = 64   // in flight per provider
-	AllPushes    = 2048 // in flight per server
+	InFlight     = 1_000_000 // the highest max_in_flight and burst
+	Pushes       = 64        // in flight per provider, unless it has a max_in_flight
+	AllPushes    = 2048      // in flight per server
 )
 
 // Durations.

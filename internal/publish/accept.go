@@ -32,6 +32,7 @@ type intake struct {
 	events     []*store.NewEvent
 	stored     map[string]*store.Event
 	byID       map[string]*store.NewEvent
+	debouncing debouncing
 	deliveries int
 }
 
@@ -42,6 +43,9 @@ func accept(tx *store.Tx, who auth.Caller, drafts []draft) ([]verdict, error) {
 		return nil, err
 	}
 	in := intake{tx: tx, who: who, stored: stored, queues: catalog.In(&tx.View), byID: make(map[string]*store.NewEvent, len(drafts))}
+	if in.debouncing, err = loadDebouncing(tx, drafts); err != nil {
+		return nil, err
+	}
 	verdicts := make([]verdict, 0, len(drafts))
 	for i := 0; i < len(drafts) && in.deliveries < deliveriesPerCommit; i++ {
 		v, err := in.decide(&drafts[i])
@@ -50,6 +54,9 @@ func accept(tx *store.Tx, who auth.Caller, drafts []draft) ([]verdict, error) {
 		}
 		v.refusal = err
 		verdicts = append(verdicts, v)
+	}
+	if err := in.debouncing.save(tx); err != nil {
+		return nil, err
 	}
 	return verdicts, tx.AddEvents(in.events)
 }
@@ -142,8 +149,10 @@ func (in *intake) fanOut(d *draft) (*store.NewEvent, error) {
 	}
 	for i, queue := range queues {
 		e.FanOut = append(e.FanOut, store.Branch{Queue: queue})
-		e.Deliveries[i] = delivery.Delivery{Queue: queue, EventID: d.ID, Entity: d.Entity}
-		e.Deliveries[i].Start(due, now)
+		e.Deliveries[i] = delivery.Delivery{Queue: queue, EventID: d.ID, Entity: d.Entity, Order: delivery.Order{OrderKey: d.OrderKey}}
+		if e.Deliveries[i].Start(due, now); d.Debounce != nil {
+			in.debouncing.add(&e.Deliveries[i], d.Debounce, now)
+		}
 	}
 	return e, nil
 }

@@ -25,10 +25,12 @@ func newDraft(who auth.Caller, e client.Event) draft {
 	d := draft{Event: e, refusal: cmp.Or(
 		refuse.UnlessID("id", e.ID),
 		refuse.UnlessID("entity", e.Entity),
+		refuse.UnlessID("order_key", e.OrderKey),
 		checkRoute(e),
 		who.NeedsRoute(&e, e.Queues),
 		refuse.UnlessPayload(e.Payload),
 		checkTiming(e),
+		checkDebounce(e),
 	)}
 	if d.ID == "" {
 		d.ID, d.generatedID = uuid.Must(uuid.NewV7()).String(), true
@@ -54,6 +56,23 @@ func checkTiming(e client.Event) error {
 		return refuse.Invalid("delay", "and run_at cannot both be given")
 	}
 	return refuse.UnlessWithin("delay", e.Delay, 0, limit.Delay)
+}
+
+func checkDebounce(e client.Event) error {
+	b := e.Debounce
+	switch {
+	case b == nil:
+		return nil
+	case e.Delay != 0 || !e.RunAt.IsZero():
+		return refuse.Invalid("debounce", "has its own wait, so it cannot be given with delay or run_at")
+	case b.MaxWait != 0 && b.MaxWait < b.Wait:
+		return refuse.Invalid("debounce.max_wait", "is %s, which is shorter than wait (%s)", b.MaxWait, b.Wait)
+	}
+	return cmp.Or(
+		refuse.UnlessID("debounce.key", b.Key),
+		refuse.UnlessWithin("debounce.wait", b.Wait, 0, limit.Delay),
+		refuse.UnlessWithin("debounce.max_wait", b.MaxWait, 0, limit.Delay),
+	)
 }
 
 // due returns when the deliveries are first due. It is never earlier than asked.

@@ -26,6 +26,8 @@ func showDelivery(d *delivery.Delivery) client.Delivery {
 		Queue:          d.Queue,
 		Key:            d.Key(),
 		Entity:         d.Entity,
+		OrderKey:       d.OrderKey,
+		SupersededBy:   d.SupersededBy,
 		State:          client.State(d.State),
 		Attempts:       d.Attempts,
 		Redrives:       d.Redrives,
@@ -78,7 +80,7 @@ func showGroup(g *store.Group, now time.Time) client.Group {
 func showAuditEntry(e *store.AuditEntry) client.AuditEntry {
 	shown := client.AuditEntry{
 		At: client.Time(e.At), Actor: e.Actor, Action: e.Action, Reason: e.Reason, Result: e.Result, Detail: e.Detail,
-		Queue: e.Queue, EventID: e.EventID, RedriveID: e.RedriveID, Token: e.Token,
+		Queue: e.Queue, EventID: e.EventID, RedriveID: e.RedriveID, Provider: e.Provider, Token: e.Token,
 	}
 	if e.DeliveryID != 0 {
 		shown.DeliveryID, shown.Was, shown.Attempts = e.DeliveryID.String(), client.State(e.Was), new(e.Attempts)

@@ -29,11 +29,47 @@ func why(v *store.View, d *store.Delivery) (*client.Why, error) {
 		return nil, nil
 	case q.Paused:
 		return because("queue_paused", time.Time{}, "held until someone resumes queue %s", q.Name), nil
+	case d.Blocked:
+		return whyBlocked(v, d)
+	}
+	return whyWaiting(v, d, q)
+}
+
+func whyBlocked(v *store.View, d *store.Delivery) (*client.Why, error) {
+	head, err := v.HeadOf(d)
+	if head == nil {
+		return nil, err
+	}
+	return because("order", time.Time{}, "behind %s of event %s, which has the same order key and is %s", head.ID, head.EventID, head.State), err
+}
+
+func whyWaiting(v *store.View, d *store.Delivery, q *catalog.Queue) (*client.Why, error) {
+	p, err := q.ProviderAt(v.Now)
+	if err != nil {
+		return nil, err
+	}
+	pace := p.Pace(v.Now)
+	switch {
+	// An outage matters more than a backoff, and less than a publisher's delay.
+	case pace.State == client.ProviderDown && (d.Attempts > 0 || !d.DueAt.After(v.Now)):
+		return because("provider_down", pace.NextProbeAt.Std(), "held because provider %s is down (%s), and waits for a probe", p.Name, pace.Class), nil
 	case d.DueAt.After(v.Now):
 		return whyNotDue(d), nil
 	}
 	ahead, err := v.Ahead(d, limit.Batch)
-	return whyDue(d, q, ahead), err
+	due := whyDue(d, q, ahead)
+	switch {
+	case p.Holding() && pace.Recovering:
+		due.Cause, due.Text = "provider_throttled", fmt.Sprintf("%s; provider %s is back, and is given %s for now", due.Text, p.Name, pace.LearnedRate)
+	case p.Holding():
+		due.Cause, due.Text = "provider_throttled", fmt.Sprintf("%s; provider %s is throttled to %s", due.Text, p.Name, pace.LearnedRate)
+		if due.Until = pace.PausedUntil; !due.Until.IsZero() {
+			due.Text += ", and paused"
+		}
+	case !p.Pacer.Free(p.Limits()):
+		due.Cause, due.Text = "provider_limit", fmt.Sprintf("%s, within the limits that provider %s is set to", due.Text, p.Name)
+	}
+	return due, err
 }
 
 func because(cause string, until time.Time, format string, args ...any) *client.Why {
@@ -49,6 +85,8 @@ func whyLeased(d *store.Delivery) *client.Why {
 
 func whyNotDue(d *store.Delivery) *client.Why {
 	switch {
+	case d.DebounceKey != "":
+		return because("delayed", d.DueAt, "waiting for newer events with its debounce key")
 	case d.Attempts == 0:
 		return because("delayed", d.DueAt, "delayed by its publisher")
 	case d.LastAttempt().Outcome == delivery.OutcomeReleased:
@@ -86,6 +124,9 @@ var deadBecause = map[delivery.DeadReason]string{
 
 func whyDead(d *store.Delivery, q *catalog.Queue) *client.Why {
 	policy, reason := q.Policy(), deadBecause[d.DeadReason]
+	if d.HoldsKey {
+		reason += ", and holding up its order key"
+	}
 	if d.AutoRedrivesSpent(policy) {
 		return because("auto_redrives_spent", time.Time{}, "dead, with all of its automatic redrives used; it needs a person")
 	}

@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
-	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/recovery"
 	"github.com/reknock/reknock/internal/server/servertest"
@@ -135,36 +133,6 @@ func TestATokenBeginsAndEndsOnEveryNode(t *testing.T) {
 	})
 }
 
-// sender counts its calls, and answers each once it may.
-type sender struct {
-	calls atomic.Int64
-	may   chan struct{}
-}
-
-func (s *sender) Send(context.Context, client.Push, client.Lease) connector.Result {
-	s.calls.Add(1)
-	<-s.may
-	return connector.Result{}
-}
-
-func TestPushesSpreadOverTheNodesAndNoneIsMadeTwice(t *testing.T) {
-	twoNodes(t, func(a, b *servertest.Server) {
-		const n = 500
-		may := make(chan struct{})
-		onA, onB := &sender{may: may}, &sender{may: may}
-		a.Options.Sender, b.Options.Sender = onA, onB
-		a.Restart()
-		b.Restart()
-		a.Set(`{"name":"q","push":{"webhook":{"url":"http://127.0.0.1/","timeout":"5m"}}}`)
-		a.Fill("q", n)
-		eventually(a, "both nodes to push", func() bool { return onA.calls.Load() > 0 && onB.calls.Load() > 0 })
-		close(may)
-		a.Stop()
-		eventually(b, "the other node to finish", func() bool { return b.Counts("q") == client.Counts{Delivered: n} })
-		b.Equal(onA.calls.Load()+onB.calls.Load(), int64(n))
-	})
-}
-
 // race runs fn at once on each of the nodes, several times over.
 func race(times int, nodes []*servertest.Server, fn func(s *servertest.Server, i int)) {
 	var clients sync.WaitGroup
@@ -257,7 +225,7 @@ func TestWorkResumesByItselfWhenTheDatabaseIsBack(t *testing.T) {
 func TestAPushIsRecordedWhenTheDatabaseIsBack(t *testing.T) {
 	t.Parallel()
 	database := storetest.StartPostgres(t)
-	s, endpoint := servertest.Node(t, database.Location()), &sender{may: make(chan struct{})}
+	s, endpoint := servertest.Node(t, database.Location()), &gatedSender{may: make(chan struct{})}
 	s.Options.Sender = endpoint
 	s.Restart()
 	s.Set(`{"name":"q","push":{"webhook":{"url":"http://127.0.0.1/"}}}`)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,9 +21,10 @@ import (
 	"github.com/reknock/reknock/internal/strict"
 )
 
-// Config is the config file. Its queues have the fields of queue/set.
+// Config is the config file. Its queues have the fields of queue/set, and its providers those of provider/set.
 type Config struct {
-	Queues []client.QueueSettings `json:"queues,omitzero"`
+	Queues    []client.QueueSettings    `json:"queues,omitzero"`
+	Providers []client.ProviderSettings `json:"providers,omitzero"`
 }
 
 // LoadConfig reads and checks a config file, for a server with these --allow-target
@@ -93,18 +95,32 @@ func decodeConfig(root *yaml.Node, targets catalog.Targets) (config Config, err 
 	if config, err = strict.DecodeText[Config](tree); err != nil {
 		return config, err
 	}
+	return config, cmp.Or(
+		resolveAll("queue", config.Queues, func(q *client.QueueSettings) (name string, err error) {
+			*q, err = catalog.Resolve(*q, targets)
+			return q.Name, err
+		}),
+		resolveAll("provider", config.Providers, func(p *client.ProviderSettings) (name string, err error) {
+			*p, err = catalog.ResolveProvider(*p)
+			return p.Name, err
+		}),
+	)
+}
+
+func resolveAll[Settings any](noun string, list []Settings, resolve func(*Settings) (name string, err error)) error {
 	seen := map[string]bool{}
-	for i, q := range config.Queues {
-		if config.Queues[i], err = catalog.Resolve(q, targets); err == nil && seen[q.Name] {
-			err = refuse.Invalid("name", "is %s, like that of an earlier queue", q.Name)
+	for i := range list {
+		name, err := resolve(&list[i])
+		if err == nil && seen[name] {
+			err = refuse.Invalid("name", "is %s, like that of an earlier %s", name, noun)
 		}
 		if refusal := refuse.As(err); refusal != nil {
-			prefix := fmt.Sprintf("queues[%d].", i)
-			return config, &client.Error{Field: prefix + refusal.Field, Detail: prefix + refusal.Detail}
+			prefix := fmt.Sprintf("%ss[%d].", noun, i)
+			return &client.Error{Field: prefix + refusal.Field, Detail: prefix + refusal.Detail}
 		}
-		seen[q.Name] = true
+		seen[name] = true
 	}
-	return config, nil
+	return nil
 }
 
 // lineOf returns the line of a field such as queues[1].retry.base, or else of its nearest parent.

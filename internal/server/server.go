@@ -89,6 +89,9 @@ func newMetrics() *prometheus.Registry {
 }
 
 func (s *Server) declare(ctx context.Context, config Config) error {
+	if err := s.Catalog.DeclareProviders(ctx, config.Providers); err != nil {
+		return err
+	}
 	declared, err := s.Catalog.Declare(ctx, config.Queues)
 	for _, name := range declared.Dropped {
 		s.Log.Warn("queue is no longer declared in a config file; it stays until it is deleted", "queue", name)

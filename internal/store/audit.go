@@ -21,6 +21,7 @@ type AuditEntry struct {
 	Queue     string
 	EventID   string
 	RedriveID string
+	Provider  string
 	Token     string
 
 	// These are of the delivery as the operator found it, if the entry is about one.
@@ -55,11 +56,11 @@ type AuditFilter struct {
 	Action     string
 }
 
-const auditColumns = "at, actor, action, reason, result, detail, queue, event_id, redrive_id, token, delivery_id, was, attempts, dead_since"
+const auditColumns = "at, actor, action, reason, result, detail, queue, event_id, redrive_id, provider, token, delivery_id, was, attempts, dead_since"
 
 func auditFields(e *AuditEntry) []any {
 	return []any{
-		&e.At, &e.Actor, &e.Action, &e.Reason, &e.Result, &e.Detail, &e.Queue, &e.EventID, &e.RedriveID, &e.Token,
+		&e.At, &e.Actor, &e.Action, &e.Reason, &e.Result, &e.Detail, &e.Queue, &e.EventID, &e.RedriveID, &e.Provider, &e.Token,
 		(*int64)(&e.DeliveryID), (*string)(&e.Was), &e.Attempts, &e.DeadSince,
 	}
 }

@@ -127,7 +127,7 @@ func (s *Store) try(group []*request, alone bool) (committed int, err error) {
 	}
 	defer c.rollback()
 
-	tx := &Tx{View: View{conn: c}, alone: alone}
+	tx := &Tx{View: View{conn: c}, shared: s.db.writers() > 1, alone: alone}
 	for ; committed < len(group) && tx.changes < groupChanges; committed++ {
 		if err := tx.run(group[committed]); err != nil {
 			return 0, err

@@ -149,9 +149,11 @@ func TestEveryFieldOfADeliverySurvives(t *testing.T) {
 		}},
 		Class: "class", Error: "error", MaybeSent: true, DeadReason: delivery.DeadGaveUp, Noted: delivery.Paused, Fenced: true,
 		Corrected: true, Rekeys: 6, Erased: true, AutoRedrives: 7, Yields: true,
+		Order:       delivery.Order{OrderKey: "o", Blocked: true, HoldsKey: true},
+		Series:      delivery.Series{DebounceKey: "d", SeriesFrom: at(10), SupersededBy: "s"},
 		FirstSeenAt: at(4), FirstAttemptAt: at(5), DueAt: at(6), LeaseUntil: at(7), Deadline: at(8), FinishedAt: at(9),
 	}
-	for _, part := range []any{want, want.Budget, want.History[0]} {
+	for _, part := range []any{want, want.Budget, want.Order, want.Series, want.History[0]} {
 		for field, value := range reflect.ValueOf(part).Fields() {
 			if value.IsZero() {
 				t.Fatalf("give %s a value here, so that the test covers it", field.Name)
@@ -162,6 +164,9 @@ func TestEveryFieldOfADeliverySurvives(t *testing.T) {
 		got, err := Write(t.Context(), s, func(tx *Tx) (map[delivery.ID]*Delivery, error) {
 			event := NewEvent{Event: Event{ID: "e", PublishedAt: at(0)}, Payload: []byte("1")}
 			event.Deliveries = []delivery.Delivery{want}
+			if err := tx.writeLines([][]any{{"q/o", int64(99)}}, nil); err != nil { // for it to be blocked by
+				return nil, err
+			}
 			if err := tx.AddEvents([]*NewEvent{&event}); err != nil {
 				return nil, err
 			}

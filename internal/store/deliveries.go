@@ -27,10 +27,11 @@ type saved struct {
 	redrives   int
 	redriveSeq int64
 	standing   redrive.Standing
+	inLine     bool
 }
 
 func (d *Delivery) markSaved() {
-	d.saved = saved{d.State, d.FinishedAt, d.Redrives, d.redriveSeq, d.standing()}
+	d.saved = saved{d.State, d.FinishedAt, d.Redrives, d.redriveSeq, d.standing(), d.InLine()}
 }
 
 func (d *Delivery) standing() redrive.Standing {
@@ -58,20 +59,22 @@ const (
 	fixedColumns    = "id, queue, event_seq, event_id, entity, first_seen_at"
 	changingColumns = "state, attempts, redrives, budget_since, spent, throttles, class, error, maybe_sent, " +
 		"dead_reason, noted, fenced, first_attempt_at, due_at, lease_until, deadline, finished_at, request_id, redrive_seq, " +
-		"corrected, rekeys, erased, auto_redrives, yields, error_digest"
+		"corrected, rekeys, erased, auto_redrives, yields, error_digest, " +
+		"order_key, blocked, holds_key, debounce_key, series_from, superseded_by"
 	summaryColumns  = fixedColumns + ", " + changingColumns
 	deliveryColumns = summaryColumns + ", history"
 )
 
 // fields returns the fields of summaryColumns, and then more.
 func (d *Delivery) fields(more ...any) []any {
-	const room = 35 // these, the history, and three of an event
+	const room = 41 // these, the history, and three of an event
 	return append(append(make([]any, 0, room),
 		(*int64)(&d.ID), &d.Queue, &d.eventSeq, &d.EventID, &d.Entity, &d.FirstSeenAt,
 		(*string)(&d.State), &d.Attempts, &d.Redrives, &d.Budget.Since, &d.Budget.Spent, &d.Budget.Throttles,
 		&d.Class, &d.Error, &d.MaybeSent, (*string)(&d.DeadReason), (*string)(&d.Noted), &d.Fenced,
 		&d.FirstAttemptAt, &d.DueAt, &d.LeaseUntil, &d.Deadline, &d.FinishedAt, &d.RequestID, &d.redriveSeq,
 		&d.Corrected, &d.Rekeys, &d.Erased, &d.AutoRedrives, &d.Yields, &d.errorDigest,
+		&d.OrderKey, &d.Blocked, &d.HoldsKey, &d.DebounceKey, &d.SeriesFrom, &d.SupersededBy,
 	), more...)
 }
 
@@ -101,8 +104,12 @@ func tableOf(state delivery.State) *deliveryTable {
 }
 
 // Save writes deliveries as the rules left them; each may be given only once. It is the
-// only way that one changes, and so it also keeps the counts and tells those who are waiting.
+// only way that one changes, and so it also keeps the lines and the counts, and tells those who are waiting.
 func (tx *Tx) Save(deliveries ...*Delivery) error {
+	deliveries, err := tx.moveLines(deliveries)
+	if err != nil {
+		return err
+	}
 	for _, d := range deliveries {
 		d.derive()
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -9,7 +10,7 @@ import (
 
 // A statement reaches a partial index only by repeating its condition word for word.
 const (
-	isWaiting = "state IN ('pending', 'retrying')"
+	isWaiting = "state IN ('pending', 'retrying') AND NOT blocked"
 	isLeased  = "state = 'leased'"
 	isDead    = "state = 'dead'"
 )
@@ -28,28 +29,41 @@ var (
 	selectWork = "SELECT d." + strings.ReplaceAll(deliveryColumns, ", ", ", d.") +
 		", topic, " + payloadSize + ", " + smallPayload + " FROM live d JOIN events e ON e.seq = d.event_seq "
 
-	selectDue  = selectWork + `WHERE queue = $1 AND ` + isWaiting + ` AND due_at <= $2 AND yields = $4 ORDER BY due_at, d.id LIMIT $3`
+	selectDue  = selectWork + isDue + ` ORDER BY due_at, d.id LIMIT $3`
 	selectHeld = selectWork +
 		`WHERE queue = $1 AND request_id = $2 AND request_id <> '' AND lease_until > $3 ORDER BY d.id`
 )
 
 const (
+	isDue              = `WHERE queue = $1 AND ` + isWaiting + ` AND due_at <= $2 AND yields = $4`
 	firstDue           = `SELECT due_at FROM live WHERE queue = $1 AND ` + isWaiting + ` AND yields = `
 	selectNextDue      = `SELECT (` + firstDue + `$2 ORDER BY due_at LIMIT 1), (` + firstDue + `$3 ORDER BY due_at LIMIT 1)`
 	selectNextLeaseEnd = `SELECT lease_until FROM live WHERE ` + isLeased + ` ORDER BY lease_until LIMIT 1`
 	leasesEndedBy      = `WHERE ` + isLeased + ` AND lease_until <= $1 ORDER BY lease_until LIMIT $2`
 )
 
-// Room is what a claim can still take.
-type Room struct {
-	Leases int
-	Bytes  int // of payloads
+// Want is what a claim looks for among the due deliveries of a queue.
+type Want struct {
+	Leases   int
+	Bytes    int // of payloads
+	Yielding bool
+	// Untried prefers those that are, among the thousand that have been due longest, or with Newest shortest.
+	Untried, Newest bool
 }
 
-// Due returns those due deliveries of a queue that yield, or those that do not, longest due
-// first and as many as there is room for. It passes over those that another writer holds.
-func (tx *Tx) Due(queue string, yielding bool, room Room) ([]*Work, error) {
-	return tx.work(room.Bytes, selectDue+tx.conn.locking(forUpdateFree), queue, tx.Now, room.Leases, yielding)
+// Due returns due deliveries of a queue, longest due first as a rule. It passes over those that another writer holds.
+func (tx *Tx) Due(queue string, want Want) ([]*Work, error) {
+	sql := selectDue
+	if want.Untried {
+		order := "due_at, id"
+		if want.Newest {
+			order = "due_at DESC, id DESC"
+		}
+		near := `SELECT id, due_at, budget_since FROM live ` + isDue + ` ORDER BY ` + order + ` LIMIT ` + strconv.Itoa(limit.Batch)
+		sql = selectWork + `WHERE d.id IN (SELECT id FROM (` + near + `) AS near ORDER BY budget_since IS NOT NULL, ` + order + ` LIMIT $3)` +
+			` AND state IN ('pending', 'retrying') AND due_at <= $2` // which is checked again once a row is locked
+	}
+	return tx.work(want.Bytes, sql+tx.conn.locking(forUpdateFree), queue, tx.Now, want.Leases, want.Yielding)
 }
 
 // Ahead counts, up to most, the due deliveries that a claim would take before d, which is due.

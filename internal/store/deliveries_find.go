@@ -58,11 +58,11 @@ func both(fromLive, fromFinished string) string {
 func (v *View) searching(table *deliveryTable, f Filter, ordered string) string {
 	switch {
 	case f.IDs != nil || f.EventID != "" || f.Key != "":
-		return table.name + v.conn.via("")
+		return table.name + v.conn.via("", false)
 	case f.Entity != "":
-		return table.name + v.conn.via(table.name+"_by_entity")
+		return table.name + v.conn.via(table.name+"_by_entity", false)
 	}
-	return table.name + v.conn.via(ordered)
+	return table.name + v.conn.via(ordered, true)
 }
 
 // finishedIndex returns the smallest index that has all finished deliveries that match, by id.

@@ -45,9 +45,11 @@ type conn interface {
 
 	// oneOf is the test for membership in the []int64 or []string that param stands for, as in "id " + oneOf("$1").
 	oneOf(param string) string
-	// via follows a table's name, and has it read by that index, or by its primary key for "". It
-	// may say nothing, if the database can tell from statistics which index is best.
-	via(index string) string
+	// listed is a query with a row for each text of the []string that param stands for, in a column named value.
+	listed(param string) string
+	// via follows a table's name, and has it read by that index, or by its primary key for "". A
+	// database that takes no such hint must at least use one that has the order, if this one does.
+	via(index string, hasOrder bool) string
 	// locking returns a clause that locks rows, or "" if no other writer could touch them anyway.
 	locking(clause string) string
 	// lock holds a name against other writers, as locking does a row, until the transaction ends.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
@@ -16,6 +17,8 @@ type News struct {
 	LeaseEnds *time.Duration
 	// Queues names those that were changed or deleted.
 	Queues []string
+	// Providers names those that may allow more than they did.
+	Providers []string
 	// Redrives says that a redrive may have something to do.
 	Redrives bool
 	// Outage says that the database is failing, so that workers may be unable to report.
@@ -40,7 +43,7 @@ func (s *Store) announce(news News) {
 
 func (n *News) addDelivery(d *delivery.Delivery, now time.Time) {
 	switch {
-	case d.State.Waiting():
+	case d.State.Waiting() && !d.Blocked:
 		n.addDue(d.Queue, d.DueAt.Sub(now))
 	case d.State == delivery.Leased:
 		if in := d.LeaseUntil.Sub(now); n.LeaseEnds == nil || in < *n.LeaseEnds {
@@ -55,5 +58,11 @@ func (n *News) addDue(queue string, in time.Duration) {
 	}
 	if known, ok := n.Due[queue]; !ok || in < known {
 		n.Due[queue] = in
+	}
+}
+
+func (n *News) addProvider(name string) {
+	if !slices.Contains(n.Providers, name) {
+		n.Providers = append(n.Providers, name)
 	}
 }

@@ -108,7 +108,18 @@ func (c *postgresConn) script(sql string) error {
 
 func (*postgresConn) oneOf(param string) string { return "= ANY(" + param + ")" }
 
-func (*postgresConn) via(string) string { return "" }
+func (*postgresConn) listed(param string) string {
+	return "SELECT unnest(" + param + "::text[]) AS value"
+}
+
+// via rules out sorting for the rest of the transaction. The planner takes the conditions of a partial
+// index for independent ones, expects few rows, and would sort tens of thousands to show a hundred.
+func (c *postgresConn) via(_ string, hasOrder bool) string {
+	if hasOrder {
+		c.waiting.Queue(`SET LOCAL enable_sort = off`)
+	}
+	return ""
+}
 
 func (c *postgresConn) locking(clause string) string {
 	if c.access == reading {

@@ -19,21 +19,25 @@ const (
 // notice is news on its way to the other nodes. It is only a shortcut: their next
 // survey finds the same, so one that is lost does no harm.
 type notice struct {
-	Node   string           `json:"node"`
-	Schema string           `json:"schema"`
-	DueMS  map[string]int64 `json:"due_ms,omitzero"`
-	Survey bool             `json:"survey,omitzero"` // there is more than this says
+	Node      string           `json:"node"`
+	Schema    string           `json:"schema"`
+	DueMS     map[string]int64 `json:"due_ms,omitzero"`
+	Providers []string         `json:"providers,omitzero"`
+	Survey    bool             `json:"survey,omitzero"` // there is more than this says
 }
 
 // tell leaves out leases and redrives. This node sees to those, and only if it dies must another.
 func (l *link) tell(news News) {
-	if len(news.Due) == 0 && len(news.Queues) == 0 {
+	if len(news.Due)+len(news.Queues)+len(news.Providers) == 0 {
 		return
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for queue, in := range news.Due {
 		l.pending.addDue(queue, in)
+	}
+	for _, name := range news.Providers {
+		l.pending.addProvider(name)
 	}
 	l.pending.Queues = append(l.pending.Queues, news.Queues...)
 	l.outgoing.Ring()
@@ -68,13 +72,13 @@ func (l *link) takeNotice() string {
 	l.pending = News{}
 	l.mu.Unlock()
 
-	n := notice{Node: l.node, Schema: l.db.schema, DueMS: map[string]int64{}, Survey: len(news.Queues) > 0}
+	n := notice{Node: l.node, Schema: l.db.schema, DueMS: map[string]int64{}, Providers: news.Providers, Survey: len(news.Queues) > 0}
 	for queue, in := range news.Due {
 		n.DueMS[queue] = in.Milliseconds()
 	}
 	data, _ := json.Marshal(n) // names and numbers always encode
 	if len(data) >= noticeSize {
-		n.DueMS, n.Survey = nil, true
+		n.DueMS, n.Providers, n.Survey = nil, nil, true
 		data, _ = json.Marshal(n)
 	}
 	return string(data)
@@ -85,7 +89,7 @@ func (l *link) hear(_ *pgconn.PgConn, heard *pgconn.Notification) {
 	if json.Unmarshal([]byte(heard.Payload), &n) != nil || n.Schema != l.db.schema || n.Node == l.node {
 		return
 	}
-	var news News
+	news := News{Providers: n.Providers}
 	for queue, millis := range n.DueMS {
 		news.addDue(queue, time.Duration(millis)*time.Millisecond)
 	}

@@ -181,8 +181,8 @@ func TestAClaimPassesOverWhatAnotherNodeHolds(t *testing.T) {
 		a, b := open(t, Options{Location: db}), open(t, Options{Location: db})
 		must(t, write(t.Context(), a, func(tx *Tx) error { return errors.Join(addEvent(tx, "first"), addEvent(tx, "second")) }))
 		must(t, write(t.Context(), a, func(tx *Tx) error {
-			_, err := tx.Due("q", false, Room{Leases: 1, Bytes: 1 << 20})
-			free, freeErr := Write(t.Context(), b, func(tx *Tx) ([]*Work, error) { return tx.Due("q", false, Room{Leases: 2, Bytes: 1 << 20}) })
+			_, err := tx.Due("q", Want{Leases: 1, Bytes: 1 << 20})
+			free, freeErr := Write(t.Context(), b, func(tx *Tx) ([]*Work, error) { return tx.Due("q", Want{Leases: 2, Bytes: 1 << 20}) })
 			if len(free) != 1 || free[0].EventID != "second" {
 				t.Errorf("the other node found %+v", free)
 			}

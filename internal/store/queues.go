@@ -6,33 +6,41 @@ type Queue struct {
 	Settings []byte
 	Paused   bool
 	Managed  bool
+	// Provider is read with its queue, so that a claim learns that it need not be paced without a statement of its own.
+	// Only its name is saved with the queue.
+	Provider Provider
 }
 
-const queueColumns = "name, settings, paused, managed"
+const selectQueues = `SELECT name, q.settings, paused, q.managed, provider, ` + joinedProvider +
+	` FROM queues q LEFT JOIN (SELECT name AS provider, settings, managed, pacer FROM providers) AS p USING (provider)`
 
-func queueFields(q *Queue) []any { return []any{&q.Name, &q.Settings, &q.Paused, &q.Managed} }
+func queueFields(q *Queue) []any {
+	return append([]any{&q.Name, &q.Settings, &q.Paused, &q.Managed}, providerFields(&q.Provider)...)
+}
 
 var queuesByName = byName("queues", func(q *Queue) string { return q.Name })
 
 // Queue returns the queue of that name, or nil.
 func (v *View) Queue(name string) (*Queue, error) {
-	return first(v, `SELECT `+queueColumns+` FROM queues WHERE name = $1`, []any{name}, queueFields)
+	q, err := first(v, selectQueues+` WHERE name = $1`, []any{name}, queueFields)
+	if q != nil {
+		q.Provider = v.current(q.Provider)
+	}
+	return q, err
 }
 
 // Queues returns a page of the named queues, or of all if among is nil, by name.
 func (v *View) Queues(among []string, p Page) (Listing[Queue], error) {
 	var w where
 	w.andAmong(v, "name", among)
-	return queuesByName.page(v, p, w, selectFrom("queues", queueColumns), queueFields)
+	return queuesByName.page(v, p, w, selectQueues, queueFields)
 }
 
 // AllQueues returns every queue.
-func (v *View) AllQueues() ([]Queue, error) {
-	return collect(v, `SELECT `+queueColumns+` FROM queues`, nil, queueFields)
-}
+func (v *View) AllQueues() ([]Queue, error) { return collect(v, selectQueues, nil, queueFields) }
 
 var (
-	intoQueues        = into("queues", queueColumns).onConflict("name", replacing("settings, paused, managed"))
+	intoQueues        = into("queues", "name, settings, paused, managed, provider").onConflict("name", replacing("settings, paused, managed, provider"))
 	intoSubscriptions = into("subscriptions", subscriptionColumns)
 )
 
@@ -41,7 +49,7 @@ func (tx *Tx) SaveQueue(q Queue, subscriptions []Subscription) error {
 	if err := tx.noteChange(q.Name); err != nil {
 		return err
 	}
-	if err := tx.insert(intoQueues, queueFields(&q)); err != nil {
+	if err := tx.insert(intoQueues, []any{q.Name, q.Settings, q.Paused, q.Managed, q.Provider.Name}); err != nil {
 		return err
 	}
 	return tx.subscribe(q.Name, subscriptions)

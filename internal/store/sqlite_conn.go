@@ -122,11 +122,11 @@ func (c *sqliteConn) query(sql string, args []any, each func(scanner) error) err
 	return c.failure(statement.Err())
 }
 
-func (c *sqliteConn) oneOf(param string) string {
-	return "IN (SELECT value FROM json_each(" + param + "))"
-}
+func (c *sqliteConn) oneOf(param string) string { return "IN (" + c.listed(param) + ")" }
 
-func (*sqliteConn) via(index string) string {
+func (*sqliteConn) listed(param string) string { return "SELECT value FROM json_each(" + param + ")" }
+
+func (*sqliteConn) via(index string, _ bool) string {
 	if index == "" {
 		return " NOT INDEXED"
 	}

@@ -87,6 +87,8 @@ func (s *Store) String() string { return s.db.String() }
 // View reads the database: one snapshot of it in Read, and what is committed by now in Write.
 type View struct {
 	conn conn
+	// providers are those that a write has locked. They are written with its commit.
+	providers map[string]*lockedProvider
 	// Now is the store's clock, in whole milliseconds. Rules take their time from here.
 	Now time.Time
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -9,10 +10,12 @@ import (
 // Tx is the part of a transaction that one call of Write sees.
 type Tx struct {
 	View
+	shared  bool
 	alone   bool // no other writer runs, on any node
 	changes int
 	counts  tally
 	news    News
+	hasTurn bool
 }
 
 // run runs one request. It returns the request's error only if that leaves the
@@ -33,11 +36,25 @@ func (tx *Tx) run(r *request) (spoiled error) {
 }
 
 func (tx *Tx) commit() error {
-	if err := tx.writeCounts(); err != nil {
+	if err := cmp.Or(tx.writeProviders(), tx.writeCounts()); err != nil {
 		return err
 	}
 	return tx.conn.commit()
 }
+
+// takeTurn waits until no other writer is busy with pacers, lines or debounced deliveries, and keeps
+// them out until the commit. One lock serves for all: the requests of a group come in any order, so
+// groups would often deadlock on a lock for each. Writes that touch none of the three never take it.
+func (tx *Tx) takeTurn() error {
+	if tx.hasTurn {
+		return nil
+	}
+	tx.hasTurn = true
+	return tx.conn.lock("turn")
+}
+
+// Shared reports whether other nodes may be writing too.
+func (tx *Tx) Shared() bool { return tx.shared }
 
 // exec, insert and reserve are the ways to change rows, so that run can tell who did.
 

@@ -9,8 +9,17 @@ CREATE TABLE queues (
     name     text COLLATE "C" PRIMARY KEY,
     settings bytea NOT NULL,
     paused   boolean NOT NULL,
-    managed  boolean NOT NULL
+    managed  boolean NOT NULL,
+    provider text COLLATE "C" NOT NULL
 );
+CREATE INDEX queues_by_provider ON queues (provider, name);
+
+CREATE TABLE providers (
+    name     text COLLATE "C" PRIMARY KEY,
+    settings text NOT NULL,
+    managed  boolean NOT NULL,
+    pacer    text NOT NULL
+) WITH (fillfactor = 50);
 
 CREATE TABLE queue_changes (
     name    text COLLATE "C" PRIMARY KEY,
@@ -62,6 +71,7 @@ CREATE TABLE live (
     lease_until      timestamptz,
     deadline         timestamptz,
     finished_at      timestamptz,
+    series_from      timestamptz,
     attempts         integer NOT NULL,
     redrives         integer NOT NULL,
     spent            integer NOT NULL,
@@ -73,6 +83,8 @@ CREATE TABLE live (
     corrected        boolean NOT NULL,
     erased           boolean NOT NULL,
     fenced           boolean NOT NULL,
+    blocked          boolean NOT NULL,
+    holds_key        boolean NOT NULL,
     queue            text COLLATE "C" NOT NULL,
     event_id         text NOT NULL,
     entity           text COLLATE "C" NOT NULL,
@@ -82,6 +94,9 @@ CREATE TABLE live (
     dead_reason      text NOT NULL,
     noted            text NOT NULL,
     request_id       text COLLATE "C" NOT NULL,
+    order_key        text NOT NULL,
+    debounce_key     text COLLATE "C" NOT NULL,
+    superseded_by    text NOT NULL,
     history          text NOT NULL
 ) WITH (
     autovacuum_vacuum_scale_factor = 0,
@@ -90,9 +105,10 @@ CREATE TABLE live (
     vacuum_index_cleanup = on,
     vacuum_truncate = off
 );
-CREATE INDEX live_due ON live (queue, yields, due_at, id) WHERE state IN ('pending', 'retrying');
+CREATE INDEX live_due ON live (queue, yields, due_at, id) WHERE state IN ('pending', 'retrying') AND NOT blocked;
 CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
 CREATE INDEX live_by_request ON live (queue, request_id, id) WHERE request_id <> '';
+CREATE INDEX live_debounced ON live (debounce_key, queue) WHERE debounce_key <> '';
 CREATE INDEX live_by_entity ON live (entity, id) WHERE entity <> '';
 
 CREATE TABLE finished (LIKE live, PRIMARY KEY (id));
@@ -102,6 +118,13 @@ CREATE INDEX finished_by_class ON finished (class, id, queue, state) WHERE class
 CREATE INDEX finished_dead ON finished (queue, finished_at, id, class, maybe_sent) WHERE state = 'dead';
 CREATE INDEX finished_dead_groups ON finished (queue, class, error_digest, finished_at, maybe_sent, id) WHERE state = 'dead';
 CREATE INDEX finished_by_entity ON finished (entity, id) WHERE entity <> '';
+
+CREATE TABLE lines (
+    position    bigint GENERATED ALWAYS AS IDENTITY,
+    delivery_id bigint PRIMARY KEY,
+    line        text COLLATE "C" NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, vacuum_truncate = off);
+CREATE INDEX lines_in_order ON lines (line, position);
 
 -- Half-empty pages let a counter be updated in place, without touching its index.
 CREATE TABLE counts (
@@ -171,6 +194,7 @@ CREATE TABLE audit (
     queue       text NOT NULL,
     event_id    text COLLATE "C" NOT NULL,
     redrive_id  text COLLATE "C" NOT NULL,
+    provider    text NOT NULL,
     token       text NOT NULL,
     was         text NOT NULL
 );

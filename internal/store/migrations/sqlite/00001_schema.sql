@@ -8,7 +8,17 @@ CREATE TABLE queues (
     name     TEXT PRIMARY KEY,
     settings BLOB NOT NULL, -- JSON as queue/set takes it, defaults and secrets included
     paused   INTEGER NOT NULL,
-    managed  INTEGER NOT NULL -- declared by the config file
+    managed  INTEGER NOT NULL, -- declared by the config file
+    provider TEXT NOT NULL
+) STRICT;
+CREATE INDEX queues_by_provider ON queues (provider, name);
+
+-- A provider has a row once it has been set, or has been in trouble.
+CREATE TABLE providers (
+    name     TEXT PRIMARY KEY,
+    settings TEXT NOT NULL, -- JSON as provider/set takes it, or empty
+    managed  INTEGER NOT NULL,
+    pacer    TEXT NOT NULL  -- JSON
 ) STRICT;
 
 -- When each queue was last changed or deleted, for nodes that follow the catalog.
@@ -84,12 +94,19 @@ CREATE TABLE live (
     auto_redrives    INTEGER NOT NULL,
     yields           INTEGER NOT NULL,
     error_digest     INTEGER NOT NULL,
+    order_key        TEXT NOT NULL,
+    blocked          INTEGER NOT NULL,
+    holds_key        INTEGER NOT NULL,
+    debounce_key     TEXT NOT NULL,
+    series_from      INTEGER,
+    superseded_by    TEXT NOT NULL,
     history          TEXT NOT NULL -- JSON
 ) STRICT;
 -- A row is in at most one of the first two, so together they cost what one index would.
-CREATE INDEX live_due ON live (queue, yields, due_at) WHERE state IN ('pending', 'retrying');
+CREATE INDEX live_due ON live (queue, yields, due_at) WHERE state IN ('pending', 'retrying') AND NOT blocked;
 CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
 CREATE INDEX live_by_request ON live (queue, request_id) WHERE request_id <> '';
+CREATE INDEX live_debounced ON live (debounce_key, queue) WHERE debounce_key <> '';
 CREATE INDEX live_by_entity ON live (entity) WHERE entity <> '';
 
 CREATE TABLE finished (
@@ -124,6 +141,12 @@ CREATE TABLE finished (
     auto_redrives    INTEGER NOT NULL,
     yields           INTEGER NOT NULL,
     error_digest     INTEGER NOT NULL,
+    order_key        TEXT NOT NULL,
+    blocked          INTEGER NOT NULL,
+    holds_key        INTEGER NOT NULL,
+    debounce_key     TEXT NOT NULL,
+    series_from      INTEGER,
+    superseded_by    TEXT NOT NULL,
     history          TEXT NOT NULL
 ) STRICT;
 -- What is delivered at its first attempt is in the first of these only, and in the last if it has
@@ -134,6 +157,14 @@ CREATE INDEX finished_by_class ON finished (class, id, queue, state) WHERE class
 CREATE INDEX finished_dead ON finished (queue, finished_at, id, class, maybe_sent) WHERE state = 'dead';
 CREATE INDEX finished_dead_groups ON finished (queue, class, error_digest, finished_at, maybe_sent) WHERE state = 'dead';
 CREATE INDEX finished_by_entity ON finished (entity) WHERE entity <> '';
+
+-- The deliveries that are in line, each under its queue and order key. The lowest position is the head.
+CREATE TABLE lines (
+    position    INTEGER PRIMARY KEY,
+    line        TEXT NOT NULL,
+    delivery_id INTEGER NOT NULL UNIQUE
+) STRICT;
+CREATE INDEX lines_in_order ON lines (line);
 
 CREATE TABLE counts (
     queue TEXT NOT NULL,
@@ -201,6 +232,7 @@ CREATE TABLE audit (
     queue       TEXT NOT NULL,
     event_id    TEXT NOT NULL,
     redrive_id  TEXT NOT NULL,
+    provider    TEXT NOT NULL,
     token       TEXT NOT NULL,
     delivery_id INTEGER NOT NULL, -- or 0. The rest is of that delivery, before the action
     was         TEXT NOT NULL,

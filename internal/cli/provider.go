@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reknock/reknock/client"
+)
+
+func providerCommand() *cobra.Command {
+	return group("provider", "See how providers fare, and set their limits",
+		providerListCommand(),
+		providerSetCommand(),
+		providerActionCommand("probe", "Try a provider that is down or paused now", "their status page is green", (*client.Client).ProbeProvider),
+		providerActionCommand("reset", "Forget what was learned, and let all waiting work go", "we have a larger plan now", (*client.Client).ResetProvider),
+	)
+}
+
+const providerHeader = "PROVIDER\tSTATE\tSINCE\tLEARNED\tNEXT TRY\tIN FLIGHT\tHELD\tSET TO"
+
+func providerRow(p client.Provider) []any {
+	state, learned := p.State, ""
+	if p.Recovering {
+		state = "recovering"
+	} else if p.Class != "" {
+		state += " (" + p.Class + ")"
+	}
+	if p.LearnedRate.Interval() > 0 {
+		learned = p.LearnedRate.String()
+	}
+	if p.LearnedInFlight > 0 {
+		learned += fmt.Sprintf(", %d at once", p.LearnedInFlight)
+	}
+	return []any{p.Name, state, when(p.Since), learned, nextTry(p.Pace), p.InFlight, p.Held, limitsOf(p)}
+}
+
+func nextTry(p client.Pace) string {
+	switch {
+	case p.State != client.ProviderDown:
+		return when(p.PausedUntil)
+	case p.NextProbeAt.IsZero():
+		return "running"
+	case !p.NextProbeAt.Std().After(time.Now()):
+		return "once work is due and claimed"
+	}
+	return when(p.NextProbeAt)
+}
+
+func limitsOf(p client.Provider) string {
+	var list []string
+	if p.Rate.Interval() > 0 {
+		list = append(list, p.Rate.String())
+	}
+	if p.Burst > 0 {
+		list = append(list, fmt.Sprintf("burst %d", p.Burst))
+	}
+	if p.MaxInFlight > 0 {
+		list = append(list, fmt.Sprintf("%d at once", p.MaxInFlight))
+	}
+	if !*p.Adaptive {
+		list = append(list, "not adaptive")
+	}
+	if p.ManagedByConfig {
+		list = append(list, "from config")
+	}
+	return strings.Join(list, ", ")
+}
+
+// paceNote says in a few words how a queue's provider holds it back.
+func paceNote(q client.Queue) string {
+	held := q.Counts.Pending + q.Counts.Retrying
+	switch p := *q.Pace; {
+	case p.State == client.ProviderDown:
+		return fmt.Sprintf("provider %s is DOWN (%s): %d held, next probe %s", q.Provider, p.Class, held, nextTry(p))
+	case p.Recovering:
+		return fmt.Sprintf("provider %s is recovering at %s: %d held", q.Provider, p.LearnedRate, held)
+	default:
+		return fmt.Sprintf("provider %s is throttled to %s: %d held", q.Provider, p.LearnedRate, held)
+	}
+}
+
+func providerListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List providers, and what has been learned of them", Example: "  reknock provider list", Args: cobra.NoArgs}
+	return listing[client.Provider]{
+		fetch: func(ctx context.Context, s session, _ []string) iter.Seq2[client.Provider, error] {
+			return s.Providers(ctx)
+		},
+		header: providerHeader, row: providerRow, whenEmpty: noQueues,
+	}.command(cmd)
+}
+
+func providerSetCommand() *cobra.Command {
+	var change client.ProviderSettings
+	cmd := &cobra.Command{
+		Use:     "set PROVIDER",
+		Short:   "Tell the limits of a provider, which are otherwise learned",
+		Long:    "Change the settings that flags name. They hold for all of the provider's queues together, on all nodes.",
+		Example: "  reknock provider set sms --rate 100/s --max-in-flight 50",
+		Args:    oneArgument,
+	}
+	flags := cmd.Flags()
+	flags.Var(rateFlag(&change.Rate), "rate", "the most attempts to start, such as 100/s or 600/m")
+	flags.Var(countFlag(&change.Burst), "burst", "how many may start at once after a lull (default: they are spaced evenly)")
+	flags.Var(countFlag(&change.MaxInFlight), "max-in-flight", "the most attempts at once (default: 64 for pushes)")
+	flags.BoolFunc("adaptive", "learn from throttles, and hold work during an outage; =false switches that off", func(text string) error {
+		value, err := strconv.ParseBool(text)
+		change.Adaptive = &value
+		return err
+	})
+	reset := flags.Bool("reset", false, "put all settings that no flag names back to their defaults")
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		old, err := s.Provider(ctx, args[0])
+		if isNew := client.CodeOf(err) == client.CodeNotFound; isNew || *reset {
+			if old, err = (client.Provider{}), nil; isNew {
+				s.aside().say("No queue names provider %s yet. To have one do so: reknock queue set QUEUE --provider %[1]s", args[0])
+			}
+		}
+		if err != nil {
+			return err
+		}
+		p, err := s.SetProvider(ctx, client.ProviderSettings{
+			Name: args[0], Rate: cmp.Or(change.Rate, old.Rate), Burst: cmp.Or(change.Burst, old.Burst),
+			MaxInFlight: cmp.Or(change.MaxInFlight, old.MaxInFlight), Adaptive: cmp.Or(change.Adaptive, old.Adaptive),
+		})
+		return showProvider(s, p, err)
+	})
+}
+
+func providerActionCommand(verb, short, example string, act func(*client.Client, context.Context, string, string) (client.Provider, error)) *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use: verb + " PROVIDER", Short: short, Args: oneArgument,
+		Example: "  reknock provider " + verb + " sms --reason '" + example + "'",
+	}
+	reasonFlag(cmd, &reason)
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		p, err := act(s.Client, ctx, args[0], reason)
+		return showProvider(s, p, err)
+	})
+}
+
+func showProvider(s session, p client.Provider, err error) error {
+	if err != nil {
+		return err
+	}
+	return s.show(p, func() { s.table(providerHeader, [][]any{providerRow(p)}) })
+}

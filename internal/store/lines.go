@@ -1,0 +1,109 @@
+package store
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/reknock/reknock/internal/delivery"
+)
+
+// lineOf names a line. No queue has a / in its name.
+func lineOf(d *Delivery) string { return d.Queue + "/" + d.OrderKey }
+
+var intoLines = into("lines", "line, delivery_id")
+
+const headOfLine = `SELECT delivery_id FROM lines WHERE line = value ORDER BY position LIMIT 1`
+
+// moveLines has deliveries that are about to be saved join and leave their lines, and marks
+// which of them are blocked. It returns them together with the others that it has unblocked.
+func (tx *Tx) moveLines(deliveries []*Delivery) ([]*Delivery, error) {
+	var joining [][]any
+	var leaving []int64
+	left := map[string]bool{} // has each line that changes, and is true if one has left it
+	for _, d := range deliveries {
+		switch {
+		case d.InLine() == d.saved.inLine:
+		case d.InLine():
+			joining, left[lineOf(d)] = append(joining, []any{lineOf(d), int64(d.ID)}), left[lineOf(d)]
+		default:
+			leaving, left[lineOf(d)] = append(leaving, int64(d.ID)), true
+		}
+	}
+	if len(left) == 0 {
+		return deliveries, nil
+	}
+	if err := tx.writeLines(joining, leaving); err != nil {
+		return nil, err
+	}
+	heads, err := tx.heads(slices.Collect(maps.Keys(left)))
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range deliveries {
+		if head, changes := heads[lineOf(d)]; changes && d.InLine() {
+			d.Blocked = head != d.ID
+			left[lineOf(d)] = left[lineOf(d)] && d.Blocked
+		}
+	}
+	maps.DeleteFunc(heads, func(line string, _ delivery.ID) bool { return !left[line] })
+	return tx.unblock(slices.Collect(maps.Values(heads)), deliveries)
+}
+
+func (tx *Tx) writeLines(joining [][]any, leaving []int64) error {
+	if err := tx.takeTurn(); err != nil {
+		return err
+	}
+	if len(leaving) > 0 {
+		if err := tx.exec(`DELETE FROM lines WHERE delivery_id `+tx.conn.oneOf("$1"), leaving); err != nil {
+			return err
+		}
+	}
+	return tx.insert(intoLines, joining...)
+}
+
+// unblock adds to deliveries those of the heads that were blocked.
+func (tx *Tx) unblock(heads []delivery.ID, deliveries []*Delivery) ([]*Delivery, error) {
+	found, err := tx.Deliveries(heads...)
+	deliveries = slices.Clip(deliveries)
+	for _, head := range found {
+		if head.Blocked {
+			head.Blocked, deliveries = false, append(deliveries, head)
+		}
+	}
+	return deliveries, err
+}
+
+// heads returns the first of each line that is not empty.
+func (v *View) heads(lines []string) (map[string]delivery.ID, error) {
+	heads := make(map[string]delivery.ID, len(lines))
+	return heads, v.each(`SELECT value, coalesce((`+headOfLine+`), 0) FROM (`+v.conn.listed("$1")+`) AS given`, []any{lines}, func(scan scanner) error {
+		var line string
+		var id int64
+		if scan(&line, &id); id != 0 {
+			heads[line] = delivery.ID(id)
+		}
+		return nil
+	})
+}
+
+// HeadOf returns the delivery that a blocked one is behind.
+func (v *View) HeadOf(d *Delivery) (*Delivery, error) {
+	heads, err := v.heads([]string{lineOf(d)})
+	if err != nil {
+		return nil, err
+	}
+	found, err := v.Deliveries(heads[lineOf(d)])
+	return found[heads[lineOf(d)]], err
+}
+
+// Debounced returns the deliveries that a newer event with one of the keys could supersede. It passes
+// over those that another writer holds, which most likely is starting an attempt.
+func (tx *Tx) Debounced(keys []string) ([]*Delivery, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	if err := tx.takeTurn(); err != nil {
+		return nil, err
+	}
+	return tx.load(live, `WHERE debounce_key `+tx.conn.oneOf("$1")+` AND debounce_key <> ''`+tx.conn.locking(forUpdateFree), keys)
+}
