@@ -13,8 +13,9 @@ test:
 	go test -parallel 6 ./...
 	@go run ./internal/store/storetest/missing
 
+# The pacer starts no goroutine, and its simulations would take minutes.
 race:
-	go test -race -parallel 4 ./...
+	go test -race -parallel 4 $$(go list ./... | grep -v /internal/pace$$)
 
 lint:
 	$(GOLANGCI_LINT) run

@@ -41,7 +41,7 @@ type Provider struct {
 	Pace
 	ManagedByConfig bool `json:"managed_by_config,omitzero" doc:"The server's config file declares it, so the API cannot set it."`
 	InFlight        int  `json:"in_flight"`
-	Held            int  `json:"held" doc:"The waiting deliveries of its queues, while it is throttled, down or recovering."`
+	Held            int  `json:"held" doc:"The waiting deliveries of its queues, due or not, while it is throttled, down or recovering."`
 }
 
 // SetProvider replaces a provider's settings. What has been learned stays.

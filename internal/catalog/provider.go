@@ -76,13 +76,15 @@ func (p *Provider) Pace(now time.Time) client.Pace {
 	learner, breaker := p.Pacer.Learner, p.Pacer.Breaker
 	shown := client.Pace{State: string(p.Pacer.Health())}
 	if p.Pacer.Health() == pace.Down {
-		if shown.Since, shown.Class = client.Time(breaker.DownSince), breaker.Class; breaker.ProbedAt.IsZero() {
+		shown.Since, shown.Class = client.Time(breaker.DownSince), breaker.Class
+		if breaker.ProbedAt.IsZero() {
 			shown.NextProbeAt = client.Time(breaker.NextProbeAt)
 		}
 		return shown
 	}
 	shown.Since, shown.Recovering = client.Time(learner.Since), learner.Rate > 0 && learner.Since.IsZero()
-	if shown.LearnedRate, shown.LearnedInFlight = client.PerSecond(learner.Rate), learner.Window(); learner.PausedUntil.After(now) {
+	shown.LearnedRate, shown.LearnedInFlight = client.PerSecond(learner.Rate), learner.Window()
+	if learner.PausedUntil.After(now) {
 		shown.PausedUntil = client.Time(learner.PausedUntil)
 	}
 	return shown

@@ -136,8 +136,9 @@ func (c *Catalog) Probe(ctx context.Context, who auth.Caller, name, reason strin
 // Reset forgets all that was learned of a provider, and so lets all of its waiting work go at once.
 func (c *Catalog) Reset(ctx context.Context, who auth.Caller, name, reason string) (client.Provider, error) {
 	return c.steer(ctx, who, name, "reset", reason, func(tx *store.Tx, p *Provider) bool {
-		defer p.Pacer.Reset(tx.Now)
-		return p.Holding()
+		held := p.Holding()
+		p.Pacer.Reset(tx.Now)
+		return held
 	})
 }
 

@@ -65,7 +65,7 @@ func save(tx *store.Tx, q *Queue) error {
 	if err != nil {
 		return err
 	}
-	row := store.Queue{Name: q.Name, Settings: settings, Paused: q.Paused, Managed: q.Managed, Provider: store.Provider{Name: q.Provider}}
+	row := store.Queue{Name: q.Name, Settings: settings, Paused: q.Paused, Managed: q.Managed, Pushes: q.Push != nil, Provider: store.Provider{Name: q.Provider}}
 	return tx.SaveQueue(row, subscriptions(q.Name, q.Topics))
 }
 

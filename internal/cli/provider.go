@@ -79,6 +79,8 @@ func paceNote(q client.Queue) string {
 	switch p := *q.Pace; {
 	case p.State == client.ProviderDown:
 		return fmt.Sprintf("provider %s is DOWN (%s): %d held, next probe %s", q.Provider, p.Class, held, nextTry(p))
+	case time.Until(p.PausedUntil.Std()) > time.Second:
+		return fmt.Sprintf("provider %s is throttled: %d held, next try %s", q.Provider, held, nextTry(p))
 	case p.Recovering:
 		return fmt.Sprintf("provider %s is recovering at %s: %d held", q.Provider, p.LearnedRate, held)
 	default:

@@ -1,7 +1,6 @@
 package connector
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/dispatch"
-	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/wake"
 )
 
@@ -81,7 +79,7 @@ func (r *Runner) track(name string, settings *catalog.Queue) {
 func (r *Runner) add(name, providerName string) {
 	p := r.providers[providerName]
 	if p == nil {
-		p = &provider{name: providerName, most: limit.Pushes}
+		p = &provider{name: providerName}
 		r.providers[providerName] = p
 	}
 	p.queues++
@@ -147,8 +145,9 @@ func (r *Runner) claim(q *queue, slots int) {
 	for _, lease := range claim.Leases {
 		r.work.Go(func() { r.push(*claim.Push, lease); r.vacate(q) })
 	}
-	if q.provider.claiming = false; claim.Push != nil {
-		q.provider.most = cmp.Or(claim.MaxInFlight, limit.Pushes)
+	q.provider.claiming = false
+	if claim.Push != nil {
+		q.provider.most = claim.MaxInFlight
 	}
 	r.free(q, slots-len(claim.Leases))
 }

@@ -57,6 +57,24 @@ func TestAProviderHasOnlySoManyPushesInFlight(t *testing.T) {
 	})
 }
 
+func TestPushesFollowTheirProvidersCapAndNotItsWorkers(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		pushing(s, func(ctx context.Context, _ client.Lease) connector.Result { return taking(ctx, time.Minute) }, "q")
+		s.Set(`{"name":"pulled","provider":"p"}`)
+		s.Fill("pulled", limit.Pushes)
+		s.Due("pulled")
+		s.Fill("q", 1)
+		s.Equal(countsAfter(s, 0, "q").Leased, 1)
+
+		s.Post("provider/set", `{"name":"p","max_in_flight":1}`).OK()
+		s.Fill("q", 400)
+		s.Set(`{"name":"pulled"}`)
+		s.Equal(countsAfter(s, 66*time.Second, "q"), client.Counts{Delivered: 1, Leased: 1, Pending: 399})
+		s.Post("provider/set", `{"name":"p","max_in_flight":300}`).OK()
+		s.Equal(countsAfter(s, 0, "q").Leased, 300)
+	})
+}
+
 func TestASlowEndpointHoldsUpNoOtherQueue(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		pushing(s, func(ctx context.Context, lease client.Lease) connector.Result {

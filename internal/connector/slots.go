@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/reknock/reknock/internal/limit"
@@ -14,6 +15,7 @@ type sharing struct{ take, keep int }
 var (
 	amongQueues    = sharing{take: 3, keep: 1}
 	amongProviders = sharing{take: 1, keep: 16}
+	amongLarge     = sharing{take: 1, keep: 1} // for providers that are set to many
 )
 
 // more is how many of the free slots a taker may add to those that it holds.
@@ -35,7 +37,7 @@ type slots struct {
 type provider struct {
 	name     string
 	queues   int
-	most     int // in flight, as of its last claim
+	most     int // its max_in_flight as of its last claim, or 0
 	inFlight int
 	turns    []*queue // those with due work, in the order that they are served
 	claiming bool     // a goroutine is serving turns
@@ -58,10 +60,21 @@ func (p *provider) enqueue(q *queue) {
 }
 
 func (p *provider) slotsFor(q *queue) int {
-	if p.queues == 1 {
-		return min(p.most-p.inFlight, limit.Batch)
+	free := cmp.Or(p.most, limit.Pushes) - p.inFlight
+	switch {
+	case p.queues > 1:
+		return min(amongQueues.more(free, q.inFlight), limit.Batch)
+	case p.most > 0:
+		free++ // a claim keeps to a set limit by itself, and one that is held back hears when that is raised
 	}
-	return amongQueues.more(p.most-p.inFlight, q.inFlight)
+	return min(free, limit.Batch)
+}
+
+func (p *provider) sharing() sharing {
+	if p.most > limit.Pushes {
+		return amongLarge
+	}
+	return amongProviders
 }
 
 // take gives slots to the first of p's queues that has its turn and may have some.
@@ -70,7 +83,7 @@ func (s *slots) take(p *provider) (q *queue, n int) {
 	if i < 0 {
 		return nil, 0
 	}
-	if n = min(p.slotsFor(p.turns[i]), amongProviders.more(limit.AllPushes-s.inFlight, p.inFlight)); n <= 0 {
+	if n = min(p.slotsFor(p.turns[i]), p.sharing().more(limit.AllPushes-s.inFlight, p.inFlight)); n <= 0 {
 		if p.inFlight == 0 && !p.starved {
 			p.starved, s.starved = true, append(s.starved, p)
 		}

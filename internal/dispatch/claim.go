@@ -75,7 +75,8 @@ type granting struct {
 }
 
 func (g *granting) run() error {
-	if g.Push = g.queue.Push; g.requestID != "" {
+	g.Push = g.queue.Push
+	if g.requestID != "" {
 		held, err := g.tx.Held(g.queue.Name, g.requestID)
 		if err != nil {
 			return err
@@ -103,7 +104,8 @@ func (g *granting) run() error {
 
 func (g *granting) fillThrough(gate *gate) error {
 	asked := g.want.Leases
-	if gate.narrow(&g.want); g.outOfTurn {
+	gate.narrow(&g.want)
+	if g.outOfTurn {
 		g.want.Leases = 0
 	}
 	if err := g.fill(); err != nil {

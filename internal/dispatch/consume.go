@@ -19,11 +19,8 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 		return nil, err
 	}
 	poll, leave := d.polls.join(request.Queue)
-	defer func() {
-		if last := leave(); last {
-			d.turns.leave(request.Queue)
-		}
-	}()
+	defer d.turns.leave(request.Queue, func() bool { return d.polls.has(request.Queue) })
+	defer leave()
 	over := time.After(request.Wait.Std())
 	for {
 		claim, err := d.claimForWorker(ctx, who, request)

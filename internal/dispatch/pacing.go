@@ -40,7 +40,8 @@ func openGate(tx *store.Tx, q *catalog.Queue, seen *catalog.Provider) (g *gate, 
 		return nil, err
 	}
 	if g.limits = limitsFor(tx, q, g.Provider); g.limits.MaxInFlight > 0 || g.Holding() {
-		g.inFlight, err = tx.InFlight(g.Name)
+		onlyDefault := g.MaxInFlight == 0 && !g.Holding() // which is a bound on pushes alone
+		g.inFlight, err = tx.InFlight(g.Name, onlyDefault)
 	}
 	return g, err
 }

@@ -65,6 +65,21 @@ func TestACapHoldsAcrossQueuesAndALostLeaseFreesItsSlot(t *testing.T) {
 	})
 }
 
+func TestASlotIsFoundAfterItsHolderHasLeftTheProvider(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Post("provider/set", `{"name":"p","max_in_flight":1}`).OK()
+		for _, queue := range []string{"a", "b"} {
+			s.Set(`{"name":"` + queue + `","provider":"p"}`)
+			s.Fill(queue, 1)
+		}
+		s.Take("a")
+		start := time.Now()
+		time.AfterFunc(time.Second, func() { s.Set(`{"name":"a"}`) })
+		s.Take("b")
+		s.Equal(time.Since(start), 5*time.Second)
+	})
+}
+
 func TestAProviderThatIsDownGetsOneUntriedProbeAtATime(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		s.Set(`{"name":"q","retry":{"max_attempts":2,"base":"1ms"}}`)

@@ -23,7 +23,7 @@ type poll struct {
 }
 
 // join must come before the first claim, or work published in between would wake nobody.
-func (ps *polls) join(queue string) (p *poll, leave func() (last bool)) {
+func (ps *polls) join(queue string) (p *poll, leave func()) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if p = ps.byQueue[queue]; p == nil {
@@ -32,15 +32,20 @@ func (ps *polls) join(queue string) (p *poll, leave func() (last bool)) {
 		ps.byQueue[queue] = p
 	}
 	p.waiting++
-	return p, func() bool {
+	return p, func() {
 		ps.mu.Lock()
 		defer ps.mu.Unlock()
 		if p.waiting--; p.waiting == 0 {
 			p.alarm.Stop()
 			delete(ps.byQueue, queue)
 		}
-		return p.waiting == 0
 	}
+}
+
+func (ps *polls) has(queue string) bool {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	return ps.byQueue[queue] != nil
 }
 
 func (ps *polls) wake(queue string, in time.Duration) (listening bool) {

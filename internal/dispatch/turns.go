@@ -1,13 +1,18 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
 )
 
-// turnPatience is how long a queue has to claim once it is called, before the next is.
-const turnPatience = 250 * time.Millisecond
+const (
+	// turnPatience is how long a queue has to claim once it is called, before the next is.
+	turnPatience = 250 * time.Millisecond
+	// slotPatience bounds the wait for a slot. One can come free without news of the provider: its holder's queue may have left.
+	slotPatience = 5 * time.Second
+)
 
 // turns has the queues that a provider holds back take turns, pulled and pushed alike. Only the
 // first in a provider's rota is woken when that may allow more, so a lease costs one claim however
@@ -58,14 +63,16 @@ func (t *turns) report(queue string, before ticket, c Claim) {
 		return
 	}
 	r := t.join(c.heldBy, queue, len(c.Leases) > 0)
-	switch missedNews := t.heardOf[r.provider] > before.heard; {
-	case before.outOfTurn && r.queues[0] != queue:
-	case before.outOfTurn || missedNews || c.heldFor != nil && *c.heldFor <= 0:
-		t.callFirst(r)
-	default:
-		r.called = false
-		t.after(r, c.heldFor, func() { t.callFirst(r) })
+	if before.outOfTurn && r.queues[0] != queue {
+		return // those ahead of it keep the rota going
 	}
+	in := *cmp.Or(c.heldFor, new(slotPatience))
+	if missedNews := t.heardOf[r.provider] > before.heard; before.outOfTurn || missedNews || in <= 0 {
+		t.callFirst(r)
+		return
+	}
+	r.called = false
+	r.after(&t.mu, in, func() { t.callFirst(r) })
 }
 
 func (t *turns) join(provider, queue string, served bool) *rota {
@@ -86,11 +93,11 @@ func (t *turns) join(provider, queue string, served bool) *rota {
 	return r
 }
 
-// leave is for a queue that nobody on this node is waiting on any more.
-func (t *turns) leave(queue string) {
+// leave takes a queue out of its rota, unless someone has begun to wait on it again.
+func (t *turns) leave(queue string, awaited func() bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if r := t.rotaOf[queue]; r != nil {
+	if r := t.rotaOf[queue]; r != nil && !awaited() {
 		t.remove(r, queue)
 	}
 }
@@ -108,8 +115,9 @@ func (t *turns) hear(provider string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.heard++
-	if t.heardOf[provider] = t.heard; t.rotas[provider] != nil && !t.rotas[provider].called {
-		t.callFirst(t.rotas[provider])
+	t.heardOf[provider] = t.heard
+	if r := t.rotas[provider]; r != nil && !r.called {
+		t.callFirst(r)
 	}
 }
 
@@ -128,11 +136,11 @@ func (t *turns) callFirst(r *rota) {
 	for ; len(r.queues) > 0; r.queues = r.queues[1:] {
 		if first := r.queues[0]; t.call(first) {
 			r.called = true
-			t.after(r, new(turnPatience), func() { t.remove(r, first) })
+			r.after(&t.mu, turnPatience, func() { t.remove(r, first) })
 			return
 		}
 	}
-	t.after(r, nil, nil)
+	r.stop()
 	delete(t.rotas, r.provider)
 	for _, queue := range r.members {
 		if t.rotaOf[queue] == r {
@@ -141,21 +149,23 @@ func (t *turns) callFirst(r *rota) {
 	}
 }
 
-// after replaces the rota's timer, with none if in is nil.
-func (t *turns) after(r *rota, in *time.Duration, do func()) {
-	if r.timer != nil {
-		r.timer.Stop()
-	}
-	if r.timer = nil; in == nil {
-		return
-	}
+// after replaces the rota's timer. mu is held now, and will be for do.
+func (r *rota) after(mu *sync.Mutex, in time.Duration, do func()) {
+	r.stop()
 	var timer *time.Timer
-	timer = time.AfterFunc(*in, func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
+	timer = time.AfterFunc(in, func() {
+		mu.Lock()
+		defer mu.Unlock()
 		if r.timer == timer { // and it was not replaced while this waited for the lock
 			do()
 		}
 	})
 	r.timer = timer
+}
+
+func (r *rota) stop() {
+	if r.timer != nil {
+		r.timer.Stop()
+		r.timer = nil
+	}
 }

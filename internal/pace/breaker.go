@@ -41,7 +41,8 @@ func (b *Breaker) suspect(o Outcome, now time.Time) (down bool) {
 		return false
 	}
 	n := slices.Index(b.Suspects[:], 0)
-	if b.Suspects[n] = o.Delivery; n == 0 {
+	b.Suspects[n] = o.Delivery
+	if n == 0 {
 		b.FailingFrom = o.StartedAt
 	}
 	if down = n+1 == failuresUntilDown; down {
@@ -61,15 +62,16 @@ func (b *Breaker) doubt(o Outcome, now time.Time) {
 // falseAlarm is for a probe that has succeeded.
 func (b *Breaker) falseAlarm() bool { return b.Doubted && b.Probes == 0 }
 
-// probed hears of a probe that has not shown the provider to be up.
+// probed hears of a probe that has not shown the provider to be up. After one that made
+// no call, or failed for a fault of its own message, the next may go at once.
 func (b *Breaker) probed(o Outcome, now time.Time) {
 	b.ProbedAt = time.Time{}
-	if o.Outcome.Acked() || o.Outcome == delivery.OutcomeReleased { // it made no call, so the next may go at once
-		return
+	switch delivery.Kind(o.Outcome) {
+	case delivery.Unavailable, delivery.Kind(delivery.OutcomeLeaseExpired):
+		wait := time.Duration(probeShare * float64(now.Sub(b.DownSince)))
+		b.NextProbeAt = now.Add(min(max(wait, shortestProbeWait, o.RetryAfter), longestProbeWait))
+		b.Probes, b.Class = b.Probes+1, o.Class
+	case delivery.Transient: // it says nothing of the provider, and spends an attempt
+		b.NextProbeAt = now.Add(shortestProbeWait)
 	}
-	if b.Probes++; o.Outcome == delivery.Outcome(delivery.Unavailable) {
-		b.Class = o.Class
-	}
-	wait := time.Duration(probeShare * float64(now.Sub(b.DownSince)))
-	b.NextProbeAt = now.Add(min(max(wait, shortestProbeWait, o.RetryAfter), longestProbeWait))
 }

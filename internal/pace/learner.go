@@ -1,6 +1,7 @@
 package pace
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -35,6 +36,10 @@ const (
 
 	// firstPause is the most that one Retry-After holds everyone up, since it may be one recipient's.
 	firstPause = 5 * time.Second
+	// longestPause holds however many are throttled, since even they may all be one recipient's.
+	longestPause = time.Minute
+	// longestRefusal is the most of an attempt's length that is put down to the provider being slow to refuse.
+	longestRefusal = 2 * time.Second
 	// longestWallWait bounds how late the end of a closed window is noticed, when no Retry-After names it.
 	longestWallWait = 5 * time.Second
 
@@ -132,15 +137,18 @@ func (l *Learner) ramp(now time.Time) {
 	*l = Learner{Rate: startRate, Since: l.Since, HeldAt: now, Sent: 1, SentSince: now}
 }
 
-// accepted grows the rate by successes and not by the clock, so that it stands still while there is no work.
-func (l *Learner) accepted(took time.Duration, news bool) {
+func (l *Learner) timed(success time.Duration) {
+	if l.Rate > 0 {
+		l.Latency = cmp.Or(l.Latency, success.Seconds())
+		l.Latency += latencyWeight * (success.Seconds() - l.Latency)
+	}
+}
+
+// admitted grows the rate by calls and not by the clock, so that it stands still while there is no work.
+func (l *Learner) admitted(news bool) {
 	if l.Rate == 0 {
 		return
 	}
-	if l.Latency == 0 {
-		l.Latency = took.Seconds()
-	}
-	l.Latency += latencyWeight * (took.Seconds() - l.Latency)
 	switch {
 	case !news && l.Period == 0:
 		l.Rate += staleGain
@@ -171,7 +179,8 @@ func (l *Learner) throttled(s Settings, o Outcome, now time.Time) {
 	}
 	asked := l.asked(o.RetryAfter)
 	l.SentSince = l.SentSince.Add(asked) // a pause that was asked for is no time in which to accept
-	if l.Sent, l.Refusal = 0, now.Sub(o.StartedAt); l.Period > 0 {
+	l.Sent, l.Refusal = 0, min(now.Sub(o.StartedAt), longestRefusal)
+	if l.Period > 0 {
 		l.Period = max(leastPeriod, callsPerPeriod/l.Rate, latenciesPerPeriod*(l.Latency+l.Refusal.Seconds()), min(pausesPerPeriod*asked.Seconds(), mostPeriod))
 	}
 	wall := min(seconds(wallShare*now.Sub(l.WallSince).Seconds()), longestWallWait)
@@ -189,7 +198,7 @@ func (l *Learner) asked(retryAfter time.Duration) time.Duration {
 			return 0
 		}
 	}
-	return min(retryAfter, firstPause<<min(walls, 24))
+	return min(retryAfter, firstPause<<min(walls, 8), longestPause)
 }
 
 func (l *Learner) cut(s Settings, o Outcome, now time.Time) {

@@ -19,6 +19,9 @@ const (
 	lull    = 50 * time.Millisecond
 )
 
+// detour is how long claims stay at the far end without new cause, before the oldest work has its turn again.
+const detour = 10 * time.Second
+
 // instant is the step of the clock.
 const instant = time.Millisecond
 
@@ -51,7 +54,8 @@ type Pacer struct {
 	// NewsFrom parts the attempts that say something new from those that started before the last cut.
 	NewsFrom time.Time `json:"news_from,omitzero"`
 	// Newest has claims begin at the far end of the backlog, to get around messages that always fail.
-	Newest bool `json:"newest,omitzero"`
+	Newest      bool      `json:"newest,omitzero"`
+	NewestUntil time.Time `json:"newest_until,omitzero"`
 }
 
 // Health returns the health as of the last Relax.
@@ -75,8 +79,14 @@ func (p *Pacer) Free(s Settings) bool {
 
 // Relax forgets a learned limit that has held nothing back for a while.
 func (p *Pacer) Relax(now time.Time) {
-	if !p.Breaker.open() && p.Learner.calm(now) {
-		p.Learner, p.Newest = Learner{}, false
+	if p.Breaker.open() {
+		return
+	}
+	if p.Learner.calm(now) {
+		p.Learner = Learner{}
+	}
+	if p.Learner.Rate == 0 || now.After(p.NewestUntil) {
+		p.Newest, p.NewestUntil = false, time.Time{}
 	}
 }
 
@@ -202,18 +212,23 @@ func (p *Pacer) Observe(s Settings, o Outcome, now time.Time) {
 		p.observeDown(s, o, news, now)
 	case o.Outcome == delivery.OutcomeDelivered:
 		p.Breaker = Breaker{}
-		p.Learner.accepted(now.Sub(o.StartedAt), news)
+		p.Learner.timed(now.Sub(o.StartedAt))
+		p.Learner.admitted(news)
 	case o.Outcome == delivery.Outcome(delivery.Throttled):
 		p.observeThrottle(s, o, news, now)
-	case o.Outcome == delivery.Outcome(delivery.Unavailable) && news && p.Breaker.suspect(o, now):
-		p.NewsFrom, p.Newest = now.Add(instant), false
+	case o.Outcome == delivery.Outcome(delivery.Unavailable):
+		if news && p.Breaker.suspect(o, now) {
+			p.NewsFrom, p.Newest = now.Add(instant), false
+		}
+	case o.Outcome != delivery.OutcomeReleased && o.Outcome != delivery.OutcomeLeaseExpired:
+		p.Learner.admitted(news) // or a run of bad or obsolete messages would keep a low rate for ever
 	}
 }
 
 func (p *Pacer) observeThrottle(s Settings, o Outcome, news bool, now time.Time) {
 	// A long Retry-After may be one recipient's, whose messages then lie together. From the second on, try the other end.
 	if o.RetryAfter > firstPause && (news || p.Learner.LongWaits == 1) {
-		p.Newest = p.Newest != (p.Learner.LongWaits > 0)
+		p.Newest, p.NewestUntil = p.Newest != (p.Learner.LongWaits > 0), now.Add(min(o.RetryAfter, longestPause)+detour)
 		p.Learner.LongWaits++
 	}
 	if news {
@@ -230,8 +245,7 @@ func (p *Pacer) observeDown(s Settings, o Outcome, news bool, now time.Time) {
 		if !p.Breaker.falseAlarm() {
 			p.Learner.ramp(now)
 		}
-		p.Breaker, p.NewsFrom = Breaker{}, now
-		p.Newest = p.Newest && p.Learner.Rate > 0
+		p.Breaker, p.NewsFrom, p.NewestUntil = Breaker{}, now, now.Add(detour)
 	case o.Outcome == delivery.Outcome(delivery.Throttled): // so it is up
 		p.Breaker, p.Learner, p.Newest = Breaker{}, Learner{}, false
 		p.observeThrottle(s, o, news, now)

@@ -173,11 +173,26 @@ func TestAPauseGrowsWhileOthersAreThrottledToo(t *testing.T) {
 	for id := range delivery.ID(6) {
 		p.Took(settings, min(p.Allow(settings, 0, now), 1), now)
 		attempt := delivery.Attempt{StartedAt: now, Outcome: delivery.Outcome(delivery.Throttled)}
-		p.Observe(settings, Outcome{Delivery: id + 1, Attempt: attempt, RetryAfter: time.Minute}, now)
+		p.Observe(settings, Outcome{Delivery: id + 1, Attempt: attempt, RetryAfter: time.Hour}, now)
 		until := p.Hold(settings, 0, now)
 		pauses, now = append(pauses, until.Sub(now)), until
 	}
 	if got := fmt.Sprint(pauses); got != "[5s 10s 20s 40s 1m0s 1m0s]" {
 		t.Error(got)
 	}
+}
+
+func TestBadMessagesDoNotProlongAnOutage(t *testing.T) {
+	back := func() provider {
+		return unlimited().failing(reply{kind: delivery.Permanent}, func(_ float64, id int) bool { return id != 100 }).
+			failing(unavailable, func(now float64, _ int) bool { return now < 300 })
+	}
+	eachSeed(t, back, 200, 1, func(s *sim) bool { return s.delivered == 1 && s.elapsed() < 335 })
+}
+
+func TestTheOldestWorkHasItsTurnAgainAfterADetour(t *testing.T) {
+	blip := func() provider {
+		return bucket(20, 2).failing(unavailable, func(now float64, _ int) bool { return now < 1.5 })
+	}
+	eachSeed(t, blip, 5000, 20, func(s *sim) bool { return s.Newest && !s.run(300).Newest && s.Health() == Throttled })
 }

@@ -41,11 +41,12 @@ func TestNodesShareTheLimitOnPushesAndMakeNoneTwice(t *testing.T) {
 		open := sync.OnceFunc(func() { close(sender.may) })
 		defer open()
 		a.Options.Sender, b.Options.Sender = sender, sender
-		a.Set(pushQueue)
+		b.Stop()
 		a.Restart()
+		a.Set(pushQueue)
 		a.Fill("q", n/2)
 		eventually(a, "the first pushes", func() bool { return sender.calls.Load() >= limit.Pushes })
-		b.Restart() // it looks at the queue as it starts, and again for these
+		b.Start() // it looks at the queue as it starts, and again for these
 		b.Fill("q", n/2)
 		open()
 		a.Stop()

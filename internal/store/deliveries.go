@@ -22,16 +22,16 @@ type Delivery struct {
 
 // saved is what the row has, of the things whose change others must hear of. It is zero for a new delivery.
 type saved struct {
-	state      delivery.State
-	finishedAt time.Time
-	redrives   int
-	redriveSeq int64
-	standing   redrive.Standing
-	inLine     bool
+	state           delivery.State
+	finishedAt      time.Time
+	redrives        int
+	redriveSeq      int64
+	standing        redrive.Standing
+	inLine, blocked bool
 }
 
 func (d *Delivery) markSaved() {
-	d.saved = saved{d.State, d.FinishedAt, d.Redrives, d.redriveSeq, d.standing(), d.InLine()}
+	d.saved = saved{d.State, d.FinishedAt, d.Redrives, d.redriveSeq, d.standing(), d.InLine(), d.Blocked}
 }
 
 func (d *Delivery) standing() redrive.Standing {

@@ -19,33 +19,36 @@ const headOfLine = `SELECT delivery_id FROM lines WHERE line = value ORDER BY po
 func (tx *Tx) moveLines(deliveries []*Delivery) ([]*Delivery, error) {
 	var joining [][]any
 	var leaving []int64
-	left := map[string]bool{} // has each line that changes, and is true if one has left it
+	changed, beheaded := map[string]bool{}, map[string]bool{}
 	for _, d := range deliveries {
-		switch {
-		case d.InLine() == d.saved.inLine:
-		case d.InLine():
-			joining, left[lineOf(d)] = append(joining, []any{lineOf(d), int64(d.ID)}), left[lineOf(d)]
-		default:
-			leaving, left[lineOf(d)] = append(leaving, int64(d.ID)), true
+		if d.InLine() == d.saved.inLine {
+			continue
+		}
+		changed[lineOf(d)] = true
+		if d.InLine() {
+			joining = append(joining, []any{lineOf(d), int64(d.ID)})
+		} else if leaving = append(leaving, int64(d.ID)); !d.saved.blocked {
+			beheaded[lineOf(d)] = true
 		}
 	}
-	if len(left) == 0 {
+	if len(changed) == 0 {
 		return deliveries, nil
 	}
 	if err := tx.writeLines(joining, leaving); err != nil {
 		return nil, err
 	}
-	heads, err := tx.heads(slices.Collect(maps.Keys(left)))
+	heads, err := tx.heads(slices.Collect(maps.Keys(changed)))
 	if err != nil {
 		return nil, err
 	}
 	for _, d := range deliveries {
-		if head, changes := heads[lineOf(d)]; changes && d.InLine() {
-			d.Blocked = head != d.ID
-			left[lineOf(d)] = left[lineOf(d)] && d.Blocked
+		if head, ok := heads[lineOf(d)]; ok && d.InLine() {
+			if d.Blocked = head != d.ID; !d.Blocked {
+				delete(beheaded, lineOf(d)) // its new head is at hand
+			}
 		}
 	}
-	maps.DeleteFunc(heads, func(line string, _ delivery.ID) bool { return !left[line] })
+	maps.DeleteFunc(heads, func(line string, _ delivery.ID) bool { return !beheaded[line] })
 	return tx.unblock(slices.Collect(maps.Values(heads)), deliveries)
 }
 
@@ -61,16 +64,20 @@ func (tx *Tx) writeLines(joining [][]any, leaving []int64) error {
 	return tx.insert(intoLines, joining...)
 }
 
-// unblock adds to deliveries those of the heads that were blocked.
-func (tx *Tx) unblock(heads []delivery.ID, deliveries []*Delivery) ([]*Delivery, error) {
-	found, err := tx.Deliveries(heads...)
-	deliveries = slices.Clip(deliveries)
-	for _, head := range found {
-		if head.Blocked {
-			head.Blocked, deliveries = false, append(deliveries, head)
-		}
+// unblock adds new heads to deliveries. It does not wait for one that another writer holds: that
+// may be an operator's, who waits for this one's turn, and a deadlock would stop everyone for a second.
+func (tx *Tx) unblock(ids []delivery.ID, deliveries []*Delivery) ([]*Delivery, error) {
+	if len(ids) == 0 {
+		return deliveries, nil
 	}
-	return deliveries, err
+	heads, err := tx.load(live, `WHERE id `+tx.conn.oneOf("$1")+tx.conn.locking(forUpdateFree), numbers(ids))
+	if err == nil && len(heads) < len(ids) {
+		err = errConflict
+	}
+	for _, head := range heads {
+		head.Blocked = false
+	}
+	return slices.Concat(deliveries, heads), err
 }
 
 // heads returns the first of each line that is not empty.

@@ -108,11 +108,12 @@ func (tx *Tx) writeProviders() error {
 	return insertAll(tx, intoProviders, changed, providerFields)
 }
 
-// InFlight counts the running attempts of a provider's queues, with this transaction's own changes.
-func (tx *Tx) InFlight(provider string) (total int, err error) {
+// InFlight counts the running attempts of a provider's queues, or of those that push, with this transaction's own changes.
+func (tx *Tx) InFlight(provider string, onlyPushes bool) (total int, err error) {
 	const leased = string(delivery.Leased)
-	err = tx.each(`SELECT name, (SELECT CAST(coalesce(sum(n), 0) AS bigint) FROM counts WHERE queue = name AND state = $2) FROM queues WHERE provider = $1`,
-		[]any{provider, leased}, func(scan scanner) error {
+	err = tx.each(`SELECT name, (SELECT CAST(coalesce(sum(n), 0) AS bigint) FROM counts WHERE queue = name AND state = $2) FROM queues
+		WHERE provider = $1 AND (pushes OR NOT $3)`,
+		[]any{provider, leased, onlyPushes}, func(scan scanner) error {
 			var queue string
 			var n int
 			scan(&queue, &n)

@@ -6,6 +6,7 @@ type Queue struct {
 	Settings []byte
 	Paused   bool
 	Managed  bool
+	Pushes   bool // saved, and not read back: the settings say so too
 	// Provider is read with its queue, so that a claim learns that it need not be paced without a statement of its own.
 	// Only its name is saved with the queue.
 	Provider Provider
@@ -40,7 +41,7 @@ func (v *View) Queues(among []string, p Page) (Listing[Queue], error) {
 func (v *View) AllQueues() ([]Queue, error) { return collect(v, selectQueues, nil, queueFields) }
 
 var (
-	intoQueues        = into("queues", "name, settings, paused, managed, provider").onConflict("name", replacing("settings, paused, managed, provider"))
+	intoQueues        = into("queues", "name, settings, paused, managed, pushes, provider").onConflict("name", replacing("settings, paused, managed, pushes, provider"))
 	intoSubscriptions = into("subscriptions", subscriptionColumns)
 )
 
@@ -49,7 +50,7 @@ func (tx *Tx) SaveQueue(q Queue, subscriptions []Subscription) error {
 	if err := tx.noteChange(q.Name); err != nil {
 		return err
 	}
-	if err := tx.insert(intoQueues, []any{q.Name, q.Settings, q.Paused, q.Managed, q.Provider.Name}); err != nil {
+	if err := tx.insert(intoQueues, []any{q.Name, q.Settings, q.Paused, q.Managed, q.Pushes, q.Provider.Name}); err != nil {
 		return err
 	}
 	return tx.subscribe(q.Name, subscriptions)

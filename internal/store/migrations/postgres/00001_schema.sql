@@ -10,6 +10,7 @@ CREATE TABLE queues (
     settings bytea NOT NULL,
     paused   boolean NOT NULL,
     managed  boolean NOT NULL,
+    pushes   boolean NOT NULL,
     provider text COLLATE "C" NOT NULL
 );
 CREATE INDEX queues_by_provider ON queues (provider, name);

@@ -9,6 +9,7 @@ CREATE TABLE queues (
     settings BLOB NOT NULL, -- JSON as queue/set takes it, defaults and secrets included
     paused   INTEGER NOT NULL,
     managed  INTEGER NOT NULL, -- declared by the config file
+    pushes   INTEGER NOT NULL,
     provider TEXT NOT NULL
 ) STRICT;
 CREATE INDEX queues_by_provider ON queues (provider, name);
