@@ -100,7 +100,13 @@ func (l *Learner) interval() time.Duration {
 
 // Window is the most attempts at once, or 0 for any number. It is what the rate needs at the usual
 // latency, so one number finds a limit on either, and a provider that slows down gets no pile-up.
-func (l *Learner) Window() int { return int(math.Ceil(l.Rate * l.Latency)) }
+func (l *Learner) Window() int {
+	needed := l.Rate * l.Latency
+	if l.Since.IsZero() {
+		needed *= 2 // a ramp has no limit to find, and a slow store must not drag it out
+	}
+	return int(math.Ceil(needed))
+}
 
 // patience is how long a full window holds the next lease, so that a call which hangs blocks nothing.
 func (l *Learner) patience() time.Duration { return seconds(4*l.Latency) + 100*time.Millisecond }
