@@ -9,8 +9,9 @@ import (
 // These were tuned against the providers of TestOrdinaryLimitsNeedNoTuning. Rates are per second, and times in seconds.
 const (
 	startRate = 7.0
-	startGain = 3.5 // per success, which doubles the rate every fifth of a second
-	staleGain = 0.5 // per success of the first wave: the more of it was accepted, the higher the limit
+	rampRate  = 25.0 // after an outage, for a provider that was not throttling
+	startGain = 3.5  // per success, which doubles the rate every fifth of a second
+	staleGain = 0.5  // per success of the first wave: the more of it was accepted, the higher the limit
 
 	deepestCut    = 0.47
 	shallowestCut = 0.85
@@ -141,6 +142,9 @@ func (l *Learner) calm(now time.Time) bool {
 // ramp starts slowly, to let waiting work back in after an outage.
 func (l *Learner) ramp(now time.Time) {
 	*l = Learner{Rate: startRate, Since: l.Since, HeldAt: now, Sent: 1, SentSince: now}
+	if l.Since.IsZero() {
+		l.Rate = rampRate
+	}
 }
 
 func (l *Learner) timed(success time.Duration) {

@@ -69,6 +69,9 @@ func (p *Pacer) Health() Health {
 	return Healthy
 }
 
+// Near is how far into a backlog a claim looks for untried deliveries. It reads that many rows each time.
+const Near = 200
+
 // UntriedFirst reports whether claims should prefer deliveries that have not failed, whose outcome says more of the provider.
 func (p *Pacer) UntriedFirst() bool { return p.Breaker.open() || p.Newest }
 

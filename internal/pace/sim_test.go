@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/limit"
 )
 
 // sim pushes a backlog through a Pacer to a provider, in virtual time. Commits take a while and
@@ -124,7 +123,7 @@ func (s *sim) takeDue(now time.Time) *delivery.Delivery {
 	if s.Newest {
 		i, step = due-1, -1
 	}
-	for j := i; s.UntriedFirst() && j >= 0 && j < due && (j-i)*step < limit.Batch; j += step {
+	for j := i; s.UntriedFirst() && j >= 0 && j < due && (j-i)*step < Near; j += step {
 		if s.waiting[j].Attempts == 0 {
 			i = j
 			break

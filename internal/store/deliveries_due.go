@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/pace"
 )
 
 // A statement reaches a partial index only by repeating its condition word for word.
@@ -47,23 +48,28 @@ type Want struct {
 	Leases   int
 	Bytes    int // of payloads
 	Yielding bool
-	// Untried prefers those that are, among the thousand that have been due longest, or with Newest shortest.
+	// Untried prefers those that are, among the pace.Near that have been due longest, or with Newest shortest.
 	Untried, Newest bool
 }
 
 // Due returns due deliveries of a queue, longest due first as a rule. It passes over those that another writer holds.
 func (tx *Tx) Due(queue string, want Want) ([]*Work, error) {
-	sql := selectDue
-	if want.Untried {
-		order := "due_at, id"
-		if want.Newest {
-			order = "due_at DESC, id DESC"
-		}
-		near := `SELECT id, due_at, budget_since FROM live ` + isDue + ` ORDER BY ` + order + ` LIMIT ` + strconv.Itoa(limit.Batch)
-		sql = selectWork + `WHERE d.id IN (SELECT id FROM (` + near + `) AS near ORDER BY budget_since IS NOT NULL, ` + order + ` LIMIT $3)` +
-			` AND state IN ('pending', 'retrying') AND due_at <= $2` // which is checked again once a row is locked
+	args := []any{queue, tx.Now, want.Leases, want.Yielding}
+	if !want.Untried {
+		return tx.work(want.Bytes, selectDue+tx.conn.locking(forUpdateFree), args...)
 	}
-	return tx.work(want.Bytes, sql+tx.conn.locking(forUpdateFree), queue, tx.Now, want.Leases, want.Yielding)
+	order := "due_at, id"
+	if want.Newest {
+		order = "due_at DESC, id DESC"
+	}
+	// Two statements, since as a join PostgreSQL may run the first again for each row.
+	near := `SELECT id, due_at, budget_since FROM live ` + isDue + ` ORDER BY ` + order + ` LIMIT ` + strconv.Itoa(pace.Near)
+	ids, err := collect(&tx.View, `SELECT id FROM (`+near+`) AS near ORDER BY budget_since IS NOT NULL, `+order+` LIMIT $3`, args, only[int64])
+	if err != nil {
+		return nil, err
+	}
+	stillDue := `WHERE d.id ` + tx.conn.oneOf("$1") + ` AND state IN ('pending', 'retrying') AND due_at <= $2`
+	return tx.work(want.Bytes, selectWork+stillDue+tx.conn.locking(forUpdateFree), ids, tx.Now)
 }
 
 // Ahead counts, up to most, the due deliveries that a claim would take before d, which is due.
