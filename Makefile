@@ -13,9 +13,9 @@ test:
 	go test -parallel 6 ./...
 	@go run ./internal/store/storetest/missing
 
-# The pacer starts no goroutine, and its simulations would take minutes.
+# The pacer starts no goroutine, and its simulations would take minutes. Through PgBouncer the same code runs as on PostgreSQL.
 race:
-	go test -race -parallel 4 $$(go list ./... | grep -v /internal/pace$$)
+	GORACE=atexit_sleep_ms=0 go test -race -parallel 4 -skip /pgbouncer $$(go list ./... | grep -v /internal/pace$$)
 
 lint:
 	$(GOLANGCI_LINT) run

@@ -39,6 +39,7 @@ type Delivery struct {
 	Error          string `json:"error,omitzero" doc:"Of the last failure."`
 	MaybeSent      bool   `json:"maybe_sent" doc:"Some attempt ended without a known outcome."`
 	DeadReason     string `json:"dead_reason,omitzero" doc:"permanent, attempts_spent, gave_up or outcome_unknown."`
+	EndReason      string `json:"end_reason,omitzero" doc:"If delivered: acked, duplicate or resolved. If obsolete: unwanted or superseded. If expired: published_late, never_attempted, paused, retrying or no_time_to_retry."`
 	SupersededBy   string `json:"superseded_by,omitzero" doc:"The event that made it obsolete, by debounce."`
 	Noted          State  `json:"noted,omitzero" doc:"paused or cancelled, if an operator asked for that during the running attempt. An ack overrides it."`
 	Corrected      bool   `json:"corrected,omitzero" doc:"It has a payload of its own."`
@@ -46,6 +47,7 @@ type Delivery struct {
 	FirstSeenAt    Time   `json:"first_seen_at" format:"date-time"`
 	FirstAttemptAt Time   `json:"first_attempt_at,omitzero" format:"date-time"`
 	NextAttemptAt  Time   `json:"next_attempt_at,omitzero" format:"date-time" doc:"While it is pending or retrying."`
+	Deadline       Time   `json:"deadline,omitzero" format:"date-time"`
 	FinishedAt     Time   `json:"finished_at,omitzero" format:"date-time"`
 }
 
@@ -53,13 +55,13 @@ type Delivery struct {
 type DeliveryRecord struct {
 	Delivery
 	History    []Attempt   `json:"history" doc:"The last 100 attempts, oldest first."`
-	Why        *Why        `json:"why,omitzero" doc:"While it is live or dead."`
+	Why        *Why        `json:"why,omitzero" doc:"While it is live, and if it is dead, obsolete or expired."`
 	LastChange *AuditEntry `json:"last_change,omitzero" doc:"The last thing that an operator did to it."`
 }
 
-// Why says what a delivery is waiting for.
+// Why says what a delivery is waiting for, or why it was not delivered.
 type Why struct {
-	Cause string `json:"cause" doc:"delayed, backing_off, paused, queue_paused, provider_down, provider_throttled, provider_limit, order, behind, due, running, auto_redrive, auto_redrives_spent or dead. More may be added."`
+	Cause string `json:"cause" doc:"delayed, backing_off, paused, queue_paused, provider_down, provider_throttled, provider_limit, order, behind, due, running, auto_redrive, auto_redrives_spent, dead, obsolete or expired. More may be added."`
 	Text  string `json:"text" doc:"The same for a person."`
 	Until Time   `json:"until,omitzero" format:"date-time" doc:"If time is what it waits for."`
 }
@@ -73,7 +75,32 @@ type Attempt struct {
 	Class      string  `json:"class,omitzero"`
 	Error      string  `json:"error,omitzero" doc:"For a push, with an excerpt of the reply if the token may reveal payloads."`
 	Reason     string  `json:"reason,omitzero" doc:"Given with the ack."`
+	MaybeSent  bool    `json:"maybe_sent,omitzero" doc:"It failed, and may have had its effect all the same."`
 	LateAck    bool    `json:"late_ack,omitzero" doc:"An ack arrived after the attempt had ended."`
+}
+
+// The topics on which the server tells of a delivery that has ended. The payload is an Ended.
+const (
+	TopicDead    = "reknock.delivery.dead"
+	TopicExpired = "reknock.delivery.expired"
+)
+
+// Ended says that a delivery has died or expired. Text fields are always there, and may be empty.
+type Ended struct {
+	Text       string `json:"text"`
+	DeliveryID string `json:"delivery_id"`
+	Queue      string `json:"queue"`
+	EventID    string `json:"event_id"`
+	Topic      string `json:"topic"`
+	Entity     string `json:"entity"`
+	Key        string `json:"key"`
+	State      State  `json:"state"`
+	Reason     string `json:"reason"` // its DeadReason or EndReason
+	Class      string `json:"class"`
+	Attempts   int    `json:"attempts"`
+	MaybeSent  bool   `json:"maybe_sent"`
+	Deadline   Time   `json:"deadline,omitzero"`
+	FinishedAt Time   `json:"finished_at"`
 }
 
 // DeliveryFilter narrows a list of deliveries. Its fields are joined by AND.

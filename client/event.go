@@ -14,6 +14,7 @@ type Event struct {
 	Entity        string          `json:"entity,omitzero" doc:"What the event is about, such as shipment:42, for finding it again."`
 	Delay         Duration        `json:"delay,omitzero" doc:"Holds the deliveries back, for up to 366d."`
 	RunAt         Time            `json:"run_at,omitzero" format:"date-time" doc:"Holds the deliveries back until then. Not with delay."`
+	Deadline      Time            `json:"deadline,omitzero" format:"date-time" doc:"No attempt starts from then on, and deliveries that still wait are expired. One that has passed is accepted."`
 	OrderKey      string          `json:"order_key,omitzero" minLength:"1" doc:"Within a queue, deliveries with one key run one at a time, in publish order."`
 	Debounce      *Debounce       `json:"debounce,omitzero" doc:"Waits for newer events with the same key, and sends only the last. Not with delay or run_at."`
 	AllowUnrouted bool            `json:"allow_unrouted,omitzero" doc:"Accept the event even if no queue subscribes to its topic."`

@@ -51,6 +51,7 @@ type Lease struct {
 	Attempt    int             `json:"attempt" doc:"Numbers the delivery's leases from 1, and never restarts."`
 	Payload    json.RawMessage `json:"payload,omitzero" required:"true" doc:"The bytes that were published."`
 	Entity     string          `json:"entity,omitzero"`
+	Deadline   Time            `json:"deadline,omitzero" format:"date-time" doc:"After it the work is worthless. This attempt may still finish."`
 	LeaseUntil Time            `json:"lease_until" format:"date-time"`
 	MaybeSent  bool            `json:"maybe_sent" doc:"An earlier attempt ended without a known outcome, so the effect may have happened."`
 }

@@ -38,6 +38,7 @@ func TestScripts(t *testing.T) {
 				Setup: func(env *testscript.Env) error {
 					env.Setenv("HOME", env.WorkDir)
 					env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, "config"))
+					env.Setenv("GORACE", promptExit)
 					env.Setenv("DB", kind.New(t))
 					env.Values[scriptKey{}] = &script{env: env}
 					return nil

@@ -104,9 +104,12 @@ func (n *node) start() {
 	n.process = server
 }
 
+// promptExit spares each process the second that the race detector would wait as it ends.
+const promptExit = "atexit_sleep_ms=0"
+
 func command(args ...string) *exec.Cmd {
 	cmd := exec.Command("reknock", args...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "REKNOCK_TOKEN=" + servertest.Token}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "REKNOCK_TOKEN=" + servertest.Token, "GORACE=" + promptExit}
 	return cmd
 }
 

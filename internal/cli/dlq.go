@@ -119,8 +119,8 @@ func dlqListCommand() *cobra.Command {
 func selectorFlags(flags *pflag.FlagSet, s *client.Selector) {
 	flags.StringSliceVar(&s.DeliveryIDs, "delivery", nil, "only the delivery with this `id`; repeatable")
 	aboutFlags(flags, &s.EventID, &s.Entity, &s.Class)
-	flags.Var(pastFlag(&s.DeadAfter), "dead-after", "only those that died after this RFC 3339 time, or this long ago")
-	flags.Var(pastFlag(&s.DeadBefore), "dead-before", "only those that died before this RFC 3339 time, or this long ago")
+	flags.Var(relativeFlag(&s.DeadAfter, ago), "dead-after", "only those that died after this RFC 3339 time, or this long ago")
+	flags.Var(relativeFlag(&s.DeadBefore, ago), "dead-before", "only those that died before this RFC 3339 time, or this long ago")
 	flags.BoolFunc("maybe-sent", "only those that may have been sent; with =false, only the others", func(text string) error {
 		value, err := strconv.ParseBool(text)
 		s.MaybeSent = &value

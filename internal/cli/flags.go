@@ -62,11 +62,14 @@ func rateFlag(r *client.Rate) pflag.Value {
 	return parsed{"rate", func(text string) error { return r.UnmarshalText([]byte(text)) }}
 }
 
-// pastFlag is timeFlag, which also takes a duration for that long ago.
-func pastFlag(t *client.Time) pflag.Value {
+// Which way a duration leads from now.
+const ago, fromNow = -1, 1
+
+// relativeFlag is timeFlag, which also takes a duration.
+func relativeFlag(t *client.Time, direction time.Duration) pflag.Value {
 	return parsed{"time", func(text string) error {
-		if ago, err := client.ParseDuration(text); err == nil {
-			*t = client.Time(time.Now().Add(-ago.Std()))
+		if d, err := client.ParseDuration(text); err == nil {
+			*t = client.Time(time.Now().Add(direction * d.Std()))
 		} else if err := t.UnmarshalText([]byte(text)); err != nil {
 			return fmt.Errorf("%w, or a duration such as 2h", err)
 		}

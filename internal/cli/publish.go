@@ -65,6 +65,7 @@ func eventFlags(cmd *cobra.Command, event *client.Event, debounce *client.Deboun
 	flags.StringVar(&event.Entity, "entity", "", "what the event is about, such as shipment:42")
 	flags.Var(durationFlag(&event.Delay), "delay", "hold the deliveries back this long")
 	flags.Var(timeFlag(&event.RunAt), "run-at", "hold the deliveries back until this RFC 3339 time")
+	flags.Var(relativeFlag(&event.Deadline, fromNow), "deadline", "expire what still waits at this RFC 3339 time, or this long from now")
 	flags.StringVar(&event.OrderKey, "order-key", "", "run one at a time and in publish order with others that have this `key`")
 	flags.StringVar(&debounce.Key, "debounce-key", "", "let a newer event with this `key` take its place while it waits")
 	flags.Var(durationFlag(&debounce.Wait), "debounce-wait", "how long it waits for a newer one")

@@ -123,6 +123,7 @@ func withDefaults(e, defaults client.Event) client.Event {
 		e.Delay, e.RunAt, e.Debounce = defaults.Delay, defaults.RunAt, defaults.Debounce
 	}
 	e.OrderKey = cmp.Or(e.OrderKey, defaults.OrderKey)
+	e.Deadline = cmp.Or(e.Deadline, defaults.Deadline)
 	e.Entity = cmp.Or(e.Entity, defaults.Entity)
 	e.AllowUnrouted = e.AllowUnrouted || defaults.AllowUnrouted
 	return e

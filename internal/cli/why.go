@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -118,6 +119,9 @@ func explanation(d client.DeliveryRecord) (lines []string) {
 	} else if why != nil {
 		lines = append(lines, fmt.Sprintf("It is %s until %s (%s).", why.Text, why.Until, when(why.Until)))
 	}
+	if !d.Deadline.IsZero() && d.Why != nil {
+		lines = append(lines, fmt.Sprintf("Deadline: %s (%s).", d.Deadline, when(d.Deadline)))
+	}
 	if e := d.LastChange; e != nil {
 		lines = append(lines, lastChange(e))
 	}
@@ -130,13 +134,15 @@ func nextSteps(d client.DeliveryRecord) []string {
 	case d.Erased:
 		return []string{"Its payload has been erased."}
 	case d.SupersededBy != "":
-		return []string{"Event " + d.SupersededBy + " took its place, having the same debounce key."}
+		return []string{"Event " + d.SupersededBy + " took its place."}
 	case d.Why != nil && d.Why.Cause == "provider_down":
 		return []string{"'reknock provider list' says more, and 'reknock provider probe' tries at once."}
 	case d.State == client.StatePaused:
 		return []string{"To let it go: " + command("resume")}
 	case d.Why != nil && d.Why.Cause == "queue_paused":
 		return []string{"To let it go: reknock queue resume --reason '...' " + argument(d.Queue)}
+	case d.State == client.StateExpired, d.State == client.StateDead && !d.Deadline.IsZero() && time.Since(d.Deadline.Std()) >= 0:
+		return []string{"To send it all the same: " + command("replay") + " --force"}
 	case d.State == client.StateDead && d.MaybeSent:
 		return []string{
 			"It may have been sent, so ask the provider about " + d.Key + ".",
@@ -158,8 +164,8 @@ func lastChange(e *client.AuditEntry) string {
 
 func stateOf(d client.Delivery) string {
 	state := string(d.State)
-	if d.DeadReason != "" {
-		state += " (" + d.DeadReason + ")"
+	if reason := cmp.Or(d.DeadReason, d.EndReason); reason != "" && reason != "acked" {
+		state += " (" + reason + ")"
 	}
 	if d.MaybeSent && d.State != client.StateDelivered {
 		state += ", maybe sent"

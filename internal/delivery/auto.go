@@ -28,8 +28,8 @@ func (d *Delivery) AutoRedrivesSpent(p Policy) bool {
 
 // suitsAuto rules out what no retry can help, and what is held for a person to ask the provider about.
 func (d *Delivery) suitsAuto(p Policy) bool {
-	held := d.DeadReason == DeadOutcomeUnknown || d.MaybeSent && p.HoldUnknown
-	return d.State == Dead && d.DeadReason != DeadPermanent && !held && slices.Contains(p.Auto.Classes, d.Class)
+	held := d.Reason == DeadOutcomeUnknown || d.MaybeSent && p.HoldUnknown
+	return d.State == Dead && d.Reason != DeadPermanent && !held && slices.Contains(p.Auto.Classes, d.Class)
 }
 
 // AutoRedrive is Redrive on the server's own account.

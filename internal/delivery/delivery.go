@@ -46,15 +46,28 @@ func (s State) Waiting() bool { return s == Pending || s == Retrying }
 // Live reports whether the delivery has yet to end.
 func (s State) Live() bool { return s.Waiting() || s == Leased || s == Paused }
 
-// DeadReason says which rule sent a delivery to the DLQ.
-type DeadReason string
+// Reason says how a delivery came to its end. What an operator cancelled or dismissed has none: the audit trail has theirs.
+type Reason string
 
-// The reasons.
+// The reasons, by state.
 const (
-	DeadPermanent      DeadReason = "permanent"
-	DeadAttemptsSpent  DeadReason = "attempts_spent"
-	DeadGaveUp         DeadReason = "gave_up"
-	DeadOutcomeUnknown DeadReason = "outcome_unknown"
+	DeadPermanent      Reason = "permanent"
+	DeadAttemptsSpent  Reason = "attempts_spent"
+	DeadGaveUp         Reason = "gave_up"
+	DeadOutcomeUnknown Reason = "outcome_unknown"
+
+	DeliveredAcked     Reason = "acked"
+	DeliveredDuplicate Reason = "duplicate"
+	DeliveredResolved  Reason = "resolved"
+
+	ObsoleteUnwanted   Reason = "unwanted"
+	ObsoleteSuperseded Reason = "superseded"
+
+	ExpiredPublishedLate  Reason = "published_late"
+	ExpiredNeverAttempted Reason = "never_attempted"
+	ExpiredPaused         Reason = "paused"
+	ExpiredRetrying       Reason = "retrying"
+	ExpiredNoTimeToRetry  Reason = "no_time_to_retry"
 )
 
 // Delivery is one event for one queue. A zero time means "none".
@@ -71,10 +84,10 @@ type Delivery struct {
 	Budget       Budget
 	History      []Attempt
 
-	Class      string // of the last failure
-	Error      string
-	MaybeSent  bool // some attempt ended without a known outcome
-	DeadReason DeadReason
+	Class     string // of the last failure
+	Error     string
+	MaybeSent bool // some attempt ended without a known outcome
+	Reason    Reason
 
 	// Noted is the state that an operator asked for while an attempt was running.
 	Noted State
@@ -111,17 +124,9 @@ type Budget struct {
 func (d *Delivery) Start(due, now time.Time) {
 	d.FirstSeenAt = now
 	d.wait(latest(due, now))
-	d.Expire(now)
-}
-
-// Expire ends a waiting or paused delivery whose deadline has passed, and
-// reports whether it did. A running attempt may finish, and the dead stay dead.
-func (d *Delivery) Expire(now time.Time) bool {
-	if !d.pastDeadline(now) || !d.State.Waiting() && d.State != Paused {
-		return false
+	if d.pastDeadline(now) {
+		d.finish(Expired, ExpiredPublishedLate, now)
 	}
-	d.finish(Expired, now)
-	return true
 }
 
 // NextAttemptAt is when a waiting delivery is due, and zero for any other.
@@ -130,10 +135,6 @@ func (d *Delivery) NextAttemptAt() time.Time {
 		return time.Time{}
 	}
 	return d.DueAt
-}
-
-func (d *Delivery) pastDeadline(t time.Time) bool {
-	return !d.Deadline.IsZero() && !t.Before(d.Deadline)
 }
 
 func (d *Delivery) wait(due time.Time) {
@@ -150,20 +151,15 @@ func (d *Delivery) pause(due time.Time) {
 	d.DueAt = due
 }
 
-func (d *Delivery) finish(state State, now time.Time) {
+func (d *Delivery) finish(state State, reason Reason, now time.Time) {
 	d.enter(state)
-	d.FinishedAt = now
-}
-
-func (d *Delivery) die(reason DeadReason, now time.Time) {
-	d.finish(Dead, now)
-	d.DeadReason = reason
+	d.Reason, d.FinishedAt = reason, now
 }
 
 // enter is the only place that sets State. It clears what belonged to the old one.
 func (d *Delivery) enter(state State) {
 	d.State = state
-	d.Noted, d.DeadReason = "", ""
+	d.Noted, d.Reason = "", ""
 	d.Yields, d.Blocked, d.HoldsKey = d.Yields && state.Live(), d.Blocked && state.Live(), false
 	if state != Pending && state != Paused {
 		d.DebounceKey, d.SeriesFrom = "", time.Time{}

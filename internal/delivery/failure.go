@@ -23,23 +23,23 @@ func (d *Delivery) fail(f Failure, p Policy, now time.Time, jitter float64) {
 	a := d.LastAttempt()
 	a.Outcome, a.Class, a.Error, a.Reply, a.FinishedAt = Outcome(kind), f.Class, f.Error, f.Reply, now
 	d.Class, d.Error = f.Class, f.Error
-	d.MaybeSent = d.MaybeSent || f.MaybeSent
+	a.MaybeSent, d.MaybeSent = f.MaybeSent, d.MaybeSent || f.MaybeSent
 
 	// A spared failure does not lengthen the wait either: the provider's probes have their own.
 	spared, failures := kind == Unavailable && p.ProviderDown, max(d.Budget.Spent, 1)
 	if !spared {
 		failures = d.Budget.charge(kind)
 	}
-	backoff := retry.Backoff(failures, jitter)
-	wait := max(d.fitDeadline(backoff, retry, now), f.RetryAfter)
+	spent := kind != Throttled && !spared
+	wait := max(d.fitDeadline(retry.Backoff(failures, jitter), retry, spent, now), f.RetryAfter)
 
-	var fatal DeadReason
+	var fatal Reason
 	switch {
 	case kind == Permanent:
 		fatal = DeadPermanent
 	case f.MaybeSent && p.HoldUnknown:
 		fatal = DeadOutcomeUnknown
-	case kind != Throttled && !spared && d.Budget.Spent >= retry.MaxAttempts:
+	case spent && d.Budget.Spent >= retry.MaxAttempts:
 		fatal = DeadAttemptsSpent
 	}
 	d.afterAttempt(fatal, now.Add(wait), p, now)
@@ -57,31 +57,20 @@ func (b *Budget) charge(kind Kind) int {
 	return b.Spent
 }
 
-// fitDeadline shrinks a wait so that the remaining attempts all start before the
-// deadline, with one more share of the time left over as a margin.
-func (d *Delivery) fitDeadline(wait time.Duration, retry Retry, now time.Time) time.Duration {
-	if d.Deadline.IsZero() {
-		return wait
-	}
-	shares := max(retry.MaxAttempts-d.Budget.Spent, 1) + 1
-	share := d.Deadline.Sub(now) / time.Duration(shares)
-	return max(min(wait, share.Truncate(time.Millisecond)), time.Millisecond)
-}
-
 // afterAttempt decides where a delivery goes when an attempt ends without an ack.
 // fatal is set if the failure itself rules out another attempt.
-func (d *Delivery) afterAttempt(fatal DeadReason, next time.Time, p Policy, now time.Time) {
+func (d *Delivery) afterAttempt(fatal Reason, next time.Time, p Policy, now time.Time) {
 	switch {
 	case d.Noted == Cancelled:
-		d.finish(Cancelled, now)
+		d.finish(Cancelled, "", now)
 	case d.Noted == Paused:
 		d.pause(next)
 	case fatal != "":
-		d.die(fatal, now)
+		d.finish(Dead, fatal, now)
 	case d.pastDeadline(next):
-		d.finish(Expired, now)
+		d.finish(Expired, ExpiredNoTimeToRetry, now)
 	case next.After(d.Budget.Since.Add(p.GiveUpAfter)):
-		d.die(DeadGaveUp, now)
+		d.finish(Dead, DeadGaveUp, now)
 	default:
 		d.wait(next)
 	}

@@ -28,6 +28,9 @@ func (o Outcome) Acked() bool {
 
 func (o Outcome) nacked() bool { return Kind(o).Valid() }
 
+// Failed reports whether the attempt was nacked, or lost its lease.
+func (o Outcome) Failed() bool { return o.nacked() || o == OutcomeLeaseExpired }
+
 // Attempt is one try at a delivery, under one lease.
 type Attempt struct {
 	Number     int
@@ -39,6 +42,7 @@ type Attempt struct {
 	Error      string
 	Reply      string
 	Reason     string // given with an ack
+	MaybeSent  bool   // it failed, and may have had its effect all the same
 	LateAck    bool   // an ack arrived after the attempt had ended
 }
 

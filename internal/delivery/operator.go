@@ -44,7 +44,7 @@ func (d *Delivery) Cancel(now time.Time) (changed bool, err error) {
 	case !d.State.Live():
 		return false, ErrWrongState
 	}
-	d.decide(Cancelled, now)
+	d.decide(Cancelled, "", now)
 	return true, nil
 }
 
@@ -54,18 +54,18 @@ func (d *Delivery) Abandon(now time.Time) (changed bool, err error) {
 	if d.State != Dead {
 		return d.Cancel(now)
 	}
-	d.decide(Cancelled, now)
+	d.decide(Cancelled, "", now)
 	return true, nil
 }
 
 // Dismiss records that a dead delivery is not worth another try.
 func (d *Delivery) Dismiss(now time.Time) (changed bool, err error) {
-	return d.closeDead(Dismissed, now)
+	return d.closeDead(Dismissed, "", now)
 }
 
 // Resolve records that a dead delivery did arrive, as its provider confirms.
 func (d *Delivery) Resolve(now time.Time) (changed bool, err error) {
-	return d.closeDead(Delivered, now)
+	return d.closeDead(Delivered, DeliveredResolved, now)
 }
 
 // CanRedrive returns the error that Redrive would.
@@ -122,20 +122,20 @@ func (d *Delivery) revive(now time.Time, yields bool) {
 	d.DueAt, d.Yields = now, yields
 }
 
-func (d *Delivery) closeDead(state State, now time.Time) (changed bool, err error) {
+func (d *Delivery) closeDead(state State, reason Reason, now time.Time) (changed bool, err error) {
 	if d.State == state {
 		return false, nil
 	}
 	if d.State != Dead {
 		return false, ErrWrongState
 	}
-	d.decide(state, now)
+	d.decide(state, reason, now)
 	return true, nil
 }
 
-func (d *Delivery) decide(state State, now time.Time) {
+func (d *Delivery) decide(state State, reason Reason, now time.Time) {
 	d.Fenced = true
-	d.finish(state, now)
+	d.finish(state, reason, now)
 }
 
 // note keeps a request for the end of the running attempt. A cancel outranks a pause.

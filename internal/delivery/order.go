@@ -35,7 +35,7 @@ func (d *Delivery) Debounce(b Debounce, earlier []*Delivery, now time.Time) {
 	d.DebounceKey, d.SeriesFrom = b.Key, now
 	for _, e := range earlier {
 		d.SeriesFrom = earliest(d.SeriesFrom, e.SeriesFrom)
-		e.finish(Obsolete, now)
+		e.finish(Obsolete, ObsoleteSuperseded, now)
 		e.SupersededBy = d.EventID
 	}
 	if d.DueAt = now.Add(b.Wait); b.MaxWait > 0 {

@@ -88,16 +88,16 @@ func TestAnyTimelineKeepsThePromises(t *testing.T) {
 
 func checkShape(t *rapid.T, d *Delivery) {
 	for rule, holds := range map[string]bool{
-		"only waiting or paused work is due": d.DueAt.IsZero() != (d.State.Waiting() || d.State == Paused),
-		"only leased work has a lease":       d.LeaseUntil.IsZero() != (d.State == Leased),
-		"only finished work has an end":      d.FinishedAt.IsZero() == d.State.Live(),
-		"only dead work has a dead reason":   (d.DeadReason != "") == (d.State == Dead),
-		"only leased work has a note":        d.Noted == "" || d.State == Leased,
-		"erased work is never due again":     !d.Erased || !d.State.Live() && d.State != Dead || d.Noted == Cancelled,
-		"erased work has no error text":      !d.Erased || d.Error == "",
-		"only live, redriven work yields":    !d.Yields || d.State.Live() && d.Redrives+d.AutoRedrives > 0,
-		"pending work was never attempted":   d.State != Pending || d.Attempts == 0,
-		"every attempt is in the history":    len(d.History) == min(d.Attempts, limit.History),
+		"only waiting or paused work is due":        d.DueAt.IsZero() != (d.State.Waiting() || d.State == Paused),
+		"only leased work has a lease":              d.LeaseUntil.IsZero() != (d.State == Leased),
+		"only finished work has an end":             d.FinishedAt.IsZero() == d.State.Live(),
+		"each end but an operator's has its reason": (d.Reason == "") == (d.State.Live() || d.State == Cancelled || d.State == Dismissed),
+		"only leased work has a note":               d.Noted == "" || d.State == Leased,
+		"erased work is never due again":            !d.Erased || !d.State.Live() && d.State != Dead || d.Noted == Cancelled,
+		"erased work has no error text":             !d.Erased || d.Error == "",
+		"only live, redriven work yields":           !d.Yields || d.State.Live() && d.Redrives+d.AutoRedrives > 0,
+		"pending work was never attempted":          d.State != Pending || d.Attempts == 0,
+		"every attempt is in the history":           len(d.History) == min(d.Attempts, limit.History),
 	} {
 		if !holds {
 			t.Fatalf("broken: %s: %+v", rule, d)
@@ -114,7 +114,7 @@ func checkStep(t *rapid.T, step string, before *Delivery, l *life) {
 		"attempts never restart":     l.Attempts >= before.Attempts,
 		"maybe_sent is never undone": l.MaybeSent || !before.MaybeSent,
 		"automatic redrives are narrow": l.AutoRedrives == before.AutoRedrives || l.AutoRedrives <= l.policy.Auto.Max &&
-			l.Redrives == before.Redrives && (before.DeadReason == DeadAttemptsSpent || before.DeadReason == DeadGaveUp),
+			l.Redrives == before.Redrives && (before.Reason == DeadAttemptsSpent || before.Reason == DeadGaveUp),
 		"the key stays":        l.Key() == before.Key() || step == "rekey" && !l.MaybeSent && l.Had(before.Key()),
 		"attempts are bounded": !retried || !charged || l.Budget.Spent < l.policy.MaxAttempts,
 		"retries are bounded":  !retried || l.DueAt.Sub(l.Budget.Since) <= l.policy.GiveUpAfter,

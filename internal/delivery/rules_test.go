@@ -17,7 +17,7 @@ func TestWhyDeliveriesDie(t *testing.T) {
 	for _, c := range []struct {
 		policy   Policy
 		timeline string
-		want     DeadReason
+		want     Reason
 	}{
 		{policy, "claim permanent", DeadPermanent},
 		{policy, "claim nack claim unavailable claim nack", DeadAttemptsSpent},
@@ -32,7 +32,7 @@ func TestWhyDeliveriesDie(t *testing.T) {
 		{brief, "claim throttled claim throttled", DeadGaveUp},
 		{brief, "claim throttled claim throttled redrive claim throttled", ""},
 	} {
-		if got := born(c.policy).must(t, c.timeline).DeadReason; got != c.want {
+		if got := born(c.policy).must(t, c.timeline).Reason; got != c.want {
 			t.Errorf("%s: dead for %q, want %q", c.timeline, got, c.want)
 		}
 	}
@@ -43,7 +43,7 @@ func TestGiveUpAfterSparesWorkThatOnlyWaits(t *testing.T) {
 	l.now = l.now.Add(48 * time.Hour)
 	l.must(t, "claim nack")
 	l.now = l.now.Add(48 * time.Hour)
-	if l.must(t, "claim release"); l.DeadReason != DeadGaveUp {
+	if l.must(t, "claim release"); l.Reason != DeadGaveUp {
 		t.Errorf("a release long after the first attempt left it %s", l.State)
 	}
 }
@@ -69,7 +69,7 @@ func TestOverridesByClass(t *testing.T) {
 	}
 	for _, c := range []struct {
 		failure Failure
-		dead    DeadReason
+		dead    Reason
 		wait    time.Duration
 	}{
 		{Failure{Kind: Unavailable, Class: "http_404"}, DeadPermanent, 0},
@@ -80,11 +80,11 @@ func TestOverridesByClass(t *testing.T) {
 		{Failure{Kind: Transient, Class: "other"}, "", 2 * time.Second},
 	} {
 		l := born(p).must(t, "claim")
-		if err := l.nack(c.failure); err != nil || l.DeadReason != c.dead || c.dead == "" && l.DueAt.Sub(t0) != c.wait {
-			t.Errorf("%s: %s %q, due %s (%v)", c.failure.Class, l.State, l.DeadReason, l.DueAt, err)
+		if err := l.nack(c.failure); err != nil || l.Reason != c.dead || c.dead == "" && l.DueAt.Sub(t0) != c.wait {
+			t.Errorf("%s: %s %q, due %s (%v)", c.failure.Class, l.State, l.Reason, l.DueAt, err)
 		}
 	}
-	if l := born(p).must(t, "claim lose"); l.DeadReason != DeadPermanent || l.History[0].Outcome != OutcomeLeaseExpired {
+	if l := born(p).must(t, "claim lose"); l.Reason != DeadPermanent || l.History[0].Outcome != OutcomeLeaseExpired {
 		t.Errorf("a lost lease: %s, %+v", l.State, l.History)
 	}
 }

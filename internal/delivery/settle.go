@@ -23,10 +23,13 @@ func (d *Delivery) Ack(r Receipt, outcome Outcome, reason string, now time.Time)
 	}
 	a.LateAck = d.State != Leased
 	a.Outcome, a.Reason, a.FinishedAt = outcome, reason, now
-	if outcome == OutcomeObsolete {
-		d.finish(Obsolete, now)
-	} else {
-		d.finish(Delivered, now)
+	switch outcome {
+	case OutcomeObsolete:
+		d.finish(Obsolete, ObsoleteUnwanted, now)
+	case OutcomeDuplicate:
+		d.finish(Delivered, DeliveredDuplicate, now)
+	default:
+		d.finish(Delivered, DeliveredAcked, now)
 	}
 	return true, nil
 }

@@ -180,6 +180,7 @@ func leaseOf(w *store.Work) client.Lease {
 		Attempt:    w.Attempts,
 		Payload:    w.Payload,
 		Entity:     w.Entity,
+		Deadline:   client.Time(w.Deadline),
 		LeaseUntil: client.Time(w.LeaseUntil),
 		MaybeSent:  w.MaybeSent,
 	}

@@ -1,5 +1,5 @@
 // Package dispatch is the use case of working: it grants leases, settles them, ends
-// those that run out, and wakes whoever is waiting for work. Remote workers and the
+// those that run out, expires what is late, and wakes whoever is waiting for work. Remote workers and the
 // server's own pushes both come through here.
 package dispatch
 
@@ -15,7 +15,7 @@ import (
 	"github.com/reknock/reknock/internal/wake"
 )
 
-// Dispatcher hands out work. Leases run out only while Run is running.
+// Dispatcher hands out work. Leases run out and deliveries expire only while Run is running.
 type Dispatcher struct {
 	store  *store.Store
 	log    *slog.Logger
@@ -88,8 +88,8 @@ func (d *Dispatcher) hear(news store.News) {
 		d.graceOwed.Store(true)
 		d.sweepBell.Ring()
 	}
-	if news.LeaseEnds != nil {
-		d.sweepAlarm.Set(*news.LeaseEnds)
+	if news.Sweep != nil {
+		d.sweepAlarm.Set(*news.Sweep)
 	}
 }
 

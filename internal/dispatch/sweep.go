@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/internal/catalog"
@@ -35,7 +36,7 @@ func (d *Dispatcher) GrantGrace(ctx context.Context) error {
 	return err
 }
 
-// Run ends leases as they run out, until ctx ends. It sleeps until the next one does.
+// Run ends leases as they run out and deliveries as their deadlines pass, until ctx ends. It sleeps in between.
 func (d *Dispatcher) Run(ctx context.Context) {
 	defer d.sweepAlarm.Stop()
 	wake.Loop(ctx, d.sweepBell, d.log, func(ctx context.Context) error {
@@ -51,43 +52,60 @@ func (d *Dispatcher) Run(ctx context.Context) {
 }
 
 type swept struct {
-	lost    []*store.Delivery
-	nextEnd *time.Duration
+	lost, expired []*store.Delivery
+	next          *time.Duration
 }
 
 func (d *Dispatcher) sweep(ctx context.Context) error {
-	s, err := store.Write(ctx, d.store, loseLeases)
+	s, err := store.Write(ctx, d.store, func(tx *store.Tx) (s swept, err error) {
+		if s.lost, err = loseLeases(tx); err != nil {
+			return s, err
+		}
+		if s.expired, err = expire(tx); err != nil {
+			return s, err
+		}
+		s.next, err = tx.NextSweep()
+		return s, err
+	})
 	if err != nil {
 		return err
 	}
 	for _, w := range s.lost {
 		d.logEnd(ctx, &w.Delivery)
 	}
-	if s.nextEnd != nil {
-		d.sweepAlarm.Set(*s.nextEnd)
+	for _, w := range s.expired {
+		d.log.WarnContext(ctx, "delivery expired", "event_id", w.EventID, "delivery_id", w.ID.String(), "queue", w.Queue, "reason", w.Reason)
+	}
+	if next := unlessHeld(s.next, len(s.lost)+len(s.expired)); next != nil {
+		d.sweepAlarm.Set(*next)
 	}
 	return nil
 }
 
-func loseLeases(tx *store.Tx) (s swept, err error) {
-	if s.lost, err = tx.LeasesEndedBy(tx.Now, limit.Batch); err != nil {
-		return s, err
+func loseLeases(tx *store.Tx) ([]*store.Delivery, error) {
+	lost, err := tx.LeasesEndedBy(tx.Now, limit.Batch)
+	if err != nil {
+		return nil, err
 	}
 	queues, observer := catalog.In(&tx.View), newObserver(tx)
-	for _, w := range s.lost {
+	for _, w := range lost {
 		q, err := queues.QueueOrDefault(w.Queue)
 		if err != nil {
-			return s, err
+			return nil, err
 		}
 		lose := func(policy delivery.Policy) error { return w.LoseLease(policy, tx.Now, rand.Float64()) }
 		if err := observer.around(q, &w.Delivery, 0, lose); err != nil {
-			return s, err
+			return nil, err
 		}
 	}
-	if err := cmp.Or(observer.save(), tx.Save(s.lost...)); err != nil {
-		return s, err
+	return lost, cmp.Or(observer.save(), tx.Save(lost...))
+}
+
+func expire(tx *store.Tx) ([]*store.Delivery, error) {
+	late, err := tx.PastDeadline(limit.Batch)
+	if err != nil {
+		return nil, err
 	}
-	s.nextEnd, err = tx.NextLeaseEnd()
-	s.nextEnd = unlessHeld(s.nextEnd, len(s.lost))
-	return s, err
+	late = slices.DeleteFunc(late, func(w *store.Delivery) bool { return !w.Expire(tx.Now) })
+	return late, tx.Save(late...)
 }

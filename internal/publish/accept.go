@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
@@ -149,8 +150,12 @@ func (in *intake) fanOut(d *draft) (*store.NewEvent, error) {
 	}
 	for i, queue := range queues {
 		e.FanOut = append(e.FanOut, store.Branch{Queue: queue})
-		e.Deliveries[i] = delivery.Delivery{Queue: queue, EventID: d.ID, Entity: d.Entity, Order: delivery.Order{OrderKey: d.OrderKey}}
-		if e.Deliveries[i].Start(due, now); d.Debounce != nil {
+		e.Deliveries[i] = delivery.Delivery{
+			Queue: queue, EventID: d.ID, Entity: d.Entity, Order: delivery.Order{OrderKey: d.OrderKey},
+			Deadline: d.Deadline.Std().Truncate(time.Millisecond),
+		}
+		// One that came too late takes nobody's place.
+		if e.Deliveries[i].Start(due, now); d.Debounce != nil && e.Deliveries[i].State.Live() {
 			in.debouncing.add(&e.Deliveries[i], d.Debounce, now)
 		}
 	}

@@ -33,11 +33,14 @@ func newDraft(who auth.Caller, e client.Event) draft {
 		checkDebounce(e),
 	)}
 	if d.ID == "" {
-		d.ID, d.generatedID = uuid.Must(uuid.NewV7()).String(), true
+		d.ID, d.generatedID = NewID(), true
 	}
 	d.Queues = slices.Compact(slices.Sorted(slices.Values(e.Queues)))
 	return d
 }
+
+// NewID returns a fresh, time-ordered event id.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 
 func checkRoute(e client.Event) error {
 	if e.Topic == "" && len(e.Queues) == 0 {

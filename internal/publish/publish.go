@@ -59,17 +59,27 @@ func (p *Publisher) PublishBatch(ctx context.Context, who auth.Caller, events []
 }
 
 func (p *Publisher) report(ctx context.Context, v verdict) client.PublishResult {
-	if v.refusal != nil {
-		return client.PublishResult{Error: refuse.As(v.refusal)}
+	result := v.result()
+	if result.Error != nil {
+		return result
 	}
-	published := &client.Published{ID: v.event.ID, Duplicate: v.duplicate}
-	ids := make([]string, len(v.event.FanOut))
-	for i, branch := range v.event.FanOut {
-		ids[i] = branch.ID.String()
-		published.Deliveries = append(published.Deliveries, client.DeliveryRef{ID: ids[i], Queue: branch.Queue})
+	ids := make([]string, len(result.Deliveries))
+	for i, d := range result.Deliveries {
+		ids[i] = d.ID
 	}
 	p.log.LogAttrs(ctx, slog.LevelInfo, "published",
 		slog.String("event_id", v.event.ID), slog.String("topic", v.event.Topic),
 		slog.String("delivery_id", strings.Join(ids, ",")), slog.Bool("duplicate", v.duplicate))
+	return result
+}
+
+func (v verdict) result() client.PublishResult {
+	if v.refusal != nil {
+		return client.PublishResult{Error: refuse.As(v.refusal)}
+	}
+	published := &client.Published{ID: v.event.ID, Duplicate: v.duplicate}
+	for _, branch := range v.event.FanOut {
+		published.Deliveries = append(published.Deliveries, client.DeliveryRef{ID: branch.ID.String(), Queue: branch.Queue})
+	}
 	return client.PublishResult{Published: published}
 }

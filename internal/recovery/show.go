@@ -20,7 +20,7 @@ func showList[Row, Item any](found store.Listing[Row], show func(*Row) Item) cli
 func showSummary(s *store.Summary) client.Delivery { return showDelivery(&s.Delivery) }
 
 func showDelivery(d *delivery.Delivery) client.Delivery {
-	return client.Delivery{
+	shown := client.Delivery{
 		ID:             d.ID.String(),
 		EventID:        d.EventID,
 		Queue:          d.Queue,
@@ -35,15 +35,21 @@ func showDelivery(d *delivery.Delivery) client.Delivery {
 		Class:          d.Class,
 		Error:          d.Error,
 		MaybeSent:      d.MaybeSent,
-		DeadReason:     string(d.DeadReason),
 		Noted:          client.State(d.Noted),
 		Corrected:      d.Corrected,
 		Erased:         d.Erased,
 		FirstSeenAt:    client.Time(d.FirstSeenAt),
 		FirstAttemptAt: client.Time(d.FirstAttemptAt),
 		NextAttemptAt:  client.Time(d.NextAttemptAt()),
+		Deadline:       client.Time(d.Deadline),
 		FinishedAt:     client.Time(d.FinishedAt),
 	}
+	if d.State == delivery.Dead {
+		shown.DeadReason = string(d.Reason)
+	} else {
+		shown.EndReason = string(d.Reason)
+	}
+	return shown
 }
 
 func showRecord(d *delivery.Delivery, who auth.Caller) client.DeliveryRecord {
@@ -60,6 +66,7 @@ func showRecord(d *delivery.Delivery, who auth.Caller) client.DeliveryRecord {
 			Class:      a.Class,
 			Error:      a.Error,
 			Reason:     a.Reason,
+			MaybeSent:  a.MaybeSent,
 			LateAck:    a.LateAck,
 		}
 	}

@@ -1,17 +1,19 @@
 package recovery
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/store"
 )
 
-// why says what a delivery is waiting for, or returns nil for one that has ended for good.
+// why says what a delivery is waiting for, or why it was not delivered. It returns nil if the state says all.
 func why(v *store.View, d *store.Delivery) (*client.Why, error) {
 	q, err := catalog.In(v).QueueOrDefault(d.Queue)
 	switch {
@@ -20,7 +22,9 @@ func why(v *store.View, d *store.Delivery) (*client.Why, error) {
 	case d.State == delivery.Leased:
 		return whyLeased(d), nil
 	case d.State == delivery.Dead:
-		return whyDead(d, q), nil
+		return whyDead(d, q, v.Now), nil
+	case d.State == delivery.Expired || d.State == delivery.Obsolete:
+		return whyEnded(d), nil
 	case d.State == delivery.Paused && d.MaybeSent:
 		return because("paused", time.Time{}, "paused until someone resumes it, which may repeat an effect that has happened"), nil
 	case d.State == delivery.Paused:
@@ -115,17 +119,37 @@ func whyDue(d *store.Delivery, q *catalog.Queue, ahead int) *client.Why {
 	return because("behind", time.Time{}, "due, and behind %s", others)
 }
 
-var deadBecause = map[delivery.DeadReason]string{
+var endedBecause = map[delivery.Reason]string{
 	delivery.DeadPermanent:      "its failure was permanent",
 	delivery.DeadAttemptsSpent:  "it has spent all of its attempts",
 	delivery.DeadGaveUp:         "another attempt would have come after give_up_after",
 	delivery.DeadOutcomeUnknown: "nobody knows whether its last attempt had its effect",
+
+	delivery.ObsoleteUnwanted:   "its worker found that it was no longer wanted",
+	delivery.ObsoleteSuperseded: "a newer event had its debounce key",
+
+	delivery.ExpiredPublishedLate:  "it was published after its deadline",
+	delivery.ExpiredNeverAttempted: "its deadline passed before any attempt began",
+	delivery.ExpiredPaused:         "its deadline passed while it was paused",
+	delivery.ExpiredRetrying:       "its deadline passed while it waited for another attempt",
+	delivery.ExpiredNoTimeToRetry:  "another attempt could not have begun before its deadline",
 }
 
-func whyDead(d *store.Delivery, q *catalog.Queue) *client.Why {
-	policy, reason := q.Policy(), deadBecause[d.DeadReason]
+func whyEnded(d *store.Delivery) *client.Why {
+	reason := endedBecause[d.Reason]
+	if d.Reason == delivery.ObsoleteUnwanted && d.LastAttempt().Reason != "" {
+		reason += ": " + clean.Line(d.LastAttempt().Reason, limit.Excerpt)
+	}
+	return because(string(d.State), time.Time{}, "%s, since %s", d.State, reason)
+}
+
+func whyDead(d *store.Delivery, q *catalog.Queue, now time.Time) *client.Why {
+	policy, reason := q.Policy(), endedBecause[d.Reason]
 	if d.HoldsKey {
 		reason += ", and holding up its order key"
+	}
+	if errors.Is(d.CanRedrive(policy, now), delivery.ErrPastDeadline) {
+		return because("dead", time.Time{}, "dead, since %s; its deadline has passed, so only a forced replay sends it", reason)
 	}
 	if d.AutoRedrivesSpent(policy) {
 		return because("auto_redrives_spent", time.Time{}, "dead, with all of its automatic redrives used; it needs a person")

@@ -54,7 +54,7 @@ type Server struct {
 
 // Open opens the store and applies the config. Serve must follow: it closes the store.
 func Open(ctx context.Context, o Options) (*Server, error) {
-	db, err := store.Open(ctx, store.Options{Location: o.DB, Log: o.Log, Solo: o.Solo})
+	db, err := store.Open(ctx, store.Options{Location: o.DB, Log: o.Log, Solo: o.Solo, FollowUp: publish.FollowUp})
 	if err != nil {
 		return nil, err
 	}

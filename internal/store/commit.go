@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 )
 
 // A group stops growing at either bound, so that its first request is not kept waiting.
@@ -121,13 +122,14 @@ func (s *Store) try(group []*request, alone bool) (committed int, err error) {
 	if alone = alone || s.db.writers() == 1; alone {
 		a = writingAlone
 	}
+	began := time.Now()
 	c, err := s.db.begin(context.Background(), a)
 	if err != nil {
 		return 0, err
 	}
 	defer c.rollback()
 
-	tx := &Tx{View: View{conn: c}, shared: s.db.writers() > 1, alone: alone}
+	tx := &Tx{View: View{conn: c}, shared: s.db.writers() > 1, alone: alone, news: News{Commit: &Commit{}}, followUp: s.followUp}
 	for ; committed < len(group) && tx.changes < groupChanges; committed++ {
 		if err := tx.run(group[committed]); err != nil {
 			return 0, err
@@ -136,6 +138,7 @@ func (s *Store) try(group []*request, alone bool) (committed int, err error) {
 	if err := tx.commit(); err != nil {
 		return 0, err
 	}
+	tx.news.Commit.At, tx.news.Commit.Took = tx.Now, time.Since(began)
 	s.announce(tx.news)
 	s.db.tell(tx.news)
 	return committed, nil

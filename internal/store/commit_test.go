@@ -145,9 +145,9 @@ func TestEveryFieldOfADeliverySurvives(t *testing.T) {
 		Budget: delivery.Budget{Since: at(1), Spent: 4, Throttles: 5},
 		History: []delivery.Attempt{{
 			Number: 2, Token: 1<<64 - 1, StartedAt: at(2), FinishedAt: at(3), Outcome: "permanent",
-			Class: "c", Error: "e", Reply: "r", Reason: "why", LateAck: true,
+			Class: "c", Error: "e", Reply: "r", Reason: "why", MaybeSent: true, LateAck: true,
 		}},
-		Class: "class", Error: "error", MaybeSent: true, DeadReason: delivery.DeadGaveUp, Noted: delivery.Paused, Fenced: true,
+		Class: "class", Error: "error", MaybeSent: true, Reason: delivery.DeadGaveUp, Noted: delivery.Paused, Fenced: true,
 		Corrected: true, Rekeys: 6, Erased: true, AutoRedrives: 7, Yields: true,
 		Order:       delivery.Order{OrderKey: "o", Blocked: true, HoldsKey: true},
 		Series:      delivery.Series{DebounceKey: "d", SeriesFrom: at(10), SupersededBy: "s"},

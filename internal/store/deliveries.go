@@ -23,6 +23,7 @@ type Delivery struct {
 // saved is what the row has, of the things whose change others must hear of. It is zero for a new delivery.
 type saved struct {
 	state           delivery.State
+	dueAt           time.Time
 	finishedAt      time.Time
 	redrives        int
 	redriveSeq      int64
@@ -31,7 +32,7 @@ type saved struct {
 }
 
 func (d *Delivery) markSaved() {
-	d.saved = saved{d.State, d.FinishedAt, d.Redrives, d.redriveSeq, d.standing(), d.InLine(), d.Blocked}
+	d.saved = saved{d.State, d.DueAt, d.FinishedAt, d.Redrives, d.redriveSeq, d.standing(), d.InLine(), d.Blocked}
 }
 
 func (d *Delivery) standing() redrive.Standing {
@@ -58,7 +59,7 @@ func (d *Delivery) derive() {
 const (
 	fixedColumns    = "id, queue, event_seq, event_id, entity, first_seen_at"
 	changingColumns = "state, attempts, redrives, budget_since, spent, throttles, class, error, maybe_sent, " +
-		"dead_reason, noted, fenced, first_attempt_at, due_at, lease_until, deadline, finished_at, request_id, redrive_seq, " +
+		"reason, noted, fenced, first_attempt_at, due_at, lease_until, deadline, finished_at, request_id, redrive_seq, " +
 		"corrected, rekeys, erased, auto_redrives, yields, error_digest, " +
 		"order_key, blocked, holds_key, debounce_key, series_from, superseded_by"
 	summaryColumns  = fixedColumns + ", " + changingColumns
@@ -71,7 +72,7 @@ func (d *Delivery) fields(more ...any) []any {
 	return append(append(make([]any, 0, room),
 		(*int64)(&d.ID), &d.Queue, &d.eventSeq, &d.EventID, &d.Entity, &d.FirstSeenAt,
 		(*string)(&d.State), &d.Attempts, &d.Redrives, &d.Budget.Since, &d.Budget.Spent, &d.Budget.Throttles,
-		&d.Class, &d.Error, &d.MaybeSent, (*string)(&d.DeadReason), (*string)(&d.Noted), &d.Fenced,
+		&d.Class, &d.Error, &d.MaybeSent, (*string)(&d.Reason), (*string)(&d.Noted), &d.Fenced,
 		&d.FirstAttemptAt, &d.DueAt, &d.LeaseUntil, &d.Deadline, &d.FinishedAt, &d.RequestID, &d.redriveSeq,
 		&d.Corrected, &d.Rekeys, &d.Erased, &d.AutoRedrives, &d.Yields, &d.errorDigest,
 		&d.OrderKey, &d.Blocked, &d.HoldsKey, &d.DebounceKey, &d.SeriesFrom, &d.SupersededBy,
@@ -104,7 +105,7 @@ func tableOf(state delivery.State) *deliveryTable {
 }
 
 // Save writes deliveries as the rules left them; each may be given only once. It is the
-// only way that one changes, and so it also keeps the lines and the counts, and tells those who are waiting.
+// only way that one changes, and so it also keeps the lines and the counts, follows up, and tells those who are waiting.
 func (tx *Tx) Save(deliveries ...*Delivery) error {
 	deliveries, err := tx.moveLines(deliveries)
 	if err != nil {
@@ -118,12 +119,7 @@ func (tx *Tx) Save(deliveries ...*Delivery) error {
 			return err
 		}
 	}
-	for _, d := range deliveries {
-		tx.counts.add(d)
-		tx.news.addDelivery(&d.Delivery, tx.Now)
-		d.markSaved()
-	}
-	return nil
+	return tx.noteChanges(deliveries)
 }
 
 // write brings one table up to date with those deliveries that enter it, stay in it or leave it.

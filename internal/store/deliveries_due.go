@@ -14,6 +14,7 @@ const (
 	isWaiting = "state IN ('pending', 'retrying') AND NOT blocked"
 	isLeased  = "state = 'leased'"
 	isDead    = "state = 'dead'"
+	canExpire = "deadline IS NOT NULL AND state <> 'leased'"
 )
 
 // Work is a live delivery with the parts of its event that a worker needs.
@@ -36,11 +37,10 @@ var (
 )
 
 const (
-	isDue              = `WHERE queue = $1 AND ` + isWaiting + ` AND due_at <= $2 AND yields = $4`
-	firstDue           = `SELECT due_at FROM live WHERE queue = $1 AND ` + isWaiting + ` AND yields = `
-	selectNextDue      = `SELECT (` + firstDue + `$2 ORDER BY due_at LIMIT 1), (` + firstDue + `$3 ORDER BY due_at LIMIT 1)`
-	selectNextLeaseEnd = `SELECT lease_until FROM live WHERE ` + isLeased + ` ORDER BY lease_until LIMIT 1`
-	leasesEndedBy      = `WHERE ` + isLeased + ` AND lease_until <= $1 ORDER BY lease_until LIMIT $2`
+	// A claim passes over what the sweep has yet to expire.
+	isDue         = `WHERE queue = $1 AND ` + isWaiting + ` AND due_at <= $2 AND yields = $4 AND (deadline IS NULL OR deadline > $2)`
+	firstDue      = `SELECT due_at FROM live WHERE queue = $1 AND ` + isWaiting + ` AND yields = `
+	selectNextDue = `SELECT (` + firstDue + `$2 ORDER BY due_at LIMIT 1), (` + firstDue + `$3 ORDER BY due_at LIMIT 1)`
 )
 
 // Want is what a claim looks for among the due deliveries of a queue.
@@ -119,29 +119,5 @@ func (v *View) work(bytes int, sql string, args ...any) ([]*Work, error) {
 func (v *View) NextDue(queue string) (next *time.Duration, yielding bool, err error) {
 	var first, firstYielding time.Time
 	_, err = v.one(selectNextDue, []any{queue, false, true}, &first, &firstYielding)
-	for _, at := range []time.Time{first, firstYielding} {
-		if in := at.Sub(v.Now); !at.IsZero() && (next == nil || in < *next) {
-			next = &in
-		}
-	}
-	return next, !firstYielding.IsZero() && !firstYielding.After(v.Now), err
-}
-
-// LeasesEndedBy returns up to n leased deliveries whose leases end at t or before.
-// It passes over those that another writer holds.
-func (tx *Tx) LeasesEndedBy(t time.Time, n int) ([]*Delivery, error) {
-	return tx.load(live, leasesEndedBy+tx.conn.locking(forUpdateFree), t, n)
-}
-
-// NextLeaseEnd returns how soon the first lease runs out, or nil.
-func (v *View) NextLeaseEnd() (*time.Duration, error) {
-	return v.until(selectNextLeaseEnd)
-}
-
-func (v *View) until(sql string, args ...any) (*time.Duration, error) {
-	var at time.Time
-	if found, err := v.one(sql, args, &at); !found || err != nil {
-		return nil, err
-	}
-	return new(at.Sub(v.Now)), nil
+	return v.untilFirst(first, firstYielding), !firstYielding.IsZero() && !firstYielding.After(v.Now), err
 }

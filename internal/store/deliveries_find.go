@@ -134,7 +134,7 @@ func (v *View) where(f Filter) (w where, err error) {
 	}
 	w.andState(f.State)
 	if f.NotPermanent {
-		w.and("dead_reason <> ?", string(delivery.DeadPermanent))
+		w.and("reason <> ?", string(delivery.DeadPermanent))
 	}
 	if f.AutoRedrivesBelow > 0 {
 		w.and("auto_redrives < ?", f.AutoRedrivesBelow)

@@ -119,3 +119,16 @@ func (e *NewEvent) number(ids []int64, list []*Delivery) []*Delivery {
 	}
 	return list
 }
+
+// TopicsOf returns the topic of the event of each delivery that has changed.
+func (v *View) TopicsOf(changes []Change) ([]string, error) {
+	seqs, topics := mapped(changes, func(c Change) int64 { return c.eventSeq }), map[int64]string{}
+	err := v.each(`SELECT seq, topic FROM events WHERE seq `+v.conn.oneOf("$1"), []any{seqs}, func(scan scanner) error {
+		var seq int64
+		var topic string
+		scan(&seq, &topic)
+		topics[seq] = topic
+		return nil
+	})
+	return mapped(seqs, func(seq int64) string { return topics[seq] }), err
+}

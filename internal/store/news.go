@@ -13,8 +13,8 @@ import (
 type News struct {
 	// Due holds, for queues with waiting work, how soon the first of it is due.
 	Due map[string]time.Duration
-	// LeaseEnds is how soon a lease runs out, or nil.
-	LeaseEnds *time.Duration
+	// Sweep is how soon a lease runs out or a deadline passes, or nil.
+	Sweep *time.Duration
 	// Queues names those that were changed or deleted.
 	Queues []string
 	// Providers names those that may allow more than they did.
@@ -23,6 +23,8 @@ type News struct {
 	Redrives bool
 	// Outage says that the database is failing, so that workers may be unable to report.
 	Outage bool
+	// Commit is what this node has just written, if that is what the news is of. It comes once.
+	Commit *Commit
 }
 
 // Watch has fn called with all news: that of a commit on this node, before its writers
@@ -42,14 +44,10 @@ func (s *Store) announce(news News) {
 }
 
 func (n *News) addDelivery(d *delivery.Delivery, now time.Time) {
-	switch {
-	case d.State.Waiting() && !d.Blocked:
+	if d.State.Waiting() && !d.Blocked {
 		n.addDue(d.Queue, d.DueAt.Sub(now))
-	case d.State == delivery.Leased:
-		if in := d.LeaseUntil.Sub(now); n.LeaseEnds == nil || in < *n.LeaseEnds {
-			n.LeaseEnds = new(in)
-		}
 	}
+	n.Sweep = sooner(sooner(n.Sweep, d.LeaseUntil, now), d.ExpiresAt(), now)
 }
 
 func (n *News) addDue(queue string, in time.Duration) {

@@ -26,7 +26,7 @@ type notice struct {
 	Survey    bool             `json:"survey,omitzero"` // there is more than this says
 }
 
-// tell leaves out leases and redrives. This node sees to those, and only if it dies must another.
+// tell leaves out leases, deadlines, redrives and schedules. This node sees to those, and only if it dies must another.
 func (l *link) tell(news News) {
 	if len(news.Due)+len(news.Queues)+len(news.Providers) == 0 {
 		return

@@ -49,7 +49,7 @@ func (s *surveyor) survey(v *View) (news News, err error) {
 	if err = addFirstDue(v, &news); err != nil {
 		return news, err
 	}
-	if news.LeaseEnds, err = v.NextLeaseEnd(); err != nil {
+	if news.Sweep, err = v.NextSweep(); err != nil {
 		return news, err
 	}
 	look, err := v.NextLookAfter(time.UnixMilli(0))

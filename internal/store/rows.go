@@ -1,6 +1,9 @@
 package store
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 // errEnough ends a query early, and is no failure.
 var errEnough = errors.New("enough rows")
@@ -57,4 +60,27 @@ func mapped[From, To any](list []From, fn func(From) To) []To {
 		result[i] = fn(item)
 	}
 	return result
+}
+
+// until returns how soon the time comes that sql selects, or nil if it selects none.
+func (v *View) until(sql string, args ...any) (*time.Duration, error) {
+	var at time.Time
+	_, err := v.one(sql, args, &at)
+	return v.untilFirst(at), err
+}
+
+// untilFirst returns how soon the first of some times comes, or nil if all are zero.
+func (v *View) untilFirst(times ...time.Time) (first *time.Duration) {
+	for _, at := range times {
+		first = sooner(first, at, v.Now)
+	}
+	return first
+}
+
+// sooner returns the span from now to at, unless at is zero or a shorter one is known.
+func sooner(known *time.Duration, at, now time.Time) *time.Duration {
+	if in := at.Sub(now); !at.IsZero() && (known == nil || in < *known) {
+		return new(in)
+	}
+	return known
 }

@@ -31,7 +31,8 @@ type Options struct {
 	Log      *slog.Logger
 	// Solo promises that no other node uses a PostgreSQL database. The store then keeps
 	// this process's time and leaves no call waiting on a socket, as virtual time needs.
-	Solo bool
+	Solo     bool
+	FollowUp FollowUp
 
 	migrations fs.FS
 	surveyRest time.Duration
@@ -40,6 +41,7 @@ type Options struct {
 // Store is an open database. It is safe for concurrent use.
 type Store struct {
 	db       dialect
+	followUp FollowUp
 	requests chan *request
 	closing  chan struct{}
 	writers  sync.WaitGroup
@@ -55,7 +57,7 @@ var notAPath = regexp.MustCompile(`(?i)://|^\W*postgres(ql)?:|\b(host|dbname|pas
 func Open(ctx context.Context, o Options) (s *Store, err error) {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	o.migrations = cmp.Or[fs.FS](o.migrations, migrations)
-	s = &Store{requests: make(chan *request), closing: make(chan struct{})}
+	s = &Store{followUp: o.FollowUp, requests: make(chan *request), closing: make(chan struct{})}
 	switch {
 	case strings.HasPrefix(o.Location, "postgres://"), strings.HasPrefix(o.Location, "postgresql://"):
 		s.db, err = openPostgres(ctx, o, s.announce)

@@ -69,6 +69,8 @@ func stored(t *testing.T, s *Store) []string {
 var hotStatements = map[string]string{
 	selectDue:                               "live_due",
 	firstDue + "$4 ORDER BY due_at LIMIT 1": "live_due",
+	selectNextDeadline:                      "live_expiring",
+	"SELECT * FROM live " + pastDeadline:    "live_expiring",
 	selectHeld:                              "live_by_request",
 	selectNextLeaseEnd:                      "live_leases",
 	"SELECT * FROM live " + leasesEndedBy:   "live_leases",

@@ -16,6 +16,8 @@ type Tx struct {
 	counts  tally
 	news    News
 	hasTurn bool
+
+	followUp FollowUp
 }
 
 // run runs one request. It returns the request's error only if that leaves the

@@ -27,10 +27,16 @@ func Check(topic string) error {
 		return refuse.Invalid("topic", "must be words of letters, digits, '_', '-', ':' or '/', joined by dots, "+
 			"such as shipment.updated, and %d bytes at most; wildcards belong in a queue's topics", limit.ID)
 	}
-	if first, _, _ := strings.Cut(topic, "."); first == ownWord {
+	if Own(topic) {
 		return refuse.Invalid("topic", "begins with %q, which is kept for Reknock's own events", ownWord)
 	}
 	return nil
+}
+
+// Own reports whether a topic is one of those that Reknock itself publishes on.
+func Own(topic string) bool {
+	first, _, _ := strings.Cut(topic, ".")
+	return first == ownWord
 }
 
 // CheckPatterns refuses what cannot be the topics field of a queue or a token.

@@ -34,6 +34,9 @@ func (w *Worker) execute(ctx context.Context, lease client.Lease) (client.Settle
 		"REKNOCK_ATTEMPT="+strconv.Itoa(lease.Attempt),
 		"REKNOCK_MAYBE_SENT="+strconv.FormatBool(lease.MaybeSent),
 	)
+	if !lease.Deadline.IsZero() {
+		cmd.Env = append(cmd.Env, "REKNOCK_DEADLINE="+lease.Deadline.String())
+	}
 	cmd.WaitDelay = time.Second // a child that the command left behind may hold its stderr open
 	isolate(cmd)
 

@@ -106,6 +106,9 @@ func newRequest(ctx context.Context, hook client.Webhook, lease client.Lease) (*
 	if lease.Topic != "" {
 		h.Set("Reknock-Topic", lease.Topic)
 	}
+	if !lease.Deadline.IsZero() {
+		h.Set("Reknock-Deadline", lease.Deadline.String())
+	}
 	return request, sign(h, hook.Secrets, lease.Key, time.Now(), lease.Payload)
 }
 

@@ -92,7 +92,7 @@ CREATE TABLE live (
     state            text COLLATE "C" NOT NULL,
     class            text COLLATE "C" NOT NULL,
     error            text NOT NULL,
-    dead_reason      text NOT NULL,
+    reason           text NOT NULL,
     noted            text NOT NULL,
     request_id       text COLLATE "C" NOT NULL,
     order_key        text NOT NULL,
@@ -111,6 +111,7 @@ CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
 CREATE INDEX live_by_request ON live (queue, request_id, id) WHERE request_id <> '';
 CREATE INDEX live_debounced ON live (debounce_key, queue) WHERE debounce_key <> '';
 CREATE INDEX live_by_entity ON live (entity, id) WHERE entity <> '';
+CREATE INDEX live_expiring ON live (deadline) WHERE deadline IS NOT NULL AND state <> 'leased';
 
 CREATE TABLE finished (LIKE live, PRIMARY KEY (id));
 CREATE INDEX finished_by_queue ON finished (queue, id, state);

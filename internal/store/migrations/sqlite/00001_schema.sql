@@ -79,7 +79,7 @@ CREATE TABLE live (
     class            TEXT NOT NULL,
     error            TEXT NOT NULL,
     maybe_sent       INTEGER NOT NULL,
-    dead_reason      TEXT NOT NULL,
+    reason           TEXT NOT NULL,
     noted            TEXT NOT NULL,
     fenced           INTEGER NOT NULL,
     first_attempt_at INTEGER,
@@ -109,6 +109,7 @@ CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
 CREATE INDEX live_by_request ON live (queue, request_id) WHERE request_id <> '';
 CREATE INDEX live_debounced ON live (debounce_key, queue) WHERE debounce_key <> '';
 CREATE INDEX live_by_entity ON live (entity) WHERE entity <> '';
+CREATE INDEX live_expiring ON live (deadline) WHERE deadline IS NOT NULL AND state <> 'leased';
 
 CREATE TABLE finished (
     id               INTEGER PRIMARY KEY,
@@ -126,7 +127,7 @@ CREATE TABLE finished (
     class            TEXT NOT NULL,
     error            TEXT NOT NULL,
     maybe_sent       INTEGER NOT NULL,
-    dead_reason      TEXT NOT NULL,
+    reason           TEXT NOT NULL,
     noted            TEXT NOT NULL,
     fenced           INTEGER NOT NULL,
     first_attempt_at INTEGER,
