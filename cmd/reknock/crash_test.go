@@ -142,7 +142,8 @@ type ledger struct {
 	*node
 	mu       sync.Mutex
 	accepted []string
-	acked    map[string]bool
+	leased   map[string]int // the highest attempt of each event
+	acked    map[string]int // the attempt whose ack was accepted
 	enough   chan struct{} // takes a value after every 300 acks
 }
 
@@ -158,15 +159,24 @@ func (l *ledger) consume(ctx context.Context, wait time.Duration) {
 	leases, _ := l.Consume(ctx, client.ConsumeRequest{Queue: "q", Max: 10, Wait: client.Duration(wait)})
 	for _, lease := range leases {
 		_, err := l.Settle(ctx, client.Ack{Receipt: lease.Receipt})
-		l.mu.Lock()
-		if l.acked[lease.EventID] {
-			l.Errorf("%s came back after its ack was accepted", lease.EventID)
-		} else if err == nil {
-			if l.acked[lease.EventID] = true; len(l.acked)%300 == 0 && len(l.enough) == 0 {
-				l.enough <- struct{}{}
-			}
+		l.record(lease, err == nil)
+	}
+}
+
+// record goes by attempts, and not by the order of calls: on a busy machine a lease may run out,
+// and its worker report only after the next attempt has been acked.
+func (l *ledger) record(lease client.Lease, accepted bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	id := lease.EventID
+	l.leased[id] = max(l.leased[id], lease.Attempt)
+	if l.acked[id] != 0 && (accepted || lease.Attempt >= l.acked[id]) || accepted && l.leased[id] > lease.Attempt {
+		l.Errorf("%s came back after its ack was accepted", id)
+	}
+	if accepted {
+		if l.acked[id] = lease.Attempt; len(l.acked)%300 == 0 && len(l.enough) == 0 {
+			l.enough <- struct{}{}
 		}
-		l.mu.Unlock()
 	}
 }
 
@@ -177,7 +187,7 @@ func TestAcceptedMeansOnDisk(t *testing.T) {
 }
 
 func killUnderLoad(t *testing.T, db string) {
-	l := &ledger{node: newNode(t, db), acked: map[string]bool{}, enough: make(chan struct{}, 1)}
+	l := &ledger{node: newNode(t, db), leased: map[string]int{}, acked: map[string]int{}, enough: make(chan struct{}, 1)}
 	l.setQueue()
 	for round := range 3 {
 		ctx, stop := context.WithCancel(t.Context())
