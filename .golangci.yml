@@ -36,7 +36,7 @@ linters:
       # The tests of the rules read like the state table, without a prefix on each word.
       - path: ^internal/delivery/.*_test\.go$
         text: dot-imports
-      - path-except: ^internal/(delivery|pace|redrive)/
+      - path-except: ^internal/(cron|delivery|pace|redrive)/
         linters: [forbidigo]
       - path: _test\.go$
         text: use of `rand\.(New|NewPCG|Rand)`
@@ -58,10 +58,11 @@ linters:
           list-mode: strict
           allow: [$gostd]
         rules:
-          files: ["**/internal/{delivery,pace,redrive,limit,clean,wake}/*.go"]
+          files: ["**/internal/{cron,delivery,pace,redrive,limit,clean,wake}/*.go"]
           list-mode: strict
           allow:
             - $gostd
+            - github.com/netresearch/go-cron$
             - github.com/reknock/reknock/internal/delivery$
             - github.com/reknock/reknock/internal/limit$
         store:
@@ -77,16 +78,19 @@ linters:
           deny:
             - { pkg: github.com/reknock/reknock, desc: the store knows only the rules }
         use-cases:
-          files: ["**/internal/{auth,catalog,dispatch,publish,recovery,refuse,topic}/*.go"]
+          files: ["**/internal/{alert,auth,catalog,chart,dispatch,metrics,publish,recovery,refuse,retention,schedule,topic,tracing}/*.go"]
           list-mode: lax
           allow:
             - github.com/reknock/reknock/client$
             - github.com/reknock/reknock/internal/auth$
             - github.com/reknock/reknock/internal/catalog$
+            - github.com/reknock/reknock/internal/chart$
             - github.com/reknock/reknock/internal/clean$
+            - github.com/reknock/reknock/internal/cron$
             - github.com/reknock/reknock/internal/delivery$
             - github.com/reknock/reknock/internal/limit$
             - github.com/reknock/reknock/internal/pace$
+            - github.com/reknock/reknock/internal/publish$
             - github.com/reknock/reknock/internal/redrive$
             - github.com/reknock/reknock/internal/refuse$
             - github.com/reknock/reknock/internal/store$
@@ -100,7 +104,10 @@ linters:
           list-mode: lax
           deny:
             - { pkg: github.com/reknock/reknock/internal/catalog, desc: &remote commands reach a server through client }
+            - { pkg: github.com/reknock/reknock/internal/alert, desc: *remote }
+            - { pkg: github.com/reknock/reknock/internal/chart, desc: *remote }
             - { pkg: github.com/reknock/reknock/internal/dispatch, desc: *remote }
+            - { pkg: github.com/reknock/reknock/internal/schedule, desc: *remote }
             - { pkg: github.com/reknock/reknock/internal/publish, desc: *remote }
             - { pkg: github.com/reknock/reknock/internal/recovery, desc: *remote }
             - { pkg: github.com/reknock/reknock/internal/store, desc: *remote }

@@ -3,7 +3,7 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 # Its cache holds file paths, so checkouts cannot share one.
 export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.tools/lint-cache
 
-.PHONY: build test race lint bench bench-find bench-pace bench-held
+.PHONY: build test race lint bench bench-find bench-pace bench-held bench-retention
 
 build:
 	CGO_ENABLED=0 go build -o reknock ./cmd/reknock
@@ -32,3 +32,6 @@ bench-pace:
 
 bench-held:
 	go test -run '^$$' -bench HeldWork -benchtime 501x -timeout 1h ./cmd/reknock
+
+bench-retention:
+	go test -run '^$$' -bench Retention -benchtime 1x -timeout 1h ./cmd/reknock

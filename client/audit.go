@@ -5,17 +5,18 @@ import (
 	"iter"
 )
 
-// AuditEntry is one thing that an operator did, to one delivery, redrive, queue, provider or token.
+// AuditEntry is one thing that an operator did, to one delivery, redrive, queue, provider, schedule or token.
 type AuditEntry struct {
 	At         Time     `json:"at" format:"date-time"`
 	Actor      string   `json:"actor" doc:"The token's name; config for the config file, and reknock for the server itself."`
-	Action     string   `json:"action" doc:"The route's verb."`
+	Action     string   `json:"action" doc:"The route's verb, or skip for a schedule's ticks."`
 	Reason     string   `json:"reason,omitzero"`
 	Queue      string   `json:"queue,omitzero"`
 	EventID    string   `json:"event_id,omitzero"`
 	DeliveryID string   `json:"delivery_id,omitzero"`
 	RedriveID  string   `json:"redrive_id,omitzero"`
 	Provider   string   `json:"provider,omitzero"`
+	Schedule   string   `json:"schedule,omitzero"`
 	Token      string   `json:"token,omitzero" doc:"The name of the token that was created or revoked."`
 	Was        State    `json:"was,omitzero" doc:"The delivery's state before."`
 	Attempts   *int     `json:"attempts,omitzero" doc:"The delivery's attempts before."`
@@ -29,6 +30,7 @@ type AuditFilter struct {
 	DeliveryID string `json:"delivery_id,omitzero" minLength:"1"`
 	EventID    string `json:"event_id,omitzero" minLength:"1"`
 	RedriveID  string `json:"redrive_id,omitzero" minLength:"1"`
+	Schedule   string `json:"schedule,omitzero" minLength:"1"`
 	Queue      string `json:"queue,omitzero" minLength:"1"`
 	Actor      string `json:"actor,omitzero" minLength:"1"`
 	Action     string `json:"action,omitzero" minLength:"1"`

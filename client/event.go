@@ -17,6 +17,8 @@ type Event struct {
 	Deadline      Time            `json:"deadline,omitzero" format:"date-time" doc:"No attempt starts from then on, and deliveries that still wait are expired. One that has passed is accepted."`
 	OrderKey      string          `json:"order_key,omitzero" minLength:"1" doc:"Within a queue, deliveries with one key run one at a time, in publish order."`
 	Debounce      *Debounce       `json:"debounce,omitzero" doc:"Waits for newer events with the same key, and sends only the last. Not with delay or run_at."`
+	Traceparent   string          `json:"traceparent,omitzero" doc:"A W3C trace context, which reaches workers and webhooks. Default: the request's header of that name."`
+	Tracestate    string          `json:"tracestate,omitzero" doc:"Goes with traceparent. One of over 512 bytes is dropped."`
 	AllowUnrouted bool            `json:"allow_unrouted,omitzero" doc:"Accept the event even if no queue subscribes to its topic."`
 }
 

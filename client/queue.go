@@ -12,18 +12,19 @@ const Hidden = "(hidden)"
 
 // QueueSettings describes one subscriber.
 type QueueSettings struct {
-	Name        string       `json:"name" doc:"Letters, digits, '.', '_' and '-', up to 128."`
-	Topics      []string     `json:"topics,omitzero" doc:"Dotted names. '*' stands for one word, and a final '>' for one or more."`
-	Provider    string       `json:"provider,omitzero" doc:"The outside dependency behind the queue. Default: the queue's name."`
-	Lease       Duration     `json:"lease,omitzero" pattern:"[1-9]" doc:"How long a worker has before it must ack or extend: 1s to 12h. Default: 2m."`
-	Timeout     Duration     `json:"timeout,omitzero" pattern:"[1-9]" doc:"The longest that one attempt may hold its lease. Default: 1h, or lease if that is longer."`
-	Retry       Retry        `json:"retry,omitzero"`
-	MaxRedrives *int         `json:"max_redrives,omitzero" doc:"How often one delivery may be redriven: 0 to 1000. Default: 3."`
-	AutoRedrive *AutoRedrive `json:"auto_redrive,omitzero" doc:"Has the server redrive some dead deliveries by itself."`
-	OnUnknown   string       `json:"on_unknown,omitzero" enum:"retry,hold" doc:"What follows an attempt whose outcome is unknown. 'hold' sends the delivery to the DLQ. Default: retry."`
-	OnDeadHead  string       `json:"on_dead_head,omitzero" enum:"continue,hold" doc:"What follows the death of a delivery with an order_key. 'hold' keeps those behind it waiting until a person has dealt with it. Default: continue."`
-	Retention   Duration     `json:"retention,omitzero" pattern:"[1-9]" doc:"How long a delivery is kept at least, once it has ended. Default: 30d."`
-	Push        *Push        `json:"push,omitzero" doc:"Makes the server deliver. Without it, workers pull."`
+	Name        string        `json:"name" doc:"Letters, digits, '.', '_' and '-', up to 128."`
+	Topics      []string      `json:"topics,omitzero" doc:"Dotted names. '*' stands for one word, and a final '>' for one or more."`
+	Provider    string        `json:"provider,omitzero" doc:"The outside dependency behind the queue. Default: the queue's name."`
+	Lease       Duration      `json:"lease,omitzero" pattern:"[1-9]" doc:"How long a worker has before it must ack or extend: 1s to 12h. Default: 2m."`
+	Timeout     Duration      `json:"timeout,omitzero" pattern:"[1-9]" doc:"The longest that one attempt may hold its lease. Default: 1h, or lease if that is longer."`
+	Retry       Retry         `json:"retry,omitzero"`
+	MaxRedrives *int          `json:"max_redrives,omitzero" doc:"How often one delivery may be redriven: 0 to 1000. Default: 3."`
+	AutoRedrive *AutoRedrive  `json:"auto_redrive,omitzero" doc:"Has the server redrive some dead deliveries by itself."`
+	OnUnknown   string        `json:"on_unknown,omitzero" enum:"retry,hold" doc:"What follows an attempt whose outcome is unknown. 'hold' sends the delivery to the DLQ. Default: retry."`
+	OnDeadHead  string        `json:"on_dead_head,omitzero" enum:"continue,hold" doc:"What follows the death of a delivery with an order_key. 'hold' keeps those behind it waiting until a person has dealt with it. Default: continue."`
+	Retention   Duration      `json:"retention,omitzero" pattern:"[1-9]" doc:"How long a delivery is kept once it has ended. The dead are kept whatever it says. Default: 30d."`
+	Alerts      AlertSettings `json:"alerts,omitzero"`
+	Push        *Push         `json:"push,omitzero" doc:"Makes the server deliver. Without it, workers pull."`
 }
 
 // Retry bounds the attempts at a delivery and spaces them.

@@ -42,18 +42,20 @@ type Leases struct {
 
 // Lease is the right to work on a delivery for a while, and what the work needs.
 type Lease struct {
-	Receipt    string          `json:"receipt" doc:"Proves the lease to ack, nack, extend and release."`
-	DeliveryID string          `json:"delivery_id"`
-	EventID    string          `json:"event_id"`
-	Queue      string          `json:"queue"`
-	Topic      string          `json:"topic,omitzero"`
-	Key        string          `json:"key" doc:"The idempotency key: the same on every attempt and redrive."`
-	Attempt    int             `json:"attempt" doc:"Numbers the delivery's leases from 1, and never restarts."`
-	Payload    json.RawMessage `json:"payload,omitzero" required:"true" doc:"The bytes that were published."`
-	Entity     string          `json:"entity,omitzero"`
-	Deadline   Time            `json:"deadline,omitzero" format:"date-time" doc:"After it the work is worthless. This attempt may still finish."`
-	LeaseUntil Time            `json:"lease_until" format:"date-time"`
-	MaybeSent  bool            `json:"maybe_sent" doc:"An earlier attempt ended without a known outcome, so the effect may have happened."`
+	Receipt     string          `json:"receipt" doc:"Proves the lease to ack, nack, extend and release."`
+	DeliveryID  string          `json:"delivery_id"`
+	EventID     string          `json:"event_id"`
+	Queue       string          `json:"queue"`
+	Topic       string          `json:"topic,omitzero"`
+	Key         string          `json:"key" doc:"The idempotency key: the same on every attempt and redrive."`
+	Attempt     int             `json:"attempt" doc:"Numbers the delivery's leases from 1, and never restarts."`
+	Payload     json.RawMessage `json:"payload,omitzero" required:"true" doc:"The bytes that were published."`
+	Entity      string          `json:"entity,omitzero"`
+	Deadline    Time            `json:"deadline,omitzero" format:"date-time" doc:"After it the work is worthless. This attempt may still finish."`
+	LeaseUntil  Time            `json:"lease_until" format:"date-time"`
+	MaybeSent   bool            `json:"maybe_sent" doc:"An earlier attempt ended without a known outcome, so the effect may have happened."`
+	Traceparent string          `json:"traceparent,omitzero" doc:"The publisher's W3C trace context, or that of this attempt's span if the server exports spans."`
+	Tracestate  string          `json:"tracestate,omitzero"`
 }
 
 // Settlement is an Ack, a Nack, an Extend or a Release.

@@ -144,7 +144,7 @@ type ledger struct {
 	accepted []string
 	leased   map[string]int // the highest attempt of each event
 	acked    map[string]int // the attempt whose ack was accepted
-	enough   chan struct{} // takes a value after every 300 acks
+	enough   chan struct{}  // takes a value after every 300 acks
 }
 
 func (l *ledger) publish(ctx context.Context, id string) {

@@ -86,11 +86,12 @@ type node struct {
 	*client.Client
 	*process
 	db, address string
+	env         []string
 }
 
-func newNode(tb testing.TB, db string) *node {
+func newNode(tb testing.TB, db string, env ...string) *node {
 	tb.Helper()
-	n := &node{TB: tb, db: db, address: "127.0.0.1:0"}
+	n := &node{TB: tb, db: db, env: env, address: "127.0.0.1:0"}
 	n.start()
 	n.Client, n.address = client.New(n.url, servertest.Token), strings.TrimPrefix(n.url, "http://")
 	return n
@@ -98,7 +99,9 @@ func newNode(tb testing.TB, db string) *node {
 
 func (n *node) start() {
 	n.Helper()
-	server, err := listen(command("serve", "--listen", n.address, "--db", n.db, "--allow-target", "127.0.0.1"))
+	cmd := command("serve", "--listen", n.address, "--db", n.db, "--allow-target", "127.0.0.1")
+	cmd.Env = append(cmd.Env, n.env...)
+	server, err := listen(cmd)
 	n.check(err)
 	n.Cleanup(server.kill)
 	n.process = server

@@ -19,17 +19,21 @@ var admitted = map[string]string{
 	"work":    "queue-consume queue-ack queue-nack queue-extend queue-release queue-settle",
 	"read":    reading,
 	"reveal":  reading + " delivery-payload",
-	"operate": reading + " provider-probe provider-reset queue-pause queue-resume queue-dlq-redrive queue-dlq-dismiss redrive-apply redrive-stop event-cancel event-erase " +
+	"operate": reading + " schedule-pause schedule-resume schedule-run provider-probe provider-reset queue-pause queue-resume queue-dlq-redrive queue-dlq-dismiss redrive-apply redrive-stop event-cancel event-erase " +
 		"delivery-pause delivery-resume delivery-cancel delivery-resolve delivery-replay delivery-correct",
 }
 
 const (
 	open    = "healthz readyz openapi.json"
-	reading = "metrics provider-list provider-get queue-list queue-get event-get delivery-get delivery-list queue-dlq-list queue-dlq-groups redrive-get redrive-list audit-list"
+	reading = "metrics provider-list provider-get queue-list queue-get event-get delivery-get delivery-list queue-dlq-list queue-dlq-groups redrive-get redrive-list audit-list " +
+		"schedule-list schedule-get schedule-preview alert-list chart-get"
 	// unlimitedOnly are about no one queue.
-	unlimitedOnly = "metrics provider-set provider-probe provider-reset event-erase token-create token-list token-revoke"
+	unlimitedOnly = "metrics provider-set provider-probe provider-reset event-erase token-create token-list token-revoke " +
+		"schedule-set schedule-list schedule-get schedule-pause schedule-resume schedule-run schedule-delete"
+	// storeless read nothing that anyone owns.
+	storeless = "schedule-preview"
 	// narrowed show a limited token what is its own, where other routes refuse it.
-	narrowed = "provider-list queue-list delivery-list redrive-list audit-list"
+	narrowed = "provider-list queue-list delivery-list redrive-list audit-list alert-list"
 )
 
 func (r route) in(names string) bool { return slices.Contains(strings.Fields(names), r.OperationID) }
@@ -86,7 +90,7 @@ func TestEveryRouteRefusesAnotherQueuesToken(t *testing.T) {
 			call := stage(s, r)
 			before := s.Get("queue/get/sms").Body + s.Get("audit/list?limit=1").Body
 			answer := call.run(s, stranger)
-			if refused := strings.Contains(answer.Body, `"code":"forbidden"`); !refused && !r.in(narrowed) {
+			if refused := strings.Contains(answer.Body, `"code":"forbidden"`); !refused && !r.in(narrowed) && !r.in(storeless) {
 				s.Errorf("%s answers a stranger with %s", r.path, answer.Body)
 			}
 			if r.in(narrowed) {

@@ -12,12 +12,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/alert"
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/chart"
 	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/publish"
 	"github.com/reknock/reknock/internal/recovery"
 	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/schedule"
 )
 
 // Services is all that the routes call.
@@ -27,6 +30,9 @@ type Services struct {
 	Publisher  *publish.Publisher
 	Dispatcher *dispatch.Dispatcher
 	Recovery   *recovery.Recovery
+	Scheduler  *schedule.Scheduler
+	Alerts     *alert.Monitor
+	Charts     *chart.Recorder
 	Metrics    prometheus.Gatherer
 	Ready      func(context.Context) error
 	Log        *slog.Logger
@@ -54,6 +60,9 @@ func New(services Services) http.Handler {
 	a.dlqRoutes()
 	a.redriveRoutes()
 	a.progressRoutes()
+	a.scheduleRoutes()
+	a.scheduleActionRoutes()
+	a.watchRoutes()
 	a.tokenRoutes()
 	a.serverRoutes()
 	a.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {

@@ -3,8 +3,10 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/strict"
 )
 
@@ -22,7 +24,7 @@ func (a *api) eventRoutes() {
 			"again answers as a duplicate, or as event_conflict if its payload, topic or queues differ.",
 		example: `{"id":"shipment:42:v3","topic":"shipment.updated","entity":"shipment:42","payload":{"status":"shipped"}}`,
 	}, func(ctx context.Context, c call, in client.Event) (client.Published, error) {
-		return a.Publisher.Publish(ctx, c.who, in)
+		return a.Publisher.Publish(ctx, c.who, c.traced(in)[0])
 	})
 
 	post(a, route{
@@ -35,7 +37,7 @@ func (a *api) eventRoutes() {
 	}, func(ctx context.Context, c call, in eventBatch) (client.Results[client.PublishResult], error) {
 		return eachItem(in.Events, strict.Decode[client.Event],
 			func(events []client.Event) ([]client.PublishResult, error) {
-				return a.Publisher.PublishBatch(ctx, c.who, events)
+				return a.Publisher.PublishBatch(ctx, c.who, c.traced(events...))
 			},
 			func(refusal *client.Error) client.PublishResult { return client.PublishResult{Error: refusal} })
 	})
@@ -59,4 +61,16 @@ func (a *api) eventRoutes() {
 	}, func(ctx context.Context, c call, in client.CancelEventRequest) (client.CancelledEvent, error) {
 		return a.Recovery.CancelEvent(ctx, c.who, in)
 	})
+}
+
+// traced gives the request's trace context to the events that have none. A header that
+// cannot be read is ignored, as the standard asks: most likely the publisher did not write it.
+func (c call) traced(events ...client.Event) []client.Event {
+	parent, state := delivery.NewTrace(c.header.Get("Traceparent"), strings.Join(c.header.Values("Tracestate"), ",")).Parts()
+	for i := range events {
+		if e := &events[i]; e.Traceparent == "" {
+			e.Traceparent, e.Tracestate = parent, state
+		}
+	}
+	return events
 }

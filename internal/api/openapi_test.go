@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/server/servertest"
@@ -59,12 +60,16 @@ func stage(s *servertest.Server, r route) example {
 	s.Post("provider/set", `{"name":"sms"}`).OK()
 	s.Post("token/revoke/sms-worker", `{"reason":"r"}`)
 	s.Post("token/create", `{"name":"old-laptop","scopes":["read"]}`)
-	s.Set(`{"name":"sms","topics":["shipment.*"]}`)
+	s.Set(`{"name":"sms","topics":["shipment.*"],"alerts":{"dlq_depth":1}}`)
+	s.Post("schedule/set", `{"name":"digest","cron":"@yearly","queues":["sms"]}`).OK()
 	s.Publish(`{"id":"shipment:42:v3","topic":"shipment.updated","entity":"shipment:42","payload":{"status":"shipped"}}`)
 	dead := s.Fill("sms", 1)[0]
 	s.Kill("sms", "invalid_phone")
 	plan := s.Redrive("sms", `"limit":1,"dry_run":true`)
 	waiting := s.Fill("sms", 2)[1]
+	if r.OperationID == "alert-list" {
+		time.Sleep(10 * time.Second)
+	}
 
 	parts := curl.FindStringSubmatch(r.Samples[0].Source)
 	ids := strings.NewReplacer("/dlv_1", "/"+waiting, "/dlv_2", "/"+dead, "/incident-7", "/"+plan.ID)

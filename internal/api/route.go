@@ -40,8 +40,9 @@ func (r route) parameter() string {
 
 // call is who calls a route, and on what.
 type call struct {
-	who  auth.Caller
-	name string // the parameter in the path
+	who    auth.Caller
+	name   string // the parameter in the path
+	header http.Header
 }
 
 type handler[In, Out any] func(ctx context.Context, c call, in In) (Out, error)
@@ -67,7 +68,7 @@ func add[In, Out any](a *api, method string, r route, read func(*http.Request) (
 		if err != nil {
 			return err
 		}
-		out, err := h(request.Context(), call{who: who, name: request.PathValue(parameter)}, in)
+		out, err := h(request.Context(), call{who: who, name: request.PathValue(parameter), header: request.Header}, in)
 		if err != nil {
 			return err
 		}

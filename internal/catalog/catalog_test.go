@@ -15,7 +15,8 @@ func TestOnlyANameIsRequired(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		s.Equal(s.Post("queue/set", `{"name":"sms"}`).Body, `{"name":"sms","topics":[],"provider":"sms","lease":"2m","timeout":"1h",`+
 			`"retry":{"max_attempts":12,"base":"2s","max":"15m","give_up_after":"24h"},"max_redrives":3,"on_unknown":"retry","on_dead_head":"continue",`+
-			`"retention":"30d","paused":false,"counts":{"pending":0,"retrying":0,"leased":0,"paused":0,"dead":0,"delivered":0,`+
+			`"retention":"30d","alerts":{"deadline_within":"2m","oldest_due":"15m","dlq_depth":100,"dlq_age":"1h","provider_down":"1m",`+
+			`"no_worker":"2m","resolve_after":"5m"},"paused":false,"counts":{"pending":0,"retrying":0,"leased":0,"paused":0,"dead":0,"delivered":0,`+
 			`"obsolete":0,"expired":0,"cancelled":0,"dismissed":0}}`+"\n")
 	})
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/reknock/reknock/internal/limit"
 )
 
-// difference says which settings changed, for the audit trail. Of a target it names
+// Difference says which settings changed, for the audit trail. Of a target it names
 // the fields and never their values, since any of those may be a secret.
-func difference[Settings any](before, after Settings) (string, error) {
+func Difference[Settings any](before, after Settings) (string, error) {
 	was, is := map[string]string{}, map[string]string{}
 	if err := cmp.Or(flatten(was, "", before), flatten(is, "", after)); err != nil {
 		return "", err

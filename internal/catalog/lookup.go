@@ -45,9 +45,30 @@ func (l *Lookup) QueueFor(who auth.Caller, name string) (*Queue, error) {
 func (l *Lookup) QueueOrDefault(name string) (*Queue, error) {
 	q, err := l.find(name)
 	if q == nil && err == nil {
-		return &Queue{QueueSettings: withDefaults(client.QueueSettings{Name: name})}, nil
+		return byDefault(name), nil
 	}
 	return q, err
+}
+
+// QueuesOrDefaults is QueueOrDefault for many, in one statement. It is for reading only.
+func (l *Lookup) QueuesOrDefaults(names []string) (queues []*Queue, err error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	rows, err := l.view.QueuesNamed(names)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		l.queues[rows[i].Name], err = decode(&rows[i])
+	}
+	for i := 0; i < len(names) && err == nil; i++ {
+		if queues = append(queues, l.queues[names[i]]); queues[i] == nil {
+			queues[i] = byDefault(names[i])
+		}
+	}
+	return queues, err
+}
+
+func byDefault(name string) *Queue {
+	return &Queue{QueueSettings: withDefaults(client.QueueSettings{Name: name})}
 }
 
 func (l *Lookup) find(name string) (*Queue, error) {

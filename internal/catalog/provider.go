@@ -40,8 +40,8 @@ func ResolveProvider(s client.ProviderSettings) (client.ProviderSettings, error)
 	)
 }
 
-// decodeProvider returns a provider as it stands at a time.
-func decodeProvider(row store.Provider, now time.Time) (p *Provider, err error) {
+// DecodeProvider returns a provider as it stands at a time.
+func DecodeProvider(row store.Provider, now time.Time) (p *Provider, err error) {
 	p = &Provider{ProviderSettings: client.ProviderSettings{Name: row.Name, Adaptive: new(true)}, row: row}
 	if p.Pacer, err = row.Pacer(); err == nil && row.Settings != "" {
 		err = json.Unmarshal([]byte(row.Settings), &p.ProviderSettings)
@@ -59,7 +59,7 @@ func LockProvider(tx *store.Tx, name string) (*Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeProvider(row, tx.Now)
+	return DecodeProvider(row, tx.Now)
 }
 
 // Save stores the pacer of a provider that was locked.

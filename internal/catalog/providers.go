@@ -45,7 +45,7 @@ func showProviders(v *store.View, who auth.Caller, name string, page client.Page
 	}
 	counts, err := v.ProviderCounts(names, who.Queues())
 	for _, row := range found.Rows {
-		p, err := decodeProvider(row, v.Now)
+		p, err := DecodeProvider(row, v.Now)
 		if err != nil {
 			return list, err
 		}
@@ -81,7 +81,7 @@ func (p *Provider) replace(tx *store.Tx, who auth.Caller, settings client.Provid
 	if err != nil || p.row.Settings == string(encoded) && p.row.Managed == managed {
 		return err
 	}
-	detail, err := difference(p.ProviderSettings, settings)
+	detail, err := Difference(p.ProviderSettings, settings)
 	if err != nil {
 		return err
 	}

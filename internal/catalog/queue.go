@@ -15,6 +15,7 @@ import (
 type Queue struct {
 	client.QueueSettings
 	Paused  bool
+	Gone    bool // it was paused because its target said so
 	Managed bool
 
 	provider store.Provider
@@ -23,7 +24,7 @@ type Queue struct {
 // ProviderAt returns the queue's provider as it was read with the queue, to be looked at and not saved.
 func (q *Queue) ProviderAt(now time.Time) (*Provider, error) {
 	q.provider.Name = q.Provider // also for a queue that was not read
-	return decodeProvider(q.provider, now)
+	return DecodeProvider(q.provider, now)
 }
 
 // Policy returns the settings that the rules read.
@@ -53,7 +54,7 @@ func (q *Queue) Policy() delivery.Policy {
 // ever, so one type serves for both.
 
 func decode(row *store.Queue) (*Queue, error) {
-	q := &Queue{Paused: row.Paused, Managed: row.Managed, provider: row.Provider}
+	q := &Queue{Paused: row.Paused, Gone: row.Gone, Managed: row.Managed, provider: row.Provider}
 	if err := json.Unmarshal(row.Settings, &q.QueueSettings); err != nil {
 		return nil, fmt.Errorf("the stored settings of queue %s: %w", row.Name, err)
 	}
@@ -65,7 +66,7 @@ func save(tx *store.Tx, q *Queue) error {
 	if err != nil {
 		return err
 	}
-	row := store.Queue{Name: q.Name, Settings: settings, Paused: q.Paused, Managed: q.Managed, Pushes: q.Push != nil, Provider: store.Provider{Name: q.Provider}}
+	row := store.Queue{Name: q.Name, Settings: settings, Paused: q.Paused, Gone: q.Gone, Managed: q.Managed, Pushes: q.Push != nil, Provider: store.Provider{Name: q.Provider}}
 	return tx.SaveQueue(row, subscriptions(q.Name, q.Topics))
 }
 

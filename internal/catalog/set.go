@@ -98,7 +98,7 @@ func dropUndeclared(tx *store.Tx, undeclared map[string]*Queue) (dropped []strin
 // every start, so settings that change nothing leave no audit entry.
 func (c *Catalog) replace(tx *store.Tx, who auth.Caller, q, old *Queue) (madeSecret string, err error) {
 	if old != nil {
-		if q.Paused = old.Paused; q.Provider == old.Provider {
+		if q.Paused, q.Gone = old.Paused, old.Gone; q.Provider == old.Provider {
 			q.provider = old.provider
 		}
 	}
@@ -107,9 +107,9 @@ func (c *Catalog) replace(tx *store.Tx, who auth.Caller, q, old *Queue) (madeSec
 	}
 	entry := store.AuditEntry{Actor: who.Name, Action: "set", Result: "changed"}
 	if old == nil {
-		entry.Result, old = "created", &Queue{QueueSettings: withDefaults(client.QueueSettings{Name: q.Name})}
+		entry.Result, old = "created", byDefault(q.Name)
 	}
-	if entry.Detail, err = difference(old.QueueSettings, q.QueueSettings); err != nil {
+	if entry.Detail, err = Difference(old.QueueSettings, q.QueueSettings); err != nil {
 		return "", err
 	}
 	return madeSecret, saveAudited(tx, q, entry)
@@ -117,23 +117,30 @@ func (c *Catalog) replace(tx *store.Tx, who auth.Caller, q, old *Queue) (madeSec
 
 // Pause stops a queue's new attempts. Events are still accepted, and running attempts finish.
 func (c *Catalog) Pause(ctx context.Context, who auth.Caller, name, reason string) (client.Queue, error) {
-	return c.setPaused(ctx, who, name, true, store.AuditEntry{Action: "pause", Reason: reason, Result: "paused"})
+	return c.setPaused(ctx, who, name, true, false, store.AuditEntry{Action: "pause", Reason: reason, Result: "paused"})
+}
+
+// PauseAsGone is Pause for a queue whose target wants nothing more. That is an alert until it is resumed.
+func (c *Catalog) PauseAsGone(ctx context.Context, name string) error {
+	entry := store.AuditEntry{Action: "pause", Reason: "its target answered that it is gone", Result: "paused"}
+	_, err := c.setPaused(ctx, auth.Server, name, true, true, entry)
+	return err
 }
 
 // Resume undoes Pause.
 func (c *Catalog) Resume(ctx context.Context, who auth.Caller, name, reason string) (client.Queue, error) {
-	return c.setPaused(ctx, who, name, false, store.AuditEntry{Action: "resume", Reason: reason, Result: "resumed"})
+	return c.setPaused(ctx, who, name, false, false, store.AuditEntry{Action: "resume", Reason: reason, Result: "resumed"})
 }
 
-func (c *Catalog) setPaused(ctx context.Context, who auth.Caller, name string, paused bool, entry store.AuditEntry) (_ client.Queue, err error) {
+func (c *Catalog) setPaused(ctx context.Context, who auth.Caller, name string, paused, gone bool, entry store.AuditEntry) (_ client.Queue, err error) {
 	entry.Actor = who.Name
 	if entry.Reason, err = refuse.UnlessReason(entry.Reason); err != nil {
 		return client.Queue{}, err
 	}
 	return store.Write(ctx, c.store, func(tx *store.Tx) (client.Queue, error) {
 		q, err := In(&tx.View).QueueFor(who, name)
-		if err == nil && q.Paused != paused {
-			q.Paused = paused
+		if err == nil && (q.Paused != paused || gone && !q.Gone) {
+			q.Paused, q.Gone = paused, gone
 			err = saveAudited(tx, q, entry)
 		}
 		if err != nil {

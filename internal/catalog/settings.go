@@ -23,12 +23,14 @@ const (
 	defaultMax         = client.Duration(15 * time.Minute)
 	defaultGiveUpAfter = client.Duration(24 * time.Hour)
 	defaultMaxRedrives = 3
-	defaultRetention   = client.Duration(30 * 24 * time.Hour)
 	defaultAutoWait    = client.Duration(10 * time.Minute)
 	defaultAutoLimit   = 100
 	defaultAutoMax     = 2
 	defaultPushTimeout = client.Duration(15 * time.Second)
 )
+
+// DefaultRetention also holds for what has no queue: the deliveries of a deleted one, and unrouted events.
+const DefaultRetention = client.Duration(30 * 24 * time.Hour)
 
 // Resolve fills in the defaults of s, and refuses settings that cannot work.
 func Resolve(s client.QueueSettings, targets Targets) (client.QueueSettings, error) {
@@ -44,6 +46,7 @@ func Resolve(s client.QueueSettings, targets Targets) (client.QueueSettings, err
 		refuse.UnlessCount("max_redrives", *s.MaxRedrives, limit.Redrives),
 		checkAutoRedrive(s.AutoRedrive),
 		refuse.UnlessWithin("retention", s.Retention, limit.MinRetention, limit.MaxRetention),
+		checkAlerts(s.Alerts),
 		checkPush(s, targets),
 	)
 }
@@ -61,7 +64,8 @@ func withDefaults(s client.QueueSettings) client.QueueSettings {
 	s.MaxRedrives = cmp.Or(s.MaxRedrives, new(defaultMaxRedrives))
 	s.OnUnknown = cmp.Or(s.OnUnknown, "retry")
 	s.OnDeadHead = cmp.Or(s.OnDeadHead, "continue")
-	s.Retention = cmp.Or(s.Retention, defaultRetention)
+	s.Retention = cmp.Or(s.Retention, DefaultRetention)
+	s.Alerts = withAlertDefaults(s.Alerts)
 	if s.Topics == nil {
 		s.Topics = []string{}
 	}

@@ -23,6 +23,7 @@ func auditCommand() *cobra.Command {
 	flags.StringVar(&filter.EventID, "event", "", "only what was done to the event with this `id`")
 	flags.StringVar(&filter.DeliveryID, "delivery", "", "only what was done to the delivery with this `id`")
 	flags.StringVar(&filter.RedriveID, "redrive", "", "only what belongs to the redrive with this `id`")
+	flags.StringVar(&filter.Schedule, "schedule", "", "only what was done to the schedule of this `name`, and the ticks that it skipped")
 	flags.StringVar(&filter.Actor, "actor", "", "only what the token of this `name` did")
 	flags.StringVar(&filter.Action, "action", "", "only this `verb`, such as redrive, dismiss or set")
 	return group("audit", "Read the audit trail", listing[client.AuditEntry]{
@@ -38,7 +39,7 @@ func auditCommand() *cobra.Command {
 			if e.DeadFor > 0 && e.Detail == "" {
 				e.Detail = "dead for " + span(e.DeadFor.Std()).String()
 			}
-			return []any{e.At, e.Actor, e.Action, e.Queue, cmp.Or(e.DeliveryID, e.RedriveID, e.Provider, e.Token), e.EventID, attempts, e.Result, brief(e.Reason), brief(e.Detail)}
+			return []any{e.At, e.Actor, e.Action, e.Queue, cmp.Or(e.DeliveryID, e.RedriveID, e.Provider, e.Schedule, e.Token), e.EventID, attempts, e.Result, brief(e.Reason), brief(e.Detail)}
 		},
 		whenEmpty: "No audit entries match.",
 		long:      true,

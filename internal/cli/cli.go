@@ -46,7 +46,7 @@ func Main(args []string) int {
 	root, running := group("reknock", "Get failed background work through",
 		serveCommand(), demoCommand(), configCommand(), publishCommand(), queueCommand(), providerCommand(),
 		workCommand(), statusCommand(), whyCommand(), deliveryCommand(), eventCommand(),
-		dlqCommand(), redriveCommand(), auditCommand(), tokenCommand(),
+		dlqCommand(), redriveCommand(), scheduleCommand(), alertCommand(), auditCommand(), tokenCommand(),
 	), false
 	root.Long, root.SilenceErrors, root.SilenceUsage = about, true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

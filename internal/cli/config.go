@@ -27,7 +27,8 @@ database. Give it the server's environment and --allow-target.`,
 			if err != nil {
 				return exit(exitUsage, "%w", err)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "%s is valid, and declares %s.\n", path, count(len(config.Queues), "queue", "queues"))
+			fmt.Fprintf(cmd.OutOrStdout(), "%s is valid, and declares %s, %s and %s.\n", path, count(len(config.Queues), "queue", "queues"),
+				count(len(config.Providers), "provider", "providers"), count(len(config.Schedules), "schedule", "schedules"))
 			return nil
 		},
 	}

@@ -90,6 +90,10 @@ func publishOne(ctx context.Context, s session, event client.Event) error {
 	if err != nil {
 		return err
 	}
+	return showPublished(s, published)
+}
+
+func showPublished(s session, published client.Published) error {
 	return s.show(published, func() {
 		if published.Duplicate {
 			s.say("Event %s was published before; nothing was added.", published.ID)

@@ -19,6 +19,7 @@ type queueChange struct {
 	headers                       []string
 	maxRedrives                   int
 	auto                          client.AutoRedrive
+	alerts                        alertChange
 	noTopics, noAuto, pull, reset bool
 }
 
@@ -33,6 +34,7 @@ func queueSetCommand() *cobra.Command {
 		Args: oneArgument,
 	}
 	change.addFlags(cmd.Flags())
+	change.alerts.addFlags(cmd.Flags())
 	cmd.MarkFlagsMutuallyExclusive("topic", "no-topics")
 	cmd.MarkFlagsMutuallyExclusive("auto-redrive", "no-auto-redrive")
 	cmd.MarkFlagsMutuallyExclusive("pull", "webhook")
@@ -79,7 +81,7 @@ func (c *queueChange) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.noAuto, "no-auto-redrive", false, "redrive nothing automatically")
 	flags.StringVar(&c.OnUnknown, "on-unknown", "", "after an unknown outcome: retry, or hold in the DLQ (default retry)")
 	flags.StringVar(&c.OnDeadHead, "on-dead-head", "", "after a death, those with its order key: continue, or hold for a person (default continue)")
-	flags.Var(spanFlag(&c.Retention), "retention", "how long an ended delivery is kept at least (default 30d)")
+	flags.Var(spanFlag(&c.Retention), "retention", "how long an ended delivery is kept (default 30d)")
 	flags.StringVar(&c.webhook.URL, "webhook", "", "push deliveries to this `URL`")
 	flags.StringArrayVar(&c.webhook.Secrets, "secret", nil, "a whsec_ `secret` to sign with; repeatable (default: one is made)")
 	flags.StringArrayVar(&c.headers, "header", nil, "a `header` for each call, as 'Name: value'; repeatable. 'Name:' removes it")
@@ -104,6 +106,9 @@ func (c *queueChange) applyTo(s client.QueueSettings, flags *pflag.FlagSet) (_ c
 	s.OnDeadHead = cmp.Or(c.OnDeadHead, s.OnDeadHead)
 	s.Retention = cmp.Or(c.Retention, s.Retention)
 	if s.AutoRedrive, err = c.applyToAuto(s.AutoRedrive); err != nil {
+		return s, err
+	}
+	if s.Alerts, err = c.alerts.applyTo(s.Alerts); err != nil {
 		return s, err
 	}
 	s.Push, err = c.applyToPush(s.Push)

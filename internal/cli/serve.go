@@ -17,7 +17,10 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/server"
+	"github.com/reknock/reknock/internal/tracing"
 )
 
 // shortToken is the length under which a token could be guessed.
@@ -28,6 +31,7 @@ type serveFlags struct {
 	listen, config, tokenFile, logFormat string
 	tlsCert, tlsKey                      string
 	logLevel                             slog.Level
+	auditRetention                       client.Duration
 }
 
 func serveCommand() *cobra.Command {
@@ -38,7 +42,9 @@ func serveCommand() *cobra.Command {
 		Long: `Run the server. It needs no flag and no file.
 
 The admin token is $` + tokenVariable + `. Without that, one is made on the first start and kept
-in the token file, where this user's other reknock commands find it.`,
+in the token file, where this user's other reknock commands find it.
+
+With OTEL_EXPORTER_OTLP_ENDPOINT set, each attempt is exported as a span.`,
 		Example: `  reknock serve
   reknock serve --db /var/lib/reknock/reknock.db --config reknock.yaml --log-level warn
   REKNOCK_DB=postgres://reknock@db.internal/app reknock serve --listen 0.0.0.0:7411`,
@@ -48,29 +54,39 @@ in the token file, where this user's other reknock commands find it.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", strings.TrimPrefix(client.DefaultURL, "http://"), "the address to listen on")
 	flags.StringVar(&f.DB, "db", "reknock.db", "an SQLite file, created if it is missing, or a postgres:// URL")
-	flags.StringVar(&f.config, "config", "", "a YAML file that declares queues")
+	flags.StringVar(&f.config, "config", "", "a YAML file that declares queues, providers and schedules")
 	flags.StringVar(&f.tokenFile, "token-file", auth.DefaultTokenFile(), "where the admin token is kept")
 	flags.StringVar(&f.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
 	flags.StringVar(&f.tlsKey, "tls-key", "", "the PEM `file` of that certificate's key")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the `level` to log from: debug, info, warn (failures only) or error")
 	flags.StringVar(&f.logFormat, "log-format", "auto", "json, text, or auto: text on a terminal")
-	fromEnvironment(flags, "listen", "db", "config", "token-file", "tls-cert", "tls-key", "log-level", "log-format")
+	flags.TextVar(&f.auditRetention, "audit-retention", client.Duration(server.DefaultAuditRetention), "the `duration` for which audit entries and redrives are kept")
+	fromEnvironment(flags, "audit-retention", "listen", "db", "config", "token-file", "tls-cert", "tls-key", "log-level", "log-format")
 	allowTargetFlag(flags, &f.AllowTargets)
 	return cmd
 }
 
-// serve checks what is cheap first, so that a start that fails leaves no database behind.
-func (f *serveFlags) serve(ctx context.Context, stderr io.Writer) (err error) {
+// readOptions completes the server's options. An error is the user's.
+func (f *serveFlags) readOptions(ctx context.Context, stderr io.Writer) (err error) {
 	asJSON, known := map[string]bool{"json": true, "text": false, "auto": !isTerminal(stderr)}[f.logFormat]
 	if !known {
-		return exit(exitUsage, "--log-format must be json, text or auto")
+		return errors.New("--log-format must be json, text or auto")
 	}
-	f.Log = newLogger(stderr, asJSON, f.logLevel)
-	if f.config != "" {
-		if f.Config, err = server.LoadConfig(f.config, f.AllowTargets); err != nil {
-			return exit(exitUsage, "%w", err)
-		}
+	f.Log, f.AuditRetention = newLogger(stderr, asJSON, f.logLevel), f.auditRetention.Std()
+	if err = refuse.UnlessWithin("--audit-retention", f.auditRetention, limit.MinAudit, limit.MaxRetention); err == nil && f.config != "" {
+		f.Config, err = server.LoadConfig(f.config, f.AllowTargets)
+	}
+	if err == nil {
+		f.Spans, err = tracing.ExporterFromEnvironment(ctx, f.Log)
+	}
+	return err
+}
+
+// serve checks what is cheap first, so that a start that fails leaves no database behind.
+func (f *serveFlags) serve(ctx context.Context, stderr io.Writer) error {
+	if err := f.readOptions(ctx, stderr); err != nil {
+		return exit(exitUsage, "%w", err)
 	}
 	tokenSource, err := f.findToken()
 	if err != nil {

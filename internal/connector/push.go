@@ -44,7 +44,7 @@ func (r *Runner) settle(ctx context.Context, op dispatch.Op, lease client.Lease)
 
 // pause comes before the settle that frees the slot, so that no further push takes it.
 func (r *Runner) pause(ctx context.Context, queue string) {
-	if _, err := r.catalog.Pause(ctx, auth.Server, queue, "its target answered that it is gone"); err != nil {
+	if err := r.catalog.PauseAsGone(ctx, queue); err != nil {
 		r.log.Error("a queue whose target is gone was not paused", "queue", queue, "error", err)
 		return
 	}

@@ -40,6 +40,9 @@ const (
 	Dismissed State = "dismissed"
 )
 
+// States is all of them.
+var States = []State{Pending, Retrying, Leased, Paused, Dead, Delivered, Obsolete, Expired, Cancelled, Dismissed}
+
 // Waiting reports whether a claim may take the delivery once it is due.
 func (s State) Waiting() bool { return s == Pending || s == Retrying }
 

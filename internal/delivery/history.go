@@ -43,6 +43,7 @@ type Attempt struct {
 	Reply      string
 	Reason     string // given with an ack
 	MaybeSent  bool   // it failed, and may have had its effect all the same
+	Span       Span   // if the server traces
 	LateAck    bool   // an ack arrived after the attempt had ended
 }
 

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"time"
@@ -49,7 +50,7 @@ func (d *Dispatcher) claim(ctx context.Context, queue string, n int, canWait boo
 	owed, ticket := d.shares.owed(queue), d.turns.ticket(queue)
 	ticket.outOfTurn = ticket.outOfTurn && canWait
 	claim, err := store.Write(ctx, d.store, func(tx *store.Tx) (Claim, error) {
-		g := granting{tx: tx, want: store.Want{Leases: n, Bytes: limit.Claim}, owed: owed, outOfTurn: ticket.outOfTurn}
+		g := granting{tx: tx, tracer: d.tracer, want: store.Want{Leases: n, Bytes: limit.Claim}, owed: owed, outOfTurn: ticket.outOfTurn}
 		err := prepare(&g)
 		if err == nil && g.queue != nil {
 			err = g.run()
@@ -65,6 +66,7 @@ func (d *Dispatcher) claim(ctx context.Context, queue string, n int, canWait boo
 type granting struct {
 	Claim
 	tx        *store.Tx
+	tracer    Tracer
 	queue     *catalog.Queue
 	lease     time.Duration
 	requestID string
@@ -154,6 +156,9 @@ func (g *granting) grant(yielding bool, most int) error {
 		if err := w.Claim(g.lease, policy, g.tx.Now, rand.Uint64()); err != nil {
 			return err
 		}
+		if g.tracer != nil {
+			w.LastAttempt().Span = g.tracer.Begin(w.Trace)
+		}
 		w.RequestID, claimed[i], g.Leases = g.requestID, &w.Delivery, append(g.Leases, leaseOf(w))
 		g.want.Leases, g.want.Bytes = g.want.Leases-1, g.want.Bytes-len(w.Payload)
 	}
@@ -170,6 +175,7 @@ func unlessHeld(next *time.Duration, taken int) *time.Duration {
 }
 
 func leaseOf(w *store.Work) client.Lease {
+	traceparent, tracestate := cmp.Or(w.LastAttempt().Span.Own, w.Trace).Parts()
 	return client.Lease{
 		Receipt:    w.Receipt().String(),
 		DeliveryID: w.ID.String(),
@@ -183,5 +189,8 @@ func leaseOf(w *store.Work) client.Lease {
 		Deadline:   client.Time(w.Deadline),
 		LeaseUntil: client.Time(w.LeaseUntil),
 		MaybeSent:  w.MaybeSent,
+
+		Traceparent: traceparent,
+		Tracestate:  tracestate,
 	}
 }

@@ -181,7 +181,7 @@ func TestWorkGrantedAsItsWorkerHangsUpIsHandedBack(t *testing.T) {
 		s.Check(err)
 		ctx, hangUp := context.WithCancel(s.Context())
 		db.Watch(func(store.News) { hangUp() })
-		_, err = dispatch.New(db, s.Options.Log).Consume(ctx, auth.Admin, client.ConsumeRequest{Queue: "q"})
+		_, err = dispatch.New(db, nil, s.Options.Log).Consume(ctx, auth.Admin, client.ConsumeRequest{Queue: "q"})
 		s.Equal(err, context.Canceled)
 		s.Check(db.Close())
 

@@ -15,10 +15,16 @@ import (
 	"github.com/reknock/reknock/internal/wake"
 )
 
+// Tracer gives an attempt its place in the trace of its event, which may have none.
+type Tracer interface {
+	Begin(parent delivery.Trace) delivery.Span
+}
+
 // Dispatcher hands out work. Leases run out and deliveries expire only while Run is running.
 type Dispatcher struct {
 	store  *store.Store
 	log    *slog.Logger
+	tracer Tracer
 	polls  polls
 	shares shares
 	turns  *turns
@@ -33,11 +39,12 @@ type Dispatcher struct {
 	draining chan struct{}
 }
 
-// New returns the dispatcher of s.
-func New(s *store.Store, log *slog.Logger) *Dispatcher {
+// New returns the dispatcher of s. tracer may be nil.
+func New(s *store.Store, tracer Tracer, log *slog.Logger) *Dispatcher {
 	d := &Dispatcher{
 		store:     s,
 		log:       log,
+		tracer:    tracer,
 		polls:     polls{byQueue: map[string]*poll{}},
 		shares:    shares{ahead: map[string]int{}},
 		sweepBell: wake.NewBell(),

@@ -18,6 +18,7 @@ const (
 	Header   = 8 << 10  // one static webhook header, name and value
 	Excerpt  = 512      // what the history keeps of a failing reply
 	Response = 64 << 10 // what is read of a reply, for its head and for its body
+	Trace    = 512      // a tracestate
 	Config   = 16 << 20
 )
 
@@ -37,7 +38,12 @@ const (
 	Headers      = 32
 	InFlight     = 1_000_000 // the highest max_in_flight and burst
 	Pushes       = 64        // in flight per provider, unless it has a max_in_flight
-	AllPushes    = 2048      // in flight per server
+	Missed       = 1000      // ticks that a schedule makes up for
+	Counted      = 10_000    // where counting stops, for an alert and for skipped ticks
+	ChartPoints  = 1440
+	QueueLabels  = 1000 // in metrics, and as many for providers
+	ClassLabels  = 20   // per queue
+	AllPushes    = 2048 // in flight per server
 )
 
 // Durations.
@@ -50,5 +56,8 @@ const (
 	MaxRetention = 3660 * day
 	Plan         = day // from a dry run to its apply
 	MinAutoWait  = time.Second
+	MinAudit     = day
+	MinNoWorker  = 10 * time.Second
+	ChartSpan    = 7 * day
 	PushTimeout  = 10 * time.Minute
 )

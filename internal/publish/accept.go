@@ -146,6 +146,7 @@ func (in *intake) fanOut(d *draft) (*store.NewEvent, error) {
 	e := &store.NewEvent{
 		Event:      store.Event{ID: d.ID, Topic: d.Topic, Entity: d.Entity, Named: len(d.Queues) > 0, PublishedAt: now},
 		Payload:    d.Payload,
+		Trace:      d.trace,
 		Deliveries: make([]delivery.Delivery, len(queues)),
 	}
 	for i, queue := range queues {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
+	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/topic"
@@ -18,6 +19,7 @@ import (
 type draft struct {
 	client.Event
 	generatedID bool
+	trace       delivery.Trace
 	refusal     error
 }
 
@@ -26,12 +28,17 @@ func newDraft(who auth.Caller, e client.Event) draft {
 		refuse.UnlessID("id", e.ID),
 		refuse.UnlessID("entity", e.Entity),
 		refuse.UnlessID("order_key", e.OrderKey),
-		checkRoute(e),
+		CheckRoute(e),
 		who.NeedsRoute(&e, e.Queues),
 		refuse.UnlessPayload(e.Payload),
 		checkTiming(e),
 		checkDebounce(e),
 	)}
+	if e.Traceparent != "" {
+		if d.trace = delivery.NewTrace(e.Traceparent, e.Tracestate); d.trace == "" {
+			d.refusal = cmp.Or(d.refusal, refuse.Invalid("traceparent", "must be as in W3C Trace Context: 00-TRACE_ID-SPAN_ID-FLAGS, in lower-case hex"))
+		}
+	}
 	if d.ID == "" {
 		d.ID, d.generatedID = NewID(), true
 	}
@@ -42,7 +49,8 @@ func newDraft(who auth.Caller, e client.Event) draft {
 // NewID returns a fresh, time-ordered event id.
 func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 
-func checkRoute(e client.Event) error {
+// CheckRoute refuses an event whose topic and queues could reach nobody.
+func CheckRoute(e client.Event) error {
 	if e.Topic == "" && len(e.Queues) == 0 {
 		return refuse.Invalid("topic", "or queues is required, to say who gets the event")
 	}

@@ -193,7 +193,7 @@ func TestBadEventsAreRefusedByName(t *testing.T) {
 			`"payload":1,"topic":"t","run_at":"tomorrow"`:                          "RFC 3339",
 			`"payload":1,"topic":"t","run_at":"9999-01-01T00:00:00Z"`:              "run_at",
 			`"payload":1,"topic":"t","delay":"1s","run_at":"2000-01-01T00:00:00Z"`: "both",
-			`"payload":1,"topic":"t","deadline":"2000-01-02T00:00:00Z"`:            "deadline",
+			`"payload":1,"topic":"t","deadline":"tomorrow"`:                        "deadline",
 		} {
 			s.Post("event/publish", "{"+fields+"}").Refused(client.CodeInvalid, cause)
 		}

@@ -100,7 +100,7 @@ func (r *Recovery) Groups(
 func (r *Recovery) Audit(
 	ctx context.Context, who auth.Caller, f client.AuditFilter, page client.Page,
 ) (list client.List[client.AuditEntry], err error) {
-	filter := store.AuditFilter{EventID: f.EventID, RedriveID: f.RedriveID, Actor: f.Actor, Action: f.Action}
+	filter := store.AuditFilter{EventID: f.EventID, RedriveID: f.RedriveID, Schedule: f.Schedule, Actor: f.Actor, Action: f.Action}
 	if filter.Queues, err = who.Narrow(f.Queue); err == nil && f.DeliveryID != "" {
 		filter.DeliveryID, err = parseID("delivery_id", f.DeliveryID)
 	}

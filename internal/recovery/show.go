@@ -87,7 +87,7 @@ func showGroup(g *store.Group, now time.Time) client.Group {
 func showAuditEntry(e *store.AuditEntry) client.AuditEntry {
 	shown := client.AuditEntry{
 		At: client.Time(e.At), Actor: e.Actor, Action: e.Action, Reason: e.Reason, Result: e.Result, Detail: e.Detail,
-		Queue: e.Queue, EventID: e.EventID, RedriveID: e.RedriveID, Provider: e.Provider, Token: e.Token,
+		Queue: e.Queue, EventID: e.EventID, RedriveID: e.RedriveID, Provider: e.Provider, Schedule: e.Schedule, Token: e.Token,
 	}
 	if e.DeliveryID != 0 {
 		shown.DeliveryID, shown.Was, shown.Attempts = e.DeliveryID.String(), client.State(e.Was), new(e.Attempts)

@@ -18,13 +18,15 @@ import (
 	"github.com/reknock/reknock/internal/connector/webhook"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/schedule"
 	"github.com/reknock/reknock/internal/strict"
 )
 
-// Config is the config file. Its queues have the fields of queue/set, and its providers those of provider/set.
+// Config is the config file. Its entries have the fields of queue/set, provider/set and schedule/set.
 type Config struct {
-	Queues    []client.QueueSettings    `json:"queues,omitzero"`
-	Providers []client.ProviderSettings `json:"providers,omitzero"`
+	Queues    []client.QueueSettings      `json:"queues,omitzero"`
+	Providers []client.ProviderSettings   `json:"providers,omitzero"`
+	Schedules []client.SetScheduleRequest `json:"schedules,omitzero"`
 }
 
 // LoadConfig reads and checks a config file, for a server with these --allow-target
@@ -85,7 +87,7 @@ func yamlError(path string, err error) error {
 }
 
 func decodeConfig(root *yaml.Node, targets catalog.Targets) (config Config, err error) {
-	if err := expandAll(root, ""); err != nil {
+	if err := cmp.Or(quotePayloads(root), expandAll(root, "")); err != nil {
 		return config, err
 	}
 	var tree any
@@ -103,6 +105,12 @@ func decodeConfig(root *yaml.Node, targets catalog.Targets) (config Config, err 
 		resolveAll("provider", config.Providers, func(p *client.ProviderSettings) (name string, err error) {
 			*p, err = catalog.ResolveProvider(*p)
 			return p.Name, err
+		}),
+		resolveAll("schedule", config.Schedules, func(s *client.SetScheduleRequest) (name string, err error) {
+			if s.Payload, err = unquotePayload(s.Payload); err == nil {
+				*s, err = schedule.Resolve(*s)
+			}
+			return s.Name, err
 		}),
 	)
 }

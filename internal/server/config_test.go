@@ -109,3 +109,23 @@ func TestAConfigErrorNamesLineAndKey(t *testing.T) {
 		}
 	}
 }
+
+func TestASchedulesPayloadKeepsItsOrderAndItsDigits(t *testing.T) {
+	t.Setenv("REGION", `e"u`)
+	const begin = "schedules:\n  - &s\n    name: s\n    cron: '@daily'\n    topic: t\n    payload: "
+	for yaml, want := range map[string]string{
+		`{z: 9007199254740993, a: 1.10, 1: [True, ~, no, "5", 007, +15550100], r: "${REGION}"}`: `{"z":9007199254740993,"a":1.10,"1":[true,null,"no","5","007","+15550100"],"r":"e\"u"}`,
+		`"$${x}"`: `"${x}"`, "[&a {n: 1}, *a]": `[{"n":1},{"n":1}]`, "": "null",
+	} {
+		for _, s := range mustLoad(t, begin+yaml+"\n  - {<<: *s, name: copy}\n").Schedules {
+			if string(s.Payload) != want {
+				t.Errorf("%s: read %s", yaml, s.Payload)
+			}
+		}
+	}
+	for yaml, cause := range map[string]string{"{a: 1, a: 2}": "once", "&a [*a]": "nested", "{<<: {a: 1}}": "merge", `"${UNSET}"`: "UNSET"} {
+		if _, err := load(t, begin+yaml); err == nil || !strings.Contains(err.Error(), "line 6: schedules[0].payload") || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: %v", yaml, err)
+		}
+	}
+}

@@ -20,6 +20,9 @@ var reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_]\w*\})?`)
 // It also marks each scalar as text. The schema knows better than YAML's guesses
 // whether 007 is a number, and whether a header of "no" is a boolean.
 func expandAll(node *yaml.Node, field string) (err error) {
+	if node.Tag == payloadTag {
+		return nil
+	}
 	if node.Kind == yaml.ScalarNode && node.Tag != "!!null" && node.Tag != "!!merge" {
 		node.Tag = "!!str"
 		node.Value, err = expand(node.Value, field)

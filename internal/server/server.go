@@ -12,24 +12,35 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
 
+	"github.com/reknock/reknock/internal/alert"
 	"github.com/reknock/reknock/internal/api"
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/chart"
 	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/connector/webhook"
 	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/metrics"
 	"github.com/reknock/reknock/internal/publish"
 	"github.com/reknock/reknock/internal/recovery"
+	"github.com/reknock/reknock/internal/retention"
+	"github.com/reknock/reknock/internal/schedule"
 	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/tracing"
 )
 
 // shutdownTime is how long requests and pushes get to finish. It is under the 30 s
 // after which Kubernetes kills a process, so that those cut off are still recorded.
 const shutdownTime = 25 * time.Second
+
+// spansTime is how long the last spans get after that.
+const spansTime = 3 * time.Second
+
+// DefaultAuditRetention is a year, and time to be asked about it.
+const DefaultAuditRetention = 400 * 24 * time.Hour
 
 // Options is what a server is started with.
 type Options struct {
@@ -38,6 +49,10 @@ type Options struct {
 	Config       Config
 	AllowTargets []netip.Prefix
 	Log          *slog.Logger
+	// AuditRetention is how long audit entries and redrives are kept, if not the default.
+	AuditRetention time.Duration
+	// Spans, if set, takes a span for each attempt.
+	Spans sdk.SpanExporter
 	// Sender, if set, makes the pushes in the place of real calls.
 	Sender connector.Sender
 	// Solo is that of store.Options.
@@ -50,6 +65,8 @@ type Server struct {
 	store    *store.Store
 	webhooks *webhook.Sender
 	sender   connector.Sender
+	keeper   *retention.Keeper
+	tracer   *tracing.Tracer // or nil
 }
 
 // Open opens the store and applies the config. Serve must follow: it closes the store.
@@ -60,13 +77,23 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	}
 	webhooks := webhook.New(o.AllowTargets)
 	s := &Server{store: db, webhooks: webhooks, sender: cmp.Or[connector.Sender](o.Sender, webhooks)}
+	s.keeper = retention.New(db, cmp.Or(o.AuditRetention, DefaultAuditRetention), o.Log)
+	var tracer dispatch.Tracer
+	if o.Spans != nil {
+		s.tracer = tracing.New(ctx, o.Spans)
+		db.Watch(s.tracer.Hear)
+		tracer = s.tracer
+	}
 	s.Services = api.Services{
 		Tokens:     auth.New(db, o.Token),
 		Catalog:    catalog.New(db, webhooks),
 		Publisher:  publish.New(db, o.Log),
-		Dispatcher: dispatch.New(db, o.Log),
+		Dispatcher: dispatch.New(db, tracer, o.Log),
 		Recovery:   recovery.New(db, o.Log),
-		Metrics:    newMetrics(),
+		Scheduler:  schedule.New(db, o.Log),
+		Alerts:     alert.New(db, o.Log),
+		Charts:     chart.New(db, o.Log),
+		Metrics:    metrics.New(db, o.Log),
 		Ready:      db.Ping,
 		Log:        o.Log,
 	}
@@ -74,7 +101,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		err = s.Dispatcher.GrantGrace(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(err, db.Close())
+		return nil, errors.Join(err, s.close(ctx))
 	}
 	return s, nil
 }
@@ -82,10 +109,15 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 // DB names the database for a log, without any password.
 func (s *Server) DB() string { return s.store.String() }
 
-func newMetrics() *prometheus.Registry {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return registry
+func (s *Server) close(ctx context.Context) error {
+	if s.tracer != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), spansTime)
+		defer cancel()
+		if err := s.tracer.Close(ctx); err != nil {
+			s.Log.Warn("the last spans were not exported", "error", err)
+		}
+	}
+	return s.store.Close()
 }
 
 func (s *Server) declare(ctx context.Context, config Config) error {
@@ -99,20 +131,28 @@ func (s *Server) declare(ctx context.Context, config Config) error {
 	for _, name := range declared.UnseenSecret {
 		s.Log.Warn("queue signs with a secret that nobody has seen; set push.webhook.secrets to verify its calls", "queue", name)
 	}
+	if err != nil {
+		return err
+	}
+	dropped, err := s.Scheduler.Declare(ctx, config.Schedules)
+	for _, name := range dropped {
+		s.Log.Warn("schedule is no longer declared in a config file; it is paused, and stays until it is deleted", "schedule", name)
+	}
 	return err
 }
 
 // Serve answers on listener and does the background work until ctx ends. Then it
 // answers the long polls, lets requests and pushes finish, and closes the store.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
-	defer func() { err = errors.Join(err, s.store.Close()) }()
+	defer func() { err = errors.Join(err, s.close(ctx)) }()
 	defer s.webhooks.Close()
 
 	runner := connector.Start(s.Catalog, s.Dispatcher, s.sender, s.Log)
 	ctx, stop := context.WithCancel(ctx)
 	var work sync.WaitGroup
-	work.Go(func() { s.Dispatcher.Run(ctx) })
-	work.Go(func() { s.Recovery.Run(ctx) })
+	for _, run := range []func(context.Context){s.Dispatcher.Run, s.Recovery.Run, s.Scheduler.Run, s.Alerts.Run, s.Charts.Run, s.keeper.Run, s.keeper.RunRecords} {
+		work.Go(func() { run(ctx) })
+	}
 	work.Go(func() { s.Recovery.RunAutomatic(ctx, s.Catalog) })
 
 	web := s.httpServer()
@@ -125,6 +165,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	<-ctx.Done()
 	s.shutDown(context.WithoutCancel(ctx), web, runner)
 	work.Wait()
+	if err := s.Charts.Flush(ctx); err != nil {
+		s.Log.Warn("the last counts were not written", "error", err)
+	}
 	return err
 }
 

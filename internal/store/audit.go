@@ -23,6 +23,7 @@ type AuditEntry struct {
 	RedriveID string
 	Provider  string
 	Token     string
+	Schedule  string
 
 	// These are of the delivery as the operator found it, if the entry is about one.
 	DeliveryID delivery.ID
@@ -52,15 +53,16 @@ type AuditFilter struct {
 	DeliveryID delivery.ID
 	EventID    string
 	RedriveID  string
+	Schedule   string
 	Actor      string
 	Action     string
 }
 
-const auditColumns = "at, actor, action, reason, result, detail, queue, event_id, redrive_id, provider, token, delivery_id, was, attempts, dead_since"
+const auditColumns = "at, actor, action, reason, result, detail, queue, event_id, redrive_id, provider, token, schedule, delivery_id, was, attempts, dead_since"
 
 func auditFields(e *AuditEntry) []any {
 	return []any{
-		&e.At, &e.Actor, &e.Action, &e.Reason, &e.Result, &e.Detail, &e.Queue, &e.EventID, &e.RedriveID, &e.Provider, &e.Token,
+		&e.At, &e.Actor, &e.Action, &e.Reason, &e.Result, &e.Detail, &e.Queue, &e.EventID, &e.RedriveID, &e.Provider, &e.Token, &e.Schedule,
 		(*int64)(&e.DeliveryID), (*string)(&e.Was), &e.Attempts, &e.DeadSince,
 	}
 }
@@ -100,6 +102,7 @@ func (v *View) AuditTrail(f AuditFilter, p Page) (Listing[AuditEntry], error) {
 	}
 	w.andIf("event_id = ? AND event_id <> ''", f.EventID)
 	w.andIf("redrive_id = ? AND redrive_id <> ''", f.RedriveID)
+	w.andIf("schedule = ? AND schedule <> ''", f.Schedule)
 	w.andAmong(v, "queue", f.Queues)
 	w.andIf("actor = ?", f.Actor)
 	w.andIf("action = ?", f.Action)

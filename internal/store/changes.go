@@ -11,6 +11,7 @@ type Commit struct {
 	At      time.Time     // by the store's clock
 	Took    time.Duration // from asking for the transaction to the end of its flush
 	Changes []Change
+	Removed map[string]int // by retention, from each queue
 }
 
 // Change is a delivery that was saved in another state than it had.

@@ -129,7 +129,7 @@ func (s *Store) try(group []*request, alone bool) (committed int, err error) {
 	}
 	defer c.rollback()
 
-	tx := &Tx{View: View{conn: c}, shared: s.db.writers() > 1, alone: alone, news: News{Commit: &Commit{}}, followUp: s.followUp}
+	tx := &Tx{View: View{conn: c}, shared: s.db.writers() > 1, alone: alone, counts: newTally(), news: News{Commit: &Commit{}}, followUp: s.followUp}
 	for ; committed < len(group) && tx.changes < groupChanges; committed++ {
 		if err := tx.run(group[committed]); err != nil {
 			return 0, err

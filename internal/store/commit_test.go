@@ -145,7 +145,7 @@ func TestEveryFieldOfADeliverySurvives(t *testing.T) {
 		Budget: delivery.Budget{Since: at(1), Spent: 4, Throttles: 5},
 		History: []delivery.Attempt{{
 			Number: 2, Token: 1<<64 - 1, StartedAt: at(2), FinishedAt: at(3), Outcome: "permanent",
-			Class: "c", Error: "e", Reply: "r", Reason: "why", MaybeSent: true, LateAck: true,
+			Class: "c", Error: "e", Reply: "r", Reason: "why", MaybeSent: true, Span: delivery.Span{Parent: "p", Own: "o"}, LateAck: true,
 		}},
 		Class: "class", Error: "error", MaybeSent: true, Reason: delivery.DeadGaveUp, Noted: delivery.Paused, Fenced: true,
 		Corrected: true, Rekeys: 6, Erased: true, AutoRedrives: 7, Yields: true,

@@ -17,6 +17,8 @@ type tally struct {
 	redrives counters[int64]
 }
 
+func newTally() tally { return tally{counters[string]{}, counters[int64]{}} }
+
 type counters[K comparable] map[counter[K]]int
 
 type counter[K comparable] struct {
@@ -26,9 +28,6 @@ type counter[K comparable] struct {
 
 // add notes the move of d from its saved state to its present one.
 func (t *tally) add(d *Delivery) {
-	if t.queues == nil {
-		t.queues, t.redrives = counters[string]{}, counters[int64]{}
-	}
 	t.queues.move(d.Queue, string(d.saved.state), string(d.State))
 	// One that is newly released has no standing yet, and an earlier redrive goes on counting it as it ended then.
 	if d.redriveSeq != 0 && d.redriveSeq == d.saved.redriveSeq {

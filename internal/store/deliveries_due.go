@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/pace"
 )
@@ -21,6 +22,7 @@ const (
 type Work struct {
 	Delivery
 	Topic   string
+	Trace   delivery.Trace
 	Payload []byte
 }
 
@@ -29,7 +31,7 @@ const payloadSize = "CASE WHEN corrected THEN (SELECT octet_length(c.payload) FR
 
 var (
 	selectWork = "SELECT d." + strings.ReplaceAll(deliveryColumns, ", ", ", d.") +
-		", topic, " + payloadSize + ", " + smallPayload + " FROM live d JOIN events e ON e.seq = d.event_seq "
+		", topic, trace, " + payloadSize + ", " + smallPayload + " FROM live d JOIN events e ON e.seq = d.event_seq "
 
 	selectDue  = selectWork + isDue + ` ORDER BY due_at, d.id LIMIT $3`
 	selectHeld = selectWork +
@@ -100,7 +102,7 @@ func (v *View) work(bytes int, sql string, args ...any) ([]*Work, error) {
 	total := 0
 	err := v.each(sql, args, func(scan scanner) error {
 		w, size := &Work{}, 0
-		if err := w.scan(scan, &w.Topic, &size, &w.Payload); err != nil {
+		if err := w.scan(scan, &w.Topic, (*string)(&w.Trace), &size, &w.Payload); err != nil {
 			return err
 		}
 		if total += size; total > bytes {

@@ -14,6 +14,7 @@ type dialect interface {
 	writers() int
 	// tell passes the news of a commit on to the other nodes, if there can be any. It does not block.
 	tell(News)
+	condition(*View) (Condition, error)
 	close() error
 	// String names the database for a log, without any password.
 	String() string

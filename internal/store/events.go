@@ -39,7 +39,7 @@ func (e *Event) Queues() []string { return mapped(e.FanOut, func(b Branch) strin
 const eventColumns = "seq, id, topic, entity, named, fan_out, published_at"
 
 func (e *Event) fields(fanOut *string) []any {
-	const room = 9 // these, and the digest or the size
+	const room = 11 // these, and what only an insert or only a select has
 	return append(make([]any, 0, room), &e.seq, &e.ID, &e.Topic, &e.Entity, &e.Named, fanOut, &e.PublishedAt, &e.payload)
 }
 
@@ -74,10 +74,11 @@ func (v *View) eventsWithDigests(digests []string) (map[string]*Event, error) {
 type NewEvent struct {
 	Event
 	Payload    []byte
+	Trace      delivery.Trace
 	Deliveries []delivery.Delivery
 }
 
-var intoEvents = into("events", eventColumns+", payload, digest").racingOn("digest")
+var intoEvents = into("events", eventColumns+", payload, digest, last_id, trace").racingOn("digest")
 
 // AddEvents stores events with their deliveries. It gives the deliveries their
 // ids, in order, and fills them in on each event's FanOut.
@@ -94,13 +95,15 @@ func (tx *Tx) AddEvents(events []*NewEvent) error {
 	rows, deliveries := make([][]any, len(events)), make([]*Delivery, 0, needed)
 	for i, e := range events {
 		deliveries = e.number(ids, deliveries)
-		ids = ids[max(len(e.Deliveries), 1):]
+		used := max(len(e.Deliveries), 1)
+		lastID := ids[used-1]
+		ids = ids[used:]
 		fanOut, err := json.Marshal(e.FanOut)
 		if err != nil {
 			return err
 		}
 		e.payload = e.Payload
-		rows[i] = append(e.fields(new(string(fanOut))), delivery.EventDigest(e.ID))
+		rows[i] = append(e.fields(new(string(fanOut))), delivery.EventDigest(e.ID), lastID, string(e.Trace))
 	}
 	if err := tx.insert(intoEvents, rows...); err != nil {
 		return err

@@ -10,17 +10,19 @@ import (
 
 // storedAttempt is an entry of the history column. Its tags are the stored format.
 type storedAttempt struct {
-	Number    int              `json:"n"`
-	Token     uint64           `json:"token,string"`
-	Start     int64            `json:"start"`
-	End       int64            `json:"end,omitzero"`
-	Outcome   delivery.Outcome `json:"outcome,omitzero"`
-	Class     string           `json:"class,omitzero"`
-	Error     string           `json:"error,omitzero"`
-	Reply     string           `json:"reply,omitzero"`
-	Reason    string           `json:"reason,omitzero"`
-	MaybeSent bool             `json:"maybe_sent,omitzero"`
-	LateAck   bool             `json:"late_ack,omitzero"`
+	Number     int              `json:"n"`
+	Token      uint64           `json:"token,string"`
+	Start      int64            `json:"start"`
+	End        int64            `json:"end,omitzero"`
+	Outcome    delivery.Outcome `json:"outcome,omitzero"`
+	Class      string           `json:"class,omitzero"`
+	Error      string           `json:"error,omitzero"`
+	Reply      string           `json:"reply,omitzero"`
+	Reason     string           `json:"reason,omitzero"`
+	MaybeSent  bool             `json:"maybe_sent,omitzero"`
+	ParentSpan delivery.Trace   `json:"parent_span,omitzero"`
+	Span       delivery.Trace   `json:"span,omitzero"`
+	LateAck    bool             `json:"late_ack,omitzero"`
 }
 
 const noHistory = "[]"
@@ -34,6 +36,7 @@ func encodeHistory(history []delivery.Attempt) (string, error) {
 		stored[i] = storedAttempt{
 			Number: a.Number, Token: a.Token, Start: a.StartedAt.UnixMilli(), Outcome: a.Outcome,
 			Class: a.Class, Error: a.Error, Reply: a.Reply, Reason: a.Reason, MaybeSent: a.MaybeSent, LateAck: a.LateAck,
+			ParentSpan: a.Span.Parent, Span: a.Span.Own,
 		}
 		if !a.FinishedAt.IsZero() {
 			stored[i].End = a.FinishedAt.UnixMilli()
@@ -56,6 +59,7 @@ func decodeHistory(data []byte) ([]delivery.Attempt, error) {
 		history[i] = delivery.Attempt{
 			Number: s.Number, Token: s.Token, StartedAt: time.UnixMilli(s.Start), Outcome: s.Outcome,
 			Class: s.Class, Error: s.Error, Reply: s.Reply, Reason: s.Reason, MaybeSent: s.MaybeSent, LateAck: s.LateAck,
+			Span: delivery.Span{Parent: s.ParentSpan, Own: s.Span},
 		}
 		if s.End != 0 {
 			history[i].FinishedAt = time.UnixMilli(s.End)

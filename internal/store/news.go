@@ -21,10 +21,22 @@ type News struct {
 	Providers []string
 	// Redrives says that a redrive may have something to do.
 	Redrives bool
+	// Tick is how soon a schedule has one, or nil.
+	Tick *time.Duration
+	// Surveyed says that other nodes may have changed anything. It comes every second while there can be any.
+	Surveyed bool
 	// Outage says that the database is failing, so that workers may be unable to report.
 	Outage bool
 	// Commit is what this node has just written, if that is what the news is of. It comes once.
 	Commit *Commit
+}
+
+// Changes returns those of the commit, if the news is of one.
+func (n *News) Changes() []Change {
+	if n.Commit == nil {
+		return nil
+	}
+	return n.Commit.Changes
 }
 
 // Watch has fn called with all news: that of a commit on this node, before its writers

@@ -30,6 +30,7 @@ type Listing[T any] struct {
 type cursor struct {
 	List string `json:"l"`
 	Name string `json:"n,omitzero"`
+	Then string `json:"m,omitzero"`
 	Time int64  `json:"t,omitzero"`
 	ID   int64  `json:"i,omitzero"`
 }

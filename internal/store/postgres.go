@@ -61,6 +61,17 @@ func (db *postgresDB) tell(news News) {
 	}
 }
 
+func (db *postgresDB) condition(v *View) (c Condition, err error) {
+	if db.link != nil {
+		c.VacuumHeld = time.Duration(db.link.surveyor.vacuum.held.Load())
+	}
+	// By way of pg_depend, which has an index for it.
+	_, err = v.one(`SELECT sum(pg_total_relation_size(objid))::bigint FROM pg_depend JOIN pg_class ON pg_class.oid = objid
+		WHERE refclassid = 'pg_namespace'::regclass AND refobjid = (SELECT oid FROM pg_namespace WHERE nspname = $1)
+		AND classid = 'pg_class'::regclass AND relkind = 'r'`, []any{db.schema}, &c.Bytes)
+	return c, err
+}
+
 // postgresSettings hold for one transaction.
 //
 // The idle timeout frees the locks of a node that has frozen or been cut off. The

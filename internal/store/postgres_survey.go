@@ -18,6 +18,7 @@ type surveyor struct {
 	rest    time.Duration
 	version int64 // of the last change to a queue that it announced
 	afresh  atomic.Bool
+	vacuum  vacuumWatch
 }
 
 // startOver has the next survey come now, and name every queue. After a break the database
@@ -39,7 +40,7 @@ func (s *surveyor) run(ctx context.Context) {
 		if news, err := read(ctx, s.link.db, s.survey); err == nil {
 			s.link.announce(news)
 		}
-		if ended, _ := read(ctx, s.link.db, endAbandoned); ended > 0 {
+		if ended, _ := read(ctx, s.link.db, s.inspectSessions); ended > 0 {
 			s.link.log.Warn("ended transactions that a frozen or lost node had left open", "count", ended)
 		}
 	}
@@ -57,6 +58,10 @@ func (s *surveyor) survey(v *View) (news News, err error) {
 		return news, err
 	}
 	news.Redrives = look != nil && *look <= s.rest
+	if news.Tick, err = v.NextTick(); err != nil {
+		return news, err
+	}
+	news.Surveyed = true
 	news.Queues, err = s.changedQueues(v)
 	return news, err
 }
@@ -74,6 +79,13 @@ func (s *surveyor) changedQueues(v *View) ([]string, error) {
 		s.version = latest
 	}
 	return names, err
+}
+
+func (s *surveyor) inspectSessions(v *View) (ended int, err error) {
+	if ended, err = endAbandoned(v); err == nil {
+		err = s.vacuum.look(v, s.link.log, vacuumPatience*s.rest)
+	}
+	return ended, err
 }
 
 // endAbandoned ends the writes that have been in one statement for longer than their node

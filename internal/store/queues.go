@@ -5,6 +5,7 @@ type Queue struct {
 	Name     string
 	Settings []byte
 	Paused   bool
+	Gone     bool
 	Managed  bool
 	Pushes   bool // saved, and not read back: the settings say so too
 	// Provider is read with its queue, so that a claim learns that it need not be paced without a statement of its own.
@@ -12,11 +13,11 @@ type Queue struct {
 	Provider Provider
 }
 
-const selectQueues = `SELECT name, q.settings, paused, q.managed, provider, ` + joinedProvider +
+const selectQueues = `SELECT name, q.settings, paused, gone, q.managed, provider, ` + joinedProvider +
 	` FROM queues q LEFT JOIN (SELECT name AS provider, settings, managed, pacer FROM providers) AS p USING (provider)`
 
 func queueFields(q *Queue) []any {
-	return append([]any{&q.Name, &q.Settings, &q.Paused, &q.Managed}, providerFields(&q.Provider)...)
+	return append([]any{&q.Name, &q.Settings, &q.Paused, &q.Gone, &q.Managed}, providerFields(&q.Provider)...)
 }
 
 var queuesByName = byName("queues", func(q *Queue) string { return q.Name })
@@ -37,11 +38,18 @@ func (v *View) Queues(among []string, p Page) (Listing[Queue], error) {
 	return queuesByName.page(v, p, w, selectQueues, queueFields)
 }
 
-// AllQueues returns every queue.
-func (v *View) AllQueues() ([]Queue, error) { return collect(v, selectQueues, nil, queueFields) }
+// QueuesNamed returns those of names that exist.
+func (v *View) QueuesNamed(names []string) ([]Queue, error) {
+	return collect(v, selectQueues+` WHERE name `+v.conn.oneOf("$1"), []any{names}, queueFields)
+}
+
+// AllQueues returns every queue, by name.
+func (v *View) AllQueues() ([]Queue, error) {
+	return collect(v, selectQueues+` ORDER BY name`, nil, queueFields)
+}
 
 var (
-	intoQueues        = into("queues", "name, settings, paused, managed, pushes, provider").onConflict("name", replacing("settings, paused, managed, pushes, provider"))
+	intoQueues        = into("queues", "name, settings, paused, gone, managed, pushes, provider").onConflict("name", replacing("settings, paused, gone, managed, pushes, provider"))
 	intoSubscriptions = into("subscriptions", subscriptionColumns)
 )
 
@@ -50,7 +58,7 @@ func (tx *Tx) SaveQueue(q Queue, subscriptions []Subscription) error {
 	if err := tx.noteChange(q.Name); err != nil {
 		return err
 	}
-	if err := tx.insert(intoQueues, []any{q.Name, q.Settings, q.Paused, q.Managed, q.Pushes, q.Provider.Name}); err != nil {
+	if err := tx.insert(intoQueues, []any{q.Name, q.Settings, q.Paused, q.Gone, q.Managed, q.Pushes, q.Provider.Name}); err != nil {
 		return err
 	}
 	return tx.subscribe(q.Name, subscriptions)

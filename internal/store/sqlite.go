@@ -159,6 +159,11 @@ func (*sqliteDB) writers() int { return 1 }
 
 func (*sqliteDB) tell(News) {}
 
+func (*sqliteDB) condition(v *View) (c Condition, err error) {
+	_, err = v.one(`SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`, nil, &c.Bytes)
+	return c, err
+}
+
 func (db *sqliteDB) begin(ctx context.Context, a access) (conn, error) {
 	if a != reading {
 		return db.writer.begin(ctx, `BEGIN IMMEDIATE`, func() {})

@@ -76,11 +76,24 @@ func (i insertion) onConflict(key, assignments string) *insertion {
 }
 
 // replacing returns the assignments that give columns their new values.
-func replacing(columns string) string {
-	return strings.Join(mapped(strings.Split(columns, ", "), func(c string) string { return c + " = excluded." + c }), ", ")
+func replacing(columns string) string { return forEach(columns, "@ = excluded.@") }
+
+// forEach repeats a piece of SQL for each of some columns, which @ stands for.
+func forEach(columns, sql string) string {
+	return strings.Join(mapped(strings.Split(columns, ", "), func(c string) string { return strings.ReplaceAll(sql, "@", c) }), ", ")
 }
 
 // from returns the statement that inserts the rows of source.
 func (i insertion) from(source string) string {
 	return "INSERT INTO " + i.table + " (" + i.columns + ") " + source + i.conflict
+}
+
+// queuesIn returns a query for the name of each queue that has a row in a partial index, which begins
+// with the queue and goes on with order. It hops from one to the next, and so costs no more for a long queue.
+func queuesIn(table, condition, order string) string {
+	first := func(more string) string {
+		return "(SELECT queue FROM " + table + " WHERE " + condition + more + " ORDER BY queue, " + order + " LIMIT 1)"
+	}
+	return "SELECT name FROM (WITH RECURSIVE hops (name) AS (SELECT " + first("") + " UNION ALL SELECT " + first(" AND queue > name") +
+		" FROM hops WHERE name IS NOT NULL) SELECT name FROM hops) AS found WHERE name IS NOT NULL"
 }

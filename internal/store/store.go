@@ -114,3 +114,15 @@ func (s *Store) Ping(ctx context.Context) error {
 	_, err := Read(ctx, s, (*View).schemaVersion)
 	return err
 }
+
+// Condition is how the database is doing.
+type Condition struct {
+	Bytes int64 // of Reknock's tables and indexes, with the space in them that is free for reuse
+	// VacuumHeld is the age of the transaction that keeps PostgreSQL from removing dead rows.
+	VacuumHeld time.Duration
+}
+
+// Condition asks the database how it is doing.
+func (s *Store) Condition(ctx context.Context) (Condition, error) {
+	return Read(ctx, s, s.db.condition)
+}

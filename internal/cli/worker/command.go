@@ -37,6 +37,9 @@ func (w *Worker) execute(ctx context.Context, lease client.Lease) (client.Settle
 	if !lease.Deadline.IsZero() {
 		cmd.Env = append(cmd.Env, "REKNOCK_DEADLINE="+lease.Deadline.String())
 	}
+	if lease.Traceparent != "" {
+		cmd.Env = append(cmd.Env, "TRACEPARENT="+lease.Traceparent, "TRACESTATE="+lease.Tracestate)
+	}
 	cmd.WaitDelay = time.Second // a child that the command left behind may hold its stderr open
 	isolate(cmd)
 

@@ -103,8 +103,10 @@ func newRequest(ctx context.Context, hook client.Webhook, lease client.Lease) (*
 	h.Set("Reknock-Event-Id", strings.ReplaceAll(url.QueryEscape(lease.EventID), "+", "%20"))
 	h.Set("Reknock-Attempt", strconv.Itoa(lease.Attempt))
 	h.Set("Reknock-Maybe-Sent", strconv.FormatBool(lease.MaybeSent))
-	if lease.Topic != "" {
-		h.Set("Reknock-Topic", lease.Topic)
+	for name, value := range map[string]string{"Reknock-Topic": lease.Topic, "Traceparent": lease.Traceparent, "Tracestate": lease.Tracestate} {
+		if value != "" {
+			h.Set(name, value)
+		}
 	}
 	if !lease.Deadline.IsZero() {
 		h.Set("Reknock-Deadline", lease.Deadline.String())

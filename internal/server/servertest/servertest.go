@@ -29,6 +29,9 @@ type Server struct {
 	// Options are those of the next Start.
 	Options server.Options
 
+	// Header goes with each request.
+	Header http.Header
+
 	http  *http.Client
 	token string // if not the admin's
 	log   logBuffer
@@ -39,9 +42,13 @@ type Server struct {
 // returns at once, and no timer fires until every goroutine has run as far as it can.
 func Run(t *testing.T, test func(*Server)) {
 	t.Helper()
-	storetest.Each(t, func(t *testing.T, db string) {
-		synctest.Test(t, func(t *testing.T) { test(start(t, db, true)) })
-	})
+	storetest.Each(t, func(t *testing.T, db string) { RunOn(t, db, test) })
+}
+
+// RunOn is Run on one database.
+func RunOn(t *testing.T, db string, test func(*Server)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { test(start(t, db, true)) })
 }
 
 // RunLive is Run in real time, for a server that pushes to sockets on loopback.
@@ -76,7 +83,7 @@ func (s *Server) Start() {
 	opened, err := server.Open(s.Context(), s.Options)
 	s.Check(err)
 	pipes := newListener()
-	s.http = &http.Client{Transport: &http.Transport{DialContext: pipes.dial}}
+	s.http = &http.Client{Transport: withHeader{&http.Transport{DialContext: pipes.dial}, &s.Header}}
 	s.Client = client.New(baseURL, Token, client.WithHTTPClient(s.http))
 
 	ctx, cancel := context.WithCancel(context.Background())

@@ -2,7 +2,9 @@ package servertest
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -84,13 +86,19 @@ func (s *Server) Nack(lease client.Lease, more ...string) client.Settled {
 // Kill fails all that is due in a queue for good, and returns the ids of those deliveries.
 func (s *Server) Kill(queue, class string) (ids []string) {
 	s.Helper()
+	return s.settleAll(queue, func(receipt string) client.Settlement {
+		return client.Nack{Receipt: receipt, Kind: client.Permanent, Class: class}
+	})
+}
+
+func (s *Server) settleAll(queue string, outcome func(receipt string) client.Settlement) (ids []string) {
+	s.Helper()
 	for leases := s.Due(queue); len(leases) > 0; leases = s.Due(queue) {
-		nacks := make([]client.Settlement, len(leases))
+		outcomes := make([]client.Settlement, len(leases))
 		for i, lease := range leases {
-			nacks[i] = client.Nack{Receipt: lease.Receipt, Kind: client.Permanent, Class: class}
-			ids = append(ids, lease.DeliveryID)
+			outcomes[i], ids = outcome(lease.Receipt), append(ids, lease.DeliveryID)
 		}
-		_, err := s.Client.SettleBatch(s.Context(), nacks)
+		_, err := s.Client.SettleBatch(s.Context(), outcomes)
 		s.Check(err)
 	}
 	return ids
@@ -139,4 +147,28 @@ func (s *Server) Token(grant string) string {
 func (s *Server) Act(verb, id string, more ...string) Answer {
 	s.Helper()
 	return s.Post("delivery/"+verb+"/"+id, "{"+strings.Join(append([]string{`"reason":"r"`}, more...), ",")+"}")
+}
+
+// Drain acks all that is due in a queue.
+func (s *Server) Drain(queue string) {
+	s.Helper()
+	s.settleAll(queue, func(receipt string) client.Settlement { return client.Ack{Receipt: receipt} })
+}
+
+// Metrics returns what Prometheus would be given.
+func (s *Server) Metrics() string {
+	s.Helper()
+	return s.Do(http.MethodGet, "/metrics", Token, "").OK().Body
+}
+
+// Metric returns the value of a series, which must be written as it is in Metrics.
+func (s *Server) Metric(series string) float64 {
+	s.Helper()
+	_, rest, _ := strings.Cut(s.Metrics(), "\n"+series+" ")
+	text, _, _ := strings.Cut(rest, "\n")
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		s.Fatalf("the metrics have no %s", series)
+	}
+	return value
 }

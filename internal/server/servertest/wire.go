@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -78,4 +79,15 @@ func As[T any](a Answer) (value T) {
 	a.server.Helper()
 	a.server.Check(json.Unmarshal([]byte(a.OK().Body), &value))
 	return value
+}
+
+type withHeader struct {
+	http.RoundTripper
+	header *http.Header
+}
+
+func (w withHeader) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	maps.Copy(request.Header, *w.header)
+	return w.RoundTripper.RoundTrip(request)
 }

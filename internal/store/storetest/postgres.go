@@ -44,7 +44,7 @@ func StartPostgres(tb testing.TB) *Server {
 // StartSkewedPostgres is StartPostgres with a clock that is ahead by skew.
 func StartSkewedPostgres(tb testing.TB, skew time.Duration) *Server {
 	tb.Helper()
-	return startUnder(tb, []string{faketime.orSkip(tb), "-f", fmt.Sprintf("%+.0f", skew.Seconds())})
+	return startUnder(tb, []string{faketime.OrSkip(tb), "-f", fmt.Sprintf("%+.0f", skew.Seconds())})
 }
 
 func startUnder(tb testing.TB, wrapper []string) *Server {
@@ -59,10 +59,10 @@ func startUnder(tb testing.TB, wrapper []string) *Server {
 
 func postgresBin(tb testing.TB) string {
 	tb.Helper()
-	return filepath.Dir(initdb.orSkip(tb))
+	return filepath.Dir(initdb.OrSkip(tb))
 }
 
-func newPostgres(bin string, wrapper []string) (*Server, error) {
+func newPostgres(bin string, wrapper []string, flags ...string) (*Server, error) {
 	s, err := newServer()
 	if err != nil {
 		return nil, err
@@ -75,6 +75,7 @@ func newPostgres(bin string, wrapper []string) (*Server, error) {
 	s.signal = "QUIT" // unlike KILL, it takes the backends and the shared memory along
 	s.command = append(slices.Clip(wrapper), filepath.Join(bin, "postgres"), "-D", "data", "-p", fmt.Sprint(s.port),
 		"-c", "listen_addresses=127.0.0.1", "-c", "unix_socket_directories=", "-c", "max_connections=500")
+	s.command = append(s.command, flags...)
 	return s, s.start()
 }
 
@@ -160,11 +161,12 @@ func (o *once) get(tb testing.TB, start func() (*Server, error)) *Server {
 func sharedPostgres(tb testing.TB) *Server {
 	tb.Helper()
 	bin := postgresBin(tb)
-	return shared.postgres.get(tb, func() (*Server, error) { return newPostgres(bin, nil) })
+	// No test stops this one, and to flush each new schema would be a third of their time.
+	return shared.postgres.get(tb, func() (*Server, error) { return newPostgres(bin, nil, "-c", "fsync=off") })
 }
 
 func sharedPgBouncer(tb testing.TB) *Server {
 	tb.Helper()
-	program, behind := pgbouncer.orSkip(tb), sharedPostgres(tb)
+	program, behind := pgbouncer.OrSkip(tb), sharedPostgres(tb)
 	return shared.pgbouncer.get(tb, func() (*Server, error) { return newPgBouncer(program, behind) })
 }

@@ -19,8 +19,11 @@ var (
 	pgbouncer = Program{"pgbouncer", "pgbouncer", "all tests through PgBouncer", "/usr/sbin"}
 	faketime  = Program{"faketime", "faketime", "the tests of a wrong clock", "/usr/bin"}
 
+	// Promtool needs no sandbox, but is here so that all that can be missing is told of together.
+	Promtool = Program{"promtool", "prometheus", "the tests of the Prometheus rules", "/usr/bin"}
+
 	// Programs is all of them.
-	Programs = []Program{initdb, pgbouncer, faketime}
+	Programs = []Program{initdb, pgbouncer, faketime, Promtool}
 )
 
 // Find returns the program's path. The PATH goes first, so that it can choose a version.
@@ -35,7 +38,8 @@ func (p Program) Find() (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-func (p Program) orSkip(tb testing.TB) string {
+// OrSkip returns the program's path, or skips the test.
+func (p Program) OrSkip(tb testing.TB) string {
 	tb.Helper()
 	path, err := p.Find()
 	if err != nil {

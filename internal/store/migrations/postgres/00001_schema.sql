@@ -11,9 +11,11 @@ CREATE TABLE queues (
     paused   boolean NOT NULL,
     managed  boolean NOT NULL,
     pushes   boolean NOT NULL,
+    gone     boolean NOT NULL,
     provider text COLLATE "C" NOT NULL
 );
 CREATE INDEX queues_by_provider ON queues (provider, name);
+CREATE INDEX queues_gone ON queues (name) WHERE gone;
 
 CREATE TABLE providers (
     name     text COLLATE "C" PRIMARY KEY,
@@ -39,15 +41,18 @@ CREATE SEQUENCE ids;
 
 CREATE TABLE events (
     seq          bigint PRIMARY KEY,
+    last_id      bigint NOT NULL,
     published_at timestamptz NOT NULL,
     named        boolean NOT NULL,
     id           text NOT NULL,
     digest       text COLLATE "C" NOT NULL UNIQUE,
     topic        text NOT NULL,
     entity       text COLLATE "C" NOT NULL,
+    trace        text NOT NULL,
     fan_out      text NOT NULL,
     payload      bytea NOT NULL -- not json or jsonb: its bytes must stay as they are
 );
+CREATE INDEX events_unrouted_by_age ON events (published_at) WHERE fan_out = '[]';
 CREATE INDEX events_unrouted ON events (entity, seq) WHERE fan_out = '[]' AND entity <> '';
 
 CREATE TABLE corrections (
@@ -111,14 +116,18 @@ CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
 CREATE INDEX live_by_request ON live (queue, request_id, id) WHERE request_id <> '';
 CREATE INDEX live_debounced ON live (debounce_key, queue) WHERE debounce_key <> '';
 CREATE INDEX live_by_entity ON live (entity, id) WHERE entity <> '';
+CREATE INDEX live_deadlines ON live (queue, deadline) WHERE deadline IS NOT NULL;
 CREATE INDEX live_expiring ON live (deadline) WHERE deadline IS NOT NULL AND state <> 'leased';
 
-CREATE TABLE finished (LIKE live, PRIMARY KEY (id));
+-- Retention leaves its dead rows at the head of the index that it scans, so vacuum comes early here too.
+CREATE TABLE finished (LIKE live, PRIMARY KEY (id)) WITH (autovacuum_vacuum_scale_factor = 0.02);
 CREATE INDEX finished_by_queue ON finished (queue, id, state);
+CREATE INDEX finished_ended ON finished (queue, finished_at) WHERE state <> 'dead';
 CREATE INDEX finished_by_state ON finished (state, id, queue, class) WHERE state <> 'delivered';
 CREATE INDEX finished_by_class ON finished (class, id, queue, state) WHERE class <> '';
 CREATE INDEX finished_dead ON finished (queue, finished_at, id, class, maybe_sent) WHERE state = 'dead';
 CREATE INDEX finished_dead_groups ON finished (queue, class, error_digest, finished_at, maybe_sent, id) WHERE state = 'dead';
+CREATE INDEX finished_auto_redriven ON finished (queue, auto_redrives) WHERE state = 'dead' AND auto_redrives > 0;
 CREATE INDEX finished_by_entity ON finished (entity, id) WHERE entity <> '';
 
 CREATE TABLE lines (
@@ -174,6 +183,49 @@ CREATE TABLE selections (
     PRIMARY KEY (redrive_seq, part)
 );
 
+CREATE TABLE schedules (
+    name            text COLLATE "C" PRIMARY KEY,
+    next_at         timestamptz,
+    last_at         timestamptz,
+    last_skipped_at timestamptz,
+    skipped         bigint NOT NULL,
+    paused          boolean NOT NULL,
+    managed         boolean NOT NULL,
+    settings        text NOT NULL,
+    problem         text NOT NULL,
+    payload         bytea NOT NULL
+);
+CREATE INDEX schedules_due ON schedules (next_at) WHERE NOT paused;
+
+CREATE TABLE alerts (
+    queue      text COLLATE "C",
+    rule       text COLLATE "C",
+    since      timestamptz NOT NULL,
+    calm_since timestamptz,
+    n          bigint NOT NULL,
+    fired      boolean NOT NULL,
+    text       text NOT NULL,
+    PRIMARY KEY (queue, rule)
+);
+
+CREATE TABLE minutes (
+    minute       bigint,
+    published    bigint NOT NULL,
+    attempts     bigint NOT NULL,
+    failed       bigint NOT NULL,
+    throttled    bigint NOT NULL,
+    delivered    bigint NOT NULL,
+    recovered    bigint NOT NULL,
+    obsolete     bigint NOT NULL,
+    expired      bigint NOT NULL,
+    dead         bigint NOT NULL,
+    longest_wait bigint NOT NULL,
+    worked_at    bigint NOT NULL,
+    queue        text COLLATE "C",
+    PRIMARY KEY (minute, queue)
+);
+CREATE INDEX minutes_by_queue ON minutes (queue, minute);
+
 CREATE TABLE tokens (
     name       text COLLATE "C" PRIMARY KEY,
     digest     text COLLATE "C" NOT NULL UNIQUE,
@@ -198,10 +250,12 @@ CREATE TABLE audit (
     redrive_id  text COLLATE "C" NOT NULL,
     provider    text NOT NULL,
     token       text NOT NULL,
+    schedule    text COLLATE "C" NOT NULL,
     was         text NOT NULL
 );
 CREATE INDEX audit_by_queue ON audit (queue, seq);
 CREATE INDEX audit_by_action ON audit (action, seq);
+CREATE INDEX audit_by_schedule ON audit (schedule, seq) WHERE schedule <> '';
 CREATE INDEX audit_by_event ON audit (event_id, seq) WHERE event_id <> '';
 CREATE INDEX audit_by_delivery ON audit (delivery_id, seq) WHERE delivery_id <> 0;
 CREATE INDEX audit_by_redrive ON audit (redrive_id, seq) WHERE redrive_id <> '';

@@ -10,9 +10,11 @@ CREATE TABLE queues (
     paused   INTEGER NOT NULL,
     managed  INTEGER NOT NULL, -- declared by the config file
     pushes   INTEGER NOT NULL,
+    gone     INTEGER NOT NULL, -- paused because its target said so
     provider TEXT NOT NULL
 ) STRICT;
 CREATE INDEX queues_by_provider ON queues (provider, name);
+CREATE INDEX queues_gone ON queues (name) WHERE gone;
 
 -- A provider has a row once it has been set, or has been in trouble.
 CREATE TABLE providers (
@@ -43,16 +45,19 @@ INSERT INTO ids VALUES (0);
 
 CREATE TABLE events (
     seq          INTEGER PRIMARY KEY,
+    last_id      INTEGER NOT NULL, -- the ids of its deliveries are from seq to this
     id           TEXT NOT NULL,
     digest       TEXT NOT NULL UNIQUE, -- of id. Keys begin with it, so one index serves ids and keys
     topic        TEXT NOT NULL,
     entity       TEXT NOT NULL,
+    trace        TEXT NOT NULL,    -- a traceparent, and after a space any tracestate
     named        INTEGER NOT NULL, -- the publisher named the queues
     fan_out      TEXT NOT NULL,    -- JSON: [{id, queue}]. It spares deliveries an index by event
     published_at INTEGER NOT NULL,
     payload      BLOB NOT NULL     -- last, so that reading the rest never walks its overflow pages. Empty once erased
 ) STRICT;
 -- Other events are found through their deliveries.
+CREATE INDEX events_unrouted_by_age ON events (published_at) WHERE fan_out = '[]';
 CREATE INDEX events_unrouted ON events (entity) WHERE fan_out = '[]' AND entity <> '';
 
 -- The payloads of those deliveries that have their own.
@@ -109,6 +114,7 @@ CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
 CREATE INDEX live_by_request ON live (queue, request_id) WHERE request_id <> '';
 CREATE INDEX live_debounced ON live (debounce_key, queue) WHERE debounce_key <> '';
 CREATE INDEX live_by_entity ON live (entity) WHERE entity <> '';
+CREATE INDEX live_deadlines ON live (queue, deadline) WHERE deadline IS NOT NULL;
 CREATE INDEX live_expiring ON live (deadline) WHERE deadline IS NOT NULL AND state <> 'leased';
 
 CREATE TABLE finished (
@@ -151,13 +157,15 @@ CREATE TABLE finished (
     superseded_by    TEXT NOT NULL,
     history          TEXT NOT NULL
 ) STRICT;
--- What is delivered at its first attempt is in the first of these only, and in the last if it has
+-- What is delivered at its first attempt is in the first two of these only, and in the last if it has
 -- an entity. Columns after the order of a list let a search pass over rows without reading them.
 CREATE INDEX finished_by_queue ON finished (queue, id, state);
+CREATE INDEX finished_ended ON finished (queue, finished_at) WHERE state <> 'dead';
 CREATE INDEX finished_by_state ON finished (state, id, queue, class) WHERE state <> 'delivered';
 CREATE INDEX finished_by_class ON finished (class, id, queue, state) WHERE class <> '';
 CREATE INDEX finished_dead ON finished (queue, finished_at, id, class, maybe_sent) WHERE state = 'dead';
 CREATE INDEX finished_dead_groups ON finished (queue, class, error_digest, finished_at, maybe_sent) WHERE state = 'dead';
+CREATE INDEX finished_auto_redriven ON finished (queue, auto_redrives) WHERE state = 'dead' AND auto_redrives > 0;
 CREATE INDEX finished_by_entity ON finished (entity) WHERE entity <> '';
 
 -- The deliveries that are in line, each under its queue and order key. The lowest position is the head.
@@ -215,6 +223,51 @@ CREATE TABLE selections (
     PRIMARY KEY (redrive_seq, part)
 ) STRICT;
 
+CREATE TABLE schedules (
+    name            TEXT PRIMARY KEY,
+    settings        TEXT NOT NULL, -- JSON as schedule/set takes it, without the payload
+    paused          INTEGER NOT NULL,
+    managed         INTEGER NOT NULL,
+    next_at         INTEGER, -- the first tick that has been neither published nor skipped
+    last_at         INTEGER,
+    skipped         INTEGER NOT NULL,
+    last_skipped_at INTEGER,
+    problem         TEXT NOT NULL,
+    payload         BLOB NOT NULL
+) STRICT;
+CREATE INDEX schedules_due ON schedules (next_at) WHERE NOT paused;
+
+-- A row lasts from when its rule first holds for a queue until the alert has resolved.
+CREATE TABLE alerts (
+    queue      TEXT NOT NULL,
+    rule       TEXT NOT NULL,
+    since      INTEGER NOT NULL,
+    fired      INTEGER NOT NULL,
+    calm_since INTEGER, -- while the rule does not hold
+    n          INTEGER NOT NULL,
+    text       TEXT NOT NULL,
+    PRIMARY KEY (queue, rule)
+) STRICT, WITHOUT ROWID;
+
+-- What happened in a queue in a minute, for charts. A minute in which nothing did has no row.
+CREATE TABLE minutes (
+    minute       INTEGER NOT NULL, -- since 1970
+    queue        TEXT NOT NULL,
+    published    INTEGER NOT NULL,
+    attempts     INTEGER NOT NULL,
+    failed       INTEGER NOT NULL,
+    throttled    INTEGER NOT NULL,
+    delivered    INTEGER NOT NULL,
+    recovered    INTEGER NOT NULL,
+    obsolete     INTEGER NOT NULL,
+    expired      INTEGER NOT NULL,
+    dead         INTEGER NOT NULL,
+    longest_wait INTEGER NOT NULL, -- in milliseconds
+    worked_at    INTEGER NOT NULL, -- when an attempt last began or ended, or 0
+    PRIMARY KEY (minute, queue)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX minutes_by_queue ON minutes (queue, minute);
+
 CREATE TABLE tokens (
     name       TEXT PRIMARY KEY,
     digest     TEXT NOT NULL UNIQUE, -- SHA-256 of the secret, in hex
@@ -236,6 +289,7 @@ CREATE TABLE audit (
     redrive_id  TEXT NOT NULL,
     provider    TEXT NOT NULL,
     token       TEXT NOT NULL,
+    schedule    TEXT NOT NULL,
     delivery_id INTEGER NOT NULL, -- or 0. The rest is of that delivery, before the action
     was         TEXT NOT NULL,
     attempts    INTEGER NOT NULL,
@@ -245,5 +299,6 @@ CREATE TABLE audit (
 CREATE INDEX audit_by_queue ON audit (queue);
 CREATE INDEX audit_by_action ON audit (action);
 CREATE INDEX audit_by_redrive ON audit (redrive_id) WHERE redrive_id <> '';
+CREATE INDEX audit_by_schedule ON audit (schedule) WHERE schedule <> '';
 CREATE INDEX audit_by_event ON audit (event_id) WHERE event_id <> '';
 CREATE INDEX audit_by_delivery ON audit (delivery_id) WHERE delivery_id <> 0;

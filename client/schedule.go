@@ -1,0 +1,104 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"net/url"
+)
+
+// What a schedule does about the ticks that it has missed.
+const (
+	MissedLatest = "latest"
+	MissedAll    = "all"
+	MissedSkip   = "skip"
+)
+
+// ScheduleSettings say when a schedule publishes, and to whom.
+type ScheduleSettings struct {
+	Name     string   `json:"name" doc:"Letters, digits, '.', '_' and '-', up to 128. A tick's event has the id NAME@TIME."`
+	Cron     string   `json:"cron" doc:"Five fields, six with seconds first, or a word such as @hourly."`
+	Timezone string   `json:"timezone,omitzero" default:"UTC" doc:"An IANA name, such as America/New_York."`
+	Topic    string   `json:"topic,omitzero" doc:"A dotted name that finds the subscribers at each tick."`
+	Queues   []string `json:"queues,omitzero" minItems:"1" doc:"Names the subscribers outright, whatever the topic."`
+	Missed   string   `json:"missed,omitzero" enum:"latest,all,skip" default:"latest" doc:"Which of the ticks to publish that are 5s late, after downtime or a pause. 'all' is the newest 1000."`
+}
+
+// SetScheduleRequest is a schedule's settings with its payload, which no answer shows.
+type SetScheduleRequest struct {
+	ScheduleSettings
+	Payload json.RawMessage `json:"payload,omitzero" doc:"Any JSON value, up to 1 MiB. Default: null."`
+}
+
+// MarshalJSON writes the request with its payload's bytes unchanged.
+func (r SetScheduleRequest) MarshalJSON() ([]byte, error) {
+	if r.Payload == nil {
+		return json.Marshal(r.ScheduleSettings)
+	}
+	return marshalWithPayload(r.ScheduleSettings, r.Payload)
+}
+
+// Schedule is a schedule as it stands.
+type Schedule struct {
+	ScheduleSettings
+	Paused          bool   `json:"paused"`
+	ManagedByConfig bool   `json:"managed_by_config,omitzero" doc:"The server's config file declares it, so the API cannot set or delete it."`
+	NextTickAt      Time   `json:"next_tick_at,omitzero" format:"date-time" doc:"Unless it is paused."`
+	LastTickAt      Time   `json:"last_tick_at,omitzero" format:"date-time" doc:"Of the last that was published."`
+	Skipped         int    `json:"skipped" doc:"Ticks that were not published. One gap adds 10000 at most. The audit trail says when and why."`
+	LastSkippedAt   Time   `json:"last_skipped_at,omitzero" format:"date-time"`
+	Problem         string `json:"problem,omitzero" doc:"Why the last tick did not reach all whom it was meant for."`
+}
+
+// PreviewQuery asks when a schedule would tick.
+type PreviewQuery struct {
+	Cron     string `json:"cron" doc:"As in schedule/set."`
+	Timezone string `json:"timezone,omitzero" default:"UTC"`
+	After    Time   `json:"after,omitzero" format:"date-time" doc:"Default: now."`
+	Count    int    `json:"count,omitzero" minimum:"1" maximum:"1000" default:"10"`
+}
+
+// Ticks answers a PreviewQuery.
+type Ticks struct {
+	Items []Time `json:"items"`
+}
+
+// SetSchedule creates a schedule, or replaces its settings and its payload.
+func (c *Client) SetSchedule(ctx context.Context, request SetScheduleRequest) (Schedule, error) {
+	return post[Schedule](ctx, c, "schedule/set", request)
+}
+
+// Schedule returns one schedule.
+func (c *Client) Schedule(ctx context.Context, name string) (Schedule, error) {
+	return get[Schedule](ctx, c, "schedule/get/"+url.PathEscape(name))
+}
+
+// Schedules walks all schedules, by name.
+func (c *Client) Schedules(ctx context.Context) iter.Seq2[Schedule, error] {
+	return all(func(page Page) (List[Schedule], error) { return get[List[Schedule]](ctx, c, "schedule/list", page) })
+}
+
+// PreviewSchedule returns the next ticks of a cron expression.
+func (c *Client) PreviewSchedule(ctx context.Context, query PreviewQuery) (Ticks, error) {
+	return get[Ticks](ctx, c, "schedule/preview", query)
+}
+
+// PauseSchedule stops a schedule's ticks. They count as missed.
+func (c *Client) PauseSchedule(ctx context.Context, name, reason string) (Schedule, error) {
+	return post[Schedule](ctx, c, "schedule/pause/"+url.PathEscape(name), Action{reason})
+}
+
+// ResumeSchedule undoes PauseSchedule.
+func (c *Client) ResumeSchedule(ctx context.Context, name, reason string) (Schedule, error) {
+	return post[Schedule](ctx, c, "schedule/resume/"+url.PathEscape(name), Action{reason})
+}
+
+// RunSchedule publishes a schedule's event now, besides its ticks.
+func (c *Client) RunSchedule(ctx context.Context, name, reason string) (Published, error) {
+	return post[Published](ctx, c, "schedule/run/"+url.PathEscape(name), Action{reason})
+}
+
+// DeleteSchedule deletes a schedule, and returns it as it was. Its events stay.
+func (c *Client) DeleteSchedule(ctx context.Context, name, reason string) (Schedule, error) {
+	return post[Schedule](ctx, c, "schedule/delete/"+url.PathEscape(name), Action{reason})
+}

@@ -1,0 +1,58 @@
+package store
+
+import "time"
+
+// Alert is the row of a rule that holds for a queue, or did until lately.
+type Alert struct {
+	Queue, Rule string
+	Since       time.Time
+	Fired       bool
+	CalmSince   time.Time // while the rule does not hold
+	Count       int
+	Text        string
+}
+
+const (
+	changingAlertColumns = "since, fired, calm_since, n, text"
+	alertColumns         = "queue, rule, " + changingAlertColumns
+)
+
+func alertFields(a *Alert) []any {
+	return []any{&a.Queue, &a.Rule, &a.Since, &a.Fired, &a.CalmSince, &a.Count, &a.Text}
+}
+
+var (
+	selectAlerts = selectFrom("alerts", alertColumns)
+	intoAlerts   = into("alerts", alertColumns).onConflict("queue, rule", replacing(changingAlertColumns))
+
+	alertsByQueue = order[Alert]{
+		list:  "alerts",
+		by:    "queue, rule",
+		after: func(w *where, c cursor) { w.and("(queue, rule) > (?, ?)", c.Name, c.Then) },
+		key:   func(a *Alert) cursor { return cursor{Name: a.Queue, Then: a.Rule} },
+	}
+)
+
+// Alerts returns all rows of the queues. In a write, no other can change an alert meanwhile.
+func (v *View) Alerts(queues []string) ([]Alert, error) {
+	if err := v.conn.lock("alerts"); err != nil {
+		return nil, err
+	}
+	return collect(v, selectAlerts+` WHERE queue `+v.conn.oneOf("$1"), []any{queues}, alertFields)
+}
+
+// Firing returns a page of the alerts that have fired and still hold, of some queues or of all if that is nil.
+func (v *View) Firing(queues []string, p Page) (Listing[Alert], error) {
+	var w where
+	w.and("fired AND calm_since IS NULL")
+	w.andAmong(v, "queue", queues)
+	return alertsByQueue.page(v, p, w, selectAlerts, alertFields)
+}
+
+// SaveAlert creates or replaces a row.
+func (tx *Tx) SaveAlert(a Alert) error { return tx.insert(intoAlerts, alertFields(&a)) }
+
+// DeleteAlert removes one.
+func (tx *Tx) DeleteAlert(a Alert) error {
+	return tx.exec(`DELETE FROM alerts WHERE queue = $1 AND rule = $2`, a.Queue, a.Rule)
+}

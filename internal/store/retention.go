@@ -1,0 +1,129 @@
+package store
+
+import (
+	"time"
+
+	"github.com/reknock/reknock/internal/delivery"
+)
+
+// hasEnded picks the rows of finished that retention may take.
+const hasEnded = "state <> 'dead'"
+
+// Ended is a delivery that is neither live nor dead.
+type Ended struct {
+	Queue      string
+	FinishedAt time.Time
+	Size       int // of its event's payload
+
+	id, eventSeq int64
+	state        delivery.State
+}
+
+var (
+	selectFirstEnded = `SELECT name, (SELECT finished_at FROM finished WHERE queue = name AND ` + hasEnded +
+		` ORDER BY finished_at LIMIT 1) FROM (` + queuesIn("finished", hasEnded, "finished_at") + `) AS kept`
+	selectEndedBy = `SELECT queue, finished_at, (SELECT octet_length(payload) FROM events WHERE seq = event_seq), id, event_seq, state
+		FROM finished d WHERE queue = $1 AND ` + hasEnded + ` AND finished_at <= $2 ORDER BY finished_at LIMIT $3`
+)
+
+// FirstEnded returns the Queue and FinishedAt of the first to end in each queue, deleted ones included.
+func (v *View) FirstEnded() ([]Ended, error) {
+	return collect(v, selectFirstEnded, nil, func(e *Ended) []any { return []any{&e.Queue, &e.FinishedAt} })
+}
+
+// EndedBy returns the first n of a queue to have ended by t. It passes over those that another writer holds.
+func (tx *Tx) EndedBy(queue string, t time.Time, n int) ([]Ended, error) {
+	return collect(&tx.View, selectEndedBy+tx.conn.locking(forUpdateFree), []any{queue, t, n}, func(e *Ended) []any {
+		return []any{&e.Queue, &e.FinishedAt, &e.Size, &e.id, &e.eventSeq, (*string)(&e.state)}
+	})
+}
+
+// Remove deletes deliveries that EndedBy has returned, and each event that is then left with none.
+func (tx *Tx) Remove(ended []Ended) error {
+	if len(ended) == 0 {
+		return nil
+	}
+	ids := mapped(ended, func(e Ended) int64 { return e.id })
+	if err := tx.exec(`DELETE FROM finished WHERE id `+tx.conn.oneOf("$1"), ids); err != nil {
+		return err
+	}
+	if err := tx.exec(`DELETE FROM corrections WHERE delivery_id `+tx.conn.oneOf("$1"), ids); err != nil {
+		return err
+	}
+	if tx.news.Commit.Removed == nil {
+		tx.news.Commit.Removed = map[string]int{}
+	}
+	for _, e := range ended {
+		tx.counts.queues.move(e.Queue, string(e.state), "")
+		tx.news.Commit.Removed[e.Queue]++
+	}
+	return tx.removeUnused(mapped(ended, func(e Ended) int64 { return e.eventSeq }))
+}
+
+func (tx *Tx) removeUnused(events []int64) error {
+	among := ` FROM events WHERE seq ` + tx.conn.oneOf("$1")
+	// Two writers that each remove one of the last two siblings would otherwise both see the other's, and leave the event.
+	if lock := tx.conn.locking(forUpdate); lock != "" {
+		if err := tx.exec(`SELECT 1`+among+` AND last_id > seq ORDER BY seq`+lock, events); err != nil {
+			return err
+		}
+	}
+	sibling := func(table string) string {
+		return `(SELECT id FROM ` + table + ` WHERE id BETWEEN seq AND last_id AND event_seq = seq LIMIT 1)`
+	}
+	return tx.exec(`DELETE`+among+` AND (last_id = seq OR coalesce(`+sibling(live.name)+`, `+sibling(finished.name)+`) IS NULL)`, events)
+}
+
+// Prune deletes up to n records that date from before t. It begins at a position, which is 0 at
+// first, and returns that of the next call, or 0 once it is done.
+type Prune func(tx *Tx, t time.Time, n int, from int64) (next int64, err error)
+
+// pruneBy deletes the rows whose keys a query returns, from each table under that table's name for the key.
+func (tx *Tx) pruneBy(sql string, args []any, n int, tables map[string]string) (next int64, err error) {
+	keys, err := collect(&tx.View, sql, args, only[int64])
+	if len(keys) == 0 {
+		return 0, err
+	}
+	for table, key := range tables {
+		if err := tx.exec(`DELETE FROM `+table+` WHERE `+key+` `+tx.conn.oneOf("$1"), keys); err != nil {
+			return 0, err
+		}
+	}
+	if len(keys) == n {
+		next = keys[n-1]
+	}
+	return next, err
+}
+
+// PruneUnrouted is the Prune of events that no queue subscribed to.
+func PruneUnrouted(tx *Tx, t time.Time, n int, _ int64) (int64, error) {
+	return tx.pruneBy(`SELECT seq FROM events d WHERE fan_out = '[]' AND published_at < $1 ORDER BY published_at LIMIT $2`+tx.conn.locking(forUpdateFree),
+		[]any{t, n}, n, map[string]string{"events": "seq"})
+}
+
+// PruneRedrives is the Prune of redrives that have nothing left to do.
+func PruneRedrives(tx *Tx, t time.Time, n int, from int64) (int64, error) {
+	return tx.pruneBy(`SELECT seq FROM redrives d WHERE seq > $1 AND started_at < $2 AND look_at IS NULL ORDER BY seq LIMIT $3`+tx.conn.locking(forUpdateFree),
+		[]any{from, t, n}, n, map[string]string{"redrives": "seq", "redrive_counts": "redrive_seq", "selections": "redrive_seq"})
+}
+
+// PruneAudit is the Prune of audit entries. It spares those whose delivery is still there.
+func PruneAudit(tx *Tx, t time.Time, n int, from int64) (next int64, err error) {
+	var old []int64
+	err = tx.each(`SELECT seq, at FROM audit WHERE seq > $1 ORDER BY seq LIMIT $2`, []any{from, n}, func(scan scanner) error {
+		var e AuditEntry
+		if scan(&e.seq, &e.At); !e.At.Before(t) {
+			return errEnough
+		}
+		old = append(old, e.seq)
+		return nil
+	})
+	if len(old) == 0 || err != nil {
+		return 0, err
+	}
+	if len(old) == n {
+		next = old[n-1]
+	}
+	return next, tx.exec(`DELETE FROM audit WHERE seq `+tx.conn.oneOf("$1")+`
+		AND coalesce((SELECT id FROM live WHERE id = delivery_id), (SELECT id FROM finished WHERE id = delivery_id)) IS NULL`, old)
+}

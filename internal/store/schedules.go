@@ -1,0 +1,83 @@
+package store
+
+import "time"
+
+// Schedule is the row of a schedule, without its payload. The store does not look inside its settings.
+type Schedule struct {
+	Name     string
+	Settings string
+	Paused   bool
+	Managed  bool
+
+	NextAt        time.Time // the first tick that has been neither published nor skipped
+	LastAt        time.Time
+	Skipped       int
+	LastSkippedAt time.Time
+	Problem       string
+}
+
+const scheduleColumns = "name, settings, paused, managed, next_at, last_at, skipped, last_skipped_at, problem"
+
+func scheduleFields(s *Schedule) []any {
+	return []any{&s.Name, &s.Settings, &s.Paused, &s.Managed, &s.NextAt, &s.LastAt, &s.Skipped, &s.LastSkippedAt, &s.Problem}
+}
+
+var (
+	selectSchedules = selectFrom("schedules", scheduleColumns)
+	schedulesByName = byName("schedules", func(s *Schedule) string { return s.Name })
+	// saveSchedule leaves the payload of a row that is there.
+	saveSchedule = into("schedules", scheduleColumns+", payload").onConflict("name", replacing(scheduleColumns))
+)
+
+// Schedule returns the schedule of that name, or nil. In a write it is locked, even if it is not there.
+func (v *View) Schedule(name string) (*Schedule, error) {
+	if err := v.conn.lock("schedule " + name); err != nil {
+		return nil, err
+	}
+	return first(v, selectSchedules+` WHERE name = $1`+v.conn.locking(forUpdate), []any{name}, scheduleFields)
+}
+
+// Schedules returns a page of schedules, by name.
+func (v *View) Schedules(p Page) (Listing[Schedule], error) {
+	return schedulesByName.page(v, p, where{}, selectSchedules, scheduleFields)
+}
+
+// ManagedSchedules returns the names of those that the config file has declared.
+func (v *View) ManagedSchedules() ([]string, error) {
+	return collect(v, `SELECT name FROM schedules WHERE managed`, nil, only[string])
+}
+
+// DueSchedules returns up to n whose next ticks have come. It passes over those that another writer holds.
+func (tx *Tx) DueSchedules(n int) ([]Schedule, error) {
+	return collect(&tx.View, selectSchedules+` d WHERE NOT paused AND next_at <= $1 ORDER BY next_at LIMIT $2`+tx.conn.locking(forUpdateFree),
+		[]any{tx.Now, n}, scheduleFields)
+}
+
+// NextTick returns how soon a schedule has one, or nil.
+func (v *View) NextTick() (*time.Duration, error) {
+	return v.until(`SELECT next_at FROM schedules WHERE NOT paused AND next_at IS NOT NULL ORDER BY next_at LIMIT 1`)
+}
+
+// SchedulePayload returns what a schedule's events carry.
+func (v *View) SchedulePayload(name string) (payload []byte, err error) {
+	_, err = v.one(`SELECT payload FROM schedules WHERE name = $1`, []any{name}, &payload)
+	return payload, err
+}
+
+// SaveSchedule creates or replaces a schedule. A new one needs SaveSchedulePayload next.
+func (tx *Tx) SaveSchedule(s *Schedule) error {
+	if !s.Paused {
+		tx.news.Tick = sooner(tx.news.Tick, s.NextAt, tx.Now)
+	}
+	return tx.insert(saveSchedule, append(scheduleFields(s), []byte("null")))
+}
+
+// SaveSchedulePayload replaces what a schedule's events carry.
+func (tx *Tx) SaveSchedulePayload(name string, payload []byte) error {
+	return tx.exec(`UPDATE schedules SET payload = $2 WHERE name = $1`, name, payload)
+}
+
+// DeleteSchedule removes a schedule, and leaves its events.
+func (tx *Tx) DeleteSchedule(name string) error {
+	return tx.exec(`DELETE FROM schedules WHERE name = $1`, name)
+}
