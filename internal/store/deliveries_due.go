@@ -2,7 +2,6 @@ package store
 
 import (
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
@@ -29,18 +28,17 @@ type Work struct {
 const payloadSize = "CASE WHEN corrected THEN (SELECT octet_length(c.payload) FROM corrections c WHERE delivery_id = d.id) " +
 	"ELSE octet_length(payload) END"
 
-var (
-	selectWork = "SELECT d." + strings.ReplaceAll(deliveryColumns, ", ", ", d.") +
-		", topic, trace, " + payloadSize + ", " + smallPayload + " FROM live d JOIN events e ON e.seq = d.event_seq "
+var workColumns = forEach(deliveryColumns, "d.@") + ", topic, trace, " + payloadSize + ", " + smallPayload
 
-	selectDue  = selectWork + isDue + ` ORDER BY due_at, d.id LIMIT $3`
-	selectHeld = selectWork +
-		`WHERE queue = $1 AND request_id = $2 AND request_id <> '' AND lease_until > $3 ORDER BY d.id`
-)
+func (v *View) selectWork(clauses string) string {
+	return "SELECT " + workColumns + " FROM live d" + v.conn.joinByKey("events", "seq = d.event_seq") + " " + clauses
+}
 
 const (
 	// A claim passes over what the sweep has yet to expire.
 	isDue         = `WHERE queue = $1 AND ` + isWaiting + ` AND due_at <= $2 AND yields = $4 AND (deadline IS NULL OR deadline > $2)`
+	longestDue    = isDue + ` ORDER BY due_at, d.id LIMIT $3`
+	isHeld        = `WHERE queue = $1 AND request_id = $2 AND request_id <> '' AND lease_until > $3 ORDER BY d.id`
 	firstDue      = `SELECT due_at FROM live WHERE queue = $1 AND ` + isWaiting + ` AND yields = `
 	selectNextDue = `SELECT (` + firstDue + `$2 ORDER BY due_at LIMIT 1), (` + firstDue + `$3 ORDER BY due_at LIMIT 1)`
 )
@@ -58,7 +56,7 @@ type Want struct {
 func (tx *Tx) Due(queue string, want Want) ([]*Work, error) {
 	args := []any{queue, tx.Now, want.Leases, want.Yielding}
 	if !want.Untried {
-		return tx.work(want.Bytes, selectDue+tx.conn.locking(forUpdateFree), args...)
+		return tx.work(want.Bytes, longestDue+tx.conn.locking(forUpdateFree), args...)
 	}
 	order := "due_at, id"
 	if want.Newest {
@@ -71,7 +69,7 @@ func (tx *Tx) Due(queue string, want Want) ([]*Work, error) {
 		return nil, err
 	}
 	stillDue := `WHERE d.id ` + tx.conn.oneOf("$1") + ` AND state IN ('pending', 'retrying') AND due_at <= $2`
-	return tx.work(want.Bytes, selectWork+stillDue+tx.conn.locking(forUpdateFree), ids, tx.Now)
+	return tx.work(want.Bytes, stillDue+tx.conn.locking(forUpdateFree), ids, tx.Now)
 }
 
 // Ahead counts, up to most, the due deliveries that a claim would take before d, which is due.
@@ -93,14 +91,14 @@ func (tx *Tx) Held(queue, requestID string) ([]*Work, error) {
 	if err := tx.conn.lock(queue + "/" + requestID); err != nil {
 		return nil, err
 	}
-	return tx.work(limit.Claim, selectHeld, queue, requestID, tx.Now)
+	return tx.work(limit.Claim, isHeld, queue, requestID, tx.Now)
 }
 
 // work stops short of so many bytes of payloads.
-func (v *View) work(bytes int, sql string, args ...any) ([]*Work, error) {
+func (v *View) work(bytes int, clauses string, args ...any) ([]*Work, error) {
 	var rows []*Work
 	total := 0
-	err := v.each(sql, args, func(scan scanner) error {
+	err := v.each(v.selectWork(clauses), args, func(scan scanner) error {
 		w, size := &Work{}, 0
 		if err := w.scan(scan, &w.Topic, (*string)(&w.Trace), &size, &w.Payload); err != nil {
 			return err

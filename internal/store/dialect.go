@@ -51,6 +51,8 @@ type conn interface {
 	// via follows a table's name, and has it read by that index, or by its primary key for "". A
 	// database that takes no such hint must at least use one that has the order, if this one does.
 	via(index string, hasOrder bool) string
+	// joinByKey follows a table, and joins another to it by looking up a key for each row, whatever the statistics say.
+	joinByKey(table, condition string) string
 	// locking returns a clause that locks rows, or "" if no other writer could touch them anyway.
 	locking(clause string) string
 	// lock holds a name against other writers, as locking does a row, until the transaction ends.

@@ -121,6 +121,12 @@ func (c *postgresConn) via(_ string, hasOrder bool) string {
 	return ""
 }
 
+// joinByKey has OFFSET keep the planner from flattening the subquery. If it last saw the table
+// empty, as retention may leave it, it would otherwise read all of that for each row.
+func (*postgresConn) joinByKey(table, condition string) string {
+	return " CROSS JOIN LATERAL (SELECT * FROM " + table + " WHERE " + condition + " OFFSET 0) AS " + table
+}
+
 func (c *postgresConn) locking(clause string) string {
 	if c.access == reading {
 		return ""

@@ -1,12 +1,10 @@
 package store
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"slices"
 	"strings"
@@ -107,17 +105,13 @@ func TestAMigrationThatMustWaitLetsOthersPass(t *testing.T) {
 		old := open(t, Options{Location: db})
 		var starting sync.WaitGroup
 		defer starting.Wait()
-		log, logged := io.Pipe()
+		log := make(lines, 100)
 		_, err := Read(t.Context(), old, func(dump *View) (int, error) {
 			must(t, dump.conn.script(`SET LOCAL idle_in_transaction_session_timeout = 0`))
 			starting.Go(func() {
-				onlyWarnings := slog.NewTextHandler(logged, &slog.HandlerOptions{Level: slog.LevelWarn})
-				open(t, Options{Location: db, migrations: nextRelease(t, widen), Log: slog.New(onlyWarnings)})
+				open(t, Options{Location: db, migrations: nextRelease(t, widen), Log: slog.New(slog.NewTextHandler(log, nil))})
 			})
-			if warning, _ := bufio.NewReader(log).ReadString('\n'); !strings.Contains(warning, "waits for a long transaction") {
-				t.Errorf("it logged %s", warning)
-			}
-			must(t, log.Close())
+			log.await(t, old, "level=WARN", "waits for a long transaction")
 			return 0, write(t.Context(), old, func(tx *Tx) error { return addEvent(tx, "e") })
 		})
 		must(t, err)
@@ -203,12 +197,12 @@ func TestHotStatementsAreOneIndexScanOnPostgresWhateverItsStatistics(t *testing.
 		}
 	}
 	must(t, write(t.Context(), s, fill("gone")))
-	script(t, s, `DELETE FROM live; ANALYZE live, events`)
+	script(t, s, `DELETE FROM live; DELETE FROM events; ANALYZE live, events, finished`)
 	must(t, write(t.Context(), s, fill("new")))
 
 	values := strings.NewReplacer("queue = $1", "queue = 'q'", "$4", "false", "request_id = $2", "request_id = 'r'",
 		"LIMIT $2", "LIMIT 100", "LIMIT $3", "LIMIT 100", "$1", "now()", "$2", "now()", "$3", "now()")
-	for sql, index := range hotStatements {
+	for sql, index := range hotStatements(t, s) {
 		steps, err := Read(t.Context(), s, func(v *View) ([]string, error) {
 			return collect(v, "EXPLAIN "+values.Replace(sql), nil, func(step *string) []any { return []any{step} })
 		})

@@ -133,6 +133,10 @@ func (*sqliteConn) via(index string, _ bool) string {
 	return " INDEXED BY " + index
 }
 
+func (*sqliteConn) joinByKey(table, condition string) string {
+	return " CROSS JOIN " + table + " ON " + condition
+}
+
 // The one writer has nobody to lock out, and nobody to share a counter with.
 
 func (*sqliteConn) locking(string) string { return "" }

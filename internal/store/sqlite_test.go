@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -72,15 +73,17 @@ func TestCommitsAreFlushedToAPrivateLog(t *testing.T) {
 
 func TestHotStatementsAreOneIndexScanOnSQLite(t *testing.T) {
 	s := open(t, Options{Location: filepath.Join(t.TempDir(), "a.db")})
-	for sql, index := range hotStatements {
+	for sql, index := range hotStatements(t, s) {
 		steps, err := Read(t.Context(), s, func(v *View) ([]string, error) {
 			return collect(v, "EXPLAIN QUERY PLAN "+sql, nil, func(step *string) []any {
 				return []any{new(int), new(int), new(int), step}
 			})
 		})
 		must(t, err)
-		if plan := strings.Join(steps, "; "); !strings.Contains(steps[0], index) || strings.Contains(plan, "TEMP B-TREE") {
+		if plan := strings.Join(steps, "; "); !strings.Contains(firstRead.FindString(plan), index) || strings.Contains(plan, "TEMP B-TREE") {
 			t.Errorf("%s\nis run as: %s", sql, plan)
 		}
 	}
 }
+
+var firstRead = regexp.MustCompile(`(SCAN|SEARCH) (d|live|finished|events)\b[^;]*`)

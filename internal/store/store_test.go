@@ -66,14 +66,26 @@ func stored(t *testing.T, s *Store) []string {
 }
 
 // hotStatements names the index that each must go by.
-var hotStatements = map[string]string{
-	selectDue:                               "live_due",
-	firstDue + "$4 ORDER BY due_at LIMIT 1": "live_due",
-	selectNextDeadline:                      "live_expiring",
-	"SELECT * FROM live " + pastDeadline:    "live_expiring",
-	selectHeld:                              "live_by_request",
-	selectNextLeaseEnd:                      "live_leases",
-	"SELECT * FROM live " + leasesEndedBy:   "live_leases",
+func hotStatements(t *testing.T, s *Store) map[string]string {
+	t.Helper()
+	statements, err := Read(t.Context(), s, func(v *View) (map[string]string, error) {
+		return map[string]string{
+			v.selectWork(longestDue):                      "live_due",
+			firstDue + "$4 ORDER BY due_at LIMIT 1":       "live_due",
+			v.selectWork(isHeld):                          "live_by_request",
+			selectNextLeaseEnd:                            "live_leases",
+			"SELECT * FROM live " + leasesEndedBy:         "live_leases",
+			selectNextDeadline:                            "live_expiring",
+			"SELECT * FROM live " + pastDeadline:          "live_expiring",
+			selectEndedBy:                                 "finished_ended",
+			queuesIn("finished", hasEnded, "finished_at"): "finished_ended",
+			queuesIn("finished", isDead, "finished_at"):   "finished_dead",
+			queuesIn("live", isWaiting, "yields, due_at"): "live_due",
+			queuesIn("live", hasDeadline, "deadline"):     "live_deadlines",
+		}, nil
+	})
+	must(t, err)
+	return statements
 }
 
 // nextRelease is today's migrations, and one more for each dialect.
