@@ -8,7 +8,13 @@ groups:
         expr: absent(up{job="reknock"} == 1)
         for: 2m
         labels: { severity: page }
-        annotations: { summary: No Reknock node answers a scrape. A named token is also refused while the store is away. }
+        annotations: { summary: No Reknock node answers a scrape. }
+      # A node that has lost its store cannot check a named token, and refuses the scrape.
+      - alert: ReknockNodeDown
+        expr: up{job="reknock"} == 0
+        for: 2m
+        labels: { severity: ticket }
+        annotations: { summary: "{{ $labels.instance }} is down, or cannot reach its store." }
       - alert: ReknockStoreDown
         expr: reknock_store_up == 0
         for: 1m

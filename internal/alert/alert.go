@@ -3,6 +3,7 @@
 package alert
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -15,14 +16,13 @@ import (
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/publish"
 	"github.com/reknock/reknock/internal/store"
-	"github.com/reknock/reknock/internal/topic"
 	"github.com/reknock/reknock/internal/wake"
 )
 
 const (
 	// rest is the time from a change to the look at it, and the least between two looks.
 	rest            = 3 * time.Second
-	queuesPerCommit = 50
+	queuesPerCommit = 250
 )
 
 // Monitor answers for alerts. They change only while Run is running.
@@ -38,7 +38,7 @@ func New(s *store.Store, log *slog.Logger) *Monitor {
 	m := &Monitor{store: s, log: log, bell: wake.NewBell()}
 	m.alarm = wake.NewAlarm(m.bell.Ring)
 	s.Watch(func(news store.News) {
-		if len(news.Changes())+len(news.Due)+len(news.Queues)+len(news.Providers) > 0 || news.Surveyed {
+		if len(news.Changes())+len(news.Due)+len(news.Queues)+len(news.Providers) > 0 || news.Minutes || news.Surveyed {
 			m.alarm.Set(rest)
 		}
 	})
@@ -66,79 +66,87 @@ func show(a store.Alert) client.Alert {
 func (m *Monitor) Run(ctx context.Context) {
 	defer m.alarm.Stop()
 	wake.Loop(ctx, m.bell, m.log, func(ctx context.Context) error {
-		// Most looks find nothing to do, and so are reads. A write looks again, since another node may have been first.
-		stale, err := store.Read(ctx, m.store, m.look)
-		for queues := range slices.Chunk(stale, queuesPerCommit) {
-			updates, err := store.Write(ctx, m.store, func(tx *store.Tx) ([]update, error) { return apply(tx, queues) })
-			if err != nil {
-				return err
-			}
-			m.report(ctx, updates)
+		err := m.update(ctx)
+		select {
+		case <-m.bell: // it rang during a long look
 			m.alarm.Set(rest)
+		default:
 		}
 		return err
 	})
 }
 
-// look returns the queues whose alerts are out of date.
-func (m *Monitor) look(v *store.View) (stale []string, _ error) {
+// update looks with a read, since most looks find nothing to do. A write looks again: another node may have been first.
+func (m *Monitor) update(ctx context.Context) error {
+	stale, err := store.Read(ctx, m.store, m.findStale)
+	for queues := range slices.Chunk(stale, queuesPerCommit) {
+		updates, err := store.Write(ctx, m.store, func(tx *store.Tx) ([]update, error) { return apply(tx, queues) })
+		if err != nil {
+			return err
+		}
+		m.report(ctx, updates)
+		m.alarm.Set(rest)
+	}
+	return err
+}
+
+// findStale returns the queues whose alerts are out of date. Those with one to fire or to resolve come first.
+func (m *Monitor) findStale(v *store.View) ([]string, error) {
 	busy, err := v.Busy()
 	if len(busy) == 0 || err != nil {
 		return nil, err
 	}
-	var next horizon
-	updates, err := review(v, busy, &next)
-	for _, u := range updates {
-		stale = append(stale, u.Queue)
-	}
+	updates, next, err := review(v, busy)
 	if !next.IsZero() {
 		m.alarm.Set(max(next.Sub(v.Now), rest))
 	}
-	return slices.Compact(stale), err
+	slices.SortStableFunc(updates, func(a, b update) int { return cmp.Compare(b.state, a.state) })
+	var stale []string
+	listed := map[string]bool{}
+	for _, u := range updates {
+		if !listed[u.Queue] {
+			stale, listed[u.Queue] = append(stale, u.Queue), true
+		}
+	}
+	return stale, err
 }
 
 func apply(tx *store.Tx, queues []string) ([]update, error) {
-	updates, err := review(&tx.View, queues, &horizon{})
+	updates, _, err := review(&tx.View, queues)
+	var kept []store.Alert
+	var events []client.Event
 	for i := 0; i < len(updates) && err == nil; i++ {
 		u := updates[i]
 		if u.ends {
 			err = tx.DeleteAlert(u.Alert)
 		} else {
-			err = tx.SaveAlert(u.Alert)
+			kept = append(kept, u.Alert)
 		}
-		if err == nil && u.announce != "" && !hearsAlerts(u.queue.Topics) {
-			err = announce(tx, u)
+		if u.state != "" && u.Published {
+			events = append(events, u.event())
 		}
 	}
-	return updates, err
+	if err == nil {
+		_, err = publish.Within(tx, events...)
+	}
+	return updates, cmp.Or(err, tx.SaveAlerts(kept))
 }
 
-// hearsAlerts picks the queues whose own alerts are listed and never published. A broken
-// target would otherwise be sent the news of its failure, or two of them each other's.
-func hearsAlerts(patterns []string) bool {
-	return slices.ContainsFunc(rules, func(r rule) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool { return topic.Covers(pattern, client.AlertTopics+r.name) })
-	})
-}
-
-func announce(tx *store.Tx, u update) error {
-	event := client.AlertEvent{Alert: show(u.Alert), State: u.announce}
+// event has an order key, which keeps "resolved" from overtaking a "firing" that is being retried.
+func (u update) event() client.Event {
+	shown := client.AlertEvent{Alert: show(u.Alert), State: u.state}
 	if u.ends {
 		lasted := client.Duration(max(u.CalmSince.Sub(u.Since).Round(time.Second), time.Second))
-		event.Count, event.Text = 0, fmt.Sprintf("Queue %s: %s is resolved. It lasted %s.", u.Queue, u.Rule, lasted)
+		shown.Count, shown.Text = 0, fmt.Sprintf("Queue %s: %s is resolved. It lasted %s.", u.Queue, u.Rule, lasted)
 	}
-	payload, err := json.Marshal(event)
-	if err == nil {
-		// The order key keeps "resolved" from overtaking a "firing" that is being retried.
-		_, err = publish.Within(tx, client.Event{ID: publish.NewID(), Topic: client.AlertTopics + u.Rule, OrderKey: u.Queue + "/" + u.Rule, Payload: payload})
-	}
-	return err
+	payload, _ := json.Marshal(shown) // names, numbers and the rules' own texts always encode
+	return client.Event{ID: publish.NewID(), Topic: client.AlertTopics + u.Rule, OrderKey: u.Queue + "/" + u.Rule, Payload: payload}
 }
 
 func (m *Monitor) report(ctx context.Context, updates []update) {
 	for _, u := range updates {
-		if u.announce != "" {
-			m.log.WarnContext(ctx, "alert "+u.announce, "queue", u.Queue, "rule", u.Rule, "count", u.Count)
+		if u.state != "" {
+			m.log.WarnContext(ctx, "alert "+u.state, "queue", u.Queue, "rule", u.Rule, "count", u.Count)
 		}
 	}
 }

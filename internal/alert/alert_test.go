@@ -113,7 +113,7 @@ func TestDueWorkWithAndWithoutAWorker(t *testing.T) {
 		// A slow worker, which never holds a lease when the monitor looks.
 		for left := 20; left > 15; left-- {
 			s.Ack(s.Take("q"))
-			s.Equal(firingAfter(s, time.Minute), fmt.Sprint("q oldest_due ", left))
+			s.Equal(firingAfter(s, time.Minute+stale), fmt.Sprint("q oldest_due ", left))
 		}
 	})
 }
@@ -215,5 +215,61 @@ func TestBadThresholdsAreRefused(t *testing.T) {
 		} {
 			s.Post("queue/set", `{"name":"q","alerts":`+alerts+`}`).Refused(client.CodeInvalid, field)
 		}
+	})
+}
+
+func TestALateRetryOrASlowAttemptIsNoRiskUntilItIs(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(chat)
+		s.Set(`{"name":"q","retry":{"max_attempts":3,"base":"1h"}}`)
+		for _, failure := range []string{`"kind":"throttled","retry_after":"75s"`, `"kind":"transient"`} {
+			publishBy(s, 90*time.Second, "")
+			first := s.Take("q")
+			time.Sleep(5 * time.Second)
+			s.Nack(first, failure)
+			second := s.Take("q")
+			time.Sleep(8 * time.Second)
+			s.Ack(second)
+		}
+		publishBy(s, 80*time.Second, "")
+		stuck := s.Take("q")
+		s.Equal(firingAfter(s, 59*time.Second)+heard(s), "")
+		s.Equal(firingAfter(s, stale), "q deadline_near 1")
+		s.Contains(s.Get("alert/list").Body, "reknock why "+stuck.DeliveryID)
+	})
+}
+
+func TestTheEndOfAPauseOrOfAnOldOutageDoesNotPage(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(chat)
+		s.Set(`{"name":"q"}`)
+		s.Post("queue/pause/q", `{"reason":"r"}`).OK()
+		ids := s.Fill("q", 5)
+		time.Sleep(time.Hour)
+		s.Post("queue/resume/q", `{"reason":"r"}`).OK()
+		for range ids {
+			lease := s.Take("q")
+			time.Sleep(5 * time.Second)
+			s.Nack(lease, `"kind":"unavailable"`)
+		}
+		s.Contains(s.Get("provider/get/q").Body, `"down"`)
+		for _, id := range ids {
+			s.Act("cancel", id).OK()
+		}
+		s.Publish(`{"queues":["q"],"payload":1,"delay":"48h"}`)
+		time.Sleep(48*time.Hour + 20*time.Second)
+		s.Ack(s.Take("q"))
+		s.Equal(firingAfter(s, time.Hour)+heard(s), "")
+	})
+}
+
+func TestNoWorkerEndsWithOneAttemptThoughTheBacklogIsAsLong(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		s.Fill("q", 3)
+		s.Equal(firingAfter(s, 3*time.Minute), "q no_worker 3")
+		s.Fill("q", 1)
+		s.Ack(s.Take("q"))
+		s.Equal(firingAfter(s, stale), "")
 	})
 }

@@ -5,32 +5,27 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/chart"
 	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/pace"
-	"github.com/reknock/reknock/internal/store"
 )
 
 // rule is one way for a queue to need a person. None holds on account of a single retry.
 type rule struct {
 	name  string
 	check func(*exam) (*finding, error) // nil if it does not hold
-	// confirm is how long it must be seen to hold before it fires.
-	confirm time.Duration
 }
 
 var rules = []rule{
-	{name: client.RuleDeadlineNear, check: deadlineNear},
-	{name: client.RuleOldestDue, check: oldestDue},
-	{name: client.RuleDLQDepth, check: dlqDepth},
-	{name: client.RuleDLQAge, check: dlqAge},
-	{name: client.RuleProviderDown, check: providerDown},
-	// Workers need a moment after a restart or a resume, and so does the record of their attempts.
-	{name: client.RuleNoWorker, check: noWorker, confirm: 2 * chart.Lag},
-	{name: client.RuleAutoRedrivesSpent, check: autoRedrivesSpent},
-	{name: client.RuleEndpointGone, check: endpointGone},
+	{client.RuleDeadlineNear, deadlineNear},
+	{client.RuleOldestDue, oldestDue},
+	{client.RuleDLQDepth, dlqDepth},
+	{client.RuleDLQAge, dlqAge},
+	{client.RuleProviderDown, providerDown},
+	{client.RuleNoWorker, noWorker},
+	{client.RuleAutoRedrivesSpent, autoRedrivesSpent},
+	{client.RuleEndpointGone, endpointGone},
 }
 
 // finding is what a rule says while it holds. Its text has nothing in it that a publisher, a worker
@@ -38,40 +33,14 @@ var rules = []rule{
 type finding struct {
 	count int
 	text  string
-}
-
-// exam is one look at one queue.
-type exam struct {
-	*store.View
-	queue  *catalog.Queue
-	vitals store.Vitals
-	counts store.Counts
-	next   *horizon
-}
-
-// horizon is the first moment at which time alone could change what a look has found, or zero.
-type horizon struct{ time.Time }
-
-func (h *horizon) by(t time.Time) {
-	if !t.IsZero() && (h.IsZero() || t.Before(h.Time)) {
-		h.Time = t
-	}
-}
-
-// passed reports whether d has passed since start. If it has yet to, there will be another look then.
-func (e *exam) passed(start time.Time, d client.Duration) bool {
-	if start.IsZero() {
-		return false
-	}
-	end := start.Add(d.Std())
-	if end.After(e.Now) {
-		e.next.by(end)
-	}
-	return !end.After(e.Now)
+	// confirm is how long the rule must be seen to hold before it fires.
+	confirm client.Duration
+	// early says that it does not hold yet, and that the time to confirm it runs all the same.
+	early bool
 }
 
 func (e *exam) found(count int, format string, args ...any) *finding {
-	return &finding{count, "Queue " + e.queue.Name + ": " + fmt.Sprintf(format, args...)}
+	return &finding{count: count, text: "Queue " + e.queue.Name + ": " + fmt.Sprintf(format, args...)}
 }
 
 func (e *exam) waiting() int { return e.counts[delivery.Pending] + e.counts[delivery.Retrying] }
@@ -85,26 +54,27 @@ func upTo(n, most int) string {
 }
 
 func deadlineNear(e *exam) (*finding, error) {
-	within := e.queue.Alerts.DeadlineWithin
-	if !e.passed(e.vitals.FirstDeadline, -within) {
+	if e.risk.Count == 0 {
 		return nil, nil
 	}
-	e.next.by(e.Now)
-	n, err := e.CountAtRisk(e.queue.Name, e.Now.Add(within.Std()))
-	if n == 0 {
-		return nil, err
-	}
-	return e.found(n, "%s undelivered with under %s to the deadline. See: reknock delivery list --queue %s", upTo(n, limit.Counted), within, e.queue.Name), err
+	return e.found(e.risk.Count, "%s undelivered with under %s to the deadline. See: reknock why %s",
+		upTo(e.risk.Count, limit.Counted), e.queue.Alerts.DeadlineWithin, e.risk.First), nil
 }
 
-// oldestDue is quiet about a paused queue, as is noWorker: somebody meant that.
+// lead is how long workers get for work that is old when it first comes within their reach, as after a pause or behind an order key.
+func lead(threshold client.Duration) client.Duration {
+	return min(threshold/2, client.Duration(time.Minute))
+}
+
+// oldestDue is quiet about a paused queue, as are noWorker and providerDown: somebody meant that.
 func oldestDue(e *exam) (*finding, error) {
-	if e.queue.Paused || !e.passed(e.vitals.FirstDue, e.queue.Alerts.OldestDue) {
+	threshold := e.queue.Alerts.OldestDue
+	if e.queue.Paused || !e.passed(e.vitals.FirstDue(), threshold-lead(threshold)) {
 		return nil, nil
 	}
-	n, next, err := e.CountDue(e.queue.Name)
-	e.next.by(next)
-	return e.found(n, "%s due, the oldest for over %s. See: reknock status", upTo(n, limit.Counted), e.queue.Alerts.OldestDue), err
+	f := e.found(e.backlog.Due, "%s due, the oldest for over %s. See: reknock status", upTo(e.backlog.Due, limit.Counted), threshold)
+	f.confirm, f.early = lead(threshold), !e.passed(e.vitals.FirstDue(), threshold)
+	return f, nil
 }
 
 func dlqDepth(e *exam) (*finding, error) {
@@ -121,53 +91,45 @@ func dlqAge(e *exam) (*finding, error) {
 	return nil, nil
 }
 
-// providerDown needs work that is held. Without any there is no probe, and the provider would seem down for ever.
+// providerDown counts only the time in which work is held. Without any there is no probe, and a provider that is back still seems down.
 func providerDown(e *exam) (*finding, error) {
-	p, err := e.queue.ProviderAt(e.Now)
-	if err != nil || p.Pacer.Health() != pace.Down || e.queue.Paused {
-		return nil, err
+	held := e.waiting() + e.counts[delivery.Leased]
+	if e.queue.Paused || held == 0 || e.provider.Pacer.Health() != pace.Down {
+		return nil, nil
 	}
-	if n := e.waiting() + e.counts[delivery.Leased]; n > 0 && e.passed(p.Pacer.Breaker.DownSince, e.queue.Alerts.ProviderDown) {
-		return e.found(n, "provider %s has been down for over %s, with %d held. See: reknock provider list", p.Name, e.queue.Alerts.ProviderDown, n), nil
+	if e.counts[delivery.Leased] == 0 && !e.passed(e.vitals.FirstDue(), 0) && e.counts[delivery.Retrying] == 0 {
+		return nil, nil // all of it is delayed by its publisher
 	}
-	return nil, nil
+	f := e.found(held, "provider %s has been down for over %s, with %d held. See: reknock provider list", e.provider.Name, e.queue.Alerts.ProviderDown, held)
+	f.confirm = e.queue.Alerts.ProviderDown
+	return f, nil
 }
 
 // noWorker goes by what is stored, so it holds for all nodes: a worker on any of them would have taken the work.
 func noWorker(e *exam) (*finding, error) {
 	patience := e.queue.Alerts.NoWorker
-	if e.queue.Push != nil || e.queue.Paused || e.counts[delivery.Leased] > 0 || !e.passed(e.vitals.FirstDue, patience) {
+	if e.queue.Push != nil || e.queue.Paused || e.counts[delivery.Leased] > 0 ||
+		!e.passed(e.vitals.FirstDue(), patience) || !e.passed(time.UnixMilli(e.backlog.WorkedAtMS), patience) || e.heldByProvider() {
 		return nil, nil
 	}
-	worked, err := e.LastWorked(e.queue.Name)
-	if err != nil || !e.passed(worked, patience) {
-		return nil, err
-	}
-	if held, err := e.heldByProvider(); held || err != nil {
-		return nil, err
-	}
-	n, next, err := e.CountDue(e.queue.Name)
-	e.next.by(next)
-	return e.found(n, "%s due, and no worker has taken any for over %s.", upTo(n, limit.Counted), patience), err
+	f := e.found(e.backlog.Due, "%s due, and no worker has taken any for over %s.", upTo(e.backlog.Due, limit.Counted), patience)
+	// Workers need a moment after a restart or a resume, and so does the record of their attempts.
+	f.confirm = client.Duration(2 * chart.Lag)
+	return f, nil
 }
 
 // heldByProvider reports whether a worker that asked now would get nothing.
-func (e *exam) heldByProvider() (bool, error) {
-	p, err := e.queue.ProviderAt(e.Now)
-	if err != nil || p.Pacer.Free(p.Limits()) {
-		return false, err
+func (e *exam) heldByProvider() bool {
+	p, inFlight := e.provider, e.inFlight[e.provider.Name][delivery.Leased]
+	if p.Pacer.Allow(p.Limits(), inFlight, e.Now) > 0 {
+		return false
 	}
-	counts, err := e.ProviderCounts([]string{p.Name}, nil)
-	inFlight := counts[p.Name][delivery.Leased]
-	if err != nil || p.Pacer.Allow(p.Limits(), inFlight, e.Now) > 0 {
-		return false, err
-	}
-	e.next.by(p.Pacer.Hold(p.Limits(), inFlight, e.Now))
-	return true, nil
+	e.lookBy(p.Pacer.Hold(p.Limits(), inFlight, e.Now))
+	return true
 }
 
 func autoRedrivesSpent(e *exam) (*finding, error) {
-	if e.queue.AutoRedrive == nil || e.vitals.FirstDeath.IsZero() {
+	if a := e.queue.AutoRedrive; a == nil || e.vitals.MostAutoRedrives < a.MaxPerDelivery {
 		return nil, nil
 	}
 	policy, n := e.queue.Policy(), 0

@@ -44,11 +44,10 @@ func settingsRow(q client.Queue) []any {
 		}
 	}
 	backoff := q.Retry.Base.String() + " to " + q.Retry.Max.String()
-	return []any{q.Name, strings.Join(q.Topics, ", "), by, q.Retry.MaxAttempts, backoff, q.Lease, *q.MaxRedrives, notes(q)}
+	return []any{q.Name, strings.Join(q.Topics, ", "), by, q.Retry.MaxAttempts, backoff, q.Lease, *q.MaxRedrives, strings.Join(notes(q), ", ")}
 }
 
-func notes(q client.Queue) string {
-	var list []string
+func notes(q client.Queue) (list []string) {
 	if q.Paused {
 		list = append(list, "paused")
 	}
@@ -61,7 +60,7 @@ func notes(q client.Queue) string {
 	if q.ManagedByConfig {
 		list = append(list, "from config")
 	}
-	return strings.Join(list, ", ")
+	return list
 }
 
 func queueSwitchCommand(

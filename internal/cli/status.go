@@ -1,6 +1,10 @@
 package cli
 
 import (
+	"context"
+	"iter"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/reknock/reknock/client"
@@ -9,19 +13,28 @@ import (
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Count each queue's deliveries by state",
+		Short: "Count each queue's deliveries by state, and show its alerts",
 		Long: `Count each queue's deliveries by state. OTHER is those that are paused,
 cancelled or dismissed; --json tells them apart.`,
 		Example: "  reknock status",
 		Args:    cobra.NoArgs,
 	}
+	firing := map[string][]string{}
 	return listing[client.Queue]{
-		fetch:  allQueues,
+		fetch: func(ctx context.Context, s session, _ []string) iter.Seq2[client.Queue, error] {
+			for a, err := range s.Alerts(ctx) {
+				if err != nil {
+					return func(yield func(client.Queue, error) bool) { yield(client.Queue{}, err) }
+				}
+				firing[a.Queue] = append(firing[a.Queue], "ALERT "+a.Rule)
+			}
+			return s.Queues(ctx)
+		},
 		header: "QUEUE\tPENDING\tRETRYING\tLEASED\tDEAD\tDELIVERED\tOBSOLETE\tEXPIRED\tOTHER\tNOTES",
 		row: func(q client.Queue) []any {
 			n := q.Counts
 			other := n.Paused + n.Cancelled + n.Dismissed
-			return []any{q.Name, n.Pending, n.Retrying, n.Leased, n.Dead, n.Delivered, n.Obsolete, n.Expired, other, notes(q)}
+			return []any{q.Name, n.Pending, n.Retrying, n.Leased, n.Dead, n.Delivered, n.Obsolete, n.Expired, other, strings.Join(append(firing[q.Name], notes(q)...), ", ")}
 		},
 		whenEmpty: noQueues,
 	}.command(cmd)

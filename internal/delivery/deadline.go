@@ -2,9 +2,6 @@ package delivery
 
 import "time"
 
-// ExpiredReasons is all reasons for that state.
-var ExpiredReasons = []Reason{ExpiredPublishedLate, ExpiredNeverAttempted, ExpiredPaused, ExpiredRetrying, ExpiredNoTimeToRetry}
-
 // expiries holds the states that a deadline ends. A running attempt may finish, and the dead stay dead.
 var expiries = map[State]Reason{Pending: ExpiredNeverAttempted, Retrying: ExpiredRetrying, Paused: ExpiredPaused}
 

@@ -73,6 +73,12 @@ const (
 	ExpiredNoTimeToRetry  Reason = "no_time_to_retry"
 )
 
+// Reasons has those of the two states in which work ends undone without failing for good.
+var Reasons = map[State][]Reason{
+	Obsolete: {ObsoleteUnwanted, ObsoleteSuperseded},
+	Expired:  {ExpiredPublishedLate, ExpiredNeverAttempted, ExpiredPaused, ExpiredRetrying, ExpiredNoTimeToRetry},
+}
+
 // Delivery is one event for one queue. A zero time means "none".
 type Delivery struct {
 	ID      ID

@@ -1,7 +1,9 @@
 package delivery
 
 import (
+	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/reknock/reknock/internal/limit"
@@ -16,13 +18,17 @@ var (
 	tracestateForm  = regexp.MustCompile(`^[ -~]+$`)
 )
 
+// knownFlags is sampled and random. The standard has the others cleared.
+const knownFlags = 0b11
+
 // NewTrace returns "" if parent is no traceparent. It drops a state that no header could carry on, as the standard allows.
 func NewTrace(parent, state string) Trace {
 	part := traceparentForm.FindStringSubmatch(parent)
 	if part == nil || part[1] == "ff" || part[1] == "00" && part[5] != "" || strings.Trim(part[2], "0") == "" || strings.Trim(part[3], "0") == "" {
 		return ""
 	}
-	trace := "00-" + strings.Join(part[2:5], "-")
+	flags, _ := strconv.ParseUint(part[4], 16, 8) // it is two hex digits
+	trace := fmt.Sprintf("00-%s-%s-%02x", part[2], part[3], flags&knownFlags)
 	if len(state) <= limit.Trace && tracestateForm.MatchString(state) {
 		trace += " " + state
 	}

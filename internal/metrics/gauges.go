@@ -108,7 +108,13 @@ func (g *gauges) read(v *store.View) (reading, error) {
 		return nil, err
 	}
 	r, labelOf := reading{}, g.label(queues, busy)
-	return r, cmp.Or(r.addQueues(v, queues, labelOf), r.addAges(v, busy, labelOf), r.addAlerts(v, busy, labelOf), r.addProviders(queues, v.Now))
+	err = cmp.Or(r.addQueues(v, queues, labelOf), r.addAges(v, busy, labelOf), r.addAlerts(v, busy), r.addProviders(queues, v.Now))
+	for s, value := range r {
+		if s.gauge == dlqDepth && value > 0 {
+			g.node.expectDecisions(s.values[0])
+		}
+	}
+	return r, err
 }
 
 // label returns the label of each queue. If there are more than can have one, an idle queue does not use one up.
@@ -150,19 +156,24 @@ func (r reading) addAges(v *store.View, busy []string, labelOf map[string]string
 	vitals, err := v.Vitals(busy)
 	for name, found := range vitals {
 		if label := labelOf[name]; label != "" {
-			r.age(oldestDue, label, found.FirstDue, v.Now)
+			r.age(oldestDue, label, found.FirstDue(), v.Now)
 			r.age(dlqAge, label, found.FirstDeath, v.Now)
 		}
 	}
 	return err
 }
 
-func (r reading) addAlerts(v *store.View, busy []string, labelOf map[string]string) error {
+// addAlerts has a cap of its own, so that it names a queue which has no label elsewhere.
+func (r reading) addAlerts(v *store.View, busy []string) error {
 	alerts, err := v.Alerts(busy)
+	alerts = slices.DeleteFunc(alerts, func(a store.Alert) bool { return !a.Fired || !a.CalmSince.IsZero() })
+	slices.SortFunc(alerts, func(a, b store.Alert) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Queue, b.Queue)) })
+	named := map[string]int{}
 	for _, a := range alerts {
-		if label := labelOf[a.Queue]; label != "" && a.Fired && a.CalmSince.IsZero() {
-			r.add(alertFiring, 1, label, a.Rule)
+		if named[a.Rule]++; named[a.Rule] > limit.QueueLabels {
+			a.Queue = other
 		}
+		r.add(alertFiring, 1, a.Queue, a.Rule)
 	}
 	return err
 }

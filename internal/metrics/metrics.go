@@ -73,11 +73,20 @@ func (n *node) label(queue string, claim bool) string {
 		for _, vec := range []*prometheus.CounterVec{n.leaseExpiries, n.duplicates, n.unknown, n.deaths} {
 			vec.WithLabelValues(label)
 		}
-		for _, reason := range delivery.ExpiredReasons {
-			n.finished.WithLabelValues(label, string(delivery.Expired), string(reason))
+		for _, state := range []delivery.State{delivery.Expired, delivery.Obsolete} {
+			for _, reason := range delivery.Reasons[state] {
+				n.finished.WithLabelValues(label, string(state), string(reason))
+			}
 		}
 	}
 	return label
+}
+
+// expectDecisions does the same for a queue that has dead deliveries.
+func (n *node) expectDecisions(label string) {
+	for _, state := range []delivery.State{delivery.Retrying, delivery.Delivered, delivery.Dismissed} {
+		n.decision.WithLabelValues(label, string(state))
+	}
 }
 
 // forgetAllBut drops the series of deleted queues.

@@ -7,18 +7,19 @@ type Alert struct {
 	Queue, Rule string
 	Since       time.Time
 	Fired       bool
+	Published   bool      // its firing was an event
 	CalmSince   time.Time // while the rule does not hold
 	Count       int
 	Text        string
 }
 
 const (
-	changingAlertColumns = "since, fired, calm_since, n, text"
+	changingAlertColumns = "since, fired, published, calm_since, n, text"
 	alertColumns         = "queue, rule, " + changingAlertColumns
 )
 
 func alertFields(a *Alert) []any {
-	return []any{&a.Queue, &a.Rule, &a.Since, &a.Fired, &a.CalmSince, &a.Count, &a.Text}
+	return []any{&a.Queue, &a.Rule, &a.Since, &a.Fired, &a.Published, &a.CalmSince, &a.Count, &a.Text}
 }
 
 var (
@@ -49,8 +50,8 @@ func (v *View) Firing(queues []string, p Page) (Listing[Alert], error) {
 	return alertsByQueue.page(v, p, w, selectAlerts, alertFields)
 }
 
-// SaveAlert creates or replaces a row.
-func (tx *Tx) SaveAlert(a Alert) error { return tx.insert(intoAlerts, alertFields(&a)) }
+// SaveAlerts creates or replaces rows.
+func (tx *Tx) SaveAlerts(alerts []Alert) error { return insertAll(tx, intoAlerts, alerts, alertFields) }
 
 // DeleteAlert removes one.
 func (tx *Tx) DeleteAlert(a Alert) error {

@@ -37,6 +37,7 @@ var addToMinutes = into("minutes", "minute, queue, "+minuteSums+", "+minuteMaxim
 
 // AddMinutes adds to what is stored. Each queue and minute may be given only once.
 func (tx *Tx) AddMinutes(minutes []Minute) error {
+	tx.news.Minutes = true
 	return insertAll(tx, addToMinutes, minutes, minuteFields)
 }
 
@@ -49,13 +50,6 @@ func (v *View) Minutes(queues []string, from, until, step int64) ([]Minute, erro
 	sql := `SELECT minute - minute % ` + w.param(step) + `, '', ` + forEach(minuteSums, "CAST(sum(@) AS bigint)") + ", " +
 		forEach(minuteMaxima, "max(@)") + ` FROM minutes` + w.String() + ` GROUP BY 1`
 	return collect(v, sql, w.args, minuteFields)
-}
-
-// LastWorked returns when an attempt of a queue last began or ended, as far as the minutes know.
-func (v *View) LastWorked(queue string) (time.Time, error) {
-	var at int64
-	_, err := v.one(`SELECT worked_at FROM minutes WHERE queue = $1 AND worked_at > 0 ORDER BY minute DESC LIMIT 1`, []any{queue}, &at)
-	return time.UnixMilli(at), err
 }
 
 // PruneMinutes is the Prune of minutes. It takes each for all queues at once, and so may go beyond n.

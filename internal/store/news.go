@@ -23,6 +23,8 @@ type News struct {
 	Redrives bool
 	// Tick is how soon a schedule has one, or nil.
 	Tick *time.Duration
+	// Minutes says that their counts have been added to.
+	Minutes bool
 	// Surveyed says that other nodes may have changed anything. It comes every second while there can be any.
 	Surveyed bool
 	// Outage says that the database is failing, so that workers may be unable to report.

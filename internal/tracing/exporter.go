@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 
 	"go.opentelemetry.io/otel"
@@ -17,11 +18,16 @@ import (
 // ExporterFromEnvironment returns the exporter that the standard OTEL_* variables ask for, or nil if
 // they ask for none. It has the SDK, which is global to the process, report its failures to log.
 func ExporterFromEnvironment(ctx context.Context, log *slog.Logger) (sdk.SpanExporter, error) {
-	switch kind := word("OTEL_TRACES_EXPORTER"); {
-	case word("OTEL_SDK_DISABLED") == "true", kind == "none", kind == "" && setting("ENDPOINT") == "":
+	kinds := strings.Split(strings.ReplaceAll(word("OTEL_TRACES_EXPORTER"), " ", ""), ",")
+	if word("OTEL_SDK_DISABLED") == "true" || kinds[0] == "" && setting("ENDPOINT") == "" {
 		return nil, nil
-	case kind != "" && kind != "otlp":
-		return nil, fmt.Errorf("OTEL_TRACES_EXPORTER is %q, and must be otlp or none", kind)
+	}
+	// These variables are often set for all processes of a machine, so they are no reason not to start.
+	if i := slices.IndexFunc(kinds, func(kind string) bool { return kind != "" && kind != "otlp" && kind != "none" }); i >= 0 {
+		log.Warn("OTEL_TRACES_EXPORTER names an exporter that Reknock lacks; it has otlp", "exporter", kinds[i])
+	}
+	if kinds[0] != "" && !slices.Contains(kinds, "otlp") {
+		return nil, nil
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("tracing failed", "error", err) }))
 	switch protocol := setting("PROTOCOL"); protocol {

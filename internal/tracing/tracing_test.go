@@ -35,6 +35,7 @@ func TestATraceContextReachesWorkersAndWebhooks(t *testing.T) {
 		for given, want := range map[string]string{
 			traceparent:                                        traceparent,
 			"01" + traceparent[2:] + "-more":                   traceparent,
+			strings.TrimSuffix(traceparent, "1") + "9":         traceparent,
 			traceparent + "-more":                              "",
 			strings.ToUpper(traceparent):                       "",
 			"00-" + strings.Repeat("0", 32) + traceparent[35:]: "",

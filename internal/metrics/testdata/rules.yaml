@@ -20,3 +20,4 @@ tests:
         eval_time: 25m
         exp_samples:
           - { labels: '{alertname="ReknockDown"}', value: 1 }
+          - { labels: '{alertname="ReknockNodeDown"}', value: 2 }

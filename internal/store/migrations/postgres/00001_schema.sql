@@ -204,6 +204,7 @@ CREATE TABLE alerts (
     calm_since timestamptz,
     n          bigint NOT NULL,
     fired      boolean NOT NULL,
+    published  boolean NOT NULL,
     text       text NOT NULL,
     PRIMARY KEY (queue, rule)
 );

@@ -243,6 +243,7 @@ CREATE TABLE alerts (
     rule       TEXT NOT NULL,
     since      INTEGER NOT NULL,
     fired      INTEGER NOT NULL,
+    published  INTEGER NOT NULL, -- its firing was, and so its end will be
     calm_since INTEGER, -- while the rule does not hold
     n          INTEGER NOT NULL,
     text       TEXT NOT NULL,
