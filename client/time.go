@@ -96,7 +96,7 @@ func (t Time) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (t *Time) UnmarshalText(text []byte) error {
 	parsed, err := time.Parse(time.RFC3339, strings.ToUpper(string(text)))
-	if err != nil || parsed.IsZero() {
+	if year := parsed.UTC().Year(); err != nil || parsed.IsZero() || year < 0 || year > 9999 { // or it could not be written back
 		return errors.New("must be an RFC 3339 time such as 2030-01-31T09:00:00Z")
 	}
 	*t = Time(parsed)

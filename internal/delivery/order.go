@@ -31,14 +31,26 @@ type Debounce struct {
 // Debounce has a delivery that has just started wait for newer events, in the place of the earlier
 // ones that have its key. Once max_wait is up it is due as of then, and not as of now: in a queue
 // with a backlog, each newer event would otherwise send the series to the back again.
-func (d *Delivery) Debounce(b Debounce, earlier []*Delivery, now time.Time) {
-	d.DebounceKey, d.SeriesFrom = b.Key, now
+//
+// It reports whether it took their place. One that will not live to be due does not, or nothing would be sent.
+func (d *Delivery) Debounce(b Debounce, earlier []*Delivery, now time.Time) bool {
+	if !d.State.Live() {
+		return false
+	}
+	from := now
 	for _, e := range earlier {
-		d.SeriesFrom = earliest(d.SeriesFrom, e.SeriesFrom)
+		from = earliest(from, e.SeriesFrom)
+	}
+	if d.DueAt = now.Add(b.Wait); b.MaxWait > 0 {
+		d.DueAt = earliest(d.DueAt, from.Add(b.MaxWait))
+	}
+	if d.pastDeadline(d.DueAt) {
+		return false
+	}
+	d.DebounceKey, d.SeriesFrom = b.Key, from
+	for _, e := range earlier {
 		e.finish(Obsolete, ObsoleteSuperseded, now)
 		e.SupersededBy = d.EventID
 	}
-	if d.DueAt = now.Add(b.Wait); b.MaxWait > 0 {
-		d.DueAt = earliest(d.DueAt, d.SeriesFrom.Add(b.MaxWait))
-	}
+	return true
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/store"
 )
@@ -25,6 +26,7 @@ type Claim struct {
 	Push        *client.Push
 	MaxInFlight int
 
+	expired     []*store.Delivery
 	heldBy      string         // the provider, if that is why there were no more leases
 	heldFor     *time.Duration // nil for until an attempt ends
 	yielding    int            // of the leases
@@ -57,6 +59,7 @@ func (d *Dispatcher) claim(ctx context.Context, queue string, n int, canWait boo
 		}
 		return g.Claim, err
 	})
+	d.logExpired(ctx, claim.expired)
 	d.shares.count(queue, claim)
 	d.turns.report(queue, ticket, claim)
 	return claim, err
@@ -147,22 +150,32 @@ func (g *granting) grant(yielding bool, most int) error {
 	if err != nil {
 		return err
 	}
-	if yielding {
-		g.yielding += len(work)
-	}
-	policy := g.queue.Policy()
-	claimed := make([]*store.Delivery, len(work))
+	policy, before := g.queue.Policy(), len(g.Leases)
+	changed := make([]*store.Delivery, len(work))
 	for i, w := range work {
-		if err := w.Claim(g.lease, policy, g.tx.Now, rand.Uint64()); err != nil {
+		// The sweep may be behind. To pass over what it has yet to reach would cost each claim a scan of all that.
+		if changed[i] = &w.Delivery; w.Expire(g.tx.Now) {
+			g.expired = append(g.expired, changed[i])
+		} else if err := g.start(w, policy); err != nil {
 			return err
 		}
-		if g.tracer != nil {
-			w.LastAttempt().Span = g.tracer.Begin(w.Trace)
-		}
-		w.RequestID, claimed[i], g.Leases = g.requestID, &w.Delivery, append(g.Leases, leaseOf(w))
-		g.want.Leases, g.want.Bytes = g.want.Leases-1, g.want.Bytes-len(w.Payload)
 	}
-	return g.tx.Save(claimed...)
+	if yielding {
+		g.yielding += len(g.Leases) - before
+	}
+	return g.tx.Save(changed...)
+}
+
+func (g *granting) start(w *store.Work, policy delivery.Policy) error {
+	if err := w.Claim(g.lease, policy, g.tx.Now, rand.Uint64()); err != nil {
+		return err
+	}
+	if g.tracer != nil {
+		w.LastAttempt().Span = g.tracer.Begin(w.Trace)
+	}
+	w.RequestID, g.Leases = g.requestID, append(g.Leases, leaseOf(w))
+	g.want.Leases, g.want.Bytes = g.want.Leases-1, g.want.Bytes-len(w.Payload)
+	return nil
 }
 
 // unlessHeld puts off the next look if work is due and none could be taken. Another

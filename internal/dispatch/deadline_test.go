@@ -64,7 +64,7 @@ func TestEachEndHasItsReason(t *testing.T) {
 	})
 }
 
-func TestAClaimPassesOverWhatIsLateThoughTheSweepIsBehind(t *testing.T) {
+func TestAClaimGivesNothingLateThoughTheSweepIsBehind(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		s.Set(`{"name":"q"}`)
 		late := make([]client.Event, limit.Batch)
@@ -79,8 +79,7 @@ func TestAClaimPassesOverWhatIsLateThoughTheSweepIsBehind(t *testing.T) {
 		s.Stop()
 		time.Sleep(time.Minute)
 		s.Start()
-		due := s.Due("q")
-		s.Equal([]any{len(due), due[0].DeliveryID}, []any{1, timely[0]})
+		s.Equal(s.Take("q").DeliveryID, timely[0])
 		time.Sleep(time.Millisecond)
 		s.Equal(s.Counts("q"), client.Counts{Leased: 1, Expired: 3 * limit.Batch})
 	})
@@ -124,6 +123,7 @@ func TestExpiryFreesAnOrderKeyAndALateEventSupersedesNothing(t *testing.T) {
 		const debounce = `,"debounce":{"key":"d","wait":"1s"}`
 		first := publishBy(s, time.Hour, debounce)
 		publishBy(s, -time.Hour, debounce)
+		publishBy(s, time.Second, debounce) // which cannot outlast its wait
 		s.Equal(s.Take("q").DeliveryID, first)
 	})
 }

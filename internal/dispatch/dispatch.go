@@ -118,3 +118,9 @@ func (d *Dispatcher) logEnd(ctx context.Context, w *delivery.Delivery) {
 		slog.Int("attempt", attempt.Number), slog.String("outcome", string(attempt.Outcome)),
 		slog.String("class", attempt.Class), slog.String("state", string(w.State)))
 }
+
+func (d *Dispatcher) logExpired(ctx context.Context, expired []*store.Delivery) {
+	for _, w := range expired {
+		d.log.WarnContext(ctx, "delivery expired", "event_id", w.EventID, "delivery_id", w.ID.String(), "queue", w.Queue, "reason", w.Reason)
+	}
+}

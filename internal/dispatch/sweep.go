@@ -73,9 +73,7 @@ func (d *Dispatcher) sweep(ctx context.Context) error {
 	for _, w := range s.lost {
 		d.logEnd(ctx, &w.Delivery)
 	}
-	for _, w := range s.expired {
-		d.log.WarnContext(ctx, "delivery expired", "event_id", w.EventID, "delivery_id", w.ID.String(), "queue", w.Queue, "reason", w.Reason)
-	}
+	d.logExpired(ctx, s.expired)
 	if next := unlessHeld(s.next, len(s.lost)+len(s.expired)); next != nil {
 		d.sweepAlarm.Set(*next)
 	}

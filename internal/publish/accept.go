@@ -155,8 +155,7 @@ func (in *intake) fanOut(d *draft) (*store.NewEvent, error) {
 			Queue: queue, EventID: d.ID, Entity: d.Entity, Order: delivery.Order{OrderKey: d.OrderKey},
 			Deadline: d.Deadline.Std().Truncate(time.Millisecond),
 		}
-		// One that came too late takes nobody's place.
-		if e.Deliveries[i].Start(due, now); d.Debounce != nil && e.Deliveries[i].State.Live() {
+		if e.Deliveries[i].Start(due, now); d.Debounce != nil {
 			in.debouncing.add(&e.Deliveries[i], d.Debounce, now)
 		}
 	}

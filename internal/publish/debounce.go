@@ -35,8 +35,9 @@ func loadDebouncing(tx *store.Tx, drafts []draft) (b debouncing, err error) {
 
 func (b *debouncing) add(d *delivery.Delivery, asked *client.Debounce, now time.Time) {
 	s := series{d.Queue, asked.Key}
-	d.Debounce(delivery.Debounce{Key: asked.Key, Wait: asked.Wait.Std(), MaxWait: asked.MaxWait.Std()}, b.latest[s], now)
-	b.latest[s] = []*delivery.Delivery{d}
+	if d.Debounce(delivery.Debounce{Key: asked.Key, Wait: asked.Wait.Std(), MaxWait: asked.MaxWait.Std()}, b.latest[s], now) {
+		b.latest[s] = []*delivery.Delivery{d}
+	}
 }
 
 // save stores those that were there before, and have been superseded.

@@ -193,6 +193,7 @@ func TestBadEventsAreRefusedByName(t *testing.T) {
 			`"payload":1,"topic":"t","run_at":"tomorrow"`:                          "RFC 3339",
 			`"payload":1,"topic":"t","run_at":"9999-01-01T00:00:00Z"`:              "run_at",
 			`"payload":1,"topic":"t","delay":"1s","run_at":"2000-01-01T00:00:00Z"`: "both",
+			`"payload":1,"topic":"t","deadline":"9999-12-31T23:59:59-05:00"`:       "deadline",
 			`"payload":1,"topic":"t","deadline":"tomorrow"`:                        "deadline",
 		} {
 			s.Post("event/publish", "{"+fields+"}").Refused(client.CodeInvalid, cause)

@@ -25,7 +25,7 @@ func (k *Keeper) RunRecords(ctx context.Context) {
 		{store.PruneAudit, k.audit, stepRows},
 		{store.PruneRedrives, k.audit, stepRows},
 		{store.PruneMinutes, limit.ChartSpan, stepRows},
-		{store.PruneUnrouted, catalog.DefaultRetention.Std(), 4 * stepBytes / limit.Payload},
+		{store.PruneUnrouted, catalog.DefaultRetention.Std(), mostBytes / limit.Payload},
 	}
 	bell := wake.NewBell()
 	alarm := wake.NewAlarm(bell.Ring)

@@ -21,7 +21,9 @@ const (
 	// A step is one commit, for which other writes wait. Removed payloads are overwritten, so their bytes count too.
 	stepRows  = 500
 	stepBytes = 4 << 20
-	stepOwed  = 20_000
+	// Under load it grows, up to these.
+	mostRows  = 20_000
+	mostBytes = 16 << 20
 )
 
 // Keeper removes what is no longer to be kept, while Run and RunRecords are running.
@@ -70,8 +72,8 @@ func (k *Keeper) round(ctx context.Context) error {
 	}
 	k.ended.Store(0)
 	for until := time.Now().Add(rest); len(a.due) > 0 && err == nil && time.Now().Before(until); {
-		// Each step removes twice what has ended meanwhile at least, and so gains on any load.
-		s := step{queues: a.due, owed: int(min(2*k.ended.Swap(0), stepOwed))}
+		// Each step removes twice what has ended meanwhile, and so gains on the load.
+		s := step{queues: a.due, owed: int(min(2*k.ended.Swap(0), mostRows))}
 		a.due, err = store.Write(ctx, k.store, s.run)
 	}
 	return err
@@ -108,7 +110,7 @@ func look(v *store.View) (a agenda, err error) {
 // step is one commit's share of a round.
 type step struct {
 	queues []string
-	owed   int // deliveries to take whatever their size
+	owed   int // deliveries to take, even beyond a usual step
 
 	taken []store.Ended
 	bytes int
@@ -141,5 +143,5 @@ func (s *step) take(tx *store.Tx, queue string) error {
 }
 
 func (s *step) full() bool {
-	return len(s.taken) >= s.owed && (len(s.taken) >= stepRows || s.bytes >= stepBytes)
+	return s.bytes >= mostBytes || len(s.taken) >= s.owed && (len(s.taken) >= stepRows || s.bytes >= stepBytes)
 }

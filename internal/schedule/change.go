@@ -37,12 +37,13 @@ func set(tx *store.Tx, who auth.Caller, request client.SetScheduleRequest, manag
 	} else if !managed {
 		err = s.checkUnmanaged()
 	}
-	if err := cmp.Or(err, checkQueues(tx, request.Queues)); err != nil {
+	if err := cmp.Or(err, s.checkQueues(tx, request.Queues)); err != nil {
 		return none, err
 	}
 	if entry.Detail, err = s.difference(tx, request); err != nil || entry.Detail == "" && s.Managed == managed {
 		return s.show(), err
 	}
+	s.Paused = s.Paused && (!managed || s.Problem != undeclared)
 	if err := s.take(tx, request.ScheduleSettings); err != nil {
 		return none, err
 	}
@@ -50,9 +51,12 @@ func set(tx *store.Tx, who auth.Caller, request client.SetScheduleRequest, manag
 	return s.show(), cmp.Or(s.saveAudited(tx, entry), tx.SaveSchedulePayload(s.Name, request.Payload))
 }
 
-func checkQueues(tx *store.Tx, names []string) (err error) {
+// checkQueues lets the schedule keep a queue that has been deleted since, or a server could not start with its old config.
+func (s *schedule) checkQueues(tx *store.Tx, names []string) (err error) {
 	for i := 0; i < len(names) && err == nil; i++ {
-		_, err = catalog.In(&tx.View).Queue(names[i])
+		if !slices.Contains(s.settings.Queues, names[i]) {
+			_, err = catalog.In(&tx.View).Queue(names[i])
+		}
 	}
 	return err
 }
@@ -63,7 +67,7 @@ func (s *schedule) difference(tx *store.Tx, request client.SetScheduleRequest) (
 	if err != nil {
 		return "", err
 	}
-	payload, err := tx.SchedulePayload(s.Name)
+	payload, err := tx.SchedulePayload(s.Schedule)
 	if payload != nil && !bytes.Equal(payload, request.Payload) {
 		detail = strings.TrimPrefix(detail+"; payload", "; ")
 	}
@@ -87,7 +91,7 @@ func (s *schedule) take(tx *store.Tx, settings client.ScheduleSettings) (err err
 }
 
 func (s *schedule) saveAudited(tx *store.Tx, entry store.AuditEntry) error {
-	return cmp.Or(tx.SaveSchedule(s.Schedule), s.audit(tx, entry))
+	return cmp.Or(tx.SaveSchedules(*s.Schedule), s.audit(tx, entry))
 }
 
 func (s *schedule) audit(tx *store.Tx, entry store.AuditEntry) error {
@@ -121,13 +125,19 @@ func (r *Scheduler) Declare(ctx context.Context, declared []client.SetScheduleRe
 	})
 }
 
+// undeclared is the problem of a schedule that the config has paused, and so resumes if it is declared again.
+const undeclared = "no longer in the config file"
+
 func drop(tx *store.Tx, name string) error {
 	s, err := load(&tx.View, name)
 	if err != nil {
 		return err
 	}
+	if !s.Paused {
+		s.Problem = undeclared
+	}
 	s.Managed, s.Paused = false, true
-	return s.saveAudited(tx, store.AuditEntry{Actor: auth.Config.Name, Action: "pause", Reason: "no longer in the config file", Result: "paused"})
+	return s.saveAudited(tx, store.AuditEntry{Actor: auth.Config.Name, Action: "pause", Reason: undeclared, Result: "paused"})
 }
 
 // act loads a schedule for an operator's action, and begins the audit entry.
@@ -161,9 +171,9 @@ func (r *Scheduler) Pause(ctx context.Context, who auth.Caller, name, reason str
 // Resume undoes Pause. Its answer says what was skipped, and Run publishes the rest.
 func (r *Scheduler) Resume(ctx context.Context, who auth.Caller, name, reason string) (client.Schedule, error) {
 	return act(ctx, r, who, name, "resume", reason, func(tx *store.Tx, s *schedule, entry store.AuditEntry) (_ client.Schedule, err error) {
-		if s.Paused {
-			s.Paused, entry.Result = false, "resumed"
-			err = cmp.Or(s.skipMissed(tx), s.saveAudited(tx, entry))
+		if err = s.broken; s.Paused && err == nil {
+			s.Paused, s.Problem, entry.Result = false, "", "resumed"
+			err = cmp.Or(s.skipMissed(tx, tx.Now), s.saveAudited(tx, entry))
 		}
 		return s.show(), err
 	})
@@ -172,7 +182,7 @@ func (r *Scheduler) Resume(ctx context.Context, who auth.Caller, name, reason st
 // RunNow publishes a schedule's event besides its ticks, even while it is paused.
 func (r *Scheduler) RunNow(ctx context.Context, who auth.Caller, name, reason string) (client.Published, error) {
 	return act(ctx, r, who, name, "run", reason, func(tx *store.Tx, s *schedule, entry store.AuditEntry) (none client.Published, _ error) {
-		event, err := s.event(tx)
+		event, err := s.event(tx, catalog.In(&tx.View))
 		if err != nil {
 			return none, err
 		}

@@ -41,17 +41,17 @@ type schedule struct {
 	*store.Schedule
 	settings client.ScheduleSettings
 	rule     cron.Rule
-	lines    []line
+	// broken is why there is no rule: this machine may lack a zone that another had. It can still be set or deleted.
+	broken error
+	lines  []line
 }
 
 func decode(row *store.Schedule) (s *schedule, err error) {
 	s = &schedule{Schedule: row}
-	if err = json.Unmarshal([]byte(row.Settings), &s.settings); err == nil {
-		s.rule, err = ruleOf(s.settings.Cron, s.settings.Timezone)
-	}
-	if err != nil {
+	if err := json.Unmarshal([]byte(row.Settings), &s.settings); err != nil {
 		return nil, fmt.Errorf("the stored schedule %s: %w", row.Name, err)
 	}
+	s.rule, s.broken = ruleOf(s.settings.Cron, s.settings.Timezone)
 	return s, nil
 }
 

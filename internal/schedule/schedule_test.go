@@ -1,7 +1,10 @@
 package schedule_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -10,6 +13,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/store"
 )
 
 // Virtual time begins at midnight on 1 January 2000.
@@ -131,7 +135,7 @@ func TestATickThatReachesNobodyIsRecordedOnce(t *testing.T) {
 		s.Equal(ticks(s, "a"), "00:01 00:02 00:03")
 		s.Contains(get(s, "both").Problem, "queue b was deleted")
 		s.Equal([]any{get(s, "unheard").Skipped, get(s, "unheard").Problem}, []any{3, "no queue subscribes to topic tick"})
-		s.Equal(len(s.Audit(client.AuditFilter{Schedule: "unheard", Action: "skip"})), 1)
+		s.Equal(len(s.Audit(client.AuditFilter{Action: "skip"})), 1)
 		act(s, "run", "unheard").Refused(client.CodeNoSubscribers)
 
 		s.Set(`{"name":"late","topics":["tick"]}`)
@@ -181,9 +185,58 @@ func TestTheConfigFileOwnsItsSchedules(t *testing.T) {
 		s.Start() // declaring it again does not forget the tick that it has missed
 		s.Equal(ticks(s, "q"), "00:01")
 
-		s.Options.Config.Schedules = nil
-		s.Restart()
-		s.Equal(get(s, "s").Paused, true)
+		s.Post("queue/delete/q", `{"reason":"r"}`).OK() // which must not keep the server from starting
+		declared := s.Options.Config.Schedules
+		for _, schedules := range [][]client.SetScheduleRequest{nil, declared, nil} {
+			s.Options.Config.Schedules = schedules
+			s.Restart()
+			s.Equal(get(s, "s").Paused, schedules == nil)
+		}
 		act(s, "delete", "s").OK()
+	})
+}
+
+func TestAScheduleWhoseZoneIsMissingHoldsUpNoOther(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		set(s, `{"name":"sound","cron":"* * * * *","queues":["q"]}`)
+		s.Stop()
+		db, err := store.Open(s.Context(), store.Options{Location: s.Options.DB, Solo: true})
+		s.Check(err)
+		_, err = store.Write(s.Context(), db, func(tx *store.Tx) (any, error) {
+			return nil, tx.SaveSchedules(store.Schedule{Name: "new", NextAt: tx.Now, Settings: `{"name":"new","cron":"@daily","timezone":"Moon/Base"}`})
+		})
+		s.Check(errors.Join(err, db.Close()))
+		s.Start()
+		time.Sleep(time.Minute)
+		s.Equal(ticks(s, "q"), "00:01")
+		s.Contains(s.Get("schedule/list").Body, "a node cannot read it: timezone")
+		act(s, "resume", "new").Refused(client.CodeInvalid, "timezone")
+		set(s, `{"name":"new","cron":"@daily","queues":["q"]}`)
+		act(s, "resume", "new").OK()
+	})
+}
+
+// slowLog takes a while over each line, and so stands in for a server that has much to do.
+type slowLog struct{ slog.Handler }
+
+func (slowLog) Handle(context.Context, slog.Record) error {
+	time.Sleep(50 * time.Millisecond)
+	return nil
+}
+
+func TestATickThatWaitsForThoseOfOtherSchedulesIsNotMissed(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		const many = 300
+		s.Set(`{"name":"q"}`)
+		for i := range many {
+			s.Options.Config.Schedules = append(s.Options.Config.Schedules, client.SetScheduleRequest{
+				ScheduleSettings: client.ScheduleSettings{Name: fmt.Sprint("s", i), Cron: "@hourly", Queues: []string{"q"}, Missed: "skip"}, Payload: []byte("1"),
+			})
+		}
+		s.Options.Log = slog.New(slowLog{s.Options.Log.Handler()})
+		s.Restart()
+		time.Sleep(61 * time.Minute)
+		s.Equal(s.Counts("q").Pending, many)
 	})
 }

@@ -3,7 +3,6 @@ package schedule
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -12,8 +11,6 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
-	"github.com/reknock/reknock/internal/cron"
-	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/publish"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/store"
@@ -21,18 +18,20 @@ import (
 )
 
 const (
-	// A commit publishes for so many schedules, and for each so many ticks or bytes of payloads.
-	schedulesPerCommit = 50
-	ticksPerCommit     = 20
-	bytesPerCommit     = 64 << 10
+	// A commit ends at any of these. Ticks that are skipped have to be counted.
+	ticksPerCommit   = 250
+	bytesPerCommit   = 4 << 20
+	skippedPerCommit = 2000
+	// ticksPerTurn has one that makes up for a long gap take turns with the others.
+	ticksPerTurn = 20
 
 	// longestSleep bounds the harm when the clock is set or the machine was suspended, which a timer does not notice.
 	longestSleep = time.Minute
+	// longestBacklog is how far the server itself may be behind before ticks count as missed.
+	longestBacklog = 5 * time.Minute
 	// heldRest is for a tick that is due while another node has it.
 	heldRest = 20 * time.Millisecond
 )
-
-var missedKept = map[string]int{client.MissedSkip: 0, client.MissedLatest: 1, client.MissedAll: limit.Missed}
 
 // Run publishes ticks until ctx ends. An event and the move to the next tick are one commit,
 // so every node may run it at once, and a restart neither loses a tick nor repeats one.
@@ -44,12 +43,8 @@ func (r *Scheduler) Run(ctx context.Context) {
 			r.expect(next)
 			return err
 		}
-		lines, err := store.Write(ctx, r.store, tickAll)
-		for _, l := range lines {
-			r.log.Log(ctx, l.level, l.message, l.args...)
-		}
 		r.alarm.Set(heldRest)
-		return err
+		return r.tickAll(ctx)
 	})
 }
 
@@ -59,50 +54,94 @@ func (r *Scheduler) expect(tick *time.Duration) {
 	}
 }
 
-func tickAll(tx *store.Tx) (lines []line, _ error) {
-	due, err := tx.DueSchedules(schedulesPerCommit)
-	if err != nil {
-		return nil, err
-	}
-	for i := range due {
-		s, err := decode(&due[i])
-		if err == nil {
-			err = s.tick(tx)
-		}
-		if err != nil {
-			return nil, err
-		}
-		lines = append(lines, s.lines...)
-	}
-	return lines, nil
-}
-
-func (s *schedule) tick(tx *store.Tx) error {
-	known := s.Problem
-	event, err := s.event(tx)
-	if err := cmp.Or(err, s.skipMissed(tx)); err != nil {
-		return err
-	}
-	for n := 0; !s.NextAt.IsZero() && !s.NextAt.After(tx.Now) && n < ticksPerCommit && n*len(event.Payload) < bytesPerCommit; n++ {
-		if err := s.publishNext(tx, event); err != nil {
+// tickAll goes on while anything is due. What is missed is judged as of when it began, since a
+// tick that only waits for those of ten thousand other schedules has not been.
+func (r *Scheduler) tickAll(ctx context.Context) error {
+	for began := (time.Time{}); ; {
+		b, err := store.Write(ctx, r.store, func(tx *store.Tx) (*batch, error) {
+			b := &batch{tx: tx, began: began, queues: catalog.In(&tx.View)}
+			if tx.Now.Sub(began) > longestBacklog {
+				b.began = tx.Now
+			}
+			return b, b.run()
+		})
+		if err != nil || len(b.schedules) == 0 {
 			return err
 		}
-		// A problem that stays is recorded once, and its ticks are counted.
-		if s.Problem != known && s.Problem != "" {
-			if err := s.recordSkip(tx, s.Problem, "from "+stamp(s.NextAt)+" on"); err != nil {
-				return err
+		began = b.began
+		for _, s := range b.schedules {
+			for _, l := range s.lines {
+				r.log.Log(ctx, l.level, l.message, l.args...)
 			}
 		}
-		known, s.NextAt = s.Problem, s.rule.Next(s.NextAt)
 	}
-	return tx.SaveSchedule(s.Schedule)
+}
+
+// batch is the ticks of one commit.
+type batch struct {
+	tx     *store.Tx
+	queues *catalog.Lookup
+	began  time.Time
+
+	schedules      []*schedule
+	ticks          []tick
+	events         []client.Event // one for each tick
+	bytes, skipped int
+}
+
+type tick struct {
+	of *schedule
+	at time.Time
+}
+
+func (b *batch) run() error {
+	due, err := b.tx.DueSchedules(ticksPerCommit)
+	for i := 0; i < len(due) && err == nil && !b.full() && b.skipped < skippedPerCommit; i++ {
+		err = b.add(&due[i])
+	}
+	if err != nil {
+		return err
+	}
+	results, err := publish.Within(b.tx, b.events...)
+	for i := 0; i < len(results) && err == nil; i++ {
+		err = b.ticks[i].record(b.tx, b.events[i], results[i].Error)
+	}
+	return cmp.Or(err, b.tx.SaveSchedules(due[:len(b.schedules)]...))
+}
+
+func (b *batch) full() bool { return len(b.ticks) >= ticksPerCommit || b.bytes >= bytesPerCommit }
+
+func (b *batch) add(row *store.Schedule) error {
+	s, err := decode(row)
+	if err != nil {
+		return err
+	}
+	if b.schedules = append(b.schedules, s); s.broken != nil {
+		return s.setAside(b.tx)
+	}
+	b.skipped -= s.Skipped
+	event, err := s.event(b.tx, b.queues)
+	err = cmp.Or(err, s.skipMissed(b.tx, b.began))
+	b.skipped += s.Skipped
+	for n := 0; n < ticksPerTurn && !b.full() && !s.NextAt.IsZero() && !s.NextAt.After(b.tx.Now); n++ {
+		event.ID = s.Name + "@" + stamp(s.NextAt)
+		b.ticks, b.events, b.bytes = append(b.ticks, tick{s, s.NextAt}), append(b.events, event), b.bytes+len(event.Payload)
+		s.NextAt = s.rule.Next(s.NextAt)
+	}
+	return err
+}
+
+func (s *schedule) setAside(tx *store.Tx) error {
+	s.Paused, s.Problem = true, "a node cannot read it: "+refuse.As(s.broken).Detail
+	s.note(slog.LevelError, "schedule paused", "reason", s.Problem)
+	return s.audit(tx, store.AuditEntry{Actor: auth.Server.Name, Action: "pause", Reason: s.Problem, Result: "paused"})
 }
 
 // event returns what the schedule publishes, without an id. A queue that has been deleted does not keep it from the others.
-func (s *schedule) event(tx *store.Tx) (e client.Event, err error) {
+func (s *schedule) event(tx *store.Tx, queues *catalog.Lookup) (e client.Event, err error) {
 	e = client.Event{Topic: s.settings.Topic, Entity: "schedule:" + s.Name}
 	for _, name := range s.settings.Queues {
-		if _, err := catalog.In(&tx.View).Queue(name); err == nil {
+		if _, err := queues.Queue(name); err == nil {
 			e.Queues = append(e.Queues, name)
 		} else if refuse.As(err) == nil {
 			return e, err
@@ -111,61 +150,24 @@ func (s *schedule) event(tx *store.Tx) (e client.Event, err error) {
 	if len(e.Queues) == 0 {
 		e.Queues = s.settings.Queues // to be refused, where none would leave it to the topic
 	}
-	e.Payload, err = tx.SchedulePayload(s.Name)
+	e.Payload, err = tx.SchedulePayload(s.Schedule)
 	return e, err
 }
 
-func (s *schedule) publishNext(tx *store.Tx, event client.Event) error {
-	event.ID = s.Name + "@" + stamp(s.NextAt)
-	results, err := publish.Within(tx, event)
-	if err != nil {
-		return err
+// record notes how a tick fared. A refusal that stays the same is audited once, and its ticks are counted.
+func (t tick) record(tx *store.Tx, event client.Event, refusal *client.Error) error {
+	s, known := t.of, t.of.Problem
+	if refusal != nil {
+		s.Problem, _, _ = strings.Cut(refusal.Detail, ";") // its next step is a publisher's
+		if s.LastSkippedAt, s.Skipped = t.at, s.Skipped+1; s.Problem == known {
+			return nil
+		}
+		return s.recordSkip(tx, s.Problem, "from "+stamp(t.at)+" on")
 	}
-	if refusal := results[0].Error; refusal != nil {
-		cause, _, _ := strings.Cut(refusal.Detail, ";") // its next step is a publisher's
-		s.Problem, s.LastSkippedAt, s.Skipped = cause, s.NextAt, s.Skipped+1
-		return nil
-	}
-	s.Problem, s.LastAt = "", s.NextAt
+	s.Problem, s.LastAt = "", t.at
 	if i := slices.IndexFunc(s.settings.Queues, func(name string) bool { return !slices.Contains(event.Queues, name) }); i >= 0 {
 		s.Problem = "queue " + s.settings.Queues[i] + " was deleted, and only the others get its events"
 	}
 	s.note(slog.LevelInfo, "published", "event_id", event.ID)
 	return nil
 }
-
-func (s *schedule) skipMissed(tx *store.Tx) error {
-	return s.skip(tx, tx.Now.Add(-cron.Late), missedKept[s.settings.Missed], "they were missed, and the schedule has missed: "+s.settings.Missed)
-}
-
-// skip passes over the ticks through until, but for the newest keep of them.
-func (s *schedule) skip(tx *store.Tx, until time.Time, keep int, reason string) error {
-	var skipped cron.Skipped
-	if s.NextAt, skipped = s.rule.Skip(s.NextAt, until, keep); skipped.Count == 0 {
-		return nil
-	}
-	s.Skipped, s.LastSkippedAt = s.Skipped+skipped.Count, skipped.Last
-	ticks := fmt.Sprint(skipped.Count)
-	if skipped.Count == limit.Counted {
-		ticks += " or more"
-	}
-	return s.recordSkip(tx, reason, fmt.Sprintf("%s, from %s to %s", ticks, stamp(skipped.First), stamp(skipped.Last)))
-}
-
-func (s *schedule) recordSkip(tx *store.Tx, reason, which string) error {
-	s.note(slog.LevelWarn, "ticks skipped", "reason", reason, "ticks", which)
-	return s.audit(tx, store.AuditEntry{Actor: auth.Server.Name, Action: "skip", Reason: reason, Result: "skipped", Detail: "ticks: " + which})
-}
-
-// line is for the log, once the commit is through.
-type line struct {
-	level   slog.Level
-	message string
-	args    []any
-}
-
-func (s *schedule) note(level slog.Level, message string, args ...any) {
-	s.lines = append(s.lines, line{level, message, append([]any{"schedule", s.Name}, args...)})
-}
-
-func stamp(tick time.Time) string { return tick.UTC().Format(time.RFC3339) }

@@ -35,8 +35,7 @@ func (v *View) selectWork(clauses string) string {
 }
 
 const (
-	// A claim passes over what the sweep has yet to expire.
-	isDue         = `WHERE queue = $1 AND ` + isWaiting + ` AND due_at <= $2 AND yields = $4 AND (deadline IS NULL OR deadline > $2)`
+	isDue         = `WHERE queue = $1 AND ` + isWaiting + ` AND due_at <= $2 AND yields = $4`
 	longestDue    = isDue + ` ORDER BY due_at, d.id LIMIT $3`
 	isHeld        = `WHERE queue = $1 AND request_id = $2 AND request_id <> '' AND lease_until > $3 ORDER BY d.id`
 	firstDue      = `SELECT due_at FROM live WHERE queue = $1 AND ` + isWaiting + ` AND yields = `

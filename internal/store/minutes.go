@@ -54,5 +54,5 @@ func (v *View) Minutes(queues []string, from, until, step int64) ([]Minute, erro
 
 // PruneMinutes is the Prune of minutes. It takes each for all queues at once, and so may go beyond n.
 func PruneMinutes(tx *Tx, t time.Time, n int, _ int64) (int64, error) {
-	return tx.pruneBy(`SELECT minute FROM minutes WHERE minute < $1 ORDER BY minute LIMIT $2`, []any{MinuteOf(t), n}, n, map[string]string{"minutes": "minute"})
+	return tx.pruneBy("minutes", "minute", `SELECT minute FROM minutes WHERE minute < $1 ORDER BY minute LIMIT $2`, MinuteOf(t), n)
 }

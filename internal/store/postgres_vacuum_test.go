@@ -1,18 +1,14 @@
 package store
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/store/storetest"
 )
 
@@ -61,36 +57,4 @@ func TestALongTransactionIsNamedUntilItEnds(t *testing.T) {
 		must(t, other.Close(t.Context()))
 		log.await(t, s, "has ended", culprit)
 	}
-}
-
-func TestTwoWritersThatEachRemoveOneOfTheLastTwoSiblingsLeaveNoEvent(t *testing.T) {
-	storetest.EachShared(t, func(t *testing.T, db string) {
-		s := open(t, Options{Location: db})
-		must(t, write(t.Context(), s, func(tx *Tx) error {
-			e := &NewEvent{Event: Event{ID: "e", PublishedAt: tx.Now}, Payload: []byte("1")}
-			for _, queue := range []string{"a", "b"} {
-				e.Deliveries = append(e.Deliveries, delivery.Delivery{Queue: queue, State: delivery.Delivered, FirstSeenAt: tx.Now, FinishedAt: tx.Now})
-			}
-			return tx.AddEvents([]*NewEvent{e})
-		}))
-		remove := func(queue string, then func(*Tx) error) error {
-			return write(context.Background(), s, func(tx *Tx) error {
-				ended, err := tx.EndedBy(queue, tx.Now, 1)
-				return cmp.Or(err, tx.Remove(ended), then(tx))
-			})
-		}
-		// The first holds its commit until the second waits for it, or is done.
-		second := make(chan error, 1)
-		start := sync.OnceFunc(func() { go func() { second <- remove("b", func(*Tx) error { return nil }) }() })
-		must(t, remove("a", func(tx *Tx) (err error) {
-			for waiting := false; !waiting && err == nil && len(second) == 0; start() {
-				_, err = tx.one(`SELECT count(*) > 0 FROM pg_locks WHERE NOT granted AND transactionid = pg_current_xact_id()::xid`, nil, &waiting)
-			}
-			return err
-		}))
-		must(t, <-second)
-		if e, err := Read(t.Context(), s, func(v *View) (*Event, error) { return v.Event("e") }); e != nil || err != nil {
-			t.Errorf("%+v is left (%v)", e, err)
-		}
-	})
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
@@ -19,12 +21,16 @@ type Ended struct {
 	state        delivery.State
 }
 
-var (
-	selectFirstEnded = `SELECT name, (SELECT finished_at FROM finished WHERE queue = name AND ` + hasEnded +
-		` ORDER BY finished_at LIMIT 1) FROM (` + queuesIn("finished", hasEnded, "finished_at") + `) AS kept`
-	selectEndedBy = `SELECT queue, finished_at, (SELECT octet_length(payload) FROM events WHERE seq = event_seq), id, event_seq, state
-		FROM finished d WHERE queue = $1 AND ` + hasEnded + ` AND finished_at <= $2 ORDER BY finished_at LIMIT $3`
-)
+var selectFirstEnded = `SELECT name, (SELECT finished_at FROM finished WHERE queue = name AND ` + hasEnded +
+	` ORDER BY finished_at LIMIT 1) FROM (` + queuesIn("finished", hasEnded, "finished_at") + `) AS kept`
+
+// selectEndedBy locks the events too, or two writers that each remove one of the last two siblings
+// would both see the other's, and leave the event. The size is -1 where another writer holds that.
+func (v *View) selectEndedBy() string {
+	lock := v.conn.locking(forUpdateFree)
+	return `SELECT queue, finished_at, coalesce((SELECT octet_length(payload) FROM events d WHERE seq = event_seq` + lock + `), -1), id, event_seq, state
+		FROM finished d WHERE queue = $1 AND ` + hasEnded + ` AND finished_at <= $2 ORDER BY finished_at LIMIT $3` + lock
+}
 
 // FirstEnded returns the Queue and FinishedAt of the first to end in each queue, deleted ones included.
 func (v *View) FirstEnded() ([]Ended, error) {
@@ -33,9 +39,10 @@ func (v *View) FirstEnded() ([]Ended, error) {
 
 // EndedBy returns the first n of a queue to have ended by t. It passes over those that another writer holds.
 func (tx *Tx) EndedBy(queue string, t time.Time, n int) ([]Ended, error) {
-	return collect(&tx.View, selectEndedBy+tx.conn.locking(forUpdateFree), []any{queue, t, n}, func(e *Ended) []any {
+	found, err := collect(&tx.View, tx.selectEndedBy(), []any{queue, t, n}, func(e *Ended) []any {
 		return []any{&e.Queue, &e.FinishedAt, &e.Size, &e.id, &e.eventSeq, (*string)(&e.state)}
 	})
+	return slices.DeleteFunc(found, func(e Ended) bool { return e.Size < 0 }), err
 }
 
 // Remove deletes deliveries that EndedBy has returned, and each event that is then left with none.
@@ -44,10 +51,7 @@ func (tx *Tx) Remove(ended []Ended) error {
 		return nil
 	}
 	ids := mapped(ended, func(e Ended) int64 { return e.id })
-	if err := tx.exec(`DELETE FROM finished WHERE id `+tx.conn.oneOf("$1"), ids); err != nil {
-		return err
-	}
-	if err := tx.exec(`DELETE FROM corrections WHERE delivery_id `+tx.conn.oneOf("$1"), ids); err != nil {
+	if err := cmp.Or(tx.deleteAll(finished.name, "id", ids), tx.deleteAll("corrections", "delivery_id", ids)); err != nil {
 		return err
 	}
 	if tx.news.Commit.Removed == nil {
@@ -61,50 +65,55 @@ func (tx *Tx) Remove(ended []Ended) error {
 }
 
 func (tx *Tx) removeUnused(events []int64) error {
-	among := ` FROM events WHERE seq ` + tx.conn.oneOf("$1")
-	// Two writers that each remove one of the last two siblings would otherwise both see the other's, and leave the event.
-	if lock := tx.conn.locking(forUpdate); lock != "" {
-		if err := tx.exec(`SELECT 1`+among+` AND last_id > seq ORDER BY seq`+lock, events); err != nil {
-			return err
-		}
-	}
 	sibling := func(table string) string {
 		return `(SELECT id FROM ` + table + ` WHERE id BETWEEN seq AND last_id AND event_seq = seq LIMIT 1)`
 	}
-	return tx.exec(`DELETE`+among+` AND (last_id = seq OR coalesce(`+sibling(live.name)+`, `+sibling(finished.name)+`) IS NULL)`, events)
+	return tx.exec(`DELETE FROM events WHERE seq `+tx.conn.oneOf("$1")+` AND (last_id = seq OR coalesce(`+sibling(live.name)+`, `+sibling(finished.name)+`) IS NULL)`, events)
 }
 
 // Prune deletes up to n records that date from before t. It begins at a position, which is 0 at
 // first, and returns that of the next call, or 0 once it is done.
 type Prune func(tx *Tx, t time.Time, n int, from int64) (next int64, err error)
 
-// pruneBy deletes the rows whose keys a query returns, from each table under that table's name for the key.
-func (tx *Tx) pruneBy(sql string, args []any, n int, tables map[string]string) (next int64, err error) {
-	keys, err := collect(&tx.View, sql, args, only[int64])
-	if len(keys) == 0 {
+// pruneBy deletes the rows of a table whose keys a query returns.
+func (tx *Tx) pruneBy(table, key, sql string, t any, n int) (next int64, err error) {
+	keys, err := collect(&tx.View, sql, []any{t, n}, only[int64])
+	if len(keys) == 0 || err != nil {
 		return 0, err
-	}
-	for table, key := range tables {
-		if err := tx.exec(`DELETE FROM `+table+` WHERE `+key+` `+tx.conn.oneOf("$1"), keys); err != nil {
-			return 0, err
-		}
 	}
 	if len(keys) == n {
 		next = keys[n-1]
 	}
-	return next, err
+	return next, tx.deleteAll(table, key, keys)
+}
+
+func (tx *Tx) deleteAll(table, key string, keys []int64) error {
+	return tx.exec(`DELETE FROM `+table+` WHERE `+key+` `+tx.conn.oneOf("$1"), keys)
 }
 
 // PruneUnrouted is the Prune of events that no queue subscribed to.
 func PruneUnrouted(tx *Tx, t time.Time, n int, _ int64) (int64, error) {
-	return tx.pruneBy(`SELECT seq FROM events d WHERE fan_out = '[]' AND published_at < $1 ORDER BY published_at LIMIT $2`+tx.conn.locking(forUpdateFree),
-		[]any{t, n}, n, map[string]string{"events": "seq"})
+	const old = `SELECT seq FROM events d WHERE fan_out = '[]' AND published_at < $1 ORDER BY published_at LIMIT $2`
+	return tx.pruneBy("events", "seq", old+tx.conn.locking(forUpdateFree), t, n)
 }
 
-// PruneRedrives is the Prune of redrives that have nothing left to do.
-func PruneRedrives(tx *Tx, t time.Time, n int, from int64) (int64, error) {
-	return tx.pruneBy(`SELECT seq FROM redrives d WHERE seq > $1 AND started_at < $2 AND look_at IS NULL ORDER BY seq LIMIT $3`+tx.conn.locking(forUpdateFree),
-		[]any{from, t, n}, n, map[string]string{"redrives": "seq", "redrive_counts": "redrive_seq", "selections": "redrive_seq"})
+// PruneRedrives is the Prune of redrives that have nothing left to release, and nothing under way.
+func PruneRedrives(tx *Tx, t time.Time, n int, from int64) (next int64, err error) {
+	old, err := collect(&tx.View, selectRedrives+` d WHERE seq > $1 AND started_at < $2 AND look_at IS NULL ORDER BY seq LIMIT $3`+
+		tx.conn.locking(forUpdateFree), []any{from, t, n}, redriveFields)
+	if len(old) == 0 || err != nil {
+		return 0, err
+	} else if len(old) == n {
+		next = old[n-1].seq
+	}
+	tallies, err := tx.Tallies(old...)
+	over := []int64{}
+	for i, r := range old {
+		if tallies[i].Ended >= r.Released {
+			over = append(over, r.seq)
+		}
+	}
+	return next, cmp.Or(err, tx.deleteAll("redrives", "seq", over), tx.deleteAll("redrive_counts", "redrive_seq", over))
 }
 
 // PruneAudit is the Prune of audit entries. It spares those whose delivery is still there.

@@ -14,6 +14,8 @@ type Schedule struct {
 	Skipped       int
 	LastSkippedAt time.Time
 	Problem       string
+
+	payload []byte // if it was read along, being small
 }
 
 const scheduleColumns = "name, settings, paused, managed, next_at, last_at, skipped, last_skipped_at, problem"
@@ -49,8 +51,9 @@ func (v *View) ManagedSchedules() ([]string, error) {
 
 // DueSchedules returns up to n whose next ticks have come. It passes over those that another writer holds.
 func (tx *Tx) DueSchedules(n int) ([]Schedule, error) {
-	return collect(&tx.View, selectSchedules+` d WHERE NOT paused AND next_at <= $1 ORDER BY next_at LIMIT $2`+tx.conn.locking(forUpdateFree),
-		[]any{tx.Now, n}, scheduleFields)
+	return collect(&tx.View, selectFrom("schedules d", scheduleColumns+", "+smallPayload)+
+		` WHERE NOT paused AND next_at <= $1 ORDER BY next_at LIMIT $2`+tx.conn.locking(forUpdateFree),
+		[]any{tx.Now, n}, func(s *Schedule) []any { return append(scheduleFields(s), &s.payload) })
 }
 
 // NextTick returns how soon a schedule has one, or nil.
@@ -59,17 +62,22 @@ func (v *View) NextTick() (*time.Duration, error) {
 }
 
 // SchedulePayload returns what a schedule's events carry.
-func (v *View) SchedulePayload(name string) (payload []byte, err error) {
-	_, err = v.one(`SELECT payload FROM schedules WHERE name = $1`, []any{name}, &payload)
+func (v *View) SchedulePayload(s *Schedule) (payload []byte, err error) {
+	if len(s.payload) > 0 {
+		return s.payload, nil
+	}
+	_, err = v.one(`SELECT payload FROM schedules WHERE name = $1`, []any{s.Name}, &payload)
 	return payload, err
 }
 
-// SaveSchedule creates or replaces a schedule. A new one needs SaveSchedulePayload next.
-func (tx *Tx) SaveSchedule(s *Schedule) error {
-	if !s.Paused {
-		tx.news.Tick = sooner(tx.news.Tick, s.NextAt, tx.Now)
+// SaveSchedules creates or replaces schedules. A new one needs SaveSchedulePayload next.
+func (tx *Tx) SaveSchedules(schedules ...Schedule) error {
+	for _, s := range schedules {
+		if !s.Paused {
+			tx.news.Tick = sooner(tx.news.Tick, s.NextAt, tx.Now)
+		}
 	}
-	return tx.insert(saveSchedule, append(scheduleFields(s), []byte("null")))
+	return insertAll(tx, saveSchedule, schedules, func(s *Schedule) []any { return append(scheduleFields(s), []byte("null")) })
 }
 
 // SaveSchedulePayload replaces what a schedule's events carry.

@@ -77,7 +77,7 @@ func hotStatements(t *testing.T, s *Store) map[string]string {
 			"SELECT * FROM live " + leasesEndedBy:         "live_leases",
 			selectNextDeadline:                            "live_expiring",
 			"SELECT * FROM live " + pastDeadline:          "live_expiring",
-			selectEndedBy:                                 "finished_ended",
+			v.selectEndedBy():                             "finished_ended",
 			queuesIn("finished", hasEnded, "finished_at"): "finished_ended",
 			queuesIn("finished", isDead, "finished_at"):   "finished_dead",
 			queuesIn("live", isWaiting, "yields, due_at"): "live_due",
