@@ -57,6 +57,7 @@ type Redrive struct {
 	Duplicate  int    `json:"duplicate" doc:"Of the delivered, those that an earlier attempt had done."`
 	Obsolete   int    `json:"obsolete"`
 	Failed     int    `json:"failed" doc:"Ended in any other way, or have spent an attempt and are being retried."`
+	Expired    int    `json:"expired" doc:"Among the failed: those whose deadline came first."`
 	Unfinished int    `json:"unfinished" doc:"Released, and still live."`
 	Plan
 }

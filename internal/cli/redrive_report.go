@@ -156,7 +156,8 @@ func tellProgress(o output, r client.Redrive) {
 		return fmt.Sprintf(", %d %s", n, what)
 	}
 	text := fmt.Sprintf("%d selected, %d released, %s", r.Selected, r.Released, outcomes(r)) +
-		unlessNone(r.Obsolete, "obsolete") + unlessNone(r.Skipped, "changed by someone else first") + unlessNone(r.Unfinished, "under way")
+		unlessNone(r.Expired, "of the failed expired") + unlessNone(r.Obsolete, "obsolete") +
+		unlessNone(r.Skipped, "changed by someone else first") + unlessNone(r.Unfinished, "under way")
 	if r.Selected > 0 {
 		o.say("Redrive %s is %s%s: %s.", r.ID, r.State, stoppedSince[r.StopCause], text)
 	}

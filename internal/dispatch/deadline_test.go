@@ -160,3 +160,17 @@ func TestDeathAndExpiryAreEventsWhoseOwnFailuresAreNot(t *testing.T) {
 		s.Equal([]client.Counts{s.Counts("watch"), s.Counts("wild")}, []client.Counts{{Dead: 4}, {}})
 	})
 }
+
+func TestARedriveTellsWhatExpiredFromWhatDiedAgain(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		publishBy(s, time.Minute, "")
+		s.Fill("q", 1)
+		s.Kill("q", "bug")
+		s.Redrive("q", `"id":"r","limit":2`)
+		time.Sleep(2 * time.Minute)
+		s.Kill("q", "bug")
+		r := servertest.As[client.Redrive](s.Get("redrive/get/r"))
+		s.Equal([]any{r.State, r.Failed, r.Expired}, []any{client.RedriveDone, 2, 1})
+	})
+}

@@ -48,7 +48,7 @@ func progress(r *store.Redrive, t redrive.Tally, now time.Time) (client.Redrive,
 		ID: r.ID, Queue: r.Queue, State: string(r.State), StopCause: string(r.Cause), Automatic: r.Automatic,
 		Actor: r.Actor, Reason: r.Reason, StartedAt: client.Time(r.StartedAt),
 		Selected: r.Selected, Released: r.Released, Skipped: r.Skipped,
-		Delivered: t.Delivered, Duplicate: t.Duplicate, Obsolete: t.Obsolete,
+		Delivered: t.Delivered, Duplicate: t.Duplicate, Obsolete: t.Obsolete, Expired: t.Expired,
 		Failed: t.Retrying + t.Ended - t.Delivered - t.Obsolete, Unfinished: r.Released - t.Ended,
 	}
 	err := json.Unmarshal(r.Description, &p.Plan)

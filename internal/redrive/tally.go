@@ -16,6 +16,7 @@ const (
 	duplicate = "duplicate"
 	obsolete  = "obsolete"
 	cancelled = "cancelled"
+	expired   = "expired"
 	failed    = "failed"
 
 	// stumbled follows one of those if an attempt spent budget, whatever came of the next.
@@ -26,7 +27,7 @@ const (
 func StandingOf(d *delivery.Delivery) Standing {
 	fate := fateOf(d)
 	switch {
-	case d.Budget.Spent > 0 || fate == failed:
+	case d.Budget.Spent > 0 || fate == failed || fate == expired:
 		return Standing(fate + stumbled)
 	case fate == retrying:
 		return ""
@@ -46,6 +47,8 @@ func fateOf(d *delivery.Delivery) string {
 		return obsolete
 	case d.State == delivery.Cancelled:
 		return cancelled
+	case d.State == delivery.Expired:
+		return expired
 	}
 	return failed
 }
@@ -55,8 +58,8 @@ type Tally struct {
 	Retrying int // have spent an attempt, and are still live
 	Ended    int
 
-	Delivered, Obsolete int // among those that have ended
-	Duplicate           int // among the delivered
+	Delivered, Obsolete, Expired int // among those that have ended
+	Duplicate                    int // among the delivered
 
 	Judged   int // have had an outcome that says something of the cause
 	Stumbled int // among the judged
@@ -82,6 +85,8 @@ func (t *Tally) Add(s Standing, n int) {
 		t.Delivered += n
 	case obsolete:
 		t.Obsolete += n
+	case expired:
+		t.Expired += n
 	}
 	t.Ended += n
 }
