@@ -73,6 +73,7 @@ linters:
             - github.com/reknock/reknock/internal/delivery$
             - github.com/reknock/reknock/internal/limit$
             - github.com/reknock/reknock/internal/pace$
+            - github.com/reknock/reknock/internal/pgurl$
             - github.com/reknock/reknock/internal/redrive$
             - github.com/reknock/reknock/internal/wake$
           deny:
@@ -112,7 +113,8 @@ linters:
             - { pkg: github.com/reknock/reknock/internal/recovery, desc: *remote }
             - { pkg: github.com/reknock/reknock/internal/store, desc: *remote }
         sql:
-          files: ["!**/internal/store/**"]
+          # The others speak to a user's own database.
+          files: ["!**/internal/{store,pgurl,connector/outbox}/**", "!**/client/tx.go"]
           list-mode: lax
           deny:
             - { pkg: database/sql, desc: &sql all SQL lives in the store }

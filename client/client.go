@@ -1,20 +1,19 @@
-// Package client is Reknock's Go SDK, and the definition of its wire types: the
-// server decodes requests into these same structs, and derives its OpenAPI
-// document from their tags. It needs nothing beyond the standard library.
+// Package client is Reknock's Go SDK. It needs nothing beyond the standard library.
 //
-// In a request, a field left at its zero value is left out and takes its default.
+// Begin with [FromEnv], [Client.Publish] and [Client.Work]. [Once] and [Work.OnceInTx] keep an
+// effect from being repeated, and [PublishInTx] publishes with a transaction of your own.
+//
+// The package also defines the wire types: the server decodes requests into these same structs,
+// and derives its OpenAPI document from their tags. In a request, a field left at its zero value
+// is left out and takes its default.
 package client
 
 import (
-	"bytes"
-	"context"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
-	"fmt"
-	"io"
 	"net/http"
-	"net/url"
+	"os"
 	"strings"
 	"time"
 )
@@ -22,15 +21,23 @@ import (
 // DefaultURL is where "reknock serve" listens unless told otherwise.
 const DefaultURL = "http://127.0.0.1:7411"
 
-// callTimeout outlasts the longest long poll. A context can only shorten it.
-const callTimeout = 90 * time.Second
+const (
+	defaultTimeout = 30 * time.Second
+	defaultRetries = 8 // about four seconds of them
+)
 
-// Client calls one Reknock server. It is safe for concurrent use.
+// Client calls one Reknock server. It is safe for concurrent use, and meant to be shared:
+// concurrent calls of Publish and of Settle travel together.
 type Client struct {
 	url       string
 	token     string
+	timeout   time.Duration
+	retries   int
 	http      *http.Client
 	transport *http.Transport // of the default http
+
+	publishes folder[PublishResult]
+	settles   folder[Settled]
 }
 
 // Option changes how a Client connects.
@@ -47,92 +54,43 @@ func WithRootCAs(roots *x509.CertPool) Option {
 	return func(c *Client) { c.transport.TLSClientConfig = &tls.Config{RootCAs: roots} }
 }
 
+// WithTimeout bounds each call, with its retries and beyond any long poll. The default is 30s.
+// A context can only shorten it.
+func WithTimeout(d time.Duration) Option {
+	return func(c *Client) { c.timeout = cmp.Or(d, defaultTimeout) }
+}
+
+// WithRetries bounds how often a call is sent again while the server is away. The default is 8.
+// A call that could take effect twice is sent again only if it is certain not to have arrived.
+func WithRetries(n int) Option {
+	return func(c *Client) { c.retries = n }
+}
+
 // New returns a client of the server at baseURL.
 func New(baseURL, token string, options ...Option) *Client {
 	// The default of two idle connections would have concurrent workers dial for most calls.
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 128, IdleConnTimeout: time.Minute}
 	c := &Client{
-		url:       strings.TrimRight(baseURL, "/"),
-		token:     token,
-		http:      &http.Client{Transport: transport, Timeout: callTimeout},
+		url:     strings.TrimRight(strings.TrimSpace(baseURL), "/"),
+		token:   strings.TrimSpace(token),
+		timeout: defaultTimeout,
+		retries: defaultRetries,
+		// To follow a redirect would turn a POST into a GET.
+		http:      &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		transport: transport,
 	}
+	if !strings.Contains(c.url, "://") {
+		c.url = "http://" + c.url
+	}
+	c.publishes.send = batchSender[PublishResult](c, "event/publish-batch", "events")
+	c.settles.send = batchSender[Settled](c, "queue/settle", "items")
 	for _, option := range options {
 		option(c)
 	}
 	return c
 }
 
-func get[T any](ctx context.Context, c *Client, route string, filters ...any) (answer T, err error) {
-	query := url.Values{}
-	for _, filter := range filters {
-		if err := addQuery(query, filter); err != nil {
-			return answer, err
-		}
-	}
-	if len(query) > 0 {
-		route += "?" + query.Encode()
-	}
-	err = c.call(ctx, http.MethodGet, route, nil, &answer)
-	return answer, err
-}
-
-func post[T any](ctx context.Context, c *Client, route string, request any) (answer T, err error) {
-	body, err := marshal(request)
-	if err != nil {
-		return answer, err
-	}
-	err = c.call(ctx, http.MethodPost, route, body, &answer)
-	return answer, err
-}
-
-func (c *Client) call(ctx context.Context, method, route string, body []byte, answer any) error {
-	request, err := http.NewRequestWithContext(ctx, method, c.url+"/v1/"+route, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Authorization", "Bearer "+c.token)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := c.http.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
-	if err != nil {
-		return &url.Error{Op: method, URL: request.URL.String(), Err: err}
-	}
-	if response.StatusCode != http.StatusOK {
-		return errorOf(response, data)
-	}
-	if err := json.Unmarshal(data, answer); err != nil {
-		return fmt.Errorf("%s did not answer as a Reknock server does: %w", c.url, err)
-	}
-	return nil
-}
-
-// addQuery adds the fields of filter, under their JSON names.
-func addQuery(query url.Values, filter any) error {
-	data, err := json.Marshal(filter)
-	if err != nil {
-		return err
-	}
-	var fields map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(&fields); err != nil {
-		return err
-	}
-	for name, value := range fields {
-		values, isList := value.([]any)
-		if !isList {
-			values = []any{value}
-		} else if len(values) == 0 {
-			return fmt.Errorf("%s is empty; leave it nil to match everything", name)
-		}
-		for _, v := range values {
-			query.Add(name, fmt.Sprint(v))
-		}
-	}
-	return nil
+// FromEnv returns a client of $REKNOCK_URL, or else of DefaultURL, with the token in $REKNOCK_TOKEN.
+func FromEnv(options ...Option) *Client {
+	return New(cmp.Or(os.Getenv("REKNOCK_URL"), DefaultURL), os.Getenv("REKNOCK_TOKEN"), options...)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"testing"
 	"time"
 
@@ -47,13 +48,24 @@ func TestAPayloadCannotAddFields(t *testing.T) {
 	}
 }
 
-func TestAProxysAnswerIsAnErrorWithoutACode(t *testing.T) {
+func TestAProxysAnswerMeansUnreachable(t *testing.T) {
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "<html>", http.StatusBadGateway)
 	}))
 	defer proxy.Close()
-	_, err := client.New(proxy.URL, "token").Queue(t.Context(), "sms")
-	if refusal, ok := errors.AsType[*client.Error](err); !ok || refusal.Status != http.StatusBadGateway || refusal.Code != "" {
+	_, err := client.New(proxy.URL, "token", client.WithRetries(0)).Queue(t.Context(), "sms")
+	if refusal, ok := errors.AsType[*client.Error](err); !ok || refusal.Status != http.StatusBadGateway || refusal.Code != client.CodeUnreachable {
 		t.Errorf("got %#v", err)
+	}
+}
+
+func TestIDsAreUUIDsInTheOrderOfTheirMaking(t *testing.T) {
+	form, last := regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`), ""
+	for range 10_000 {
+		id := client.NewID()
+		if !form.MatchString(id) || id <= last {
+			t.Fatalf("%s came after %s", id, last)
+		}
+		last = id
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"time"
 )
 
 // Code names a refusal. Codes are stable; details are not.
@@ -27,23 +28,66 @@ const (
 	CodeTooLarge         Code = "too_large"
 	CodeInvalid          Code = "invalid"
 	CodeNoSubscribers    Code = "no_subscribers"
+	CodeOverloaded       Code = "overloaded"
 	CodeInternal         Code = "internal"
 	CodeStoreUnavailable Code = "store_unavailable"
+
+	// The server never sends these.
+	CodeUnreachable      Code = "unreachable" // no Reknock server answered; the call may or may not have taken effect
+	CodeInvalidSignature Code = "invalid_signature"
 )
 
+var statusOf = map[Code]int{
+	CodeMalformed:        http.StatusBadRequest,
+	CodeUnauthenticated:  http.StatusUnauthorized,
+	CodeForbidden:        http.StatusForbidden,
+	CodeNotFound:         http.StatusNotFound,
+	CodeWrongMethod:      http.StatusMethodNotAllowed,
+	CodeEventConflict:    http.StatusConflict,
+	CodeStaleReceipt:     http.StatusConflict,
+	CodeLeased:           http.StatusConflict,
+	CodeRedriveLimit:     http.StatusConflict,
+	CodeWrongState:       http.StatusConflict,
+	CodeQueueNotEmpty:    http.StatusConflict,
+	CodeManagedByConfig:  http.StatusConflict,
+	CodeTooLarge:         http.StatusRequestEntityTooLarge,
+	CodeInvalid:          http.StatusUnprocessableEntity,
+	CodeNoSubscribers:    http.StatusUnprocessableEntity,
+	CodeOverloaded:       http.StatusTooManyRequests,
+	CodeInternal:         http.StatusInternalServerError,
+	CodeStoreUnavailable: http.StatusServiceUnavailable,
+}
+
+// Status returns the HTTP status that goes with the code.
+func (c Code) Status() int { return statusOf[c] }
+
 // Error is the server's refusal of a request (an RFC 9457 problem document), or
-// of one item in a batch.
+// of one item in a batch. With CodeUnreachable it wraps the network's error.
 type Error struct {
 	Title  string `json:"title,omitzero" doc:"The name of the HTTP status. Not on an item of a batch."`
 	Status int    `json:"status,omitzero" doc:"The HTTP status. Not on an item of a batch."`
 	Code   Code   `json:"code" doc:"A stable name for the refusal, such as not_found."`
 	Detail string `json:"detail" doc:"The cause and the next step, for a person."`
 	Field  string `json:"field,omitzero" doc:"The field at fault, such as retry.base or topics[2]."`
+
+	cause      error
+	retryAfter time.Duration
 }
 
 func (e *Error) Error() string { return e.Detail }
 
-// CodeOf returns the code of err, or "" if err is no refusal by the server.
+func (e *Error) Unwrap() error { return e.cause }
+
+// invalid refuses a field without asking the server.
+func invalid(field, fault string) *Error {
+	return &Error{Code: CodeInvalid, Status: CodeInvalid.Status(), Field: field, Detail: "the " + field + " " + fault}
+}
+
+func unreachable(cause error) *Error {
+	return &Error{Code: CodeUnreachable, Detail: "cannot reach the server: " + cause.Error(), cause: cause}
+}
+
+// CodeOf returns the code of err, or "" if it has none.
 func CodeOf(err error) Code {
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		return refusal.Code
@@ -51,15 +95,15 @@ func CodeOf(err error) Code {
 	return ""
 }
 
-// errorOf reads a failing answer, which may come from a proxy and have no code.
+// errorOf reads a failing answer, which may come from a proxy.
 func errorOf(response *http.Response, body []byte) *Error {
 	var refusal Error
 	if json.Unmarshal(body, &refusal) != nil || refusal.Code == "" {
-		refusal = Error{Detail: "the answer was " + response.Status + ", and not from a Reknock server"}
+		refusal = Error{Code: CodeUnreachable, Detail: "the answer was " + response.Status + ", and not from a Reknock server"}
 	}
 	if bytes.HasPrefix(body, []byte("Client sent an HTTP request to an HTTPS server")) { // the words of net/http
 		refusal.Detail = "the server speaks TLS; begin its URL with https://"
 	}
-	refusal.Status = response.StatusCode
+	refusal.Status, refusal.retryAfter = response.StatusCode, retryAfter(response.Header)
 	return &refusal
 }

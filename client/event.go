@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"slices"
 )
 
 // Event is something that happened, as its publisher sends it.
@@ -68,15 +69,43 @@ type EventQuery struct {
 	ID string `json:"id" doc:"The event's id."`
 }
 
-// Publish accepts an event and fans it out. With an ID it is safe to repeat.
+// Publish accepts an event and fans it out. An event without an ID is given one, which is returned
+// even with an error: if that leaves it open whether the event was accepted, publish it under that ID again.
 func (c *Client) Publish(ctx context.Context, event Event) (Published, error) {
-	return post[Published](ctx, c, "event/publish", event)
+	fresh := event.identify()
+	item, err := event.MarshalJSON()
+	if err != nil {
+		return Published{}, err
+	}
+	result, err := fold(ctx, c, &c.publishes, item, func(r PublishResult) *Error { return r.Error })
+	if err != nil || result.Published == nil {
+		return Published{ID: event.ID}, err
+	}
+	result.Duplicate = result.Duplicate && !fresh // of nothing but this call's own first try
+	return *result.Published, nil
 }
 
 // PublishBatch publishes up to 1,000 events, and returns their results in order.
 func (c *Client) PublishBatch(ctx context.Context, events []Event) ([]PublishResult, error) {
-	results, err := post[Results[PublishResult]](ctx, c, "event/publish-batch", Batch{events})
+	identified := slices.Clone(events)
+	for i := range identified {
+		identified[i].identify()
+	}
+	results, err := repost[Results[PublishResult]](ctx, c, "event/publish-batch", Batch{identified})
+	for i, result := range results.Items {
+		if result.Published != nil && events[i].ID == "" {
+			result.Duplicate = false
+		}
+	}
 	return results.Items, err
+}
+
+// identify gives an ID to an event that has none, which makes it safe to send twice.
+func (e *Event) identify() (fresh bool) {
+	if fresh = e.ID == ""; fresh {
+		e.ID = NewID()
+	}
+	return fresh
 }
 
 // Event returns an event with its deliveries, and never its payload.

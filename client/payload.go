@@ -2,7 +2,6 @@ package client
 
 import (
 	"encoding/json"
-	"errors"
 )
 
 // encoding/json compacts and escapes whatever a Marshaler returns, and that would
@@ -22,12 +21,14 @@ func marshalWith(v any, name string, value []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data = data[:len(data)-1]
-	if len(data) > 1 {
-		data = append(data, ',')
+	return withMember(data, name, value), nil
+}
+
+func withMember(object []byte, name string, value []byte) []byte {
+	if object = object[:len(object)-1]; len(object) > 1 {
+		object = append(object, ',')
 	}
-	data = append(append(data, `"`+name+`":`...), value...)
-	return append(data, '}'), nil
+	return append(append(append(object, `"`+name+`":`...), value...), '}')
 }
 
 // marshalList writes {"name":[items…]}.
@@ -51,7 +52,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 	type fields Event
 	payload := e.Payload
 	e.Payload = nil
-	return marshalWithPayload(fields(e), payload)
+	return marshalWithChecked(fields(e), "payload", payload)
 }
 
 // MarshalJSON writes the correction with its payload's bytes unchanged.
@@ -59,15 +60,22 @@ func (c Correction) MarshalJSON() ([]byte, error) {
 	type fields Correction
 	payload := c.Payload
 	c.Payload = nil
-	return marshalWithPayload(fields(c), payload)
+	return marshalWithChecked(fields(c), "payload", payload)
 }
 
-func marshalWithPayload(v any, payload []byte) ([]byte, error) {
-	// Unchecked bytes could close the object and add fields of their own.
-	if !json.Valid(payload) {
-		return nil, errors.New("the payload is not JSON")
+// marshalWithChecked is marshalWith for a caller's bytes, which could close the object and add fields of their own.
+func marshalWithChecked(v any, name string, value []byte) ([]byte, error) {
+	if !json.Valid(value) {
+		return nil, invalid(name, "is not JSON")
 	}
-	return marshalWith(v, "payload", payload)
+	return marshalWith(v, name, value)
+}
+
+func marshalWithOptional(v any, name string, value []byte) ([]byte, error) {
+	if len(value) == 0 {
+		return json.Marshal(v)
+	}
+	return marshalWithChecked(v, name, value)
 }
 
 // MarshalJSON writes the batch with its payloads' bytes unchanged.
@@ -77,9 +85,27 @@ func (b Batch) MarshalJSON() ([]byte, error) {
 
 // MarshalJSON writes the leases with their payloads' bytes unchanged.
 func (l Leases) MarshalJSON() ([]byte, error) {
-	return marshalList("items", l.Items, func(lease Lease) ([]byte, error) {
+	data, err := marshalList("items", l.Items, func(lease Lease) ([]byte, error) {
 		payload := lease.Payload
 		lease.Payload = nil
 		return marshalWith(lease, "payload", payload)
 	})
+	if err != nil || l.Now.IsZero() {
+		return data, err
+	}
+	return withMember(data, "now", []byte(`"`+l.Now.String()+`"`)), nil
+}
+
+// MarshalJSON writes the report with its result's bytes unchanged.
+func (r FinishRequest) MarshalJSON() ([]byte, error) {
+	type fields FinishRequest
+	result := r.Result
+	r.Result = nil
+	return marshalWithOptional(fields(r), "result", result)
+}
+
+// MarshalJSON writes the effect with its result's bytes unchanged.
+func (e Effect) MarshalJSON() ([]byte, error) {
+	type fields Effect
+	return marshalWithOptional(fields{State: e.State}, "result", e.Result)
 }

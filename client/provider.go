@@ -46,7 +46,7 @@ type Provider struct {
 
 // SetProvider replaces a provider's settings. What has been learned stays.
 func (c *Client) SetProvider(ctx context.Context, settings ProviderSettings) (Provider, error) {
-	return post[Provider](ctx, c, "provider/set", settings)
+	return repost[Provider](ctx, c, "provider/set", settings)
 }
 
 // Provider returns one provider.

@@ -108,7 +108,7 @@ type DeletedQueue struct {
 // SetQueue creates a queue or replaces its settings. If it makes a webhook
 // secret, its answer is the only place that ever shows it.
 func (c *Client) SetQueue(ctx context.Context, settings QueueSettings) (Queue, error) {
-	return post[Queue](ctx, c, "queue/set", settings)
+	return postOn[Queue](ctx, c, terms{repeatable: settings.Push == nil}, "queue/set", settings)
 }
 
 // Queue returns one queue.

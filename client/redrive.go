@@ -89,17 +89,17 @@ type Refused struct {
 
 // StartRedrive releases dead deliveries of a queue, or plans to. With an ID it is safe to repeat.
 func (c *Client) StartRedrive(ctx context.Context, queue string, request RedriveRequest) (Redrive, error) {
-	return post[Redrive](ctx, c, "queue/dlq/redrive/"+url.PathEscape(queue), request)
+	return postOn[Redrive](ctx, c, terms{repeatable: request.ID != ""}, "queue/dlq/redrive/"+url.PathEscape(queue), request)
 }
 
 // ApplyRedrive starts the plan of a dry run. It is safe to repeat.
 func (c *Client) ApplyRedrive(ctx context.Context, id, reason string) (Redrive, error) {
-	return post[Redrive](ctx, c, "redrive/apply/"+url.PathEscape(id), Action{reason})
+	return repost[Redrive](ctx, c, "redrive/apply/"+url.PathEscape(id), Action{reason})
 }
 
 // StopRedrive leaves dead what a redrive has yet to release.
 func (c *Client) StopRedrive(ctx context.Context, id, reason string) (Redrive, error) {
-	return post[Redrive](ctx, c, "redrive/stop/"+url.PathEscape(id), Action{reason})
+	return repost[Redrive](ctx, c, "redrive/stop/"+url.PathEscape(id), Action{reason})
 }
 
 // Redrive returns a redrive's progress.

@@ -32,10 +32,7 @@ type SetScheduleRequest struct {
 
 // MarshalJSON writes the request with its payload's bytes unchanged.
 func (r SetScheduleRequest) MarshalJSON() ([]byte, error) {
-	if r.Payload == nil {
-		return json.Marshal(r.ScheduleSettings)
-	}
-	return marshalWithPayload(r.ScheduleSettings, r.Payload)
+	return marshalWithOptional(r.ScheduleSettings, "payload", r.Payload)
 }
 
 // Schedule is a schedule as it stands.
@@ -65,7 +62,7 @@ type Ticks struct {
 
 // SetSchedule creates a schedule, or replaces its settings and its payload.
 func (c *Client) SetSchedule(ctx context.Context, request SetScheduleRequest) (Schedule, error) {
-	return post[Schedule](ctx, c, "schedule/set", request)
+	return repost[Schedule](ctx, c, "schedule/set", request)
 }
 
 // Schedule returns one schedule.

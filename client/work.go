@@ -38,6 +38,7 @@ type ConsumeRequest struct {
 // Leases answers a ConsumeRequest.
 type Leases struct {
 	Items []Lease `json:"items"`
+	Now   Time    `json:"now,omitzero" format:"date-time" doc:"The server's time, if there are items. Count their times from it, and the worker's own clock does not matter."`
 }
 
 // Lease is the right to work on a delivery for a while, and what the work needs.
@@ -53,6 +54,7 @@ type Lease struct {
 	Entity      string          `json:"entity,omitzero"`
 	Deadline    Time            `json:"deadline,omitzero" format:"date-time" doc:"After it the work is worthless. This attempt may still finish."`
 	LeaseUntil  Time            `json:"lease_until" format:"date-time"`
+	TimeoutAt   Time            `json:"timeout_at" format:"date-time" doc:"As far as heartbeats can stretch this attempt."`
 	MaybeSent   bool            `json:"maybe_sent" doc:"An earlier attempt ended without a known outcome, so the effect may have happened."`
 	Traceparent string          `json:"traceparent,omitzero" doc:"The publisher's W3C trace context, or that of this attempt's span if the server exports spans."`
 	Tracestate  string          `json:"tracestate,omitzero"`
@@ -86,10 +88,11 @@ type Extend struct {
 	Lease   Duration `json:"lease,omitzero" pattern:"[1-9]" doc:"Counted from now, and capped by the queue's timeout. Default: the queue's lease."`
 }
 
-// Release hands back work that was not started. It spends no attempt.
+// Release hands work back. It spends no attempt.
 type Release struct {
-	Receipt string   `json:"receipt"`
-	Delay   Duration `json:"delay,omitzero" doc:"How long until it is due again. Default: 0s."`
+	Receipt   string   `json:"receipt"`
+	Delay     Duration `json:"delay,omitzero" doc:"How long until it is due again. Default: 0s."`
+	MaybeSent bool     `json:"maybe_sent,omitzero" doc:"The work had been started, and may have had its effect."`
 }
 
 func (Ack) op() string     { return "ack" }
@@ -106,24 +109,35 @@ type Settled struct {
 }
 
 // Consume takes leases. It answers as soon as it has one, or with none after Wait.
+// Most callers want [Client.Work], which does this and the rest.
 func (c *Client) Consume(ctx context.Context, request ConsumeRequest) ([]Lease, error) {
-	leases, err := post[Leases](ctx, c, "queue/consume", request)
+	leases, err := c.consume(ctx, request)
 	return leases.Items, err
+}
+
+func (c *Client) consume(ctx context.Context, request ConsumeRequest) (Leases, error) {
+	return postOn[Leases](ctx, c, terms{repeatable: request.RequestID != "", wait: request.Wait.Std()}, "queue/consume", request)
 }
 
 // Settle acks, nacks, extends or releases one lease. It is safe to repeat.
 func (c *Client) Settle(ctx context.Context, s Settlement) (Settled, error) {
-	return post[Settled](ctx, c, "queue/"+s.op(), s)
+	item, err := marshalSettlement(s)
+	if err != nil {
+		return Settled{}, err
+	}
+	return fold(ctx, c, &c.settles, item, func(s Settled) *Error { return s.Error })
 }
 
 // SettleBatch settles up to 1,000 leases, and returns their results in order.
 func (c *Client) SettleBatch(ctx context.Context, items []Settlement) ([]Settled, error) {
-	body, err := marshalList("items", items, func(s Settlement) ([]byte, error) {
-		return marshalWith(s, "op", []byte(`"`+s.op()+`"`))
-	})
+	body, err := marshalList("items", items, marshalSettlement)
 	if err != nil {
 		return nil, err
 	}
-	results, err := post[Results[Settled]](ctx, c, "queue/settle", json.RawMessage(body))
+	results, err := repost[Results[Settled]](ctx, c, "queue/settle", json.RawMessage(body))
 	return results.Items, err
+}
+
+func marshalSettlement(s Settlement) ([]byte, error) {
+	return marshalWith(s, "op", []byte(`"`+s.op()+`"`))
 }

@@ -29,6 +29,15 @@ groups:
         expr: max by (job) (reknock_vacuum_held_back_seconds) > 600
         labels: { severity: ticket }
         annotations: { summary: A transaction has held back vacuum for ten minutes. Reknock's log names it. }
+      - alert: ReknockSourceStalled
+        expr: max by (job, source) (reknock_source_up) == 0 or max by (job, source) (reknock_source_oldest_age_seconds) > 300
+        for: 2m
+        labels: { severity: page }
+        annotations: { summary: "Source {{ $labels.source }} is not being drained. See: reknock source list" }
+      - alert: ReknockMessagesSetAside
+        expr: max by (job, source) (reknock_source_set_aside) > 0
+        labels: { severity: ticket }
+        annotations: { summary: "Source {{ $labels.source }} holds messages that could not be published." }
 
   - name: reknock-queues
     rules:

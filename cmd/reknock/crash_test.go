@@ -133,7 +133,7 @@ func TestASecondSignalKillsTheCommand(t *testing.T) {
 		worker := s.work(s.dir, `kill -TERM $PPID; sleep 600`)
 		s.awaitLine(worker, "a second signal")
 		s.check(worker.terminate())
-		s.want("retrying after transient")
+		s.want("retrying after released")
 	})
 }
 

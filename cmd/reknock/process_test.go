@@ -93,7 +93,7 @@ func newNode(tb testing.TB, db string, env ...string) *node {
 	tb.Helper()
 	n := &node{TB: tb, db: db, env: env, address: "127.0.0.1:0"}
 	n.start()
-	n.Client, n.address = client.New(n.url, servertest.Token), strings.TrimPrefix(n.url, "http://")
+	n.Client, n.address = client.New(n.url, servertest.Token, client.WithRetries(0)), strings.TrimPrefix(n.url, "http://")
 	return n
 }
 

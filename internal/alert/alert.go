@@ -140,7 +140,7 @@ func (u update) event() client.Event {
 		shown.Count, shown.Text = 0, fmt.Sprintf("Queue %s: %s is resolved. It lasted %s.", u.Queue, u.Rule, lasted)
 	}
 	payload, _ := json.Marshal(shown) // names, numbers and the rules' own texts always encode
-	return client.Event{ID: publish.NewID(), Topic: client.AlertTopics + u.Rule, OrderKey: u.Queue + "/" + u.Rule, Payload: payload}
+	return client.Event{ID: client.NewID(), Topic: client.AlertTopics + u.Rule, OrderKey: u.Queue + "/" + u.Rule, Payload: payload}
 }
 
 func (m *Monitor) report(ctx context.Context, updates []update) {

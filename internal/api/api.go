@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/reknock/reknock/internal/connector"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
@@ -28,6 +30,7 @@ type Services struct {
 	Tokens     *auth.Tokens
 	Catalog    *catalog.Catalog
 	Publisher  *publish.Publisher
+	Intake     *connector.Intake
 	Dispatcher *dispatch.Dispatcher
 	Recovery   *recovery.Recovery
 	Scheduler  *schedule.Scheduler
@@ -54,6 +57,7 @@ func New(services Services) http.Handler {
 	a.eventRoutes()
 	a.consumeRoute()
 	a.settleRoutes()
+	a.onceRoutes()
 	a.findRoutes()
 	a.actionRoutes()
 	a.privacyRoutes()

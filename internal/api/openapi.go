@@ -34,7 +34,17 @@ type document struct {
 	*huma.OpenAPI
 }
 
+// duration gives client.Duration a format, for generators. That of JSON Schema would mean ISO 8601.
+type duration string
+
+// Schema implements huma.SchemaProvider.
+func (duration) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{Type: huma.TypeString, Format: "reknock-duration"}
+}
+
 func newDocument() *document {
+	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	schemas.RegisterTypeAlias(reflect.TypeFor[client.Duration](), reflect.TypeFor[duration]())
 	return &document{&huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info: &huma.Info{
@@ -42,7 +52,7 @@ func newDocument() *document {
 			License: &huma.License{Name: "Apache-2.0", Identifier: "Apache-2.0"},
 		},
 		Components: &huma.Components{
-			Schemas:         huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer),
+			Schemas:         schemas,
 			SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
 		},
 	}}

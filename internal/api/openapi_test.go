@@ -73,7 +73,13 @@ func stage(s *servertest.Server, r route) example {
 
 	parts := curl.FindStringSubmatch(r.Samples[0].Source)
 	ids := strings.NewReplacer("/dlv_1", "/"+waiting, "/dlv_2", "/"+dead, "/incident-7", "/"+plan.ID)
-	body := receipt.ReplaceAllString(parts[3], s.Take("sms").Receipt)
+	lease := s.Take("sms")
+	if r.OperationID == "once-finish" {
+		key := "charge:" + lease.DeliveryID // an effect outlives its queue
+		s.Post("once/begin", `{"key":"`+key+`","receipt":"`+lease.Receipt+`"}`).OK()
+		parts[3] = strings.ReplaceAll(parts[3], "charge:42", key)
+	}
+	body := receipt.ReplaceAllString(parts[3], lease.Receipt)
 	return example{method: r.method, path: ids.Replace(parts[1]), body: body, needsToken: parts[2] != ""}
 }
 

@@ -10,33 +10,13 @@ import (
 	"github.com/reknock/reknock/internal/store"
 )
 
-var statusOf = map[client.Code]int{
-	client.CodeMalformed:        http.StatusBadRequest,
-	client.CodeUnauthenticated:  http.StatusUnauthorized,
-	client.CodeForbidden:        http.StatusForbidden,
-	client.CodeNotFound:         http.StatusNotFound,
-	client.CodeWrongMethod:      http.StatusMethodNotAllowed,
-	client.CodeEventConflict:    http.StatusConflict,
-	client.CodeStaleReceipt:     http.StatusConflict,
-	client.CodeLeased:           http.StatusConflict,
-	client.CodeRedriveLimit:     http.StatusConflict,
-	client.CodeWrongState:       http.StatusConflict,
-	client.CodeQueueNotEmpty:    http.StatusConflict,
-	client.CodeManagedByConfig:  http.StatusConflict,
-	client.CodeTooLarge:         http.StatusRequestEntityTooLarge,
-	client.CodeInvalid:          http.StatusUnprocessableEntity,
-	client.CodeNoSubscribers:    http.StatusUnprocessableEntity,
-	client.CodeInternal:         http.StatusInternalServerError,
-	client.CodeStoreUnavailable: http.StatusServiceUnavailable,
-}
-
 // fail answers with the RFC 9457 problem document for err.
 func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if errors.Is(err, context.Canceled) {
 		panic(http.ErrAbortHandler) // the caller has gone; returning would send it an empty 200
 	}
 	problem := *refuse.As(a.refusal(r, err))
-	problem.Status = statusOf[problem.Code]
+	problem.Status = problem.Code.Status()
 	problem.Title = http.StatusText(problem.Status)
 	switch problem.Status {
 	case http.StatusUnauthorized:

@@ -18,6 +18,16 @@ func (a *api) watchRoutes() {
 	})
 
 	get(a, route{
+		path:    "source/list",
+		scope:   client.ScopeRead,
+		summary: "List the sources",
+		detail:  "Those that the config file of this node declares, by name, and as it last saw them.",
+		example: "limit=20",
+	}, func(_ context.Context, c call, in client.Page) (client.List[client.Source], error) {
+		return a.Intake.List(c.who, in)
+	})
+
+	get(a, route{
 		path:    "chart/get",
 		scope:   client.ScopeRead,
 		summary: "Get counts over time",

@@ -23,8 +23,7 @@ func (a *api) consumeRoute() {
 		detail:  "A long poll: it answers as soon as it has one lease, or with none once wait is over.",
 		example: `{"queue":"sms","max":10,"wait":"5s","lease":"30s"}`,
 	}, func(ctx context.Context, c call, in client.ConsumeRequest) (client.Leases, error) {
-		leases, err := a.Dispatcher.Consume(ctx, c.who, in)
-		return client.Leases{Items: leases}, err
+		return a.Dispatcher.Consume(ctx, c.who, in)
 	})
 }
 
@@ -57,8 +56,8 @@ func (a *api) settleRoutes() {
 	post(a, route{
 		path:    "queue/release",
 		scope:   client.ScopeWork,
-		summary: "Hand back work that was not started",
-		detail:  "It spends no attempt. Safe to repeat.",
+		summary: "Hand work back",
+		detail:  "It spends no attempt. If the work had been started, say maybe_sent. Safe to repeat.",
 		example: `{` + exampleReceipt + `,"delay":"5s"}`,
 	}, settleOne(a, dispatch.Release))
 

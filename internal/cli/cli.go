@@ -47,6 +47,7 @@ func Main(args []string) int {
 		serveCommand(), demoCommand(), configCommand(), publishCommand(), queueCommand(), providerCommand(),
 		workCommand(), statusCommand(), whyCommand(), deliveryCommand(), eventCommand(),
 		dlqCommand(), redriveCommand(), scheduleCommand(), alertCommand(), auditCommand(), tokenCommand(),
+		sourceCommand(), schemaCommand(),
 	), false
 	root.Long, root.SilenceErrors, root.SilenceUsage = about, true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -137,8 +138,7 @@ func judge(err error) (code int, message string) {
 		return exitUnreachable, "the server speaks plain HTTP; begin its URL with http://, or start it with --tls-cert and --tls-key"
 	}
 	if _, ok := errors.AsType[*url.Error](err); ok {
-		return exitUnreachable, fmt.Sprintf("cannot reach the server: %v\n"+
-			"Start one with 'reknock serve', or name yours with --url or REKNOCK_URL.", err)
+		return exitUnreachable, fmt.Sprintf("%v\nStart one with 'reknock serve', or name yours with --url or REKNOCK_URL.", err)
 	}
 	if refusal, ok := errors.AsType[*client.Error](err); ok {
 		return exitCodeOf(refusal.Status), inCommands(err.Error())

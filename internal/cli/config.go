@@ -27,8 +27,9 @@ database. Give it the server's environment and --allow-target.`,
 			if err != nil {
 				return exit(exitUsage, "%w", err)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "%s is valid, and declares %s, %s and %s.\n", path, count(len(config.Queues), "queue", "queues"),
-				count(len(config.Providers), "provider", "providers"), count(len(config.Schedules), "schedule", "schedules"))
+			fmt.Fprintf(cmd.OutOrStdout(), "%s is valid, and declares %s, %s, %s and %s.\n", path,
+				count(len(config.Queues), "queue", "queues"), count(len(config.Providers), "provider", "providers"),
+				count(len(config.Schedules), "schedule", "schedules"), count(len(config.Sources), "source", "sources"))
 			return nil
 		},
 	}

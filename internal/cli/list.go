@@ -23,8 +23,9 @@ type listing[T any] struct {
 	fetch     func(ctx context.Context, s session, args []string) iter.Seq2[T, error]
 	header    string
 	row       func(T) []any
-	below     func(T) [][]any  // further rows of an item, if it may have any
-	order     func(a, b T) int // of the table, if not the list's
+	below     func(T) [][]any                // further rows of an item, if it may have any
+	order     func(a, b T) int               // of the table, if not the list's
+	after     func(context.Context, session) // follows the table
 	whenEmpty string
 	long      bool // so only a screenful is shown, except in an export
 }
@@ -60,7 +61,11 @@ func (l listing[T]) command(cmd *cobra.Command) *cobra.Command {
 		case "csv":
 			return export.CSV(s.stdout, items)
 		}
-		return l.print(s.output, items)
+		err := l.print(s.output, items)
+		if err == nil && l.after != nil {
+			l.after(ctx, s)
+		}
+		return err
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -51,6 +52,8 @@ func remote(cmd *cobra.Command, run func(ctx context.Context, s session, args []
 		if err != nil {
 			return exit(exitUsage, "--tls-ca: %w", err)
 		}
+		// A person would rather hear at once that the server is away, and may ask for a hundred thousand changes in one call.
+		options = append(options, client.WithRetries(0), client.WithTimeout(90*time.Second))
 		out := output{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), json: *asJSON}
 		err = run(cmd.Context(), session{client.New(server.String(), token, options...), out, cmd.InOrStdin()}, args)
 		if token == "" && client.CodeOf(err) == client.CodeUnauthenticated {

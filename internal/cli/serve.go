@@ -54,7 +54,7 @@ With OTEL_EXPORTER_OTLP_ENDPOINT set, each attempt is exported as a span.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", strings.TrimPrefix(client.DefaultURL, "http://"), "the address to listen on")
 	flags.StringVar(&f.DB, "db", "reknock.db", "an SQLite file, created if it is missing, or a postgres:// URL")
-	flags.StringVar(&f.config, "config", "", "a YAML file that declares queues, providers and schedules")
+	flags.StringVar(&f.config, "config", "", "a YAML file that declares queues, providers, schedules and sources")
 	flags.StringVar(&f.tokenFile, "token-file", auth.DefaultTokenFile(), "where the admin token is kept")
 	flags.StringVar(&f.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
 	flags.StringVar(&f.tlsKey, "tls-key", "", "the PEM `file` of that certificate's key")

@@ -37,5 +37,6 @@ cancelled or dismissed; --json tells them apart.`,
 			return []any{q.Name, n.Pending, n.Retrying, n.Leased, n.Dead, n.Delivered, n.Obsolete, n.Expired, other, strings.Join(append(firing[q.Name], notes(q)...), ", ")}
 		},
 		whenEmpty: noQueues,
+		after:     warnOfSources,
 	}.command(cmd)
 }

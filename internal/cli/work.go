@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"os/exec"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +14,7 @@ import (
 )
 
 func workCommand() *cobra.Command {
-	w := worker.Worker{Concurrency: 1, Lease: client.Duration(10 * time.Second)}
+	w := worker.Worker{WorkOptions: client.WorkOptions{Drain: math.MaxInt64}}
 	cmd := &cobra.Command{
 		Use:   "work QUEUE -- COMMAND [ARG...]",
 		Short: "Run a command for each delivery of a queue",
@@ -31,7 +31,8 @@ Its exit code is the outcome, as in sysexits.h:
   other  transient
 
 A failure's class is exit_CODE, and its error is the end of the command's stderr.
-The lease is kept alive while the command runs; if it is lost, the command is killed.
+The lease is kept alive while the command runs. If it is lost, or the queue's timeout or
+the deadline is reached, the command is killed.
 On SIGINT or SIGTERM running commands finish, and no more start; a second signal kills them.`,
 		Example: `  reknock work sms -- ./send-sms.sh
   reknock work sms --concurrency 8 -- node send-sms.js`,
@@ -44,8 +45,8 @@ On SIGINT or SIGTERM running commands finish, and no more start; a second signal
 	}
 	flags := cmd.Flags()
 	flags.Var(countFlag(&w.Concurrency), "concurrency", "how many commands run at once (default 1)")
-	flags.Var(spanFlag(&w.Lease), "lease", "how soon a killed worker's deliveries are given up on (default 10s)")
-	flags.Var(countFlag(&w.Count), "count", "stop after this many attempts")
+	flags.Var(spanFlag((*client.Duration)(&w.Lease)), "lease", "how soon a killed worker's deliveries are given up on (default 10s)")
+	flags.Var(countFlag(&w.Limit), "count", "stop after this many attempts")
 	flags.BoolVar(&w.UntilIdle, "until-idle", false, "stop when nothing is due")
 
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
@@ -57,9 +58,9 @@ On SIGINT or SIGTERM running commands finish, and no more start; a second signal
 		defer stop()
 		hard, cancel := secondSignal()
 		defer cancel()
-		w.Client, w.Queue, w.Command = s.Client, args[0], args[1:]
+		w.Command, w.Cutoff = args[1:], hard.Done()
 		w.Stdout, w.Stderr = untilClosed(s.stdout, stop), untilClosed(s.stderr, stop)
-		w.Log = newLogger(w.Stderr, s.json, slog.LevelInfo)
-		return w.Run(ctx, hard)
+		w.Log = newLogger(w.Stderr, s.json, slog.LevelDebug)
+		return w.Run(ctx, s.Client, args[0])
 	})
 }

@@ -32,20 +32,25 @@ func (d *Delivery) Receipt() Receipt {
 	return Receipt{Delivery: d.ID, Attempt: d.Attempts, Token: d.LastAttempt().Token}
 }
 
+// RunsUnder reports whether r is the receipt of an attempt that is running.
+func (d *Delivery) RunsUnder(r Receipt) bool { return d.State == Leased && d.current(r) != nil }
+
 // Extend moves the end of a running lease to lease from now, but never past the
 // policy's timeout.
 func (d *Delivery) Extend(r Receipt, lease time.Duration, p Policy, now time.Time) error {
-	a := d.current(r)
-	if a == nil || d.State != Leased {
+	if !d.RunsUnder(r) {
 		return ErrStaleReceipt
 	}
-	until := earliest(now.Add(lease), a.StartedAt.Add(p.Timeout))
+	until := earliest(now.Add(lease), d.TimeoutAt(p))
 	if !until.After(now) {
 		return fmt.Errorf("%w, as its attempt has reached the queue's timeout", ErrStaleReceipt)
 	}
 	d.LeaseUntil = until
 	return nil
 }
+
+// TimeoutAt is as far as heartbeats can stretch the last attempt.
+func (d *Delivery) TimeoutAt(p Policy) time.Time { return d.LastAttempt().StartedAt.Add(p.Timeout) }
 
 // Grace keeps a running lease until the given time at least, for a worker that
 // had no server to report to.
@@ -64,7 +69,7 @@ func (d *Delivery) LoseLease(p Policy, now time.Time, jitter float64) error {
 		return ErrWrongState
 	}
 	cause := "the lease ran out"
-	if d.LeaseUntil.Sub(d.LastAttempt().StartedAt) >= p.Timeout {
+	if !d.LeaseUntil.Before(d.TimeoutAt(p)) {
 		cause = "the attempt reached the queue's timeout"
 	}
 	d.fail(Failure{
@@ -72,7 +77,7 @@ func (d *Delivery) LoseLease(p Policy, now time.Time, jitter float64) error {
 		Class:     string(OutcomeLeaseExpired),
 		Error:     cause + " before the worker reported an outcome",
 		MaybeSent: true,
-	}, p, now, jitter)
+	}, p, now, (1+jitter)/2) // the lease has been a wait already, so this one is from the short side
 	d.LastAttempt().Outcome = OutcomeLeaseExpired
 	return nil
 }

@@ -56,8 +56,8 @@ func (d *Delivery) Nack(r Receipt, f Failure, p Policy, now time.Time, jitter fl
 	return true, nil
 }
 
-// Release hands back work that was never started. It spends no attempt.
-func (d *Delivery) Release(r Receipt, delay time.Duration, p Policy, now time.Time) (changed bool, err error) {
+// Release hands work back, and spends no attempt. maybeSent is for work that had been started.
+func (d *Delivery) Release(r Receipt, delay time.Duration, maybeSent bool, p Policy, now time.Time) (changed bool, err error) {
 	a := d.current(r)
 	switch {
 	case a != nil && a.Outcome == OutcomeReleased:
@@ -66,6 +66,11 @@ func (d *Delivery) Release(r Receipt, delay time.Duration, p Policy, now time.Ti
 		return false, ErrStaleReceipt
 	}
 	a.Outcome, a.FinishedAt = OutcomeReleased, now
-	d.afterAttempt("", now.Add(delay), p, now)
+	a.MaybeSent, d.MaybeSent = maybeSent, d.MaybeSent || maybeSent
+	var fatal Reason
+	if maybeSent && p.HoldUnknown {
+		fatal = DeadOutcomeUnknown
+	}
+	d.afterAttempt(fatal, now.Add(delay), p, now)
 	return true, nil
 }

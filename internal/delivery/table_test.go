@@ -59,7 +59,7 @@ func (l *life) do(step string) error {
 	case "unknown":
 		return l.nack(Failure{Kind: Transient, MaybeSent: true})
 	case "release":
-		return drop(l.Release(l.receipt, 0, l.policy, l.now))
+		return drop(l.Release(l.receipt, 0, false, l.policy, l.now))
 	case "extend":
 		return l.Extend(l.receipt, time.Minute, l.policy, l.now)
 	case "lose":

@@ -19,6 +19,7 @@ const pushMargin = 5 * time.Second
 // Claim is the result of one look at a queue.
 type Claim struct {
 	Leases []client.Lease
+	At     time.Time // by the store's clock
 	// NextDue is how soon the queue has more work. It is nil if it has none to give, and also while
 	// its provider holds it back: those who WatchDue are then told when its turn has come.
 	NextDue *time.Duration
@@ -26,6 +27,7 @@ type Claim struct {
 	Push        *client.Push
 	MaxInFlight int
 
+	outOfTurn   bool
 	expired     []*store.Delivery
 	heldBy      string         // the provider, if that is why there were no more leases
 	heldFor     *time.Duration // nil for until an attempt ends
@@ -50,17 +52,18 @@ func (d *Dispatcher) ClaimPushes(ctx context.Context, queue string, n int) (Clai
 // A claimant that cannot wait for its turn does not have to.
 func (d *Dispatcher) claim(ctx context.Context, queue string, n int, canWait bool, prepare func(*granting) error) (Claim, error) {
 	owed, ticket := d.shares.owed(queue), d.turns.ticket(queue)
-	ticket.outOfTurn = ticket.outOfTurn && canWait
 	claim, err := store.Write(ctx, d.store, func(tx *store.Tx) (Claim, error) {
-		g := granting{tx: tx, tracer: d.tracer, want: store.Want{Leases: n, Bytes: limit.Claim}, owed: owed, outOfTurn: ticket.outOfTurn}
+		g := granting{tx: tx, tracer: d.tracer, want: store.Want{Leases: n, Bytes: limit.Claim}, owed: owed}
 		err := prepare(&g)
 		if err == nil && g.queue != nil {
+			g.outOfTurn = canWait && (ticket.outOfTurn || d.turns.wouldCutIn(g.queue.Provider, queue))
 			err = g.run()
 		}
 		return g.Claim, err
 	})
 	d.logExpired(ctx, claim.expired)
 	d.shares.count(queue, claim)
+	ticket.outOfTurn = claim.outOfTurn
 	d.turns.report(queue, ticket, claim)
 	return claim, err
 }
@@ -75,19 +78,18 @@ type granting struct {
 	requestID string
 	want      store.Want // what is left of it
 	owed      int        // to work that yields
-	outOfTurn bool
 	moreDue   bool
 }
 
 func (g *granting) run() error {
-	g.Push = g.queue.Push
+	g.At, g.Push = g.tx.Now, g.queue.Push
 	if g.requestID != "" {
 		held, err := g.tx.Held(g.queue.Name, g.requestID)
 		if err != nil {
 			return err
 		}
 		for _, w := range held { // a repeat gets what it got before, and no more
-			g.Leases, g.want.Leases = append(g.Leases, leaseOf(w)), 0
+			g.Leases, g.want.Leases = append(g.Leases, leaseOf(w, g.queue.Policy())), 0
 		}
 	}
 	if g.queue.Paused {
@@ -173,7 +175,7 @@ func (g *granting) start(w *store.Work, policy delivery.Policy) error {
 	if g.tracer != nil {
 		w.LastAttempt().Span = g.tracer.Begin(w.Trace)
 	}
-	w.RequestID, g.Leases = g.requestID, append(g.Leases, leaseOf(w))
+	w.RequestID, g.Leases = g.requestID, append(g.Leases, leaseOf(w, policy))
 	g.want.Leases, g.want.Bytes = g.want.Leases-1, g.want.Bytes-len(w.Payload)
 	return nil
 }
@@ -187,7 +189,7 @@ func unlessHeld(next *time.Duration, taken int) *time.Duration {
 	return next
 }
 
-func leaseOf(w *store.Work) client.Lease {
+func leaseOf(w *store.Work, policy delivery.Policy) client.Lease {
 	traceparent, tracestate := cmp.Or(w.LastAttempt().Span.Own, w.Trace).Parts()
 	return client.Lease{
 		Receipt:    w.Receipt().String(),
@@ -201,6 +203,7 @@ func leaseOf(w *store.Work) client.Lease {
 		Entity:     w.Entity,
 		Deadline:   client.Time(w.Deadline),
 		LeaseUntil: client.Time(w.LeaseUntil),
+		TimeoutAt:  client.Time(w.TimeoutAt(policy)),
 		MaybeSent:  w.MaybeSent,
 
 		Traceparent: traceparent,

@@ -14,9 +14,9 @@ import (
 
 // Consume grants leases to a remote worker. It answers as soon as it has one,
 // or with none once the request's wait is over.
-func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request client.ConsumeRequest) ([]client.Lease, error) {
+func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request client.ConsumeRequest) (none client.Leases, _ error) {
 	if err := cmp.Or(who.NeedsQueue(request.Queue), checkConsume(request)); err != nil {
-		return nil, err
+		return none, err
 	}
 	poll, leave := d.polls.join(request.Queue)
 	defer d.turns.leave(request.Queue, func() bool { return d.polls.has(request.Queue) })
@@ -26,22 +26,24 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 		claim, err := d.claimForWorker(ctx, who, request)
 		if err != nil {
 			poll.bell.Ring() // the ring that this one may have taken is owed to another
-			return nil, err
+			return none, err
 		}
 		if claim.NextDue != nil {
 			poll.alarm.Set(*claim.NextDue)
 		}
-		if len(claim.Leases) > 0 || request.Wait == 0 {
-			return claim.Leases, nil
+		if len(claim.Leases) > 0 {
+			return client.Leases{Items: claim.Leases, Now: client.Time(claim.At)}, nil
+		} else if request.Wait == 0 {
+			return none, nil
 		}
 		select {
 		case <-poll.bell:
 		case <-over:
-			return nil, nil
+			return none, nil
 		case <-d.draining:
-			return nil, nil
+			return none, nil
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return none, ctx.Err()
 		}
 	}
 }

@@ -32,13 +32,18 @@ type subject struct {
 }
 
 func newOp(receipt string, refusal error, apply func(subject) (bool, error)) Op {
-	r, ok := delivery.ParseReceipt(receipt)
-	if !ok {
-		refusal = refuse.Invalid("receipt", "is not one that consume has handed out; send it back unchanged")
-	}
-	return Op{receipt: r, refusal: refusal, apply: apply, answer: func(d *delivery.Delivery) client.Settled {
+	r, err := parseReceipt(receipt)
+	return Op{receipt: r, refusal: cmp.Or(err, refusal), apply: apply, answer: func(d *delivery.Delivery) client.Settled {
 		return client.Settled{State: client.State(d.State)}
 	}}
+}
+
+func parseReceipt(text string) (delivery.Receipt, error) {
+	r, ok := delivery.ParseReceipt(text)
+	if !ok {
+		return r, refuse.Invalid("receipt", "is not one that consume has handed out; send it back unchanged")
+	}
+	return r, nil
 }
 
 // Ack says that the work is done.
@@ -87,9 +92,9 @@ func Extend(e client.Extend) Op {
 	return op
 }
 
-// Release hands back work that was not started.
+// Release hands work back.
 func Release(r client.Release) Op {
 	return newOp(r.Receipt, refuse.UnlessWithin("delay", r.Delay, 0, limit.Delay), func(s subject) (bool, error) {
-		return s.Release(s.receipt, r.Delay.Std(), s.policy, s.now)
+		return s.Release(s.receipt, r.Delay.Std(), r.MaybeSent, s.policy, s.now)
 	})
 }

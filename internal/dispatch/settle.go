@@ -75,7 +75,7 @@ func (s *settling) apply(op Op, w *store.Delivery) (none client.Settled, err err
 		return none, op.refusal
 	}
 	if w == nil {
-		return none, refuse.With(client.CodeStaleReceipt, "this store holds no delivery %s; drop the work", op.receipt.Delivery)
+		return none, stale(delivery.ErrStaleReceipt, op.receipt, nil)
 	}
 	q, err := s.queues.QueueOrDefault(w.Queue)
 	if err := cmp.Or(err, s.who.NeedsQueue(w.Queue)); err != nil {
@@ -90,12 +90,19 @@ func (s *settling) apply(op Op, w *store.Delivery) (none client.Settled, err err
 		s.changed = append(s.changed, w)
 	}
 	if errors.Is(err, delivery.ErrStaleReceipt) {
-		return none, refuse.With(client.CodeStaleReceipt,
-			"%v: it is for attempt %d of %s, which is %s at attempt %d; stop working on it",
-			err, op.receipt.Attempt, w.ID, w.State, w.Attempts)
+		return none, stale(err, op.receipt, w)
 	}
 	if changed && w.State != delivery.Leased {
 		s.ended = append(s.ended, &w.Delivery)
 	}
 	return op.answer(&w.Delivery), err
+}
+
+// stale words the refusal of a receipt, whose delivery may be nil.
+func stale(cause error, r delivery.Receipt, w *store.Delivery) error {
+	if w == nil {
+		return refuse.With(client.CodeStaleReceipt, "this store holds no delivery %s; drop the work", r.Delivery)
+	}
+	return refuse.With(client.CodeStaleReceipt,
+		"%v: it is for attempt %d of %s, which is %s at attempt %d; stop working on it", cause, r.Attempt, w.ID, w.State, w.Attempts)
 }

@@ -52,6 +52,14 @@ func (t *turns) ticket(queue string) ticket {
 	return ticket{outOfTurn: r != nil && r.queues[0] != queue, heard: t.heard}
 }
 
+// wouldCutIn reports whether a queue that has never been held back has others waiting ahead of it.
+// One that asks for just what the provider allows, each time that it does, would otherwise never join them.
+func (t *turns) wouldCutIn(provider, queue string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.rotas[provider] != nil && t.rotaOf[queue] == nil
+}
+
 // report moves a queue on after a claim: out of its rota, to the back, or nowhere if it is still owed a lease.
 func (t *turns) report(queue string, before ticket, c Claim) {
 	t.mu.Lock()

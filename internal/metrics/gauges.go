@@ -66,9 +66,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 		values.add(storeBytes, float64(condition.Bytes))
 		values.add(vacuumHeld, condition.VacuumHeld.Seconds())
 	}
-	for s, value := range values {
-		out <- prometheus.MustNewConstMetric(s.desc, prometheus.GaugeValue, value, s.values[:s.labels]...)
-	}
+	values.send(out)
 }
 
 // reading is one scrape's values. Queues that share a label share their series.
@@ -83,6 +81,12 @@ func (r reading) add(g gauge, value float64, labels ...string) {
 	s := series{gauge: g}
 	copy(s.values[:], labels)
 	r[s] += value
+}
+
+func (r reading) send(out chan<- prometheus.Metric) {
+	for s, value := range r {
+		out <- prometheus.MustNewConstMetric(s.desc, prometheus.GaugeValue, value, s.values[:s.labels]...)
+	}
 }
 
 // age keeps the longest time since any of the moments that it is given.

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/reknock/reknock/client"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
@@ -30,7 +32,7 @@ var (
 )
 
 // New returns the metrics of a server on s.
-func New(s *store.Store, log *slog.Logger) prometheus.Gatherer {
+func New(s *store.Store, health func() []client.Source, log *slog.Logger) prometheus.Gatherer {
 	n := &node{registry: prometheus.NewRegistry(), labels: newLabels()}
 	n.published = n.counter("published_total", "Deliveries made by publishing.")
 	n.attempts = n.counter("attempts_total", "Attempts that have ended. Those that failed have a kind and a class.", "outcome", "kind", "class")
@@ -46,7 +48,7 @@ func New(s *store.Store, log *slog.Logger) prometheus.Gatherer {
 	n.commits = prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name: "reknock_commit_seconds", Help: "A writing transaction, from its start to the end of its flush.", Buckets: prometheus.ExponentialBuckets(.0005, 2, 14),
 	})
-	n.registry.MustRegister(n.commits, &gauges{node: n, store: s, log: log},
+	n.registry.MustRegister(n.commits, &gauges{node: n, store: s, log: log}, sources(health),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Watch(n.hear)
 	return n.registry

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reknock/reknock/internal/connector/outbox"
+	"github.com/reknock/reknock/internal/server"
+
 	"github.com/reknock/reknock/internal/server/servertest"
 	"github.com/reknock/reknock/internal/store/storetest"
 )
@@ -30,6 +33,9 @@ func read(t *testing.T, path string) string {
 func scrape(t *testing.T) (metrics string) {
 	t.Helper()
 	servertest.RunOn(t, storetest.SQLite.New(t), func(s *servertest.Server) {
+		nowhere := outbox.Settings{URL: "postgres:///app?host=/nonexistent"}
+		s.Options.Config.Sources = []server.SourceSettings{{Name: "app", Outbox: nowhere}}
+		s.Restart()
 		incident(s)
 		metrics = s.Metrics()
 	})

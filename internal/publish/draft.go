@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/delivery"
@@ -40,14 +38,11 @@ func newDraft(who auth.Caller, e client.Event) draft {
 		}
 	}
 	if d.ID == "" {
-		d.ID, d.generatedID = NewID(), true
+		d.ID, d.generatedID = client.NewID(), true
 	}
 	d.Queues = slices.Compact(slices.Sorted(slices.Values(e.Queues)))
 	return d
 }
-
-// NewID returns a fresh, time-ordered event id.
-func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 
 // CheckRoute refuses an event whose topic and queues could reach nobody.
 func CheckRoute(e client.Event) error {

@@ -43,7 +43,7 @@ func FollowUp(tx *store.Tx, ended []store.Change) error {
 	var events []client.Event
 	for i := 0; i < len(ended) && err == nil; i++ {
 		if c := ended[i]; !topic.Own(topics[i]) {
-			e := client.Event{ID: NewID(), Topic: followUpTopics[c.State], Entity: c.Entity}
+			e := client.Event{ID: client.NewID(), Topic: followUpTopics[c.State], Entity: c.Entity}
 			e.Payload, err = json.Marshal(describe(c.Delivery, topics[i]))
 			events = append(events, e)
 		}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/store"
@@ -75,7 +76,7 @@ func (r *Recovery) redriveAutomatically(ctx context.Context, queue string) (next
 		if q, _, err := resting(&tx.View, queue); q == nil { // another node was first
 			return nil, err
 		}
-		row := &store.Redrive{ID: newID(), Queue: queue, Automatic: true, Actor: auth.Server.Name, Reason: "the queue's auto_redrive"}
+		row := &store.Redrive{ID: client.NewID(), Queue: queue, Automatic: true, Actor: auth.Server.Name, Reason: "the queue's auto_redrive"}
 		return row, b.record(tx, row, false)
 	})
 	r.logRedrive(ctx, started)

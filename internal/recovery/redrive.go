@@ -6,8 +6,6 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/google/uuid"
-
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
@@ -27,7 +25,7 @@ func (r *Recovery) StartRedrive(ctx context.Context, who auth.Caller, queue stri
 	if err != nil {
 		return client.Redrive{}, err
 	}
-	row := store.Redrive{ID: cmp.Or(request.ID, newID()), Queue: queue, Actor: who.Name, Reason: reason}
+	row := store.Redrive{ID: cmp.Or(request.ID, client.NewID()), Queue: queue, Actor: who.Name, Reason: reason}
 	p, err := store.Read(ctx, r.store, func(v *store.View) (p plan, err error) {
 		if repeat, err := repeats(v, &row); repeat || err != nil {
 			return p, err
@@ -49,8 +47,6 @@ func (r *Recovery) StartRedrive(ctx context.Context, who auth.Caller, queue stri
 		return &recorded, p.record(tx, &recorded, request.DryRun)
 	})
 }
-
-func newID() string { return uuid.Must(uuid.NewV7()).String() }
 
 func checkID(id string) error {
 	if id == "." || id == ".." {

@@ -11,8 +11,10 @@ import (
 )
 
 // UnlessPayload refuses valid JSON that is too large, too deep or not UTF-8.
-func UnlessPayload(payload []byte) error {
-	const field = "payload"
+func UnlessPayload(payload []byte) error { return UnlessValue("payload", payload) }
+
+// UnlessValue is UnlessPayload for a field of another name.
+func UnlessValue(field string, payload []byte) error {
 	switch {
 	case len(payload) > limit.Payload:
 		return Field(client.CodeTooLarge, field,

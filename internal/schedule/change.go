@@ -186,7 +186,7 @@ func (r *Scheduler) RunNow(ctx context.Context, who auth.Caller, name, reason st
 		if err != nil {
 			return none, err
 		}
-		event.ID = s.Name + "@" + publish.NewID()
+		event.ID = s.Name + "@" + client.NewID()
 		results, err := publish.Within(tx, event)
 		if err != nil {
 			return none, err

@@ -45,12 +45,12 @@ func TestNodesShareTheLimitOnPushesAndMakeNoneTwice(t *testing.T) {
 		a.Restart()
 		a.Set(pushQueue)
 		a.Fill("q", n/2)
-		eventually(a, "the first pushes", func() bool { return sender.calls.Load() >= limit.Pushes })
+		a.Eventually("the first pushes", func() bool { return sender.calls.Load() >= limit.Pushes })
 		b.Start() // it looks at the queue as it starts, and again for these
 		b.Fill("q", n/2)
 		open()
 		a.Stop()
-		eventually(b, "the other node to finish", func() bool { return b.Counts("q") == client.Counts{Delivered: n} })
+		b.Eventually("the other node to finish", func() bool { return b.Counts("q") == client.Counts{Delivered: n} })
 		b.Equal([]int64{sender.calls.Load(), sender.tooMany.Load()}, []int64{n, 0})
 	})
 }
@@ -66,7 +66,7 @@ func TestThreeNodesLearnOneRate(t *testing.T) {
 		}
 		nodes[0].Set(pushQueue)
 		nodes[1].Fill("q", n)
-		eventually(nodes[2], "all to be delivered", func() bool { return nodes[2].Counts("q") == client.Counts{Delivered: n} })
+		nodes[2].Eventually("all to be delivered", func() bool { return nodes[2].Counts("q") == client.Counts{Delivered: n} })
 		if calls := len(provider.Calls()); calls > limit.Pushes+n*6/5 {
 			t.Errorf("%d calls for %d deliveries", calls, n)
 		}

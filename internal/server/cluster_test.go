@@ -26,15 +26,6 @@ func twoNodes(t *testing.T, test func(a, b *servertest.Server)) {
 }
 
 // eventually is for what a client, too, could only learn by asking again.
-func eventually(s *servertest.Server, what string, holds func() bool) {
-	s.Helper()
-	for giveUp := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(giveUp) {
-			s.Fatal("waited in vain for", what)
-		}
-	}
-}
-
 // takeAfter takes a lease with one long poll, which a wake-up that is missed leaves empty.
 func takeAfter(s *servertest.Server, cause func()) client.Lease {
 	s.Helper()
@@ -85,7 +76,7 @@ func TestAnotherNodeFinishesARedrive(t *testing.T) {
 			client.RedriveRequest{Action: client.Action{Reason: "r"}, Limit: limit.Selection})
 		s.Check(err)
 		s.Check(dying.Close())
-		eventually(s, "the rest to be released", func() bool { return s.Counts("q") == client.Counts{Retrying: limit.Batch + 1} })
+		s.Eventually("the rest to be released", func() bool { return s.Counts("q") == client.Counts{Retrying: limit.Batch + 1} })
 	})
 }
 
@@ -96,9 +87,9 @@ func TestNodesShareOneRateAndOneCanary(t *testing.T) {
 		a.Kill("q", "bug")
 		r := a.Redrive("q", `"limit":31,"canary":1,"rate":"20/s"`)
 		b.Ack(b.Take("q"))
-		eventually(b, "a third", func() bool { return b.Counts("q").Retrying >= 10 })
+		b.Eventually("a third", func() bool { return b.Counts("q").Retrying >= 10 })
 		a.Stop()
-		eventually(b, "the rest", func() bool { return b.Counts("q").Dead == 0 })
+		b.Eventually("the rest", func() bool { return b.Counts("q").Dead == 0 })
 		released := b.Audit(client.AuditFilter{RedriveID: r.ID})
 		b.Equal(len(released), 31)
 		if took := released[0].At.Std().Sub(released[30].At.Std()); took < 1400*time.Millisecond {
@@ -114,7 +105,7 @@ func TestNodesShareOneAutomaticRedrive(t *testing.T) {
 		for _, lease := range a.Due("q") {
 			a.Nack(lease)
 		}
-		eventually(b, "all", func() bool { return b.Counts("q") == client.Counts{Retrying: 6} })
+		b.Eventually("all", func() bool { return b.Counts("q") == client.Counts{Retrying: 6} })
 		batches := servertest.All(b, b.Client.Redrives(t.Context()))
 		for i, earlier := range batches[1:] {
 			if gap := batches[i].StartedAt.Std().Sub(earlier.StartedAt.Std()); gap < time.Second {
@@ -129,7 +120,7 @@ func TestATokenBeginsAndEndsOnEveryNode(t *testing.T) {
 		reader := b.With(a.Token(`{"name":"r","scopes":["read"]}`))
 		reader.Get("queue/list").OK()
 		a.Post("token/revoke/r", `{"reason":"r"}`).OK()
-		eventually(b, "the token to be refused", func() bool { return reader.Get("queue/list").Status == http.StatusUnauthorized })
+		b.Eventually("the token to be refused", func() bool { return reader.Get("queue/list").Status == http.StatusUnauthorized })
 	})
 }
 
@@ -198,7 +189,7 @@ func TestWorkResumesByItselfWhenTheDatabaseIsBack(t *testing.T) {
 	running := s.Take("q")
 
 	database.Stop()
-	eventually(s, "the lease to have ended", func() bool {
+	s.Eventually("the lease to have ended", func() bool {
 		for _, answer := range []servertest.Answer{
 			s.Do(http.MethodGet, "/readyz", "", ""), s.Get("queue/list"), s.Settle("extend", running),
 			s.Post("event/publish", `{"queues":["q"],"payload":1}`),
@@ -210,10 +201,10 @@ func TestWorkResumesByItselfWhenTheDatabaseIsBack(t *testing.T) {
 		return time.Since(running.LeaseUntil.Std()) > time.Second
 	})
 	database.Start(t)
-	eventually(s, "readiness", func() bool { return s.Do(http.MethodGet, "/readyz", "", "").Status == http.StatusOK })
+	s.Eventually("readiness", func() bool { return s.Do(http.MethodGet, "/readyz", "", "").Status == http.StatusOK })
 
 	s.Equal(takeAfter(s, func() {}).EventID, "due meanwhile")
-	eventually(s, "the grace", func() bool {
+	s.Eventually("the grace", func() bool {
 		return s.Delivery(running.DeliveryID).State != client.StateLeased
 	})
 	lost := s.Delivery(running.DeliveryID).History[0].FinishedAt.Std()
@@ -230,12 +221,12 @@ func TestAPushIsRecordedWhenTheDatabaseIsBack(t *testing.T) {
 	s.Restart()
 	s.Set(`{"name":"q","push":{"webhook":{"url":"http://127.0.0.1/"}}}`)
 	id := s.Fill("q", 1)[0]
-	eventually(s, "the push", func() bool { return endpoint.calls.Load() == 1 })
+	s.Eventually("the push", func() bool { return endpoint.calls.Load() == 1 })
 	database.Stop()
 	close(endpoint.may)
-	eventually(s, "a failure to record it", func() bool { return strings.Contains(s.Logged(), "was not recorded") })
+	s.Eventually("a failure to record it", func() bool { return strings.Contains(s.Logged(), "was not recorded") })
 	database.Start(t)
-	eventually(s, "its record", func() bool { return strings.Contains(s.Logged(), "attempt succeeded") })
+	s.Eventually("its record", func() bool { return strings.Contains(s.Logged(), "attempt succeeded") })
 	s.Equal(s.Outcomes(id), []string{"delivered"})
 }
 

@@ -22,11 +22,12 @@ import (
 	"github.com/reknock/reknock/internal/strict"
 )
 
-// Config is the config file. Its entries have the fields of queue/set, provider/set and schedule/set.
+// Config is the config file. The entries of its first three lists have the fields of queue/set, provider/set and schedule/set.
 type Config struct {
 	Queues    []client.QueueSettings      `json:"queues,omitzero"`
 	Providers []client.ProviderSettings   `json:"providers,omitzero"`
 	Schedules []client.SetScheduleRequest `json:"schedules,omitzero"`
+	Sources   []SourceSettings            `json:"sources,omitzero"`
 }
 
 // LoadConfig reads and checks a config file, for a server with these --allow-target
@@ -110,6 +111,10 @@ func decodeConfig(root *yaml.Node, targets catalog.Targets) (config Config, err 
 			if s.Payload, err = unquotePayload(s.Payload); err == nil {
 				*s, err = schedule.Resolve(*s)
 			}
+			return s.Name, err
+		}),
+		resolveAll("source", config.Sources, func(s *SourceSettings) (name string, err error) {
+			_, err = s.open()
 			return s.Name, err
 		}),
 	)

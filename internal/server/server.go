@@ -71,6 +71,10 @@ type Server struct {
 
 // Open opens the store and applies the config. Serve must follow: it closes the store.
 func Open(ctx context.Context, o Options) (*Server, error) {
+	sources, err := openSources(o.Config.Sources)
+	if err != nil {
+		return nil, err
+	}
 	db, err := store.Open(ctx, store.Options{Location: o.DB, Log: o.Log, Solo: o.Solo, FollowUp: publish.FollowUp})
 	if err != nil {
 		return nil, err
@@ -84,16 +88,19 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		db.Watch(s.tracer.Hear)
 		tracer = s.tracer
 	}
+	publisher := publish.New(db, o.Log)
+	intake := connector.NewIntake(sources, publisher, o.Log)
 	s.Services = api.Services{
 		Tokens:     auth.New(db, o.Token),
 		Catalog:    catalog.New(db, webhooks),
-		Publisher:  publish.New(db, o.Log),
+		Publisher:  publisher,
+		Intake:     intake,
 		Dispatcher: dispatch.New(db, tracer, o.Log),
 		Recovery:   recovery.New(db, o.Log),
 		Scheduler:  schedule.New(db, o.Log),
 		Alerts:     alert.New(db, o.Log),
 		Charts:     chart.New(db, o.Log),
-		Metrics:    metrics.New(db, o.Log),
+		Metrics:    metrics.New(db, intake.Health, o.Log),
 		Ready:      db.Ping,
 		Log:        o.Log,
 	}
@@ -150,7 +157,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	runner := connector.Start(s.Catalog, s.Dispatcher, s.sender, s.Log)
 	ctx, stop := context.WithCancel(ctx)
 	var work sync.WaitGroup
-	for _, run := range []func(context.Context){s.Dispatcher.Run, s.Recovery.Run, s.Scheduler.Run, s.Alerts.Run, s.Charts.Run, s.keeper.Run, s.keeper.RunRecords} {
+	for _, run := range []func(context.Context){s.Dispatcher.Run, s.Recovery.Run, s.Scheduler.Run, s.Alerts.Run, s.Charts.Run, s.keeper.Run, s.keeper.RunRecords, s.Intake.Run} {
 		work.Go(func() { run(ctx) })
 	}
 	work.Go(func() { s.Recovery.RunAutomatic(ctx, s.Catalog) })

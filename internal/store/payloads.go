@@ -1,6 +1,10 @@
 package store
 
-import "github.com/reknock/reknock/internal/delivery"
+import (
+	"cmp"
+
+	"github.com/reknock/reknock/internal/delivery"
+)
 
 // smallPayload is NULL for a payload that must be fetched by itself. A database may
 // send all rows before the first is read, and a batch of large ones is a gigabyte.
@@ -44,13 +48,14 @@ func (v *View) EventsAbout(entity string) ([]string, error) {
 		` UNION SELECT id FROM events`+about+` AND fan_out = '[]'`, []any{entity}, only[string])
 }
 
-// ErasePayloads empties the payloads of events, and drops their corrections.
+// ErasePayloads empties the payloads of events, and drops their corrections and the results of their effects.
 func (tx *Tx) ErasePayloads(events []*Event) error {
 	var deliveries []delivery.ID
 	for _, e := range events {
 		deliveries = append(deliveries, e.DeliveryIDs()...)
 	}
-	if err := tx.exec(`DELETE FROM corrections WHERE delivery_id `+tx.conn.oneOf("$1"), numbers(deliveries)); err != nil {
+	ids := numbers(deliveries)
+	if err := cmp.Or(tx.deleteAll("corrections", "delivery_id", ids), tx.eraseResults(ids)); err != nil {
 		return err
 	}
 	return tx.exec(`UPDATE events SET payload = substr(payload, 1, 0) WHERE seq `+tx.conn.oneOf("$1"),

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reknock/reknock/internal/pgurl"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -41,7 +43,7 @@ func (db *postgresDB) open(ctx context.Context, pool *pgxpool.Pool, a access, op
 	c.ctx, c.ended = db.link.whileUp(ctx)
 	trip, cancel := context.WithTimeout(c.ctx, tripTimeout)
 	defer cancel()
-	if c.pooled, err = pool.Acquire(connecting(trip)); err != nil {
+	if c.pooled, err = pool.Acquire(pgurl.Connecting(trip)); err != nil {
 		defer c.ended()
 		return nil, c.failure(err)
 	}

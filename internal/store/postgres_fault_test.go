@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reknock/reknock/internal/wake"
+
 	"github.com/reknock/reknock/internal/store/storetest"
 )
 
@@ -117,7 +119,7 @@ func TestNothingIsAcceptedThatNoStandbyHas(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	go func() {
-		for ; ctx.Err() == nil; rest(ctx, 20*time.Millisecond) {
+		for ; ctx.Err() == nil; wake.Rest(ctx, 20*time.Millisecond) {
 			_, _ = Read(ctx, s, func(v *View) (bool, error) {
 				return true, v.conn.script(`SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'`)
 			})

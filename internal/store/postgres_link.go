@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reknock/reknock/internal/pgurl"
+
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/reknock/reknock/internal/wake"
@@ -83,7 +85,7 @@ func (l *link) stayConnected(ctx context.Context) {
 		if !pgconn.Timeout(err) || time.Since(*l.db.answered.Load()) > pingTimeout {
 			l.markDown(err)
 		}
-		rest(ctx, reconnectRest)
+		wake.Rest(ctx, reconnectRest)
 	}
 }
 
@@ -91,7 +93,7 @@ func (l *link) stayConnected(ctx context.Context) {
 func (l *link) attend(ctx context.Context) (reached bool, err error) {
 	config := l.db.config.ConnConfig.Config.Copy()
 	config.OnNotification = l.hear
-	pg, err := pgconn.ConnectConfig(connecting(ctx), config)
+	pg, err := pgconn.ConnectConfig(pgurl.Connecting(ctx), config)
 	if err != nil {
 		return false, err
 	}
@@ -155,11 +157,4 @@ func within(ctx context.Context, timeout time.Duration, call func(context.Contex
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return call(ctx)
-}
-
-func rest(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/reknock/reknock/internal/wake"
+
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -46,7 +48,7 @@ func (l *link) tell(news News) {
 // sendNotices notifies after the commits and not inside them. A transaction that
 // notifies holds a lock on the whole server through its flush, so they would flush one by one.
 func (l *link) sendNotices(ctx context.Context) {
-	for ; ctx.Err() == nil; rest(ctx, noticeRest) {
+	for ; ctx.Err() == nil; wake.Rest(ctx, noticeRest) {
 		select {
 		case <-l.outgoing:
 		case <-ctx.Done():

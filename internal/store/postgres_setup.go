@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
+
+	"github.com/reknock/reknock/internal/wake"
 )
 
 const oldestPostgres = 14
@@ -19,7 +21,7 @@ func (db *postgresDB) setUp(ctx context.Context, o Options) error {
 			return err
 		}
 		o.Log.Warn("the migration waits for a long transaction on Reknock's tables, such as a pg_dump")
-		rest(ctx, 2*time.Second)
+		wake.Rest(ctx, 2*time.Second)
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reknock/reknock/internal/wake"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reknock/reknock/internal/delivery"
@@ -242,7 +244,7 @@ func TestNewsCrossesNodesByNoticeAloneAndAfterAReconnect(t *testing.T) {
 		defer stop()
 		await(t, b, func(news News) bool { return news.Due[queue] == time.Minute }, func() {
 			go func() {
-				for ; ctx.Err() == nil; rest(ctx, 10*time.Millisecond) {
+				for ; ctx.Err() == nil; wake.Rest(ctx, 10*time.Millisecond) {
 					a.db.tell(News{Due: map[string]time.Duration{queue: time.Minute}})
 				}
 			}()

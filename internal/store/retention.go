@@ -51,7 +51,7 @@ func (tx *Tx) Remove(ended []Ended) error {
 		return nil
 	}
 	ids := mapped(ended, func(e Ended) int64 { return e.id })
-	if err := cmp.Or(tx.deleteAll(finished.name, "id", ids), tx.deleteAll("corrections", "delivery_id", ids)); err != nil {
+	if err := cmp.Or(tx.deleteAll(finished.name, "id", ids), tx.deleteAll("corrections", "delivery_id", ids), tx.removeUses(ids)); err != nil {
 		return err
 	}
 	if tx.news.Commit.Removed == nil {

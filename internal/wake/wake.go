@@ -121,3 +121,11 @@ func Loop(ctx context.Context, bell Bell, log *slog.Logger, step func(context.Co
 		}
 	}
 }
+
+// Rest waits for d, or until ctx ends.
+func Rest(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

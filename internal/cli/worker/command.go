@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -18,9 +19,10 @@ import (
 // kinds follows sysexits.h: EX_DATAERR, EX_UNAVAILABLE and EX_TEMPFAIL.
 var kinds = map[int]client.Kind{65: client.Permanent, 69: client.Unavailable, 75: client.Throttled}
 
-// execute runs the command for one lease, and kills it if ctx ends. A command that does
-// not start is no fault of the delivery, which is released.
-func (w *Worker) execute(ctx context.Context, lease client.Lease) (client.Settlement, error) {
+var errNoStart = errors.New("cannot start the command")
+
+// execute runs the command for one lease, and kills it if ctx ends.
+func (w *Worker) execute(ctx context.Context, lease client.Lease) error {
 	var complaint tail
 	cmd := exec.CommandContext(ctx, w.Command[0], w.Command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(lease.Payload), w.Stdout, io.MultiWriter(&complaint, w.Stderr)
@@ -45,23 +47,23 @@ func (w *Worker) execute(ctx context.Context, lease client.Lease) (client.Settle
 
 	err := cmd.Run()
 	state := cmd.ProcessState
-	if state == nil {
-		return client.Release{Receipt: lease.Receipt},
-			fmt.Errorf("cannot start the command: %w; if it is a script, check its #! line, and that its lines do not end in CRLF", err)
+	switch {
+	case state != nil && state.Success():
+		return nil
+	case ctx.Err() != nil && (state == nil || !state.Exited()):
+		return ctx.Err()
+	case state == nil:
+		return fmt.Errorf("%w: %w; if it is a script, check its #! line, and that its lines do not end in CRLF", errNoStart, err)
 	}
-	if state.Success() {
-		return client.Ack{Receipt: lease.Receipt}, nil
-	}
-	nack := client.Nack{
-		Receipt: lease.Receipt,
-		Kind:    cmp.Or(kinds[state.ExitCode()], client.Transient),
-		Class:   "exit_" + strconv.Itoa(state.ExitCode()),
-		Error:   cmp.Or(strings.TrimSpace(string(complaint)), state.String()),
+	failure := &client.Failure{
+		Kind:  kinds[state.ExitCode()],
+		Class: "exit_" + strconv.Itoa(state.ExitCode()),
+		Err:   errors.New(cmp.Or(strings.TrimSpace(string(complaint)), state.String())),
 	}
 	if !state.Exited() {
-		nack.Class, nack.MaybeSent = "killed", true
+		failure.Class, failure.MaybeSent = "killed", true
 	}
-	return nack, nil
+	return failure
 }
 
 // tail keeps the end of what is written to it.

@@ -2,14 +2,18 @@ package webhook
 
 import (
 	"cmp"
+	"crypto/rand"
+	"encoding/base64"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -53,8 +57,9 @@ func validPort(port string) bool {
 
 func checkSecrets(secrets []string) error {
 	for i, secret := range secrets {
-		if _, err := parseSecret(secret); err != nil {
-			return refuse.Invalid(fmt.Sprintf("push.webhook.secrets[%d]", i), "%v", err)
+		if client.SignWebhook(http.Header{}, "", time.Time{}, nil, secret) != nil {
+			return refuse.Invalid(fmt.Sprintf("push.webhook.secrets[%d]", i),
+				"must be whsec_ and 24 to 64 bytes in base64, as from: echo whsec_$(openssl rand -base64 32)")
 		}
 	}
 	return refuse.UnlessFew("push.webhook.secrets", len(secrets), limit.Secrets)
@@ -83,4 +88,11 @@ func checkHeaders(headers map[string]string) error {
 		seen[lower] = true
 	}
 	return refuse.UnlessFew("push.webhook.headers", len(headers), limit.Headers)
+}
+
+// NewSecret implements catalog.Targets.
+func (*Sender) NewSecret() string {
+	key := make([]byte, 32)
+	rand.Read(key)
+	return "whsec_" + base64.StdEncoding.EncodeToString(key)
 }

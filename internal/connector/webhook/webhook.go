@@ -83,7 +83,7 @@ func (s *Sender) Send(ctx context.Context, target client.Push, lease client.Leas
 	defer response.Body.Close()
 	defer time.AfterFunc(bodyTime, cancel).Stop()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, limit.Response)) // what did arrive will do
-	return answered(response, body, time.Now())
+	return answered(response, body)
 }
 
 func newRequest(ctx context.Context, hook client.Webhook, lease client.Lease) (*http.Request, error) {
@@ -111,7 +111,7 @@ func newRequest(ctx context.Context, hook client.Webhook, lease client.Lease) (*
 	if !lease.Deadline.IsZero() {
 		h.Set("Reknock-Deadline", lease.Deadline.String())
 	}
-	return request, sign(h, hook.Secrets, lease.Key, time.Now(), lease.Payload)
+	return request, client.SignWebhook(h, lease.Key, time.Now(), lease.Payload, hook.Secrets...)
 }
 
 // progress is how far a call got. The transport writes it from goroutines of its own.

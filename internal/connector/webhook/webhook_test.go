@@ -23,7 +23,6 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/limit"
 )
 
 var (
@@ -129,28 +128,6 @@ func TestTheStatusTableOverOneConnection(t *testing.T) {
 	}
 	if len(callers) != 1 {
 		t.Errorf("the calls took %d connections", len(callers))
-	}
-}
-
-func TestRetryAfterInAllItsForms(t *testing.T) {
-	now := time.Date(2030, time.January, 2, 3, 4, 5, 0, time.UTC)
-	for value, wanted := range map[string]time.Duration{
-		"120":                               2 * time.Minute,
-		" 1.5 ":                             1500 * time.Millisecond,
-		"Wed, 02 Jan 2030 03:05:05 GMT":     time.Minute,
-		"Wednesday, 02-Jan-30 03:05:05 GMT": time.Minute,
-		"Wed Jan  2 03:05:05 2030":          time.Minute,
-		"Wed, 02 Jan 2030 03:00:00 GMT":     0,
-		strings.Repeat("9", 400):            limit.Delay,
-		"Fri, 31 Dec 9999 23:59:59 GMT":     limit.Delay,
-		"-5":                                0,
-		"NaN":                               0,
-		"soon":                              0,
-		"":                                  0,
-	} {
-		if got := retryAfter(http.Header{"Retry-After": {value}}, now); got != wanted {
-			t.Errorf("%q is %s", value, got)
-		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"reflect"
 	"strings"
+	"time"
 )
 
 // Check ends the test on an error.
@@ -48,4 +49,14 @@ func All[T any](s *Server, list iter.Seq2[T, error]) (items []T) {
 		items = append(items, item)
 	}
 	return items
+}
+
+// Eventually waits up to a minute for what no event announces.
+func (s *Server) Eventually(what string, holds func() bool) {
+	s.Helper()
+	for giveUp := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(giveUp) {
+			s.Fatal("waited in vain for", what)
+		}
+	}
 }

@@ -24,7 +24,7 @@ func (l *listener) dial(context.Context, string, string) (net.Conn, error) {
 	case l.conns <- theirs:
 		return ours, nil
 	case <-l.closed:
-		return nil, net.ErrClosed
+		return nil, &net.OpError{Op: "dial", Net: "pipe", Err: net.ErrClosed}
 	}
 }
 

@@ -6,11 +6,15 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/netip"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/server"
@@ -33,6 +37,7 @@ type Server struct {
 	Header http.Header
 
 	http  *http.Client
+	pipes atomic.Pointer[listener]
 	token string // if not the admin's
 	log   logBuffer
 	stop  func() error
@@ -72,9 +77,32 @@ func start(t *testing.T, db string, solo bool) *Server {
 		AllowTargets: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")},
 		Log:          slog.New(slog.NewJSONHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	}
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		return s.pipes.Load().dial(ctx, network, address)
+	}
+	s.http = &http.Client{Transport: withHeader{&http.Transport{DialContext: dial}, &s.Header}}
+	s.Client = s.NewClient(Token, client.WithRetries(0), client.WithTimeout(2*time.Minute))
 	s.Start()
+	t.Cleanup(s.showTrouble)
 	t.Cleanup(s.Stop)
 	return s
+}
+
+// NewClient returns a client that reaches the server also after a restart.
+func (s *Server) NewClient(token string, options ...client.Option) *client.Client {
+	return client.New(baseURL, token, append([]client.Option{client.WithHTTPClient(s.http)}, options...)...)
+}
+
+// Transport is the way to the server, for a test that would meddle with it.
+func (s *Server) Transport() http.RoundTripper { return s.http.Transport }
+
+// showTrouble adds the server's own errors to the log of a test that has failed.
+func (s *Server) showTrouble() {
+	for line := range strings.Lines(s.Logged()) {
+		if s.Failed() && strings.Contains(line, `"level":"ERROR"`) {
+			s.Log(line)
+		}
+	}
 }
 
 // Start starts a server that was stopped, on the same database.
@@ -83,8 +111,7 @@ func (s *Server) Start() {
 	opened, err := server.Open(s.Context(), s.Options)
 	s.Check(err)
 	pipes := newListener()
-	s.http = &http.Client{Transport: withHeader{&http.Transport{DialContext: pipes.dial}, &s.Header}}
-	s.Client = client.New(baseURL, Token, client.WithHTTPClient(s.http))
+	s.pipes.Store(pipes)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)
@@ -95,6 +122,9 @@ func (s *Server) Start() {
 // Stop shuts the server down as SIGTERM would, and waits for that.
 func (s *Server) Stop() {
 	s.Helper()
+	if s.Options.Solo {
+		synctest.Wait() // or net/http may find a connection not yet idle, and its next look moves the clock
+	}
 	if err := s.stop(); err != nil {
 		s.Error(err)
 	}

@@ -38,7 +38,7 @@ func (s *Server) Do(method, path, token, body string) Answer {
 
 // With returns the server as the holder of another token sees it.
 func (s *Server) With(token string) *Server {
-	return &Server{T: s.T, Client: client.New(baseURL, token, client.WithHTTPClient(s.http)), http: s.http, token: token}
+	return &Server{T: s.T, Client: s.NewClient(token, client.WithRetries(0)), http: s.http, token: token}
 }
 
 // Get calls a route below /v1/.

@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,10 +29,11 @@ var schemas atomic.Int64
 
 // Location returns the URL of a new schema.
 func (s *Server) Location() string {
-	return fmt.Sprintf("%s&schema=test_%d", s.url(), schemas.Add(1))
+	return fmt.Sprintf("%s&schema=test_%d", s.URL(), schemas.Add(1))
 }
 
-func (s *Server) url() string {
+// URL names no schema.
+func (s *Server) URL() string {
 	return fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", s.port)
 }
 
@@ -119,7 +121,7 @@ func (s *Server) start() (err error) {
 	defer cancel()
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		var conn *pgconn.PgConn
-		if conn, err = pgconn.Connect(ctx, s.url()); err == nil {
+		if conn, err = pgconn.Connect(ctx, s.URL()); err == nil {
 			return conn.Close(ctx)
 		}
 	}
@@ -138,6 +140,15 @@ func (s *Server) Configure(tb testing.TB, lines ...string) {
 
 // Stop ends the server without warning, as a crash would.
 func (s *Server) Stop() { s.halt() }
+
+// Scratch starts a PostgreSQL outside any test. It ends with the process.
+func Scratch() (*Server, error) {
+	program, err := initdb.Find()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
+	}
+	return newPostgres(filepath.Dir(program), nil, "-c", "fsync=off")
+}
 
 // The servers that the tests of one package share. They end with its process.
 var shared struct {

@@ -137,6 +137,22 @@ CREATE TABLE lines (
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, vacuum_truncate = off);
 CREATE INDEX lines_in_order ON lines (line, position);
 
+CREATE TABLE effects (
+    name      text COLLATE "C" PRIMARY KEY,
+    holder    text NOT NULL,
+    inherited boolean NOT NULL,
+    applied   boolean NOT NULL,
+    result    bytea NOT NULL
+);
+
+CREATE TABLE effect_uses (
+    delivery_id bigint,
+    name        text COLLATE "C",
+    receipt     text COLLATE "C",
+    PRIMARY KEY (delivery_id, name, receipt)
+);
+CREATE INDEX effect_uses_by_name ON effect_uses (name);
+
 -- Half-empty pages let a counter be updated in place, without touching its index.
 CREATE TABLE counts (
     queue text COLLATE "C",

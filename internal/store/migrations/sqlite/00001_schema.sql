@@ -176,6 +176,24 @@ CREATE TABLE lines (
 ) STRICT;
 CREATE INDEX lines_in_order ON lines (line);
 
+-- The record of once, by queue and key. holder is a receipt, or empty while the effect is free.
+CREATE TABLE effects (
+    name      TEXT PRIMARY KEY,
+    holder    TEXT NOT NULL,
+    inherited INTEGER NOT NULL,
+    applied   INTEGER NOT NULL,
+    result    BLOB NOT NULL
+) STRICT;
+
+-- An effect is kept while a delivery that has asked for it is. receipt is one that began it, or empty.
+CREATE TABLE effect_uses (
+    delivery_id INTEGER NOT NULL,
+    name        TEXT NOT NULL,
+    receipt     TEXT NOT NULL,
+    PRIMARY KEY (delivery_id, name, receipt)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX effect_uses_by_name ON effect_uses (name);
+
 CREATE TABLE counts (
     queue TEXT NOT NULL,
     state TEXT NOT NULL,

@@ -1,0 +1,185 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+)
+
+const (
+	// A handler whose context has ended is waited for this long, or briefly in a shutdown.
+	// After that its slot goes to other work, or one that hangs could stall the worker for good.
+	abandonAfter      = 30 * time.Second
+	abandonInShutdown = time.Second
+	// settleTime is how long an outcome is offered to a server that is away. Even
+	// a late ack is accepted, and spares the provider a repeat.
+	settleTime = 2 * time.Minute
+	// timeoutMargin is for the nack that names a timeout to arrive before the lease ends.
+	timeoutMargin = 500 * time.Millisecond
+)
+
+// Work is what a [Handler] is given.
+type Work struct {
+	Lease
+
+	worker  *worker
+	log     *slog.Logger
+	effects effects
+}
+
+// Decode reads the payload into v. One that does not fit never will, so the error is a permanent Failure.
+func (w *Work) Decode(v any) error {
+	if err := json.Unmarshal(w.Payload, v); err != nil {
+		return Fail(Permanent, "bad_payload", err)
+	}
+	return nil
+}
+
+// attempt runs the handler, and settles last. local turns the server's times into this machine's.
+func (w *worker) attempt(lease Lease, local func(Time) time.Time) {
+	work := &Work{Lease: lease, worker: w, log: w.Log.With("event_id", lease.EventID, "delivery_id", lease.DeliveryID, "attempt", lease.Attempt)}
+	leased, abort := context.WithCancelCause(w.handlers)
+	defer abort(nil)
+	ctx, cancel := bound(leased, lease, local)
+	defer cancel()
+	beats := w.keep(lease.Receipt, local(lease.LeaseUntil), abort)
+
+	returned := make(chan error, 1)
+	go work.handle(ctx, returned)
+	abandoned, err := w.await(ctx, returned)
+	beats()
+	if !abandoned {
+		work.settle(work.outcome(ctx, err))
+		return
+	}
+	work.log.Error("a handler goes on although its context has ended; its slot is given to other work", "cause", err)
+	work.settle(settlementOf(ctx, lease.Receipt, err))
+	go func() {
+		if <-returned == nil {
+			work.settle(work.outcome(ctx, nil))
+		}
+	}()
+}
+
+// bound ends a context at the queue's timeout or at the deadline.
+func bound(ctx context.Context, lease Lease, local func(Time) time.Time) (context.Context, context.CancelFunc) {
+	end := local(lease.TimeoutAt)
+	end = end.Add(-min(timeoutMargin, time.Until(end)/10))
+	if !lease.Deadline.IsZero() && local(lease.Deadline).Before(end) {
+		return context.WithDeadlineCause(ctx, local(lease.Deadline), ErrDeadline)
+	}
+	return context.WithDeadlineCause(ctx, end, ErrTimeout)
+}
+
+func (w *Work) handle(ctx context.Context, returned chan<- error) {
+	var err error = &Failure{Class: "panic", Err: errors.New("the handler ended its goroutine"), MaybeSent: true}
+	defer func() {
+		if p := recover(); p != nil {
+			w.log.Error("the handler panicked", "stack", string(debug.Stack()))
+			err = &Failure{Class: "panic", Err: fmt.Errorf("panic: %v", p), MaybeSent: true}
+		}
+		returned <- err
+	}()
+	failed := w.worker.handler(ctx, w)
+	if failed != nil {
+		_ = failed.Error() // a nil pointer in an error panics here, where that is caught
+	}
+	err = failed
+}
+
+func (w *worker) await(ctx context.Context, returned <-chan error) (abandoned bool, _ error) {
+	select {
+	case err := <-returned:
+		return false, err
+	case <-ctx.Done():
+	}
+	shutdown, over := w.handlers.Done(), time.After(abandonAfter)
+	for {
+		select {
+		case err := <-returned:
+			return false, err
+		case <-shutdown:
+			shutdown, over = nil, time.After(abandonInShutdown)
+		case <-over:
+			return true, context.Cause(ctx)
+		}
+	}
+}
+
+// keep sends heartbeats until stop is called. A quick handler costs it only a timer.
+func (w *worker) keep(receipt string, until time.Time, abort context.CancelCauseFunc) (stop func()) {
+	ctx, cancel := context.WithCancel(w.reporting)
+	first := time.AfterFunc(min(time.Until(until), w.Lease)/3, func() {
+		if !w.beat(ctx, receipt, until) {
+			abort(ErrLeaseLost)
+		}
+	})
+	return func() { first.Stop(); cancel() }
+}
+
+// beat reports whether the lease was kept until ctx ended. One that could not be
+// extended in time is lost too: the server may be there for others, and have given the work away.
+func (w *worker) beat(ctx context.Context, receipt string, until time.Time) (kept bool) {
+	for {
+		sent, pause, left := time.Now(), w.Lease/3, time.Until(until)
+		if left <= 0 { // this process was frozen, and the server may have been too
+			left = w.Lease / 10
+		}
+		try, cancel := context.WithTimeout(ctx, min(left, w.Lease/3))
+		_, err := w.client.Settle(try, Extend{Receipt: receipt, Lease: Duration(w.Lease)})
+		if cancel(); err == nil {
+			until = sent.Add(w.Lease)
+		} else if pause = w.Lease / 20; CodeOf(err) == CodeStaleReceipt || time.Until(until) <= pause {
+			return ctx.Err() != nil
+		}
+		if !sleep(ctx, pause) {
+			return true
+		}
+	}
+}
+
+func (w *Work) outcome(ctx context.Context, err error) Settlement {
+	switch {
+	case err != nil:
+		return settlementOf(ctx, w.Receipt, err)
+	case w.effects.allWereDone():
+		return Ack{Receipt: w.Receipt, Outcome: OutcomeDuplicate}
+	}
+	return Ack{Receipt: w.Receipt}
+}
+
+// settle logs no error of the handler, which may quote the payload. The delivery's history has that.
+func (w *Work) settle(s Settlement) {
+	var settled Settled
+	err := w.report(func(ctx context.Context) (err error) {
+		settled, err = w.worker.client.Settle(ctx, s)
+		return err
+	})
+	nack, failed := s.(Nack)
+	switch {
+	case CodeOf(err) == CodeStaleReceipt:
+		w.log.Warn("the outcome was not recorded: the lease was lost", "outcome", s.op())
+	case err != nil:
+		w.log.Error("the outcome was not recorded", "outcome", s.op(), "error", err)
+	case failed && nack.Kind != Throttled:
+		w.log.Warn("attempt failed", "class", cmp.Or(nack.Class, "error"), "state", settled.State)
+	case failed:
+		w.log.Debug("attempt throttled", "class", nack.Class, "state", settled.State)
+	case s.op() == "release":
+		w.log.Debug("attempt released", "state", settled.State)
+	default:
+		w.log.Debug("attempt succeeded", "state", settled.State)
+	}
+}
+
+// report makes a call that tells what has happened, and so goes ahead even if the handler's context has ended.
+func (w *Work) report(call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(w.worker.reporting, settleTime)
+	defer cancel()
+	return w.worker.persist(ctx, func() error { return call(ctx) })
+}

@@ -1,0 +1,211 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+const (
+	defaultLease = 10 * time.Second
+	// defaultDrain and lastWord are within the 30 s after which Kubernetes kills a process.
+	defaultDrain = 25 * time.Second
+	// lastWord is how long a worker has to report on the handlers that it has cut off.
+	lastWord = 3 * time.Second
+
+	pollTime = 20 * time.Second
+	// complaintGap is the least time between two log lines about one outage.
+	complaintGap = 30 * time.Second
+)
+
+// Handler makes one attempt at a delivery. Nil means delivered. An error is retried, unless it is
+// a [Failure], [Obsolete] or [Postpone] that says otherwise; those of the network are classed as for a push.
+//
+// ctx ends when the lease is lost, at the queue's timeout, at the deadline, and when a shutdown has
+// waited long enough. [context.Cause] says which.
+type Handler func(ctx context.Context, work *Work) error
+
+// WorkOptions are a worker's settings. The zero value is fit for production.
+type WorkOptions struct {
+	// Concurrency is how many handlers run at once. The default is 1.
+	Concurrency int
+	// Lease is how soon the deliveries of a worker that was killed are given up on. The default is 10s.
+	// It does not bound a handler, for which heartbeats keep the lease.
+	Lease time.Duration
+	// Drain is how long running handlers may go on once the worker stops. The default is 25s.
+	Drain time.Duration
+	// Cutoff ends the drain early, if it is closed.
+	Cutoff <-chan struct{}
+	// Limit, if set, stops the worker after so many attempts.
+	Limit int
+	// UntilIdle stops the worker once nothing is running and nothing can be had.
+	UntilIdle bool
+	// Log is told of trouble, and of each success at the debug level. The default is slog's.
+	Log *slog.Logger
+}
+
+// worker is one call of Work.
+type worker struct {
+	WorkOptions
+	client  *Client
+	queue   string
+	handler Handler
+
+	handlers  context.Context // ends with the drain
+	reporting context.Context // ends a little after that
+	attempts  sync.WaitGroup
+	freed     chan struct{}
+	outage    seldom
+}
+
+// Work runs handler on the deliveries of a queue until ctx ends. Then it lets the running handlers
+// finish for a while, releases the work of those that do not, and returns nil.
+//
+// It outlasts an absence of the server. It returns an error for what waiting cannot mend,
+// such as a wrong token or an unknown queue.
+func (c *Client) Work(ctx context.Context, queue string, handler Handler, options WorkOptions) error {
+	if options.Concurrency < 0 || options.Limit < 0 || options.Lease < 0 || options.Drain < 0 {
+		return invalid("options", "cannot be negative")
+	}
+	options.Concurrency, options.Lease = cmp.Or(options.Concurrency, 1), cmp.Or(options.Lease, defaultLease)
+	options.Drain, options.Log = cmp.Or(options.Drain, defaultDrain), cmp.Or(options.Log, slog.Default()).With("queue", queue)
+	w := &worker{WorkOptions: options, client: c, queue: queue, handler: handler, freed: make(chan struct{}, options.Concurrency)}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer w.drainAfter(ctx)()
+	err := w.fillSlots(ctx)
+	if err != nil {
+		w.Log.Error("the worker is stopping", "error", err)
+		err = fmt.Errorf("the worker of queue %s has stopped: %w", queue, err)
+		stop()
+	}
+	w.attempts.Wait()
+	return err
+}
+
+// drainAfter sets up the contexts that outlive ctx. end is for when all attempts are over.
+func (w *worker) drainAfter(ctx context.Context) (end func()) {
+	var cutOff context.CancelCauseFunc
+	w.reporting, end = context.WithCancel(context.WithoutCancel(ctx))
+	w.handlers, cutOff = context.WithCancelCause(w.reporting)
+	context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(w.Drain):
+		case <-w.Cutoff:
+		case <-w.reporting.Done():
+		}
+		cutOff(ErrShutdown)
+		sleep(w.reporting, lastWord)
+		end()
+	})
+	return end
+}
+
+// fillSlots takes as many leases as there are free slots. A slot is free again once its outcome is recorded.
+func (w *worker) fillSlots(ctx context.Context) error {
+	for running, begun := 0, 0; ctx.Err() == nil && (w.Limit == 0 || begun < w.Limit); {
+		for ; len(w.freed) > 0; running-- {
+			<-w.freed
+		}
+		if free := w.room(running, begun); free > 0 {
+			leases, err := w.take(ctx, free)
+			w.start(leases)
+			running, begun = running+len(leases.Items), begun+len(leases.Items)
+			if err != nil || w.UntilIdle && running == 0 {
+				return err
+			} else if len(leases.Items) > 0 || !w.UntilIdle {
+				continue
+			}
+		}
+		select {
+		case <-w.freed:
+			running--
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (w *worker) room(running, begun int) int {
+	free := min(w.Concurrency-running, mostItems)
+	if w.Limit > 0 {
+		return min(free, w.Limit-begun)
+	}
+	return free
+}
+
+// take makes one poll. Its id stays the same through an outage, so that leases whose answer was lost are found again.
+func (w *worker) take(ctx context.Context, most int) (leases Leases, err error) {
+	request := ConsumeRequest{Queue: w.queue, Max: most, Lease: Duration(w.Lease), RequestID: NewID()}
+	if !w.UntilIdle {
+		request.Wait = Duration(pollTime)
+	}
+	err = w.persist(ctx, func() (err error) {
+		leases, err = w.client.consume(ctx, request)
+		return err
+	})
+	if ctx.Err() == nil {
+		return leases, err
+	}
+	w.handBack(request)
+	return Leases{}, nil
+}
+
+// handBack releases what a poll may have been granted just as it was called off. Failing that, the leases run out.
+func (w *worker) handBack(request ConsumeRequest) {
+	ctx, cancel := context.WithTimeout(w.reporting, longestPause)
+	defer cancel()
+	request.Wait = 0
+	leases, _ := w.client.Consume(ctx, request)
+	var releases []Settlement
+	for _, lease := range leases {
+		releases = append(releases, Release{Receipt: lease.Receipt})
+	}
+	if len(releases) > 0 {
+		_, _ = w.client.SettleBatch(ctx, releases)
+	}
+}
+
+func (w *worker) start(leases Leases) {
+	received := time.Now()
+	local := func(t Time) time.Time { return received.Add(t.Std().Sub(leases.Now.Std())) }
+	for _, lease := range leases.Items {
+		w.attempts.Go(func() {
+			w.attempt(lease, local)
+			w.freed <- struct{}{}
+		})
+	}
+}
+
+// persist repeats a call for as long as the server is away and ctx lasts, and says so.
+func (w *worker) persist(ctx context.Context, call func() error) error {
+	for n := 0; ; n++ {
+		err := call()
+		if !passing(err) || ctx.Err() != nil {
+			return err
+		}
+		w.outage.Do(func() { w.Log.Warn("the server is away; trying again", "error", err) })
+		if !sleep(ctx, pauseAfter(n, err)) {
+			return err
+		}
+	}
+}
+
+// seldom does something unless it has done so within the complaintGap.
+type seldom struct {
+	mu   sync.Mutex
+	last time.Time
+}
+
+func (s *seldom) Do(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.last) >= complaintGap {
+		s.last = time.Now()
+		f()
+	}
+}

@@ -1,0 +1,169 @@
+// Package outbox is the source that drains the table reknock_outbox in a user's own PostgreSQL.
+//
+// It keeps no position: it takes whatever rows it can see, and deletes them once they are
+// published. So a transaction that commits late is not missed. If the server dies in between,
+// the rows come again, and their ids make them duplicates.
+package outbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/clean"
+	"github.com/reknock/reknock/internal/connector"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/pgurl"
+	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/wake"
+)
+
+const (
+	defaultPoll = 200 * time.Millisecond
+	minPoll     = 10 * time.Millisecond
+	// roundTime bounds a round, and so how long a database that has gone silent takes to be noticed.
+	roundTime = 30 * time.Second
+	// largestRow leaves room for the fields around a payload.
+	largestRow = 2 * limit.Payload
+
+	undefinedTable = "42P01"
+)
+
+// Settings are those of the config file.
+type Settings struct {
+	URL  string          `json:"url" minLength:"1"`
+	Poll client.Duration `json:"poll,omitzero" pattern:"[1-9]"`
+}
+
+// Outbox implements connector.Receiver.
+type Outbox struct {
+	config *pgx.ConnConfig
+	table  string
+	poll   time.Duration
+	conn   *pgx.Conn
+	idle   bool
+}
+
+// New checks the settings, and does not connect yet.
+func New(s Settings) (*Outbox, error) {
+	config, schema, err := pgurl.Parse(s.URL)
+	if err != nil {
+		return nil, refuse.Invalid("outbox.url", "is wrong: %v", err)
+	}
+	o := &Outbox{config: config.ConnConfig, table: "reknock_outbox", poll: cmp.Or(s.Poll.Std(), defaultPoll)}
+	if schema != "" {
+		o.table = pgx.Identifier{schema, o.table}.Sanitize()
+	}
+	return o, refuse.UnlessWithin("outbox.poll", client.Duration(o.poll), minPoll, limit.Wait)
+}
+
+// Close implements connector.Receiver.
+func (o *Outbox) Close() {
+	if o.conn != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		o.conn.Close(ctx)
+		o.conn = nil
+	}
+}
+
+// Receive implements connector.Receiver. It polls, because NOTIFY would have the user's
+// commits queue up behind one lock, and is not passed on by a pooler.
+func (o *Outbox) Receive(ctx context.Context, accept connector.Accept) (connector.Backlog, error) {
+	if o.idle {
+		wake.Rest(ctx, o.poll)
+	}
+	ctx, cancel := context.WithTimeout(ctx, roundTime)
+	defer cancel()
+	o.idle = true
+	backlog, waiting, err := o.look(ctx)
+	if waiting {
+		err = pgx.BeginTxFunc(ctx, o.conn, pgx.TxOptions{BeginQuery: begin}, func(tx pgx.Tx) error { return o.drain(ctx, tx, accept) })
+	}
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == undefinedTable {
+		err = fmt.Errorf("there is no table %s; create it with the SQL that 'reknock schema' prints, or name its schema with ?schema=NAME", o.table)
+	}
+	return backlog, err
+}
+
+// look is all that an idle outbox costs.
+func (o *Outbox) look(ctx context.Context) (backlog connector.Backlog, waiting bool, err error) {
+	if o.conn == nil {
+		if o.conn, err = pgx.ConnectConfig(pgurl.Connecting(ctx), o.config); err != nil {
+			return backlog, false, err
+		}
+	}
+	var age *int64
+	err = o.conn.QueryRow(ctx, `SELECT
+		(SELECT (extract(epoch FROM clock_timestamp() - created_at) * 1000)::bigint FROM `+o.table+` WHERE error IS NULL ORDER BY seq LIMIT 1),
+		(SELECT count(*) FROM (SELECT FROM `+o.table+` WHERE error IS NOT NULL LIMIT $1) AS aside)`, limit.Counted).Scan(&age, &backlog.SetAside)
+	if err != nil || age == nil {
+		return backlog, false, err
+	}
+	backlog.OldestAge = time.Duration(*age) * time.Millisecond
+	return backlog, true, nil
+}
+
+// The idle timeout frees the locks of a node that has frozen while it publishes.
+const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = '10s'; SET LOCAL idle_in_transaction_session_timeout = '30s'`
+
+func (o *Outbox) drain(ctx context.Context, tx pgx.Tx, accept connector.Accept) error {
+	// One node at a time, or events with one order key could overtake each other.
+	var ours bool
+	err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtext('reknock_outbox'), $1::text::regclass::oid::int)`, o.table).Scan(&ours)
+	if !ours {
+		return err
+	}
+	seqs, messages, err := o.fetch(ctx, tx)
+	if len(seqs) == 0 || err != nil {
+		return err
+	}
+	refusals, err := accept(ctx, messages)
+	if err != nil {
+		return err
+	}
+	o.idle = false
+	return o.acknowledge(ctx, tx, seqs, refusals)
+}
+
+// fetch takes the first rows, up to the size of a request. It passes over one that somebody is editing.
+// An event is read as bytes, so that a database which checks no encoding cannot fail the query with one row.
+func (o *Outbox) fetch(ctx context.Context, tx pgx.Tx) (seqs []int64, messages []connector.Message, err error) {
+	rows, _ := tx.Query(ctx, `SELECT seq, default_id::text,
+			CASE WHEN size <= $2 THEN convert_to(event, CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END) END
+		FROM (SELECT *, sum(least(size, $2)) OVER (ORDER BY seq) AS so_far FROM (
+			SELECT seq, default_id, event, octet_length(event) AS size FROM `+o.table+` WHERE error IS NULL ORDER BY seq LIMIT $1 FOR UPDATE SKIP LOCKED
+		) AS first) AS sized WHERE so_far <= $3 ORDER BY seq`, limit.Batch, largestRow, limit.Request)
+	var seq int64
+	var m connector.Message
+	_, err = pgx.ForEachRow(rows, []any{&seq, &m.DefaultID, &m.Body}, func() error { // it returns the error of Query too
+		m.Ref = "seq " + strconv.FormatInt(seq, 10)
+		seqs, messages = append(seqs, seq), append(messages, m)
+		return nil
+	})
+	return seqs, messages, err
+}
+
+func (o *Outbox) acknowledge(ctx context.Context, tx pgx.Tx, seqs []int64, refusals []*client.Error) error {
+	var batch pgx.Batch
+	var published []int64
+	for i, refusal := range refusals {
+		if refusal == nil {
+			published = append(published, seqs[i])
+			continue
+		}
+		// In ASCII, which any database can hold.
+		text := strconv.QuoteToASCII(clean.Line(string(refusal.Code)+": "+refusal.Detail, limit.Text))
+		batch.Queue(`UPDATE `+o.table+` SET error = $2 WHERE seq = $1`, seqs[i], strings.ReplaceAll(text[1:len(text)-1], `\"`, `"`))
+	}
+	batch.Queue(`DELETE FROM `+o.table+` WHERE seq = ANY($1)`, published)
+	return tx.SendBatch(ctx, &batch).Close()
+}

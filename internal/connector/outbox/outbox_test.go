@@ -1,0 +1,127 @@
+package outbox_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/connector/outbox"
+	"github.com/reknock/reknock/internal/server"
+	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/store/storetest"
+)
+
+const insert = "INSERT INTO reknock_outbox (event) VALUES ($1)"
+
+func drain(s *servertest.Server, url string) {
+	s.Set(`{"name":"q","topics":["t"]}`)
+	s.Options.Config.Sources = []server.SourceSettings{{Name: "app", Outbox: outbox.Settings{URL: url, Poll: client.Duration(20 * time.Millisecond)}}}
+	s.Restart()
+}
+
+func source(s *servertest.Server) client.Source {
+	return servertest.All(s, s.Client.Sources(s.Context()))[0]
+}
+
+func awaitEmpty(s *servertest.Server, app *storetest.App) {
+	s.Helper()
+	s.Eventually("an empty outbox", func() bool { return app.Value("SELECT count(*) FROM reknock_outbox WHERE error IS NULL") == "0" })
+}
+
+func TestACommitPublishesOnceInAnyOrderAndARollbackNever(t *testing.T) {
+	servertest.RunLive(t, func(s *servertest.Server) {
+		app := storetest.NewApp(s, storetest.PgBouncer)
+		drain(s, app.URL)
+		const payload = `{"z":9007199254740993, "a":1.10,"é":"\u0000"}`
+		slow, rolledBack, quick := app.Tx(), app.Tx(), app.PgxTx()
+		var ids []string
+		for _, tx := range []client.Tx{client.SQLTx(slow), client.SQLTx(rolledBack), client.PgxTx(quick)} {
+			id, err := client.PublishInTx(s.Context(), tx, client.Event{Topic: "t", Entity: "e:1", Payload: []byte(payload)})
+			s.Check(err)
+			ids = append(ids, id)
+		}
+		s.Check(rolledBack.Rollback())
+		s.Check(quick.Commit(s.Context()))
+		lease := s.Take("q")
+		s.Equal([]string{lease.EventID, lease.Entity, string(lease.Payload)}, []string{ids[2], "e:1", payload})
+		s.Check(slow.Commit())
+		s.Equal(s.Take("q").EventID, ids[0])
+		awaitEmpty(s, app)
+		s.Equal(s.Counts("q"), client.Counts{Leased: 2})
+	})
+}
+
+func TestABadRowIsSetAsideVisiblyAndBlocksNothing(t *testing.T) {
+	servertest.RunLive(t, func(s *servertest.Server) {
+		app := storetest.NewApp(s, storetest.PostgreSQL)
+		rows := [][2]string{
+			{`{"id":"taken","topic":"t","payload":"a secret"}`, ""},
+			{`{"id":"taken","topic":"t","payload":2}`, "event_conflict"},
+			{`a secret`, "malformed"},
+			{``, "malformed"},
+			{`null`, "invalid"},
+			{`{"topic":"t","payload":1,"dely\u0000é":"5s"}`, "invalid"},
+			{`{"topic":"reknock.alert.x","payload":1}`, "invalid"},
+			{`{"topic":"later","payload":1}`, "no_subscribers"},
+			{`{"queues":["typo"],"payload":1}`, "not_found"},
+			{`{"topic":"t","payload":"` + strings.Repeat("x", 3<<20) + `"}`, "too_large"},
+			{"\ufeff" + `{"topic":"t","payload":1}` + "\r\n", ""},
+		}
+		var codes []string
+		for _, row := range rows {
+			if app.Run(insert, row[0]); row[1] != "" {
+				codes = append(codes, row[1])
+			}
+		}
+		drain(s, app.URL)
+		s.Eventually("their count", func() bool { return source(s).SetAside == len(codes) })
+		s.Equal(app.Value("SELECT string_agg(split_part(error, ':', 1), ' ' ORDER BY seq) FROM reknock_outbox"), strings.Join(codes, " "))
+		s.Equal(s.Counts("q").Pending, 2)
+		s.Equal(s.Metric(`reknock_source_set_aside{source="app"}`), float64(len(codes)))
+		s.Contains(s.Logged(), "message set aside", `"at":"seq 2"`)
+		s.Lacks(s.Logged(), "a secret")
+
+		s.Set(`{"name":"q","topics":["t","later"]}`)
+		app.Run("UPDATE reknock_outbox SET error = NULL")
+		awaitEmpty(s, app)
+		s.Equal(s.Counts("q").Pending, 3)
+	})
+}
+
+func TestNodesThatShareAnOutboxKeepItsOrder(t *testing.T) {
+	t.Parallel()
+	const events = 2500
+	db, app := storetest.PostgreSQL.New(t), storetest.NewApp(t, storetest.PostgreSQL)
+	s := servertest.Node(t, db)
+	drain(s, app.URL)
+	drain(servertest.Node(t, db), app.URL)
+	app.Run(`INSERT INTO reknock_outbox (event)
+		SELECT json_build_object('topic', 't', 'entity', n::text, 'payload', repeat('x', CASE WHEN n < 20 THEN 1000000 ELSE 1 END))
+		FROM generate_series(1, $1::int) AS n`, events)
+	awaitEmpty(s, app)
+	newestFirst := servertest.All(s, s.Client.Deliveries(s.Context(), client.DeliveryFilter{}))
+	s.Equal(len(newestFirst), events)
+	for i, d := range newestFirst {
+		if d.Entity != fmt.Sprint(events-i) {
+			t.Fatalf("event %s came in place %d", d.Entity, events-i)
+		}
+	}
+}
+
+func TestASourceThatIsAwaySaysWhyAndComesBack(t *testing.T) {
+	t.Parallel()
+	s, app := servertest.Node(t, storetest.SQLite.New(t)), storetest.NewApp(t, storetest.PostgreSQL)
+	app.Run("DROP TABLE reknock_outbox")
+	drain(s, strings.Replace(app.URL, "postgres@", "postgres:hunter2@", 1))
+	s.Eventually("the failure", func() bool { return source(s).State == client.SourceDown })
+	s.Contains(source(s).Error, "reknock schema")
+	s.Equal(s.Metric(`reknock_source_up{source="app"}`), 0.0)
+
+	app.Run(client.Schema)
+	app.Run(insert, `{"topic":"t","payload":1}`)
+	s.Take("q")
+	s.Eventually("its health", func() bool { return source(s).State == client.SourceHealthy })
+	s.Lacks(s.Logged()+s.Get("source/list").Body, "hunter2")
+}

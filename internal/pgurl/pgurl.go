@@ -1,0 +1,72 @@
+// Package pgurl reads the URL of a PostgreSQL into settings that work through a pooler,
+// and keeps its password out of errors.
+package pgurl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const connectTimeout = 5 * time.Second
+
+// schemaForm needs no quoting in psql, and leaves PostgreSQL nothing to cut off.
+var schemaForm = regexp.MustCompile(`^[a-z_][a-z0-9_]{0,62}$`)
+
+// errBadURL quotes nothing: in a URL that cannot be read, any part may be the password.
+var errBadURL = errors.New("cannot read the database URL; it looks like postgres://user:password@host:5432/database, " +
+	"with any special character in the password percent-encoded")
+
+// Parse also returns the URL's own parameter "schema", or "". Connect under a context from Connecting.
+func Parse(url string) (config *pgxpool.Config, schema string, err error) {
+	if config, err = pgxpool.ParseConfig(url); err != nil {
+		if _, cause, ok := strings.Cut(err.Error(), "failed to configure TLS"); ok {
+			return nil, "", fmt.Errorf("cannot set up TLS to the database%s", cause)
+		}
+		return nil, "", errBadURL
+	}
+	c := config.ConnConfig
+	if strings.Contains(c.Host+c.Database, "@") { // the rest of a password, which errors would show
+		return nil, "", errBadURL
+	}
+	if schema = c.RuntimeParams["schema"]; schema != "" && !schemaForm.MatchString(schema) {
+		return nil, "", errors.New("schema, in the database URL, must be up to 63 lower-case letters, digits or '_'")
+	}
+	delete(c.RuntimeParams, "schema")
+	c.RuntimeParams["application_name"] = cmp.Or(c.RuntimeParams["application_name"], "reknock")
+	c.RuntimeParams["client_encoding"] = "UTF8"
+	c.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, connectTimeout)
+	c.DialFunc = withoutCancels(c.DialFunc)
+	if c.ValidateConnect == nil { // of several hosts, or after a failover, only the primary will do
+		c.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	return config, schema, nil
+}
+
+type connectingKey struct{}
+
+// Connecting marks the context of a call that may open a connection.
+func Connecting(ctx context.Context) context.Context {
+	return context.WithValue(ctx, connectingKey{}, true)
+}
+
+// withoutCancels refuses the dial with which pgx, unasked, cancels a call that it gave up on.
+// Such requests can crash PgBouncer 1.18 after a stall, and statement_timeout ends the call anyway.
+func withoutCancels(dial pgconn.DialFunc) pgconn.DialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		if ctx.Value(connectingKey{}) == nil {
+			return nil, errors.ErrUnsupported
+		}
+		return dial(ctx, network, address)
+	}
+}
