@@ -3,23 +3,66 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 # Its cache holds file paths, so checkouts cannot share one.
 export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.tools/lint-cache
 
-.PHONY: build test race lint bench bench-find bench-pace bench-held bench-retention
+# Static binaries, and one build cache for all but the race detector.
+export CGO_ENABLED = 0
+# The SDK's tests and the examples run this server.
+export REKNOCK_BIN := $(CURDIR)/reknock
+WITH_POSTGRES = go run ./internal/store/storetest/with-postgres
+
+EXAMPLES = example-fan-out example-redrive example-pool example-reminders example-consumer
+
+.PHONY: build sdk generate test test-go test-node race lint examples $(EXAMPLES) bench bench-find bench-pace bench-held bench-retention
 
 build:
-	CGO_ENABLED=0 go build -o reknock ./cmd/reknock
+	go build -o reknock ./cmd/reknock
 
-# Many tests spend their time waiting for a process, so more run at once than there are cores.
-test:
-	go test -parallel 6 ./...
+node_modules: package-lock.json
+	npm ci --ignore-scripts
+	@touch $@
+
+sdk: node_modules
+	npm run --silent build --workspace reknock
+
+generate: build node_modules
+	npm run --silent generate --workspace reknock
+
+test: test-go test-node examples
 	@go run ./internal/store/storetest/missing
 
-# The pacer starts no goroutine, and its simulations would take minutes. Through PgBouncer the same code runs as on PostgreSQL.
-race:
-	GORACE=atexit_sleep_ms=0 go test -race -parallel 4 -skip /pgbouncer $$(go list ./... | grep -v /internal/pace$$)
+# Many tests spend their time waiting for a process, so more run at once than there are cores.
+test-go:
+	go test -parallel 6 ./...
 
-lint:
+test-node: build sdk
+	$(WITH_POSTGRES) npm test --silent --workspace reknock
+	npm run --silent generate --workspace reknock -- --check
+
+# The pacer starts no goroutine, and its simulations would take minutes. Through PgBouncer the same code runs as on PostgreSQL.
+# SQLite's engine is left uninstrumented: it has no goroutines either, and would be four times as slow.
+race:
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-race=false' -vet=off -parallel 6 \
+		-skip /pgbouncer $$(go list ./... | grep -v /internal/pace$$)
+
+lint: sdk
 	$(GOLANGCI_LINT) run
 	go mod tidy -diff
+	npx biome ci --error-on-warnings
+	npx tsc --project sdk/node/scripts --noEmit
+	npx tsc --project examples --noEmit
+
+examples: $(EXAMPLES)
+
+examples/dist: sdk
+	npx tsc --project examples
+
+example-fan-out example-redrive example-reminders: build examples/dist
+	node examples/dist/$(@:example-%=%).js
+
+example-pool: build examples/dist
+	$(WITH_POSTGRES) node examples/dist/pool.js
+
+example-consumer: build
+	go run ./examples/consumer
 
 bench:
 	go test -run '^$$' -bench PublishConsumeAck -benchtime 200000x -count 3 ./cmd/reknock

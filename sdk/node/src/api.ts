@@ -1,0 +1,109 @@
+import { decode, encode, encodeQuery } from './codec.js';
+import { invalid, type Problem, refusal } from './errors.js';
+import { Folder } from './fold.js';
+import { routes } from './generated/shapes.js';
+import type { AckItem, ExtendItem, NackItem, Published, ReleaseItem, Routes, Settled } from './generated/types.js';
+import { asObject } from './options.js';
+import { retry, type Terms } from './retry.js';
+import type { Answer, Transport } from './transport.js';
+
+export type Route = keyof Routes;
+export type Input<R extends Route> = Routes[R]['input'];
+type Output<R extends Route> = Routes[R]['output'];
+type Item<R extends Route> = Output<R> extends { items: (infer T)[] } ? T : never;
+/** What narrows a list. Paging is the iterator's business. */
+export type Filter<R extends Route> = Omit<Input<R>, 'cursor' | 'limit'>;
+
+export type Settlement = AckItem | NackItem | ExtendItem | ReleaseItem;
+const settlementShapes = { ack: 'AckItem', nack: 'NackItem', extend: 'ExtendItem', release: 'ReleaseItem' };
+
+interface CallOptions {
+  /** The parameter at the end of the route. */
+  name?: string;
+  /** By default, only a GET is. */
+  repeatable?: boolean;
+  /** What the server may take on top of the timeout. */
+  wait?: number;
+  signal?: AbortSignal;
+}
+
+type Result = { error?: Problem };
+
+/** The routes of the server, with their types, retries and batches. */
+export class Api {
+  readonly #transport: Transport;
+  readonly #bounds: Pick<Terms, 'timeout' | 'retries'>;
+  readonly #publishes = this.#folder('event/publish-batch', 'events');
+  readonly #settles = this.#folder('queue/settle', 'items');
+
+  constructor(transport: Transport, bounds: Pick<Terms, 'timeout' | 'retries'>) {
+    this.#transport = transport;
+    this.#bounds = bounds;
+  }
+
+  async call<R extends Route>(route: R, input: Input<R>, options: CallOptions = {}): Promise<Output<R>> {
+    const { json } = await this.answer(route, input, options);
+    return decode(routes[route].output, json) as Output<R>;
+  }
+
+  /** `call`, for a caller that needs the text. */
+  async answer<R extends Route>(route: R, input: Input<R>, { name, repeatable, wait = 0, signal }: CallOptions): Promise<Answer> {
+    const { method, input: shape, parameter } = routes[route];
+    let path: string = route;
+    if (parameter) {
+      if (typeof name !== 'string' || name === '') throw invalid(parameter, 'must be a string that is not empty');
+      path += `/${encodeURIComponent(name)}`;
+    }
+    const body = method === 'POST' ? encode(shape, input) : undefined;
+    if (method === 'GET') path += `?${encodeQuery(shape, input)}`;
+    const terms = { ...this.#bounds, timeout: this.#bounds.timeout + wait, repeatable: repeatable ?? method === 'GET', signal };
+    return retry(terms, (signal) => this.#transport.send(method, path, body, signal));
+  }
+
+  async *list<R extends Route>(route: R, filter: Filter<R>, name?: string): AsyncGenerator<Item<R>, void, undefined> {
+    for (const paging of ['limit', 'cursor']) {
+      if (paging in asObject(filter, 'the filter'))
+        throw invalid(paging, 'is not an option: pages are fetched as needed, so leave the loop instead');
+    }
+    let cursor: string | undefined;
+    do {
+      const page = (await this.call(route, { ...filter, limit: 1000, cursor } as Input<R>, { name })) as {
+        items: Item<R>[];
+        nextCursor?: string;
+      };
+      yield* page.items;
+      cursor = page.nextCursor;
+    } while (cursor);
+  }
+
+  /** Takes an event that is encoded, and has an id. */
+  async publish(event: string, signal?: AbortSignal): Promise<Published> {
+    return decode('Published', await this.#fold(this.#publishes, event, signal)) as Published;
+  }
+
+  async settle(settlement: Settlement, signal: AbortSignal): Promise<Settled> {
+    return decode(
+      'Settled',
+      await this.#fold(this.#settles, encode(settlementShapes[settlement.op], settlement), signal),
+    ) as Settled;
+  }
+
+  #fold(folder: Folder<Result>, item: string, signal?: AbortSignal): Promise<Result> {
+    return retry({ ...this.#bounds, repeatable: true, signal }, async (signal) => {
+      const result = await folder.add(item, signal).catch((error: unknown) => {
+        throw signal.aborted ? this.#transport.unreachable(error) : error;
+      });
+      if (result.error) throw refusal(result.error);
+      return result;
+    });
+  }
+
+  #folder(route: Route, list: string): Folder<Result> {
+    return new Folder(async (items, signal) => {
+      const { json } = await this.#transport.send('POST', route, `{"${list}":[${items}]}`, signal);
+      const results = (json as { items?: Result[] } | null)?.items;
+      if (results?.length !== items.length) throw this.#transport.unreachable('what answered there is not Reknock');
+      return results;
+    });
+  }
+}

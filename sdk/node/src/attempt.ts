@@ -1,0 +1,154 @@
+import { after, onAbort } from './abort.js';
+import { codeOf, describe } from './errors.js';
+import type { Lease } from './generated/types.js';
+import { Heartbeat } from './heartbeat.js';
+import type { Link } from './link.js';
+import { type Log, origin } from './log.js';
+import { Effects, type Once } from './once.js';
+import type { Payload } from './operator.js';
+import { Aborted, type Ending, endingOf } from './settlement.js';
+
+/** What a handler is given. */
+export interface Work<P = unknown>
+  extends Readonly<Omit<Lease, 'payload' | 'receipt' | 'leaseUntil' | 'timeoutAt'>>,
+    Payload<P>,
+    Once {
+  /**
+   * Aborts when the lease is lost, at the queue's timeout, at the deadline, and when a shutdown has waited long
+   * enough. The `code` of its reason says which. Pass it to whatever you wait for.
+   */
+  readonly signal: AbortSignal;
+}
+
+/** Makes one attempt at a delivery. To return means delivered. What it throws is retried, unless that says otherwise. */
+export type Handler<P = unknown> = (work: Work<P>) => void | Promise<void>;
+
+/** What the attempts of one worker share. */
+export interface Shift {
+  link: Link;
+  handler: Handler;
+  onError?: (error: unknown, work: Work) => unknown;
+  lease: number;
+  /** Aborts when the drain is over. */
+  cutoff: AbortSignal;
+}
+
+export interface Claimed {
+  lease: Lease;
+  rawPayload(): string;
+  /** Turns a time of the server's into one of `performance.now`. */
+  local(time: Date): number;
+}
+
+// A handler that was aborted is waited for this long, or briefly in a shutdown.
+// After that its slot goes to other work, or one that hangs could stall the worker for good.
+const abandonAfter = 30_000;
+const abandonInShutdown = 1000;
+/** For the nack that names a timeout to arrive before the lease ends. */
+const timeoutMargin = 500;
+
+/** Runs the handler on one lease, and settles last. */
+export class Attempt {
+  readonly #controller = new AbortController();
+  readonly #cleanUps: (() => void)[] = [];
+  readonly #log: Log;
+  readonly #effects: Effects;
+
+  constructor(
+    private readonly shift: Shift,
+    private readonly claimed: Claimed,
+  ) {
+    const { eventId, deliveryId, attempt } = claimed.lease;
+    this.#log = shift.link.log.with({ event_id: eventId, delivery_id: deliveryId, attempt });
+    this.#effects = new Effects(shift.link, this.#log, claimed.lease, this.#controller.signal);
+  }
+
+  /** Never rejects. */
+  async run(): Promise<void> {
+    const abandoned = new Promise<undefined>((abandon) => this.#watch(() => abandon(undefined)));
+    const handled = this.#handle();
+    const result = await Promise.race([handled, abandoned]);
+    for (const cleanUp of this.#cleanUps) cleanUp();
+    if (result) return this.#settle(result.ending, result.thrown);
+
+    const { signal } = this.#controller;
+    this.#log.write('error', 'a handler goes on although its signal has aborted; its slot is given to other work', {
+      cause: describe(signal.reason),
+    });
+    await this.#settle(endingOf(signal.reason, signal));
+    void handled.then(({ ending }) => (ending.op === 'ack' ? this.#settle(ending) : undefined));
+  }
+
+  #watch(abandon: () => void): void {
+    const { link, lease: length, cutoff } = this.shift;
+    const { lease, local } = this.claimed;
+    const abort = (code: Aborted['code'], patience = abandonAfter) => {
+      this.#controller.abort(new Aborted(code));
+      this.#cleanUps.push(after(patience, abandon));
+    };
+    const untilTimeout = local(lease.timeoutAt) - performance.now();
+    const heartbeat = new Heartbeat(link, { receipt: lease.receipt, lease: length }, local(lease.leaseUntil), () =>
+      abort('lease_lost'),
+    );
+    this.#cleanUps.push(
+      () => heartbeat.stop(),
+      after(untilTimeout - Math.min(timeoutMargin, untilTimeout / 10), () => abort('timeout')),
+      onAbort(cutoff, () => abort('shutdown', abandonInShutdown)),
+    );
+    if (lease.deadline) this.#cleanUps.push(after(local(lease.deadline) - performance.now(), () => abort('deadline')));
+  }
+
+  async #handle(): Promise<{ ending: Ending; thrown?: unknown }> {
+    const work = this.#work();
+    try {
+      const returned: unknown = await this.shift.handler(work);
+      if (returned instanceof Error) throw returned; // a "return" for a "throw" must not pass for success
+      return { ending: { op: 'ack', outcome: this.#effects.allWereDone ? 'duplicate' : undefined } };
+    } catch (thrown) {
+      const ending = endingOf(thrown, work.signal);
+      if (ending.op === 'nack') void this.#tell(thrown, work);
+      return { ending, thrown };
+    }
+  }
+
+  #work(): Work {
+    const { lease, rawPayload } = this.claimed;
+    const { receipt, leaseUntil, timeoutAt, ...shown } = lease;
+    return {
+      ...shown,
+      get rawPayload() {
+        return rawPayload();
+      },
+      signal: this.#controller.signal,
+      once: this.#effects.once as Once['once'],
+      onceInTx: this.#effects.onceInTx as Once['onceInTx'],
+    };
+  }
+
+  async #tell(thrown: unknown, work: Work): Promise<void> {
+    try {
+      await this.shift.onError?.(thrown, work);
+    } catch (error) {
+      this.#log.write('error', 'onError has failed', { thrown: origin(error) });
+    }
+  }
+
+  async #settle(ending: Ending, thrown?: unknown): Promise<void> {
+    const { link } = this.shift;
+    try {
+      const { state } = await link.report((signal) =>
+        link.api.settle({ ...ending, receipt: this.claimed.lease.receipt }, signal),
+      );
+      if (ending.op !== 'nack' || ending.kind === 'throttled') return;
+      this.#log.write('warn', 'attempt failed', {
+        class: ending.class,
+        state,
+        thrown: ending.class === 'error' ? origin(thrown) : undefined,
+      });
+    } catch (error) {
+      if (codeOf(error) === 'stale_receipt')
+        this.#log.write('warn', 'the outcome was not recorded: the lease was lost', { outcome: ending.op });
+      else this.#log.write('error', 'the outcome was not recorded', { outcome: ending.op, error: describe(error) });
+    }
+  }
+}

@@ -1,0 +1,103 @@
+/** The server's codes, and two of the SDK's own. Codes are stable; messages are not. */
+export type Code =
+  | 'malformed'
+  | 'unauthenticated'
+  | 'forbidden'
+  | 'not_found'
+  | 'wrong_method'
+  | 'event_conflict'
+  | 'stale_receipt'
+  | 'wrong_state'
+  | 'leased'
+  | 'redrive_limit'
+  | 'queue_not_empty'
+  | 'managed_by_config'
+  | 'too_large'
+  | 'invalid'
+  | 'no_subscribers'
+  | 'overloaded'
+  | 'internal'
+  | 'store_unavailable'
+  /** No Reknock server answered. The call may or may not have taken effect. */
+  | 'unreachable'
+  | 'invalid_signature';
+
+interface Details {
+  status?: number;
+  field?: string;
+  retryAfter?: number;
+  cause?: unknown;
+}
+
+/** A call that was refused, or got no answer. */
+export class ReknockError extends Error {
+  override readonly name = 'ReknockError';
+  readonly code: Code;
+  /** The HTTP status, if a whole request was refused. Go by `code`. */
+  readonly status?: number;
+  /** The field at fault, such as `retry.base`. */
+  readonly field?: string;
+  /** How many milliseconds the server has asked to be left alone. */
+  readonly retryAfter?: number;
+  /** After `publish`: the event's id. If it is open whether the event was accepted, publish it under this id again. */
+  eventId?: string;
+
+  constructor(code: Code, message: string, { status, field, retryAfter, cause }: Details = {}) {
+    super(message, cause === undefined ? undefined : { cause });
+    this.code = code;
+    this.status = status;
+    this.field = field;
+    this.retryAfter = retryAfter;
+  }
+}
+
+/** A problem document, or the `error` of an item in a batch. */
+export interface Problem {
+  code: string;
+  detail: string;
+  field?: string;
+}
+
+/** Makes an error of a problem, with the field named as this SDK names it. */
+export function refusal({ code, detail, field }: Problem, details: Details = {}): ReknockError {
+  const ours = field && camelCase(field);
+  return new ReknockError(code as Code, field && ours ? detail.replace(field, () => ours) : detail, { ...details, field: ours });
+}
+
+/** Refuses a field without asking the server. */
+export function invalid(field: string, fault: string): ReknockError {
+  return new ReknockError('invalid', `${field} ${fault}`, { field });
+}
+
+export function codeOf(error: unknown): Code | undefined {
+  return error instanceof ReknockError ? error.code : undefined;
+}
+
+export function camelCase(name: string): string {
+  return name.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
+}
+
+/** The message of whatever was thrown, with those of its causes: fetch says no more than "fetch failed". */
+export function describe(thrown: unknown): string {
+  const messages = causes(thrown).map((cause) => String(cause.message ?? ''));
+  return (
+    [...new Set(messages)].filter(Boolean).join(': ') || (typeof thrown === 'string' ? thrown : 'an error without a message')
+  );
+}
+
+/** What an error may have, without being an instance of this realm's Error. */
+export type Thrown = Partial<Record<'name' | 'message' | 'stack' | 'code' | 'syscall' | 'cause' | 'errors', unknown>>;
+
+/** An error and those behind it, outermost first. Anything can be thrown, so it ends at one that cannot be read as text. */
+export function causes(thrown: unknown): Thrown[] {
+  const chain: Thrown[] = [];
+  try {
+    for (let next = thrown; typeof next === 'object' && next !== null && chain.length < 8; ) {
+      const error: Thrown = next;
+      [error.name, error.message, error.stack, error.code, error.syscall].join();
+      chain.push(error);
+      next = error.cause ?? (Array.isArray(error.errors) ? error.errors[0] : undefined);
+    }
+  } catch {}
+  return chain;
+}

@@ -1,0 +1,1204 @@
+// Generated from the server by "make generate". Do not edit.
+
+import type { Duration } from '../options.js';
+
+export interface Ack {
+  /** 'duplicate' ends as delivered. Default: delivered. */
+  outcome?: 'delivered' | 'duplicate' | 'obsolete';
+  /** A note for the history. */
+  reason?: string;
+  receipt: string;
+}
+
+export interface AckItem {
+  op: 'ack';
+  /** 'duplicate' ends as delivered. Default: delivered. */
+  outcome?: 'delivered' | 'duplicate' | 'obsolete';
+  /** A note for the history. */
+  reason?: string;
+  receipt: string;
+}
+
+export interface Action {
+  /** Why, for the audit trail. */
+  reason: string;
+}
+
+export interface Alert {
+  /** The deliveries that it is about. Counting may stop at 10000, and for auto_redrives_spent at 1000. */
+  count: number;
+  queue: string;
+  rule: string;
+  since: Date;
+  /** For a person. */
+  text: string;
+}
+
+export interface AlertListQuery {
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+}
+
+export interface AlertSettings {
+  /** For deadline_near: how near. Default: 2m. */
+  deadlineWithin?: Duration;
+  /** How long a delivery may be dead. Default: 1h. */
+  dlqAge?: Duration;
+  /** The number of dead deliveries at which it fires. Default: 100. */
+  dlqDepth?: number;
+  /** How long work may be due while no attempt runs: 10s or more. Default: 2m. */
+  noWorker?: Duration;
+  /** Rules that never fire for this queue. */
+  off?: ReadonlyArray<'deadline_near' | 'oldest_due' | 'dlq_depth' | 'dlq_age' | 'provider_down' | 'no_worker' | 'auto_redrives_spent' | 'endpoint_gone'>;
+  /** How long a delivery may be due without an attempt. Default: 15m. */
+  oldestDue?: Duration;
+  /** How long the provider may be down while it holds work. Default: 1m. */
+  providerDown?: Duration;
+  /** How long a rule must not hold before the event that says so. Default: 5m. */
+  resolveAfter?: Duration;
+}
+
+export interface Attempt {
+  attempt: number;
+  class?: string;
+  /** For a push, with an excerpt of the reply if the token may reveal payloads. */
+  error?: string;
+  finishedAt?: Date;
+  /** An ack arrived after the attempt had ended. */
+  lateAck?: boolean;
+  /** It failed, and may have had its effect all the same. */
+  maybeSent?: boolean;
+  /** An ack's outcome, a nack's kind, released or lease_expired. Absent while it runs. */
+  outcome?: string;
+  /** Given with the ack. */
+  reason?: string;
+  startedAt: Date;
+}
+
+export interface AuditEntry {
+  /** The route's verb, or skip for a schedule's ticks. */
+  action: string;
+  /** The token's name; config for the config file, and reknock for the server itself. */
+  actor: string;
+  at: Date;
+  /** The delivery's attempts before. */
+  attempts?: number;
+  /** How long the delivery had been dead. */
+  deadFor?: string;
+  deliveryId?: string;
+  /** For a person: which settings changed, or that force was used. */
+  detail?: string;
+  eventId?: string;
+  provider?: string;
+  queue?: string;
+  reason?: string;
+  redriveId?: string;
+  /** The state that it led to, or a word such as noted, corrected or created. */
+  result: string;
+  schedule?: string;
+  /** The name of the token that was created or revoked. */
+  token?: string;
+  /** The delivery's state before. */
+  was?: string;
+}
+
+export interface AuditListQuery {
+  action?: string;
+  actor?: string;
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  deliveryId?: string;
+  eventId?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+  queue?: string;
+  redriveId?: string;
+  schedule?: string;
+}
+
+export interface AutoRedrive {
+  /** The classes to take, by name. There is no wildcard. */
+  classes: ReadonlyArray<string>;
+  /** The most in one batch, up to 1000. Default: 100. */
+  limit?: number;
+  /** How often one delivery is taken, up to 100. These do not count against max_redrives. Default: 2. */
+  maxPerDelivery?: number;
+  /** How long a delivery is dead first, and the least time between two batches: 1s to 366d. Default: 10m. */
+  wait?: Duration;
+}
+
+export interface Batch {
+  events: ReadonlyArray<Event>;
+}
+
+export interface BeginRequest {
+  /** Names the effect within its queue. Up to 255 bytes of printable UTF-8. */
+  key: string;
+  receipt: string;
+}
+
+export interface CancelEventRequest {
+  /** The event's id. */
+  id: string;
+  /** Why, for the audit trail. */
+  reason: string;
+}
+
+export interface CancelledEvent {
+  cancelled: number;
+  /** Deliveries whose attempt is running. Each is cancelled unless that is acked. */
+  noted: number;
+}
+
+export interface Chart {
+  /** One for each step, oldest first. */
+  items: Array<Point>;
+  step: string;
+}
+
+export interface ChartGetQuery {
+  /** Default: all of the token's queues together. */
+  queue?: string;
+  /** How far to go back. Minutes are kept for 7d. Default: 1h. */
+  span?: Duration;
+  /** Whole minutes, for 1440 points at most. Default: 1m, or what span needs. */
+  step?: Duration;
+  /** A time in the last step. Default: now. */
+  until?: Date | string;
+}
+
+export interface ClassRetry {
+  /** Replaces max_attempts. */
+  attempts?: number;
+  /** Replaces base. */
+  base?: Duration;
+  /** Replaces the failure's own kind. */
+  kind?: 'transient' | 'unavailable' | 'throttled' | 'permanent';
+  /** Replaces max. */
+  max?: Duration;
+}
+
+export interface ConsumeRequest {
+  /** 1s to 12h, capped by the queue's timeout. Default: the queue's lease. */
+  lease?: Duration;
+  /** The most leases to take, up to 1000. An answer holds at most 16 MiB of payloads. Default: 1. */
+  max?: number;
+  queue: string;
+  /** Sending it again returns the same live leases, so that a lost answer costs no attempt. */
+  requestId?: string;
+  /** How long to wait for the first one, up to 60s. Default: 0s. */
+  wait?: Duration;
+}
+
+export interface Correction {
+  /** Allow new_key although the effect may then happen twice. */
+  force?: boolean;
+  /** Change the idempotency key too, for a provider that would answer the old one as before. Refused if maybe_sent. */
+  newKey?: boolean;
+  /** Any JSON value, up to 1 MiB. Its bytes are kept exactly. */
+  payload: unknown;
+  /** Why, for the audit trail. */
+  reason: string;
+}
+
+export interface Counts {
+  cancelled: number;
+  dead: number;
+  delivered: number;
+  dismissed: number;
+  expired: number;
+  leased: number;
+  obsolete: number;
+  paused: number;
+  pending: number;
+  retrying: number;
+}
+
+export interface Debounce {
+  /** Up to 255 bytes of printable UTF-8. */
+  key: string;
+  /** The longest from the first of a series until one is due. Default: no bound. */
+  maxWait?: Duration;
+  /** Up to 366d. */
+  wait: Duration;
+}
+
+export interface DeleteQueueRequest {
+  /** Cancel the queue's live and dead deliveries, rather than be refused because of them. */
+  force?: boolean;
+  /** Why, for the audit trail. */
+  reason: string;
+}
+
+export interface DeletedQueue {
+  /** How many live or dead deliveries were cancelled. */
+  cancelled: number;
+}
+
+export interface Delivery {
+  /** Leases so far. */
+  attempts: number;
+  autoRedrives?: number;
+  /** Of the last failure. */
+  class?: string;
+  /** It has a payload of its own. */
+  corrected?: boolean;
+  /** permanent, attempts_spent, gave_up or outcome_unknown. */
+  deadReason?: string;
+  deadline?: Date;
+  /** If delivered: acked, duplicate or resolved. If obsolete: unwanted or superseded. If expired: published_late, never_attempted, paused, retrying or no_time_to_retry. */
+  endReason?: string;
+  entity?: string;
+  /** Its payload is gone, and all text that could quote it. */
+  erased?: boolean;
+  /** Of the last failure. */
+  error?: string;
+  eventId: string;
+  finishedAt?: Date;
+  firstAttemptAt?: Date;
+  firstSeenAt: Date;
+  id: string;
+  /** The idempotency key. */
+  key: string;
+  /** Some attempt ended without a known outcome. */
+  maybeSent: boolean;
+  /** While it is pending or retrying. */
+  nextAttemptAt?: Date;
+  /** paused or cancelled, if an operator asked for that during the running attempt. An ack overrides it. */
+  noted?: string;
+  orderKey?: string;
+  queue: string;
+  /** By a person. */
+  redrives: number;
+  state: string;
+  /** The event that made it obsolete, by debounce. */
+  supersededBy?: string;
+}
+
+export interface DeliveryListQuery {
+  /** Of the last failure. */
+  class?: string;
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  entity?: string;
+  eventId?: string;
+  /** The idempotency key, or one that it had before a correction. */
+  key?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+  queue?: string;
+  state?: 'pending' | 'retrying' | 'leased' | 'paused' | 'dead' | 'delivered' | 'obsolete' | 'expired' | 'cancelled' | 'dismissed';
+}
+
+export interface DeliveryPayloadQuery {
+  /** Why, for the audit trail. */
+  reason?: string;
+}
+
+export interface DeliveryRecord {
+  /** Leases so far. */
+  attempts: number;
+  autoRedrives?: number;
+  /** Of the last failure. */
+  class?: string;
+  /** It has a payload of its own. */
+  corrected?: boolean;
+  /** permanent, attempts_spent, gave_up or outcome_unknown. */
+  deadReason?: string;
+  deadline?: Date;
+  /** If delivered: acked, duplicate or resolved. If obsolete: unwanted or superseded. If expired: published_late, never_attempted, paused, retrying or no_time_to_retry. */
+  endReason?: string;
+  entity?: string;
+  /** Its payload is gone, and all text that could quote it. */
+  erased?: boolean;
+  /** Of the last failure. */
+  error?: string;
+  eventId: string;
+  finishedAt?: Date;
+  firstAttemptAt?: Date;
+  firstSeenAt: Date;
+  /** The last 100 attempts, oldest first. */
+  history: Array<Attempt>;
+  id: string;
+  /** The idempotency key. */
+  key: string;
+  /** The last thing that an operator did to it. */
+  lastChange?: AuditEntry;
+  /** Some attempt ended without a known outcome. */
+  maybeSent: boolean;
+  /** While it is pending or retrying. */
+  nextAttemptAt?: Date;
+  /** paused or cancelled, if an operator asked for that during the running attempt. An ack overrides it. */
+  noted?: string;
+  orderKey?: string;
+  queue: string;
+  /** By a person. */
+  redrives: number;
+  state: string;
+  /** The event that made it obsolete, by debounce. */
+  supersededBy?: string;
+  /** While it is live, and if it is dead, obsolete or expired. */
+  why?: Why;
+}
+
+export interface DeliveryRef {
+  id: string;
+  queue: string;
+}
+
+export interface DismissRequest {
+  /** Of the last failure. */
+  class?: string;
+  deadAfter?: Date | string;
+  deadBefore?: Date | string;
+  deliveryIds?: ReadonlyArray<string>;
+  entity?: string;
+  eventId?: string;
+  /** The most to dismiss, up to 100000. Required unless delivery_ids or event_id is given. */
+  limit?: number;
+  /** Whether some attempt ended without a known outcome. */
+  maybeSent?: boolean;
+  /** Why, for the audit trail. */
+  reason: string;
+}
+
+export interface Dismissed {
+  dismissed: number;
+}
+
+export interface Effect {
+  /** If it was applied with one. */
+  result?: unknown;
+  /** fresh: go ahead. unknown: it is yours, but an earlier holder vanished, and it may have happened. busy: another lease has it; release, and come back. applied: it has happened. */
+  state: string;
+}
+
+export interface EraseRequest {
+  /** In the place of id: all events about this entity. */
+  entity?: string;
+  /** An event's id. */
+  id?: string;
+  /** Why, for the audit trail. */
+  reason: string;
+}
+
+export interface Erased {
+  cancelled: number;
+  /** How many of them had a payload until now. */
+  erased: number;
+  /** How many matched, those that were erased before included. */
+  events: number;
+  /** Deliveries whose attempt is running. Each is cancelled unless that is acked. */
+  noted: number;
+}
+
+export interface ErrorCount {
+  count: number;
+  /** One that has it. */
+  deliveryId: string;
+  /** How they begin, with # for each word that has a digit or an @. */
+  text: string;
+}
+
+export interface Event {
+  /** Accept the event even if no queue subscribes to its topic. */
+  allowUnrouted?: boolean;
+  /** No attempt starts from then on, and deliveries that still wait are expired. One that has passed is accepted. */
+  deadline?: Date | string;
+  /** Waits for newer events with the same key, and sends only the last. Not with delay or run_at. */
+  debounce?: Debounce;
+  /** Holds the deliveries back, for up to 366d. */
+  delay?: Duration;
+  /** What the event is about, such as shipment:42, for finding it again. */
+  entity?: string;
+  /** Up to 255 bytes of printable UTF-8. Sending it again publishes nothing new. Default: a fresh, time-ordered id. */
+  id?: string;
+  /** Within a queue, deliveries with one key run one at a time, in publish order. */
+  orderKey?: string;
+  /** Any JSON value, up to 1 MiB. Its bytes are kept exactly. */
+  payload: unknown;
+  /** Names the subscribers outright, whatever the topic. */
+  queues?: ReadonlyArray<string>;
+  /** Holds the deliveries back until then. Not with delay. */
+  runAt?: Date | string;
+  /** A dotted name that finds the subscribers. */
+  topic?: string;
+  /** A W3C trace context, which reaches workers and webhooks. Default: the request's header of that name. */
+  traceparent?: string;
+  /** Goes with traceparent. One of over 512 bytes is dropped. */
+  tracestate?: string;
+}
+
+export interface EventGetQuery {
+  /** The event's id. */
+  id: string;
+}
+
+export interface EventRecord {
+  deliveries: Array<Delivery>;
+  entity?: string;
+  id: string;
+  publishedAt: Date;
+  topic?: string;
+}
+
+export interface Extend {
+  /** Counted from now, and capped by the queue's timeout. Default: the queue's lease. */
+  lease?: Duration;
+  receipt: string;
+}
+
+export interface ExtendItem {
+  /** Counted from now, and capped by the queue's timeout. Default: the queue's lease. */
+  lease?: Duration;
+  op: 'extend';
+  receipt: string;
+}
+
+export interface FinishRequest {
+  /** false says that it has not happened. If that is in doubt, do not finish. */
+  applied: boolean;
+  /** Names the effect within its queue. Up to 255 bytes of printable UTF-8. */
+  key: string;
+  receipt: string;
+  /** With applied: any JSON value, up to 1 MiB, for those who begin it later. */
+  result?: unknown;
+}
+
+export interface Finished {
+  /** Whether the effect now stands as applied, by this report or another. */
+  applied: boolean;
+}
+
+export interface Grant {
+  /** The actor in the audit trail. Letters, digits, '.', '_' and '-', up to 128. */
+  name: string;
+  /** The only queues that it reaches. */
+  queues?: ReadonlyArray<string>;
+  /** operate and reveal include read, and admin includes all. */
+  scopes: ReadonlyArray<'publish' | 'work' | 'read' | 'operate' | 'reveal' | 'admin'>;
+  /** Patterns of the only topics that it may publish on, whoever subscribes, or subscribe its queues to. */
+  topics?: ReadonlyArray<string>;
+}
+
+export interface Group {
+  /** Empty for those that never failed, and gave up after releases. */
+  class: string;
+  count: number;
+  /** The five commonest. */
+  errors: Array<ErrorCount>;
+  /** How many of them may have had their effect. */
+  maybeSent: number;
+  newestAt: Date;
+  /** How long the first to die has been dead. */
+  oldestAge: string;
+  oldestAt: Date;
+}
+
+export interface Lease {
+  /** Numbers the delivery's leases from 1, and never restarts. */
+  attempt: number;
+  /** After it the work is worthless. This attempt may still finish. */
+  deadline?: Date;
+  deliveryId: string;
+  entity?: string;
+  eventId: string;
+  /** The idempotency key: the same on every attempt and redrive. */
+  key: string;
+  leaseUntil: Date;
+  /** An earlier attempt ended without a known outcome, so the effect may have happened. */
+  maybeSent: boolean;
+  /** The bytes that were published. */
+  payload: unknown;
+  queue: string;
+  /** Proves the lease to ack, nack, extend and release. */
+  receipt: string;
+  /** As far as heartbeats can stretch this attempt. */
+  timeoutAt: Date;
+  topic?: string;
+  /** The publisher's W3C trace context, or that of this attempt's span if the server exports spans. */
+  traceparent?: string;
+  tracestate?: string;
+}
+
+export interface Leases {
+  items: Array<Lease>;
+  /** The server's time, if there are items. Count their times from it, and the worker's own clock does not matter. */
+  now?: Date;
+}
+
+export interface ListAlert {
+  items: Array<Alert>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
+export interface ListAuditEntry {
+  items: Array<AuditEntry>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
+export interface ListDelivery {
+  items: Array<Delivery>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
+export interface ListGroup {
+  items: Array<Group>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
+export interface ListProvider {
+  items: Array<Provider>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
+export interface ListQueue {
+  items: Array<Queue>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
+export interface ListRedrive {
+  items: Array<Redrive>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
+export interface ListSchedule {
+  items: Array<Schedule>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
+export interface ListSource {
+  items: Array<Source>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
+export interface ListToken {
+  items: Array<Token>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
+export interface Nack {
+  /** Why it happened: a short label such as invalid_phone. Cut to 128 bytes. Default: error. */
+  class?: string;
+  /** Text for a person. Cleaned and cut to 4 KiB. Lists show it, so keep the payload out of it. */
+  error?: string;
+  /** How the failure is treated. Default: transient. */
+  kind?: 'transient' | 'unavailable' | 'throttled' | 'permanent';
+  /** The effect may have happened all the same. */
+  maybeSent?: boolean;
+  receipt: string;
+  /** A floor under the next wait. */
+  retryAfter?: Duration;
+}
+
+export interface NackItem {
+  /** Why it happened: a short label such as invalid_phone. Cut to 128 bytes. Default: error. */
+  class?: string;
+  /** Text for a person. Cleaned and cut to 4 KiB. Lists show it, so keep the payload out of it. */
+  error?: string;
+  /** How the failure is treated. Default: transient. */
+  kind?: 'transient' | 'unavailable' | 'throttled' | 'permanent';
+  /** The effect may have happened all the same. */
+  maybeSent?: boolean;
+  op: 'nack';
+  receipt: string;
+  /** A floor under the next wait. */
+  retryAfter?: Duration;
+}
+
+export interface NewToken {
+  createdAt: Date;
+  createdBy: string;
+  /** The actor in the audit trail. Letters, digits, '.', '_' and '-', up to 128. */
+  name: string;
+  /** The only queues that it reaches. */
+  queues?: Array<string>;
+  /** operate and reveal include read, and admin includes all. */
+  scopes: Array<'publish' | 'work' | 'read' | 'operate' | 'reveal' | 'admin'>;
+  /** What to send as the bearer token. No other answer shows it. */
+  secret: string;
+  /** Patterns of the only topics that it may publish on, whoever subscribes, or subscribe its queues to. */
+  topics?: Array<string>;
+}
+
+export type NoQuery = Record<string, never>;
+
+export interface Pace {
+  /** While it is down: of the last failure. */
+  class?: string;
+  learnedInFlight?: number;
+  learnedRate?: string;
+  /** While it is down, unless a probe is running. */
+  nextProbeAt?: Date;
+  /** After a throttle. */
+  pausedUntil?: Date;
+  /** It is healthy after an outage, and waiting work is being let back in. */
+  recovering?: boolean;
+  /** Unless it is healthy. */
+  since?: Date;
+  /** healthy, throttled or down. */
+  state: string;
+}
+
+export interface Point {
+  /** When the step began. */
+  at: Date;
+  /** Those that began. */
+  attempts: number;
+  /** Deaths. */
+  dead: number;
+  delivered: number;
+  expired: number;
+  /** Attempts that failed or lost their lease, other than throttles. */
+  failed: number;
+  /** The longest that a delivery had been due when its attempt began. */
+  longestWait: string;
+  obsolete: number;
+  /** New deliveries. */
+  published: number;
+  /** Those of the delivered that had failed before. */
+  recovered: number;
+  throttled: number;
+}
+
+export interface Problem {
+  /** A stable name for the refusal, such as not_found. */
+  code: string;
+  /** The cause and the next step, for a person. */
+  detail: string;
+  /** The field at fault, such as retry.base or topics[2]. */
+  field?: string;
+  /** The HTTP status. Not on an item of a batch. */
+  status?: number;
+  /** The name of the HTTP status. Not on an item of a batch. */
+  title?: string;
+}
+
+export interface Provider {
+  /** Learn a rate from throttles, and hold work back during an outage. Default: true. */
+  adaptive?: boolean;
+  /** With rate: how many may start at once after a lull. Without it they are spaced evenly. */
+  burst?: number;
+  /** While it is down: of the last failure. */
+  class?: string;
+  /** The waiting deliveries of its queues, due or not, while it is throttled, down or recovering. */
+  held: number;
+  inFlight: number;
+  learnedInFlight?: number;
+  learnedRate?: string;
+  /** The server's config file declares it, so the API cannot set it. */
+  managedByConfig?: boolean;
+  /** The most attempts at once. Default: 64 for pushes, and any number for workers. */
+  maxInFlight?: number;
+  /** Letters, digits, '.', '_' and '-', up to 128. */
+  name: string;
+  /** While it is down, unless a probe is running. */
+  nextProbeAt?: Date;
+  /** After a throttle. */
+  pausedUntil?: Date;
+  /** The most attempts to start, such as 100/s or 600/m. Default: as many as it accepts. */
+  rate?: string;
+  /** It is healthy after an outage, and waiting work is being let back in. */
+  recovering?: boolean;
+  /** Unless it is healthy. */
+  since?: Date;
+  /** healthy, throttled or down. */
+  state: string;
+}
+
+export interface ProviderListQuery {
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+}
+
+export interface ProviderSettings {
+  /** Learn a rate from throttles, and hold work back during an outage. Default: true. */
+  adaptive?: boolean;
+  /** With rate: how many may start at once after a lull. Without it they are spaced evenly. */
+  burst?: number;
+  /** The most attempts at once. Default: 64 for pushes, and any number for workers. */
+  maxInFlight?: number;
+  /** Letters, digits, '.', '_' and '-', up to 128. */
+  name: string;
+  /** The most attempts to start, such as 100/s or 600/m. Default: as many as it accepts. */
+  rate?: string;
+}
+
+export interface PublishResult {
+  deliveries: Array<DeliveryRef>;
+  /** The id was known; the deliveries are those of the first time. */
+  duplicate: boolean;
+  error?: Problem;
+  id: string;
+}
+
+export interface Published {
+  deliveries: Array<DeliveryRef>;
+  /** The id was known; the deliveries are those of the first time. */
+  duplicate: boolean;
+  id: string;
+}
+
+export interface Push {
+  webhook: Webhook;
+}
+
+export interface Queue {
+  alerts?: AlertSettings;
+  /** Has the server redrive some dead deliveries by itself. */
+  autoRedrive?: AutoRedrive;
+  counts: Counts;
+  /** How long a worker has before it must ack or extend: 1s to 12h. Default: 2m. */
+  lease?: string;
+  /** The server's config file declares it, so the API cannot set or delete it. */
+  managedByConfig?: boolean;
+  /** How often one delivery may be redriven: 0 to 1000. Default: 3. */
+  maxRedrives?: number;
+  /** Letters, digits, '.', '_' and '-', up to 128. */
+  name: string;
+  /** What follows the death of a delivery with an order_key. 'hold' keeps those behind it waiting until a person has dealt with it. Default: continue. */
+  onDeadHead?: 'continue' | 'hold';
+  /** What follows an attempt whose outcome is unknown. 'hold' sends the delivery to the DLQ. Default: retry. */
+  onUnknown?: 'retry' | 'hold';
+  /** Of its provider, while that is throttled, down or recovering. */
+  pace?: Pace;
+  /** A paused queue accepts events and starts no attempt. */
+  paused: boolean;
+  /** The outside dependency behind the queue. Default: the queue's name. */
+  provider?: string;
+  /** Makes the server deliver. Without it, workers pull. */
+  push?: Push;
+  /** How long a delivery is kept once it has ended. The dead are kept whatever it says. Default: 30d. */
+  retention?: string;
+  retry?: Retry;
+  /** The longest that one attempt may hold its lease. Default: 1h, or lease if that is longer. */
+  timeout?: string;
+  /** Dotted names. '*' stands for one word, and a final '>' for one or more. */
+  topics?: Array<string>;
+}
+
+export interface QueueDlqGroupsQuery {
+  /** Of the last failure. */
+  class?: string;
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  deadAfter?: Date | string;
+  deadBefore?: Date | string;
+  deliveryIds?: ReadonlyArray<string>;
+  entity?: string;
+  eventId?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+  /** Whether some attempt ended without a known outcome. */
+  maybeSent?: boolean;
+}
+
+export interface QueueDlqListQuery {
+  /** Of the last failure. */
+  class?: string;
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  deadAfter?: Date | string;
+  deadBefore?: Date | string;
+  deliveryIds?: ReadonlyArray<string>;
+  entity?: string;
+  eventId?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+  /** Whether some attempt ended without a known outcome. */
+  maybeSent?: boolean;
+}
+
+export interface QueueListQuery {
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+}
+
+export interface QueueSettings {
+  alerts?: AlertSettings;
+  /** Has the server redrive some dead deliveries by itself. */
+  autoRedrive?: AutoRedrive;
+  /** How long a worker has before it must ack or extend: 1s to 12h. Default: 2m. */
+  lease?: Duration;
+  /** How often one delivery may be redriven: 0 to 1000. Default: 3. */
+  maxRedrives?: number;
+  /** Letters, digits, '.', '_' and '-', up to 128. */
+  name: string;
+  /** What follows the death of a delivery with an order_key. 'hold' keeps those behind it waiting until a person has dealt with it. Default: continue. */
+  onDeadHead?: 'continue' | 'hold';
+  /** What follows an attempt whose outcome is unknown. 'hold' sends the delivery to the DLQ. Default: retry. */
+  onUnknown?: 'retry' | 'hold';
+  /** The outside dependency behind the queue. Default: the queue's name. */
+  provider?: string;
+  /** Makes the server deliver. Without it, workers pull. */
+  push?: Push;
+  /** How long a delivery is kept once it has ended. The dead are kept whatever it says. Default: 30d. */
+  retention?: Duration;
+  retry?: Retry;
+  /** The longest that one attempt may hold its lease. Default: 1h, or lease if that is longer. */
+  timeout?: Duration;
+  /** Dotted names. '*' stands for one word, and a final '>' for one or more. */
+  topics?: ReadonlyArray<string>;
+}
+
+export interface Redrive {
+  /** Who applied it, or else who planned it. */
+  actor: string;
+  /** The queue's auto_redrive started it. */
+  automatic?: boolean;
+  /** Release this many, and the rest once they are delivered. Stop if one spends an attempt. */
+  canary?: number;
+  /** How many of each class it selected, for the 20 commonest. */
+  classes?: Record<string, number>;
+  delivered: number;
+  /** Of the delivered, those that an earlier attempt had done. */
+  duplicate: number;
+  /** Among the failed: those whose deadline came first. */
+  expired: number;
+  /** Ended in any other way, or have spent an attempt and are being retried. */
+  failed: number;
+  id: string;
+  limit?: number;
+  /** How many of the selected may have had their effect. */
+  maybeSent: number;
+  /** More match than the limit allowed. */
+  more?: boolean;
+  obsolete: number;
+  /** Whose the reason is. */
+  plannedBy: string;
+  queue: string;
+  /** Release no faster than this, such as 100/s, 600/m or 1000/h. */
+  rate?: string;
+  reason: string;
+  refused: Refused;
+  released: number;
+  selected: number;
+  /** As it was given, with the first 20 of its delivery_ids. */
+  selector: Selector;
+  /** Selected, and no longer fit to be released when their turn came. */
+  skipped: number;
+  /** When it was applied, or else planned. */
+  startedAt: Date;
+  /** planned, running, done (all that it released have finished) or stopped. */
+  state: string;
+  /** operator, canary_failed, too_many_failed or plan_expired. */
+  stopCause?: string;
+  /** Stop once more than this share have spent an attempt, of at least ten that have had one. */
+  stopIfFailing?: number;
+  /** Released, and still live. */
+  unfinished: number;
+}
+
+export interface RedriveListQuery {
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+}
+
+export interface RedriveRequest {
+  /** Release this many, and the rest once they are delivered. Stop if one spends an attempt. */
+  canary?: number;
+  /** Of the last failure. */
+  class?: string;
+  deadAfter?: Date | string;
+  deadBefore?: Date | string;
+  deliveryIds?: ReadonlyArray<string>;
+  /** Only select. The plan can be applied within 24h. */
+  dryRun?: boolean;
+  entity?: string;
+  eventId?: string;
+  /** Sending it again returns the same redrive. */
+  id?: string;
+  /** The most to select, up to 100000. Required unless delivery_ids or event_id is given. */
+  limit?: number;
+  /** Whether some attempt ended without a known outcome. */
+  maybeSent?: boolean;
+  /** Release no faster than this, such as 100/s, 600/m or 1000/h. */
+  rate?: string;
+  /** Why, for the audit trail. */
+  reason: string;
+  /** Stop once more than this share have spent an attempt, of at least ten that have had one. */
+  stopIfFailing?: number;
+}
+
+export interface Refused {
+  pastDeadline: number;
+  /** They have been redriven max_redrives times. */
+  redriveLimit: number;
+}
+
+export interface Release {
+  /** How long until it is due again. Default: 0s. */
+  delay?: Duration;
+  /** The work had been started, and may have had its effect. */
+  maybeSent?: boolean;
+  receipt: string;
+}
+
+export interface ReleaseItem {
+  /** How long until it is due again. Default: 0s. */
+  delay?: Duration;
+  /** The work had been started, and may have had its effect. */
+  maybeSent?: boolean;
+  op: 'release';
+  receipt: string;
+}
+
+export interface ReplayRequest {
+  /** Also if it has used its max_redrives, is past its deadline, or ended in any other way, delivered included. */
+  force?: boolean;
+  /** Why, for the audit trail. */
+  reason: string;
+}
+
+export interface ResultsPublishResult {
+  items: Array<PublishResult>;
+}
+
+export interface ResultsSettled {
+  items: Array<Settled>;
+}
+
+export interface Retry {
+  /** The first backoff. It doubles up to max, and each wait is drawn from its upper half. Default: 2s. */
+  base?: Duration;
+  /** Overrides for failures of one class, such as http_404. */
+  byClass?: Record<string, ClassRetry>;
+  /** No retry is planned later than this after the first attempt. Default: 24h. */
+  giveUpAfter?: Duration;
+  /** The longest backoff. Default: 15m, or base if that is longer. */
+  max?: Duration;
+  /** Failures before the DLQ, up to 10000. Throttles do not count. Default: 12. */
+  maxAttempts?: number;
+}
+
+export interface Schedule {
+  /** Five fields, six with seconds first, or a word such as @hourly. */
+  cron: string;
+  lastSkippedAt?: Date;
+  /** Of the last that was published. */
+  lastTickAt?: Date;
+  /** The server's config file declares it, so the API cannot set or delete it. */
+  managedByConfig?: boolean;
+  /** Which of the ticks to publish that are 5s late, after downtime or a pause. 'all' is the newest 1000. Default: latest. */
+  missed?: 'latest' | 'all' | 'skip';
+  /** Letters, digits, '.', '_' and '-', up to 128. A tick's event has the id NAME@TIME. */
+  name: string;
+  /** Unless it is paused. */
+  nextTickAt?: Date;
+  paused: boolean;
+  /** Why the last tick did not reach all whom it was meant for. */
+  problem?: string;
+  /** Names the subscribers outright, whatever the topic. */
+  queues?: Array<string>;
+  /** Ticks that were not published. One gap adds 10000 at most. The audit trail says when and why. */
+  skipped: number;
+  /** An IANA name, such as America/New_York. Default: UTC. */
+  timezone?: string;
+  /** A dotted name that finds the subscribers at each tick. */
+  topic?: string;
+}
+
+export interface ScheduleListQuery {
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+}
+
+export interface SchedulePreviewQuery {
+  /** Default: now. */
+  after?: Date | string;
+  /** Default: 10. */
+  count?: number;
+  /** As in schedule/set. */
+  cron: string;
+  /** Default: UTC. */
+  timezone?: string;
+}
+
+export interface Selector {
+  /** Of the last failure. */
+  class?: string;
+  deadAfter?: Date;
+  deadBefore?: Date;
+  deliveryIds?: Array<string>;
+  entity?: string;
+  eventId?: string;
+  /** Whether some attempt ended without a known outcome. */
+  maybeSent?: boolean;
+}
+
+export interface SetScheduleRequest {
+  /** Five fields, six with seconds first, or a word such as @hourly. */
+  cron: string;
+  /** Which of the ticks to publish that are 5s late, after downtime or a pause. 'all' is the newest 1000. Default: latest. */
+  missed?: 'latest' | 'all' | 'skip';
+  /** Letters, digits, '.', '_' and '-', up to 128. A tick's event has the id NAME@TIME. */
+  name: string;
+  /** Any JSON value, up to 1 MiB. Default: null. */
+  payload?: unknown;
+  /** Names the subscribers outright, whatever the topic. */
+  queues?: ReadonlyArray<string>;
+  /** An IANA name, such as America/New_York. Default: UTC. */
+  timezone?: string;
+  /** A dotted name that finds the subscribers at each tick. */
+  topic?: string;
+}
+
+export interface Settled {
+  /** In a batch, in place of the rest. */
+  error?: Problem;
+  /** After an extend. */
+  leaseUntil?: Date;
+  /** After a nack that will be retried. */
+  nextAttemptAt?: Date;
+  /** After an ack, a nack or a release. */
+  state?: string;
+}
+
+export interface Settlements {
+  items: ReadonlyArray<AckItem | NackItem | ExtendItem | ReleaseItem>;
+}
+
+export interface Source {
+  /** While it is down. */
+  error?: string;
+  /** outbox. */
+  kind: string;
+  name: string;
+  /** Of the first message that is waiting to be taken in, or 0s. */
+  oldestAge: string;
+  /** Messages that could not be published, and are kept there for a person. Counting stops at 10000. */
+  setAside: number;
+  since: Date;
+  /** starting, healthy or down. */
+  state: string;
+}
+
+export interface SourceListQuery {
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+}
+
+export interface Ticks {
+  items: Array<string>;
+}
+
+export interface Token {
+  createdAt: Date;
+  createdBy: string;
+  /** The actor in the audit trail. Letters, digits, '.', '_' and '-', up to 128. */
+  name: string;
+  /** The only queues that it reaches. */
+  queues?: Array<string>;
+  /** operate and reveal include read, and admin includes all. */
+  scopes: Array<'publish' | 'work' | 'read' | 'operate' | 'reveal' | 'admin'>;
+  /** Patterns of the only topics that it may publish on, whoever subscribes, or subscribe its queues to. */
+  topics?: Array<string>;
+}
+
+export interface TokenListQuery {
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+}
+
+export interface Webhook {
+  /** Sent with every call. Answers show each value as (hidden), which keeps it when sent back with the same host. */
+  headers?: Record<string, string>;
+  /** Each is whsec_ and 24 to 64 bytes in base64, and each signs every call. Left out, the present ones are kept, or one is made and returned once. */
+  secrets?: ReadonlyArray<string>;
+  /** For the whole call, up to 10m. Default: 15s. */
+  timeout?: Duration;
+  /** A public HTTPS address, unless the server runs with --allow-target. Only an admin token is shown more than its host. */
+  url: string;
+}
+
+export interface Why {
+  /** delayed, backing_off, paused, queue_paused, provider_down, provider_throttled, provider_limit, order, behind, due, running, auto_redrive, auto_redrives_spent, dead, obsolete or expired. More may be added. */
+  cause: string;
+  /** The same for a person. */
+  text: string;
+  /** If time is what it waits for. */
+  until?: Date;
+}
+
+export interface Routes {
+  'alert/list': { input: AlertListQuery; output: ListAlert };
+  'audit/list': { input: AuditListQuery; output: ListAuditEntry };
+  'chart/get': { input: ChartGetQuery; output: Chart };
+  'delivery/cancel': { input: Action; output: Delivery };
+  'delivery/correct': { input: Correction; output: Delivery };
+  'delivery/get': { input: NoQuery; output: DeliveryRecord };
+  'delivery/list': { input: DeliveryListQuery; output: ListDelivery };
+  'delivery/pause': { input: Action; output: Delivery };
+  'delivery/payload': { input: DeliveryPayloadQuery; output: unknown };
+  'delivery/replay': { input: ReplayRequest; output: Delivery };
+  'delivery/resolve': { input: Action; output: Delivery };
+  'delivery/resume': { input: Action; output: Delivery };
+  'event/cancel': { input: CancelEventRequest; output: CancelledEvent };
+  'event/erase': { input: EraseRequest; output: Erased };
+  'event/get': { input: EventGetQuery; output: EventRecord };
+  'event/publish': { input: Event; output: Published };
+  'event/publish-batch': { input: Batch; output: ResultsPublishResult };
+  'once/begin': { input: BeginRequest; output: Effect };
+  'once/finish': { input: FinishRequest; output: Finished };
+  'provider/get': { input: NoQuery; output: Provider };
+  'provider/list': { input: ProviderListQuery; output: ListProvider };
+  'provider/probe': { input: Action; output: Provider };
+  'provider/reset': { input: Action; output: Provider };
+  'provider/set': { input: ProviderSettings; output: Provider };
+  'queue/ack': { input: Ack; output: Settled };
+  'queue/consume': { input: ConsumeRequest; output: Leases };
+  'queue/delete': { input: DeleteQueueRequest; output: DeletedQueue };
+  'queue/dlq/dismiss': { input: DismissRequest; output: Dismissed };
+  'queue/dlq/groups': { input: QueueDlqGroupsQuery; output: ListGroup };
+  'queue/dlq/list': { input: QueueDlqListQuery; output: ListDelivery };
+  'queue/dlq/redrive': { input: RedriveRequest; output: Redrive };
+  'queue/extend': { input: Extend; output: Settled };
+  'queue/get': { input: NoQuery; output: Queue };
+  'queue/list': { input: QueueListQuery; output: ListQueue };
+  'queue/nack': { input: Nack; output: Settled };
+  'queue/pause': { input: Action; output: Queue };
+  'queue/release': { input: Release; output: Settled };
+  'queue/resume': { input: Action; output: Queue };
+  'queue/set': { input: QueueSettings; output: Queue };
+  'queue/settle': { input: Settlements; output: ResultsSettled };
+  'redrive/apply': { input: Action; output: Redrive };
+  'redrive/get': { input: NoQuery; output: Redrive };
+  'redrive/list': { input: RedriveListQuery; output: ListRedrive };
+  'redrive/stop': { input: Action; output: Redrive };
+  'schedule/delete': { input: Action; output: Schedule };
+  'schedule/get': { input: NoQuery; output: Schedule };
+  'schedule/list': { input: ScheduleListQuery; output: ListSchedule };
+  'schedule/pause': { input: Action; output: Schedule };
+  'schedule/preview': { input: SchedulePreviewQuery; output: Ticks };
+  'schedule/resume': { input: Action; output: Schedule };
+  'schedule/run': { input: Action; output: Published };
+  'schedule/set': { input: SetScheduleRequest; output: Schedule };
+  'source/list': { input: SourceListQuery; output: ListSource };
+  'token/create': { input: Grant; output: NewToken };
+  'token/list': { input: TokenListQuery; output: ListToken };
+  'token/revoke': { input: Action; output: Token };
+}

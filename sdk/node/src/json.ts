@@ -1,0 +1,62 @@
+import { describe, invalid } from './errors.js';
+
+// Registered, so that it is the same in the ESM and the CommonJS build, of which one program may load both.
+const raw = Symbol.for('reknock.rawJson');
+
+/** JSON text that is sent exactly as it is. */
+export interface RawJson {
+  readonly [raw]: string;
+}
+
+/** Makes a payload of JSON text, for what `JSON.stringify` cannot write, such as an integer beyond 2^53. */
+export function rawJson(text: string): RawJson {
+  if (typeof text !== 'string') throw invalid('the text of rawJson', 'must be a string');
+  try {
+    JSON.parse(text); // unchecked text could close the event and add fields of its own
+  } catch {
+    throw invalid('the text of rawJson', 'is not JSON');
+  }
+  const wrapped = { [raw]: text, toJSON: refuseNesting };
+  return wrapped;
+}
+
+function refuseNesting(): never {
+  throw new TypeError('rawJson must be the whole value, and not a part of one');
+}
+
+export function toJson(value: unknown, field: string): string {
+  const given = (value as Partial<RawJson> | null | undefined)?.[raw];
+  let text: string | undefined;
+  try {
+    text = given ?? JSON.stringify(value);
+  } catch (error) {
+    throw invalid(field, `cannot be written as JSON (${describe(error)}); for big integers, use rawJson`);
+  }
+  if (text === undefined) throw invalid(field, 'must be a JSON value');
+  return text;
+}
+
+/** Cuts the payloads out of an answer to consume, which must be valid JSON. Node.js 20 cannot give a value's source. */
+export function payloadsIn(answer: string): string[] {
+  const itemDepth = 3; // {"items":[{
+  const payloads: string[] = [];
+  let depth = 0;
+  let start = -1;
+  let lastString = '';
+  for (let i = 0; i < answer.length; i++) {
+    const char = answer[i];
+    if (char === '"') {
+      const from = i;
+      for (i++; answer[i] !== '"'; i++) if (answer[i] === '\\') i++;
+      lastString = answer.slice(from + 1, i);
+    } else if (depth === itemDepth && start < 0 && char === ':' && lastString === 'payload') {
+      start = i + 1;
+    } else if (depth === itemDepth && start >= 0 && (char === ',' || char === '}')) {
+      payloads.push(answer.slice(start, i));
+      start = -1;
+    }
+    if (char === '{' || char === '[') depth++;
+    if (char === '}' || char === ']') depth--;
+  }
+  return payloads;
+}

@@ -1,0 +1,37 @@
+import { causes } from './errors.js';
+
+/** Where a worker tells of trouble. `console` is one, and so are the loggers of pino and winston. */
+export interface Logger {
+  warn(line: string): void;
+  error(line: string): void;
+}
+
+type Fields = Record<string, string | number | undefined>;
+
+/** Writes lines in which ids and classes, which come from outside, stay text. */
+export class Log {
+  constructor(
+    private readonly logger: Logger,
+    private readonly fields: Fields,
+  ) {}
+
+  with(fields: Fields): Log {
+    return new Log(this.logger, { ...this.fields, ...fields });
+  }
+
+  write(level: keyof Logger, message: string, fields: Fields = {}): void {
+    const pairs = Object.entries({ ...this.fields, ...fields }).filter(([, value]) => value !== undefined);
+    try {
+      this.logger[level](`reknock: ${message} ${pairs.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(' ')}`);
+    } catch {
+      // A broken logger must not cost an outcome, and nobody is left to tell.
+    }
+  }
+}
+
+/** Where an error was thrown. Its message may quote the payload, and so goes only into the delivery's history. */
+export function origin(thrown: unknown): string | undefined {
+  const [{ name, message, stack } = {}] = causes(thrown);
+  const frame = /^ +(at .*)$/m.exec(String(stack).replace(String(message), ''))?.[1];
+  return frame && `${name} ${frame}`;
+}

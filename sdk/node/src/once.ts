@@ -1,0 +1,140 @@
+import { describe, invalid } from './errors.js';
+import { blamesTheBody } from './fold.js';
+import type { Lease } from './generated/types.js';
+import { rawJson, toJson } from './json.js';
+import type { Link } from './link.js';
+import type { Log } from './log.js';
+import { Postpone } from './outcome.js';
+import { checkQueryable, inTransaction, isPool, type Pool, type Queryable, underKey } from './postgres.js';
+import { mayHaveSent } from './settlement.js';
+
+/** @param maybeDone An earlier attempt vanished midway or ended in doubt, so this may have happened already. */
+export type OutsideEffect<T> = (about: { maybeDone: boolean }) => T | Promise<T>;
+export type Write<Client, T> = (tx: Client) => T | Promise<T>;
+
+export interface Once {
+  /**
+   * Runs an effect unless the server's record says that it has succeeded in this queue, and then returns the result of
+   * that time. The key is the delivery's, unless you give one. The result goes by way of JSON, the first time too.
+   *
+   * This is at least once: success is recorded after the effect, so a failure or a crash never makes the next attempt skip it.
+   */
+  once: {
+    <T>(effect: OutsideEffect<T>): Promise<T>;
+    <T>(key: string, effect: OutsideEffect<T>): Promise<T>;
+  };
+  /**
+   * Makes a write to your own PostgreSQL exactly once: the key is recorded in the same transaction. Give it a pool, and
+   * it begins and commits one; or a client in a transaction of yours. It resolves to undefined if the write was made before.
+   */
+  onceInTx: {
+    <Client, T>(db: Pool<Client>, write: Write<Client, T>): Promise<T | undefined>;
+    <Client, T>(db: Pool<Client>, key: string, write: Write<Client, T>): Promise<T | undefined>;
+    <Client extends Queryable, T>(db: Client, write: Write<Client, T>): Promise<T | undefined>;
+    <Client extends Queryable, T>(db: Client, key: string, write: Write<Client, T>): Promise<T | undefined>;
+  };
+}
+
+/** The most that work is postponed by while another lease holds its effect. */
+const longestBusy = 30_000;
+
+/** The effects of one attempt. */
+export class Effects {
+  // What the server cannot tell apart, since it all comes with one receipt.
+  readonly #running = new Set<string>();
+  readonly #inDoubt = new Set<string>();
+  #ran = false;
+  #skipped = false;
+
+  constructor(
+    private readonly link: Link,
+    private readonly log: Log,
+    private readonly lease: Lease,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Whether the attempt found nothing left to do, which makes it a duplicate. */
+  get allWereDone(): boolean {
+    return this.#skipped && !this.#ran;
+  }
+
+  readonly once = async (...args: unknown[]): Promise<unknown> => {
+    const [key, effect] = this.#keyed<OutsideEffect<unknown>>(args);
+    if (this.#running.has(key))
+      throw invalid('key', 'is in use by another call of once in this attempt; give each effect its own');
+    this.#running.add(key);
+    try {
+      const request = { key, receipt: this.lease.receipt };
+      const { state, result } = await this.link.persist(this.signal, (signal) =>
+        this.link.api.call('once/begin', request, { repeatable: true, signal }),
+      );
+      if (state === 'busy') throw new Postpone(Math.min(this.lease.attempt * 1000, longestBusy));
+      this.#count(state !== 'applied');
+      return state === 'applied' ? result : await this.#run(key, effect, state === 'unknown' || this.#inDoubt.has(key));
+    } finally {
+      this.#running.delete(key);
+    }
+  };
+
+  readonly onceInTx = async (db: unknown, ...args: unknown[]): Promise<unknown> => {
+    checkQueryable(db, 'db');
+    const [key, write] = this.#keyed<Write<Queryable, unknown>>(args);
+    let result: unknown;
+    const guarded = (tx: Queryable) =>
+      underKey(tx, this.lease.queue, key, async () => {
+        result = await write(tx);
+      });
+    this.#count(await (isPool(db) ? inTransaction(db, guarded) : guarded(db)));
+    return result;
+  };
+
+  #keyed<F>(args: unknown[]): [string, F] {
+    const [key, action] = args.length === 1 ? [this.lease.key, ...args] : args;
+    if (typeof key !== 'string' || key === '') throw invalid('key', 'must be a string that is not empty');
+    if (typeof action !== 'function') throw invalid('the last argument', 'must be a function');
+    return [key, action as F];
+  }
+
+  #count(ran: boolean): void {
+    this.#ran ||= ran;
+    this.#skipped ||= !ran;
+  }
+
+  async #run(key: string, effect: OutsideEffect<unknown>, maybeDone: boolean): Promise<unknown> {
+    let result: unknown;
+    try {
+      result = await effect({ maybeDone });
+    } catch (error) {
+      // To leave an effect unfinished is what tells the next holder of the doubt.
+      if (maybeDone || mayHaveSent(error, this.signal)) this.#inDoubt.add(key);
+      else await this.#finish(key, false).catch(() => {}); // failing that, the next holder is more careful than it has to be
+      throw error;
+    }
+    this.#inDoubt.add(key);
+    // This never fails the handler, since a retry would repeat what has just succeeded.
+    const kept = this.#asKept(result);
+    await this.#finish(key, true, kept)
+      .catch((error: unknown) => (blamesTheBody(error) ? this.#finish(key, true, this.#without(error)) : Promise.reject(error)))
+      .catch((error: unknown) =>
+        this.log.write('error', 'an effect was applied, and that was not recorded', { error: describe(error) }),
+      );
+    return kept === undefined ? result : JSON.parse(kept);
+  }
+
+  #asKept(result: unknown): string | undefined {
+    try {
+      return result === undefined ? undefined : toJson(result, 'result');
+    } catch (error) {
+      return this.#without(error);
+    }
+  }
+
+  #without(error: unknown): undefined {
+    this.log.write('error', 'the result of an effect cannot be kept, so it is recorded without', { error: describe(error) });
+  }
+
+  async #finish(key: string, applied: boolean, result?: string): Promise<void> {
+    const request = { key, receipt: this.lease.receipt, applied, result: result && rawJson(result) };
+    await this.link.report((signal) => this.link.api.call('once/finish', request, { repeatable: true, signal }));
+  }
+}

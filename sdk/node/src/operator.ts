@@ -1,0 +1,219 @@
+import type { Api, Filter, Input } from './api.js';
+import type * as T from './generated/types.js';
+
+/** A list, whose pages are fetched as it is walked. Rows that change meanwhile are not shown twice. */
+export type List<Item> = AsyncGenerator<Item, void, undefined>;
+
+/** A payload, parsed and as its exact text. */
+export interface Payload<P = unknown> {
+  readonly payload: P;
+  /** For what `JSON.parse` would change, such as an integer beyond 2^53. */
+  readonly rawPayload: string;
+}
+
+abstract class Calls {
+  constructor(protected readonly api: Api) {}
+}
+
+export class Queues extends Calls {
+  /** Creates a queue, or replaces its settings. If that makes a webhook secret, only this answer shows it. */
+  set(settings: T.QueueSettings): Promise<T.Queue> {
+    return this.api.call('queue/set', settings, { repeatable: !settings?.push });
+  }
+  get(name: string): Promise<T.Queue> {
+    return this.api.call('queue/get', {}, { name });
+  }
+  list(): List<T.Queue> {
+    return this.api.list('queue/list', {});
+  }
+  /** Stops new attempts. Events are still accepted. */
+  pause(name: string, action: T.Action): Promise<T.Queue> {
+    return this.api.call('queue/pause', action, { name });
+  }
+  resume(name: string, action: T.Action): Promise<T.Queue> {
+    return this.api.call('queue/resume', action, { name });
+  }
+  delete(name: string, request: T.DeleteQueueRequest): Promise<T.DeletedQueue> {
+    return this.api.call('queue/delete', request, { name });
+  }
+}
+
+export class Providers extends Calls {
+  /** Replaces a provider's settings. What has been learned stays. */
+  set(settings: T.ProviderSettings): Promise<T.Provider> {
+    return this.api.call('provider/set', settings, { repeatable: true });
+  }
+  get(name: string): Promise<T.Provider> {
+    return this.api.call('provider/get', {}, { name });
+  }
+  list(): List<T.Provider> {
+    return this.api.list('provider/list', {});
+  }
+  /** Has a provider that is down or paused tried now. */
+  probe(name: string, action: T.Action): Promise<T.Provider> {
+    return this.api.call('provider/probe', action, { name });
+  }
+  /** Forgets all that was learned. */
+  reset(name: string, action: T.Action): Promise<T.Provider> {
+    return this.api.call('provider/reset', action, { name });
+  }
+}
+
+export class Events extends Calls {
+  /** An event, and where each of its deliveries stands. */
+  get(id: string): Promise<T.EventRecord> {
+    return this.api.call('event/get', { id });
+  }
+  /** Cancels those of its deliveries that have yet to end. */
+  cancel(id: string, action: T.Action): Promise<T.CancelledEvent> {
+    return this.api.call('event/cancel', { ...action, id });
+  }
+  /** Removes payloads for good, and keeps their records. */
+  erase(request: T.EraseRequest): Promise<T.Erased> {
+    return this.api.call('event/erase', request);
+  }
+}
+
+export class Deliveries extends Calls {
+  /** A delivery with its history, and why it is waiting. */
+  get(id: string): Promise<T.DeliveryRecord> {
+    return this.api.call('delivery/get', {}, { name: id });
+  }
+  /** Newest first. */
+  list(filter: Filter<'delivery/list'> = {}): List<T.Delivery> {
+    return this.api.list('delivery/list', filter);
+  }
+  /** The call is audited. */
+  async payload<P = unknown>(id: string, query: Input<'delivery/payload'> = {}): Promise<Payload<P>> {
+    const { json, text } = await this.api.answer('delivery/payload', query, { name: id });
+    return { payload: json as P, rawPayload: text };
+  }
+  pause(id: string, action: T.Action): Promise<T.Delivery> {
+    return this.api.call('delivery/pause', action, { name: id });
+  }
+  resume(id: string, action: T.Action): Promise<T.Delivery> {
+    return this.api.call('delivery/resume', action, { name: id });
+  }
+  cancel(id: string, action: T.Action): Promise<T.Delivery> {
+    return this.api.call('delivery/cancel', action, { name: id });
+  }
+  /** Records that a dead delivery did arrive. */
+  resolve(id: string, action: T.Action): Promise<T.Delivery> {
+    return this.api.call('delivery/resolve', action, { name: id });
+  }
+  /** Makes a waiting delivery due now, or redrives a dead one. */
+  replay(id: string, request: T.ReplayRequest): Promise<T.Delivery> {
+    return this.api.call('delivery/replay', request, { name: id });
+  }
+  /** Replaces the payload of this delivery. The event and its other deliveries stay as they are. */
+  correct(id: string, correction: T.Correction): Promise<T.Delivery> {
+    return this.api.call('delivery/correct', correction, { name: id });
+  }
+}
+
+export class Dlq extends Calls {
+  /** The dead deliveries of a queue, newest first. */
+  list(queue: string, selector: T.Selector = {}): List<T.Delivery> {
+    return this.api.list('queue/dlq/list', selector, queue);
+  }
+  /** The same, summed up by class. */
+  groups(queue: string, selector: T.Selector = {}): List<T.Group> {
+    return this.api.list('queue/dlq/groups', selector, queue);
+  }
+  /** Releases dead deliveries, or with `dryRun` plans to. With an `id` it is safe to repeat. */
+  redrive(queue: string, request: T.RedriveRequest): Promise<T.Redrive> {
+    return this.api.call('queue/dlq/redrive', request, { name: queue, repeatable: Boolean(request?.id) });
+  }
+  /** Gives up on dead deliveries. */
+  dismiss(queue: string, request: T.DismissRequest): Promise<T.Dismissed> {
+    return this.api.call('queue/dlq/dismiss', request, { name: queue });
+  }
+}
+
+export class Redrives extends Calls {
+  get(id: string): Promise<T.Redrive> {
+    return this.api.call('redrive/get', {}, { name: id });
+  }
+  /** Newest first. */
+  list(): List<T.Redrive> {
+    return this.api.list('redrive/list', {});
+  }
+  /** Starts the plan of a dry run. */
+  apply(id: string, action: T.Action): Promise<T.Redrive> {
+    return this.api.call('redrive/apply', action, { name: id, repeatable: true });
+  }
+  /** Leaves dead what has yet to be released. */
+  stop(id: string, action: T.Action): Promise<T.Redrive> {
+    return this.api.call('redrive/stop', action, { name: id, repeatable: true });
+  }
+}
+
+export class Schedules extends Calls {
+  set(request: T.SetScheduleRequest): Promise<T.Schedule> {
+    return this.api.call('schedule/set', request, { repeatable: true });
+  }
+  get(name: string): Promise<T.Schedule> {
+    return this.api.call('schedule/get', {}, { name });
+  }
+  list(): List<T.Schedule> {
+    return this.api.list('schedule/list', {});
+  }
+  /** The next ticks of a cron expression. */
+  async preview(query: Input<'schedule/preview'>): Promise<Date[]> {
+    const { items } = await this.api.call('schedule/preview', query);
+    return items.map((tick) => new Date(tick));
+  }
+  pause(name: string, action: T.Action): Promise<T.Schedule> {
+    return this.api.call('schedule/pause', action, { name });
+  }
+  resume(name: string, action: T.Action): Promise<T.Schedule> {
+    return this.api.call('schedule/resume', action, { name });
+  }
+  /** Publishes its event now, besides its ticks. */
+  run(name: string, action: T.Action): Promise<T.Published> {
+    return this.api.call('schedule/run', action, { name });
+  }
+  delete(name: string, action: T.Action): Promise<T.Schedule> {
+    return this.api.call('schedule/delete', action, { name });
+  }
+}
+
+export class Tokens extends Calls {
+  /** Only this answer shows the secret. */
+  create(grant: T.Grant): Promise<T.NewToken> {
+    return this.api.call('token/create', grant);
+  }
+  list(): List<T.Token> {
+    return this.api.list('token/list', {});
+  }
+  revoke(name: string, action: T.Action): Promise<T.Token> {
+    return this.api.call('token/revoke', action, { name });
+  }
+}
+
+export class Alerts extends Calls {
+  /** Those that are firing. */
+  list(): List<T.Alert> {
+    return this.api.list('alert/list', {});
+  }
+}
+
+export class Audit extends Calls {
+  /** Newest first. */
+  list(filter: Filter<'audit/list'> = {}): List<T.AuditEntry> {
+    return this.api.list('audit/list', filter);
+  }
+}
+
+export class Sources extends Calls {
+  list(): List<T.Source> {
+    return this.api.list('source/list', {});
+  }
+}
+
+export class Charts extends Calls {
+  /** Counts over time. */
+  get(query: Input<'chart/get'> = {}): Promise<T.Chart> {
+    return this.api.call('chart/get', query);
+  }
+}

@@ -1,0 +1,102 @@
+// What a handler throws to say how its attempt has ended.
+
+import { causes } from './errors.js';
+import type { Nack } from './generated/types.js';
+import { type Duration, milliseconds, refuseUnknown } from './options.js';
+
+/** How a failure is treated. */
+export type Kind = NonNullable<Nack['kind']>;
+
+// In the place of instanceof, since one program may load both the ESM and the CommonJS build.
+const brand = Symbol.for('reknock.outcome');
+
+export interface FailureOptions {
+  /** For a person. Lists show it, so keep the payload out of it. */
+  message?: string;
+  /** A floor under the next wait. */
+  retryAfter?: Duration;
+  /** The effect may have happened all the same. */
+  maybeSent?: boolean;
+  cause?: unknown;
+}
+
+/** A failed attempt. Throw one of its four kinds. */
+export abstract class Failure extends Error {
+  abstract readonly kind: Kind;
+  readonly class: string;
+  /** In milliseconds. */
+  readonly retryAfter: number;
+  readonly maybeSent: boolean;
+
+  /**
+   * @param label The failure's class: a short label such as `invalid_phone`, by which the DLQ is grouped.
+   * @param options Or just the message.
+   */
+  constructor(label: string, options: FailureOptions | string = {}) {
+    if (typeof options === 'string') options = { message: options };
+    refuseUnknown(options, ['message', 'retryAfter', 'maybeSent', 'cause']);
+    super(options.message ?? label, 'cause' in options ? { cause: options.cause } : undefined);
+    this.name = new.target.name;
+    this.class = String(label ?? 'error');
+    this.retryAfter = milliseconds(options.retryAfter ?? 0, 'retryAfter');
+    this.maybeSent = Boolean(options.maybeSent);
+  }
+
+  get [brand]() {
+    return 'failure' as const;
+  }
+}
+
+/** This attempt went wrong. Any other error counts as one of these, of the class `error`. */
+export class Transient extends Failure {
+  readonly kind = 'transient';
+}
+
+/** The provider is at fault, not the message. Several in a row hold the queue back until it answers again. */
+export class Unavailable extends Failure {
+  readonly kind = 'unavailable';
+}
+
+/** Too fast. It spends no attempt, and slows down all workers of the provider. */
+export class Throttled extends Failure {
+  readonly kind = 'throttled';
+}
+
+/** No retry can help. The delivery is dead at once. */
+export class Permanent extends Failure {
+  readonly kind = 'permanent';
+}
+
+/** The work is no longer wanted. The message is the reason in the delivery's history. */
+export class Obsolete extends Error {
+  override readonly name = 'Obsolete';
+
+  get [brand]() {
+    return 'obsolete' as const;
+  }
+}
+
+/** Hands back work that was not started. It spends no attempt. */
+export class Postpone extends Error {
+  override readonly name = 'Postpone';
+  /** In milliseconds. */
+  readonly delay: number;
+
+  constructor(delay: Duration) {
+    super(`postponed by ${delay}`);
+    this.delay = milliseconds(delay, 'delay');
+  }
+
+  get [brand]() {
+    return 'postpone' as const;
+  }
+}
+
+type Outcome = Failure | Obsolete | Postpone;
+
+/** Finds an outcome of one sort in what was thrown, or among its causes. */
+export function outcomeIn<Sort extends Outcome[typeof brand]>(thrown: unknown, sort: Sort) {
+  return causes(thrown).find((error) => (error as Partial<Outcome>)[brand] === sort) as
+    | Extract<Outcome, { [brand]: Sort }>
+    | undefined;
+}

@@ -1,0 +1,84 @@
+// All that the SDK does in a user's own PostgreSQL. It goes by the shape of node-postgres, and does not import it.
+
+import { describe, invalid, type Thrown } from './errors.js';
+
+/** A client of node-postgres, or anything that runs a statement as one does. */
+export interface Queryable {
+  query(text: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
+}
+
+interface Pooled extends Queryable {
+  release(destroy?: boolean): void;
+  on(event: 'error', listener: () => void): unknown;
+  off(event: 'error', listener: () => void): unknown;
+}
+
+/** A pool of node-postgres. */
+export interface Pool<Client> {
+  readonly totalCount: number;
+  connect(): Promise<Client>;
+  connect(callback: never): void;
+}
+
+export function isPool(db: object): db is Pool<Pooled> {
+  return 'totalCount' in db;
+}
+
+export function checkQueryable(db: unknown, field: string): asserts db is Queryable {
+  if (typeof (db as Partial<Queryable> | undefined)?.query !== 'function') {
+    throw invalid(field, 'must be a client of node-postgres, or have its method query(text, values)');
+  }
+}
+
+export async function writeToOutbox(tx: unknown, event: string): Promise<void> {
+  checkQueryable(tx, 'tx');
+  if (isPool(tx)) throw invalid('tx', 'is a pool, which would publish outside your transaction; pass the client that ran BEGIN');
+  await tx.query('INSERT INTO reknock_outbox (event) VALUES ($1)', [event]).catch(explain);
+}
+
+/**
+ * Records a key and runs `write`, both or neither, unless the key is there. The savepoint holds to that even if the caller
+ * catches an error and commits. It also fails outside a transaction, and its release fails in one that is already spoiled.
+ */
+export async function underKey(tx: Queryable, queue: string, key: string, write: () => Promise<void>): Promise<boolean> {
+  await tx.query('SAVEPOINT reknock_once').catch(explain);
+  try {
+    const record = 'INSERT INTO reknock_once (queue, key) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1';
+    const first = (await tx.query(record, [queue, key]).catch(explain)).rows.length > 0;
+    if (first) await write();
+    await tx.query('RELEASE SAVEPOINT reknock_once');
+    return first;
+  } catch (error) {
+    // Without the release, an enclosing call would roll back to this savepoint and not to its own.
+    const undo = tx.query('ROLLBACK TO SAVEPOINT reknock_once').then(() => tx.query('RELEASE SAVEPOINT reknock_once'));
+    await undo.catch(() => {}); // a transaction that cannot do this cannot commit either
+    throw error;
+  }
+}
+
+export async function inTransaction<T>(pool: Pool<Pooled>, action: (tx: Queryable) => Promise<T>): Promise<T> {
+  const client = await pool.connect();
+  const ignore = () => {}; // a broken connection fails its query too, but an event that nobody hears ends the process
+  client.on('error', ignore);
+  let broken = false;
+  try {
+    await client.query('BEGIN');
+    const result = await action(client);
+    await client.query('COMMIT');
+    return result;
+  } catch (error) {
+    await client.query('ROLLBACK').catch(() => {
+      broken = true;
+    });
+    throw error;
+  } finally {
+    client.release(broken);
+    client.off('error', ignore);
+  }
+}
+
+function explain(error: Thrown): never {
+  if (error?.code === '25P01') throw invalid('db', 'is in no transaction; run BEGIN first, or pass the pool');
+  if (error?.code === '42P01') error.message = `${describe(error)}; create it with the SQL that 'reknock schema' prints`;
+  throw error;
+}

@@ -1,0 +1,49 @@
+import { sleep, within } from './abort.js';
+import { codeOf, ReknockError } from './errors.js';
+import { networkFailure } from './network.js';
+
+/** What a call may do about a server that is away. */
+export interface Terms {
+  timeout: number;
+  retries: number;
+  /** It does no harm if it arrives twice. */
+  repeatable: boolean;
+  signal?: AbortSignal;
+}
+
+/** Tries until that succeeds, another try cannot help, or the terms are used up. */
+export function retry<T>(terms: Terms, attempt: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const deadline = performance.now() + terms.timeout;
+  return within(terms.timeout, terms.signal, async (signal) => {
+    for (let n = 0; ; n++) {
+      terms.signal?.throwIfAborted();
+      try {
+        return await attempt(signal);
+      } catch (error) {
+        const pause = pauseAfter(n, error);
+        const again = n < terms.retries && performance.now() + pause < deadline && allowed(error, terms.repeatable);
+        if (again && (await sleep(pause, signal))) continue;
+        terms.signal?.throwIfAborted();
+        throw error;
+      }
+    }
+  });
+}
+
+function allowed(error: unknown, repeatable: boolean): boolean {
+  if (!(error instanceof ReknockError)) return false;
+  if (error.status) return error.status === 429 || (repeatable && error.status >= 500);
+  const failure = networkFailure(error.cause);
+  return failure !== undefined && failure.class !== 'tls' && (repeatable || !failure.maybeSent);
+}
+
+/** Whether a call that has failed may work later, with nothing mended but the server or the way to it. */
+export function passing(error: unknown): boolean {
+  return ['unreachable', 'overloaded', 'store_unavailable', 'internal'].includes(codeOf(error) ?? '');
+}
+
+/** The wait after the nth failure in a row, counted from 0. */
+export function pauseAfter(n: number, error: unknown): number {
+  const pause = Math.min(100 * 2 ** n, 1000) * (1 - Math.random() / 2);
+  return Math.max(pause, (error instanceof ReknockError && error.retryAfter) || 0);
+}

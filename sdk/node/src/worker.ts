@@ -1,0 +1,166 @@
+import { onAbort, sleep, within } from './abort.js';
+import type { Api } from './api.js';
+import { Attempt, type Claimed, type Handler, type Shift, type Work } from './attempt.js';
+import { decode } from './codec.js';
+import { describe, invalid } from './errors.js';
+import { mostItems } from './fold.js';
+import type { ConsumeRequest, Leases } from './generated/types.js';
+import { newId } from './id.js';
+import { payloadsIn } from './json.js';
+import { Link } from './link.js';
+import { Log, type Logger } from './log.js';
+import { count, type Duration, milliseconds, refuseUnknown } from './options.js';
+
+export interface WorkOptions<P = unknown> {
+  /** How many handlers run at once. Default: 1. */
+  concurrency?: number;
+  /** How soon the deliveries of a worker that was killed are given up on. Heartbeats keep it while a handler runs. Default: 10s. */
+  lease?: Duration;
+  /** How long running handlers may go on once the worker stops. Default: 25s, within the 30s that Kubernetes allows. */
+  drain?: Duration;
+  /** Stops the worker after so many attempts. */
+  limit?: number;
+  /** Stops the worker once nothing is running and nothing can be had. */
+  untilIdle?: boolean;
+  /** Stops the worker, as `stop` does. */
+  signal?: AbortSignal;
+  /** Is given what a failed attempt has thrown, for an error tracker. The log has no message of yours, which could quote a payload. */
+  onError?: (error: unknown, work: Work<P>) => unknown;
+}
+
+const pollTime = 20_000;
+/** How long a worker has to report on the handlers that it has cut off. */
+const lastWord = 3000;
+
+function resolve(options: WorkOptions) {
+  refuseUnknown(options, ['concurrency', 'lease', 'drain', 'limit', 'untilIdle', 'signal', 'onError']);
+  return {
+    ...options,
+    concurrency: count(options.concurrency ?? 1, 1, 'concurrency'),
+    limit: count(options.limit ?? Number.MAX_SAFE_INTEGER, 1, 'limit'),
+    lease: milliseconds(options.lease ?? '10s', 'lease'),
+    drain: milliseconds(options.drain ?? '25s', 'drain'),
+  };
+}
+
+/** Runs a handler on the deliveries of one queue. It outlasts an absence of the server. */
+export class Worker {
+  /**
+   * Resolves once the worker has stopped. It rejects for what waiting cannot mend, such as a wrong token or
+   * an unknown queue. Left unhandled, that ends the process, which is better than one that does no work.
+   */
+  readonly done: Promise<void>;
+
+  readonly #queue: string;
+  readonly #options: ReturnType<typeof resolve>;
+  readonly #shift: Shift;
+  readonly #running = new Set<Promise<void>>();
+  readonly #ended: Promise<unknown>;
+  // A stop has three stages: no more polls, no more handlers, no more reports.
+  readonly #stopping = new AbortController();
+  readonly #cutoff = new AbortController();
+  readonly #closed = new AbortController();
+  #wake = () => {};
+
+  /** @internal */
+  constructor(api: Api, logger: Logger, queue: string, handler: Handler, options: WorkOptions, onEnd: () => void) {
+    if (typeof queue !== 'string') throw invalid('queue', 'must be a string');
+    if (typeof handler !== 'function') throw invalid('handler', 'must be a function');
+    this.#queue = queue;
+    this.#options = resolve(options);
+    const link = new Link(api, new Log(logger, { queue }), this.#closed.signal);
+    this.#shift = { link, handler, onError: options.onError, lease: this.#options.lease, cutoff: this.#cutoff.signal };
+    onAbort(this.#stopping.signal, () => void this.#drain());
+    const unlisten = onAbort(options.signal, () => this.#stopping.abort());
+    const run = this.#run().finally(unlisten).finally(onEnd);
+    this.#ended = run.catch(() => {});
+    this.done = run.then(); // a promise of its own, or the line above would count as handling it
+  }
+
+  /** Takes no more work, lets the running handlers finish for a while, and releases the work of those that do not. */
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#ended;
+  }
+
+  async #run(): Promise<void> {
+    try {
+      await this.#fillSlots();
+    } catch (error) {
+      this.#shift.link.log.write('error', 'the worker is stopping', { error: describe(error) });
+      this.#stopping.abort();
+      throw error;
+    } finally {
+      await Promise.all(this.#running);
+      this.#closed.abort();
+    }
+  }
+
+  async #drain(): Promise<void> {
+    this.#wake();
+    await sleep(this.#options.drain, this.#closed.signal);
+    this.#cutoff.abort();
+    await sleep(lastWord, this.#closed.signal);
+    this.#closed.abort();
+  }
+
+  /** Takes as many leases as there are free slots. A slot is free again once its outcome is recorded. */
+  async #fillSlots(): Promise<void> {
+    const { concurrency, limit, untilIdle } = this.#options;
+    for (let left = limit; left > 0 && !this.#stopping.signal.aborted; ) {
+      const freed = new Promise<void>((wake) => {
+        this.#wake = wake;
+      });
+      const busy = this.#running.size;
+      const claims = busy < concurrency ? await this.#take(Math.min(concurrency - busy, left, mostItems)) : [];
+      for (const claimed of claims) this.#start(claimed);
+      left -= claims.length;
+      const idle = untilIdle && claims.length === 0;
+      if (idle && busy === 0) return;
+      if (idle || busy === concurrency) await freed;
+    }
+  }
+
+  #start(claimed: Claimed): void {
+    const attempt = new Attempt(this.#shift, claimed).run().finally(() => {
+      this.#running.delete(attempt);
+      this.#wake();
+    });
+    this.#running.add(attempt);
+  }
+
+  /** Makes one poll. Its id stays the same through an outage, so that leases whose answer was lost are found again. */
+  async #take(max: number): Promise<Claimed[]> {
+    const request = { queue: this.#queue, max, lease: this.#options.lease, requestId: newId() };
+    const { signal } = this.#stopping;
+    try {
+      return await this.#shift.link.persist(signal, () => this.#consume(request, this.#options.untilIdle ? 0 : pollTime, signal));
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      await within(1000, undefined, (signal) => this.#handBack(request, signal)).catch(() => {}); // failing that, the leases run out
+      return [];
+    }
+  }
+
+  /** Releases what a poll may have been granted just as it was called off. */
+  async #handBack(request: ConsumeRequest, signal: AbortSignal): Promise<void> {
+    const claims = await this.#consume(request, 0, signal);
+    await Promise.all(claims.map(({ lease }) => this.#shift.link.api.settle({ op: 'release', receipt: lease.receipt }, signal)));
+  }
+
+  async #consume(request: ConsumeRequest, wait: number, signal: AbortSignal): Promise<Claimed[]> {
+    const { text, json } = await this.#shift.link.api.answer(
+      'queue/consume',
+      { ...request, wait },
+      { repeatable: true, wait, signal },
+    );
+    const { items, now } = decode('Leases', json) as Leases;
+    const offset = performance.now() - Number(now);
+    let payloads: string[] | undefined;
+    const rawPayload = (i: number) => {
+      payloads ??= payloadsIn(text);
+      return payloads[i] as string;
+    };
+    return items.map((lease, i) => ({ lease, rawPayload: () => rawPayload(i), local: (time) => time.getTime() + offset }));
+  }
+}

@@ -1,0 +1,54 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { Transient } from 'reknock';
+import { eventually, gate, rig } from './rig.js';
+
+test('once runs until it has succeeded, and tells of doubt', async (t) => {
+  const { rk, send } = await rig(t, { retry: { base: 1 } });
+  const id = await send();
+  const failures = [new Error('refused'), new Transient('timeout', { maybeSent: true }), new Error('refused')];
+  const [doubts, results] = [[], []];
+  const handler = async ({ once, attempt }) => {
+    const charge = await once(({ maybeDone }) => {
+      doubts.push(maybeDone);
+      if (attempt < 4) throw failures[attempt - 1];
+      return { charge_id: 'ch_1', at: new Date(0) };
+    });
+    results.push(charge);
+    if (attempt === 4) throw new Error('a later step failed');
+  };
+  await rk.work('q', handler, { limit: 5 }).done;
+  assert.deepEqual(doubts, [false, false, true, true]);
+  assert.deepEqual(results, Array(2).fill({ charge_id: 'ch_1', at: '1970-01-01T00:00:00.000Z' }));
+  assert.equal((await rk.deliveries.get(id)).endReason, 'duplicate');
+});
+
+test('deliveries that share a key take turns at no cost', async (t) => {
+  const { rk, send, counts } = await rig(t, { retry: { maxAttempts: 1 } });
+  await Promise.all([send(), send(), send()]);
+  const finish = gate();
+  let runs = 0;
+  rk.work('q', ({ once }) => once('shared', () => finish.then(() => runs++)), { concurrency: 3 });
+  await eventually(async () => (await counts()).retrying === 2);
+  finish.open();
+  await eventually(async () => (await counts()).delivered === 3);
+  assert.equal(runs, 1);
+});
+
+test('a result that cannot be kept does not make an effect run again', async (t) => {
+  const { rk, send, outcomes, lines } = await rig(t);
+  const id = await send();
+  let runs = 0;
+  const handler = async ({ once }) => {
+    for (const [key, result] of Object.entries({ bigint: 1n, huge: 'x'.repeat(2 << 20), nothing: undefined })) {
+      assert.equal(await once(key, () => ++runs && result), result);
+      assert.equal(await once(key, () => ++runs), undefined);
+    }
+    await assert.rejects(
+      once('nested', () => once('nested', () => {})),
+      /in use by another call/,
+    );
+  };
+  await rk.work('q', handler, { limit: 1 }).done;
+  assert.deepEqual([runs, await outcomes(id), lines.length], [3, ['delivered'], 2]);
+});

@@ -1,0 +1,200 @@
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import { test } from 'node:test';
+import { Obsolete, Permanent, Postpone, Throttled, Transient, Unavailable } from 'reknock';
+import { eventually, gate, proxy, rig, untilAborted } from './rig.js';
+
+const slowRetry = { retry: { base: '1h' } };
+
+function script(t, server, source, env = {}) {
+  const code = `import { Reknock } from 'reknock'; const rk = new Reknock(); ${source}`;
+  const child = spawn(process.execPath, ['--input-type=module', '-e', code], {
+    env: { REKNOCK_URL: server.url, REKNOCK_TOKEN: server.token, ...env },
+  });
+  t.after(() => child.kill('SIGKILL'));
+  return child;
+}
+
+test('a worker holds no more than its slots, keeps its leases, and acks last', async (t) => {
+  const { server, connect, send, counts, outcomes, lines } = await rig(t);
+  const ids = await Promise.all([1, 2, 3, 4, 5].map((n) => send(n)));
+  const [way, finish] = [await proxy(t, server), gate()];
+  const worker = connect({ url: way.url }).work('q', () => finish, { concurrency: 3, lease: '3s', untilIdle: true });
+  await eventually(() => way.calls.filter(({ body }) => body.includes('extend') && body.includes(`${ids[0]}.`)).length > 3);
+  assert.deepEqual(await counts(), { leased: 3, pending: 2 });
+  finish.open();
+  await worker.done;
+  assert.deepEqual([await counts(), await outcomes(ids[0]), lines], [{ delivered: 5 }, ['delivered'], []]);
+  assert.ok(way.calls.some(({ body }) => body.match(/"ack"/g)?.length === 3));
+});
+
+test('what a handler throws is its outcome', async (t) => {
+  const { rk, send, lines } = await rig(t, slowRetry, { providers: [{ name: 'q', adaptive: false }] });
+  const hostile = new Proxy({}, { get: () => assert.fail('a getter that throws') });
+  const cases = [
+    [new TypeError(`a secret\ud800${'!'.repeat(20 << 20)}`), 'retrying transient error false'],
+    ['a string', 'retrying transient error false'],
+    [undefined, 'retrying transient error false'],
+    [hostile, 'retrying transient error false'],
+    [new Error('wrapped', { cause: new Permanent('invalid_phone', 'no such number') }), 'dead permanent invalid_phone false'],
+    [new Transient('t', { maybeSent: true }), 'retrying transient t true'],
+    [new Unavailable('u'), 'retrying unavailable u false'],
+    [new Throttled('slow', { retryAfter: '2h' }), 'retrying throttled slow false'],
+    [new Obsolete('paid'), 'obsolete obsolete - false'],
+    [new Postpone('1h'), 'retrying released - false'],
+    [await rk.queues.get('typo').catch((error) => error), 'retrying transient reknock_not_found false'],
+  ];
+  const ids = await Promise.all(cases.map((_, i) => send(i)));
+  let told = 0;
+  const onError = () => Promise.reject(new Error(`number ${++told}`));
+  const handler = ({ payload }) => {
+    throw cases[payload][0];
+  };
+  await rk.work('q', handler, { untilIdle: true, onError }).done;
+  for (const [i, id] of ids.entries()) {
+    const d = await rk.deliveries.get(id);
+    assert.equal(`${d.state} ${d.history[0].outcome} ${d.class ?? '-'} ${d.maybeSent}`, cases[i][1]);
+  }
+  assert.equal((await rk.deliveries.get(ids[4])).error, 'wrapped: no such number');
+  assert.equal(told, cases.length - 2);
+  assert.match(
+    lines.join('\n'),
+    /attempt failed queue="q" .* class="error" state="retrying" thrown="TypeError at .*worker.test.js/,
+  );
+  assert.doesNotMatch(lines.join('\n'), /a secret/);
+});
+
+test('an error that is returned is no success', async (t) => {
+  const { rk, send, counts } = await rig(t);
+  await send();
+  await rk.work('q', () => new Permanent('p'), { limit: 1 }).done;
+  assert.deepEqual(await counts(), { dead: 1 });
+});
+
+test("a handler is aborted at the queue's timeout and at the deadline, by the server's clock", async (t) => {
+  const { rk, send } = await rig(t, { lease: '4s', timeout: '4s', ...slowRetry });
+  const ids = [await send('slow'), await send('late', { deadline: new Date(Date.now() + 2500) })];
+  t.mock.method(Date, 'now', () => 0);
+  const reasons = [];
+  const handler = ({ payload, signal }) => untilAborted(signal).finally(() => reasons.push(`${payload} ${signal.reason.code}`));
+  await rk.work('q', handler, { concurrency: 2, limit: 2 }).done;
+  assert.deepEqual(reasons, ['late deadline', 'slow timeout']);
+  const [slow, late] = await Promise.all(ids.map((id) => rk.deliveries.get(id)));
+  assert.deepEqual([slow.state, slow.maybeSent, late.state, late.class], ['retrying', true, 'expired', 'deadline']);
+});
+
+test('a handler is aborted when its lease is refused, or cannot be extended', async (t) => {
+  const { server, connect, send } = await rig(t, slowRetry);
+  const way = await proxy(t, server);
+  const stale = '{"items":[{"error":{"code":"stale_receipt","detail":"gone"}}]}';
+  for (const answer of [(response) => response.end(stale), () => {}]) {
+    await send();
+    way.meddle = ({ body, response, pass }) => (body.includes('extend') ? answer(response) : pass());
+    let reason;
+    await connect({ url: way.url }).work('q', ({ signal }) => untilAborted(signal), {
+      lease: '1s',
+      limit: 1,
+      onError: (error) => {
+        reason = error;
+      },
+    }).done;
+    assert.equal(reason.code, 'lease_lost');
+  }
+});
+
+test('a worker outlasts a crash of the server', async (t) => {
+  const { server, rk, send, outcomes, lines } = await rig(t);
+  const id = await send();
+  const [started, finish] = [gate(), gate()];
+  const worker = rk.work('q', () => started.open() ?? finish, { concurrency: 2, limit: 2 });
+  await started;
+  await server.stop('SIGKILL');
+  finish.open();
+  await eventually(() => lines.some((line) => line.includes('the server is away')));
+  await server.start();
+  const next = await send();
+  await worker.done;
+  assert.deepEqual([await outcomes(id), await outcomes(next)], [['delivered'], ['delivered']]);
+});
+
+test('lost answers cost no attempt', async (t) => {
+  const { server, connect, send, outcomes } = await rig(t);
+  const [id, way] = [await send(), await proxy(t, server)];
+  way.loseAnswer('consume');
+  await connect({ url: way.url }).work('q', () => way.loseAnswer('settle'), { limit: 1 }).done;
+  assert.deepEqual([await outcomes(id), way.calls.length], [['delivered'], 4]);
+});
+
+test('a shutdown drains, and then releases', async (t) => {
+  const { rk, send, outcomes, counts } = await rig(t);
+  const ids = await Promise.all(['finishes', 'obeys', 'hangs', 'waits'].map((payload) => send(payload)));
+  const [finish, late] = [gate(), gate()];
+  const behaviours = { finishes: () => finish, obeys: untilAborted, hangs: () => late };
+  rk.work('q', ({ payload, signal }) => behaviours[payload](signal), { concurrency: 3, drain: 100 });
+  await eventually(async () => (await counts()).leased === 3);
+  const closed = rk.close();
+  finish.open();
+  await closed;
+  assert.deepEqual(await Promise.all(ids.map(outcomes)), [['delivered'], ['released'], ['released'], []]);
+  assert.equal((await rk.deliveries.get(ids[1])).maybeSent, true);
+});
+
+test('what a poll was granted as the worker stopped is handed back', async (t) => {
+  const { server, connect, send, outcomes } = await rig(t);
+  const [id, way, granted] = [await send(), await proxy(t, server), gate()];
+  way.meddle = async ({ forward }) => granted.open(await forward());
+  const worker = connect({ url: way.url }).work('q', () => assert.fail());
+  await granted;
+  way.meddle = undefined;
+  await worker.stop();
+  assert.deepEqual(await outcomes(id), ['released']);
+});
+
+test('a wrong token or queue ends a process that does not handle it', async (t) => {
+  const { server } = await rig(t);
+  for (const [queue, env, words] of [
+    ['typo', {}, /there is no queue "typo"/],
+    ['q', { REKNOCK_TOKEN: 'wrong' }, /unauthenticated/],
+    ['q', { REKNOCK_TOKEN: '' }, /set REKNOCK_TOKEN/],
+  ]) {
+    const child = script(t, server, `rk.work('${queue}', () => {}); setInterval(() => {}, 1000);`, env);
+    const [said, [code]] = await Promise.all([text(child.stderr), once(child, 'exit')]);
+    assert.match(said, words);
+    assert.equal(code, 1);
+  }
+});
+
+test('a process ends by itself once its workers have stopped', async (t) => {
+  const { server, send, counts } = await rig(t);
+  await send();
+  const child = script(
+    t,
+    server,
+    `process.once('SIGTERM', () => rk.close()); rk.work('q', () => console.log(), { concurrency: 2, drain: '1h' });`,
+  );
+  await once(child.stdout, 'data');
+  child.kill('SIGTERM');
+  assert.deepEqual([await once(child, 'exit'), await counts()], [[0, null], { delivered: 1 }]);
+});
+
+test("a killed worker's delivery runs elsewhere after its lease of ten seconds", async (t) => {
+  const { server, rk, send } = await rig(t);
+  const id = await send();
+  const child = script(t, server, `rk.work('q', () => new Promise(() => process.kill(process.pid, 'SIGKILL')));`);
+  await once(child, 'exit');
+  let seen;
+  await rk.work(
+    'q',
+    ({ attempt, maybeSent }) => {
+      seen = [attempt, maybeSent];
+    },
+    { limit: 1 },
+  ).done;
+  const [first, second] = (await rk.deliveries.get(id)).history;
+  assert.deepEqual(
+    [seen, first.outcome, Math.floor((first.finishedAt - first.startedAt) / 5000), second.outcome],
+    [[2, true], 'lease_expired', 2, 'delivered'],
+  );
+});
