@@ -122,8 +122,8 @@ func (w *worker) keep(receipt string, until time.Time, abort context.CancelCause
 	return func() { first.Stop(); cancel() }
 }
 
-// beat reports whether the lease was kept until ctx ended. One that could not be
-// extended in time is lost too: the server may be there for others, and have given the work away.
+// beat reports whether the lease was kept until ctx ended. One that runs out in silence is lost: the server may
+// be there for others, and have given the work away. One that is known to be down will grant a grace when it is back.
 func (w *worker) beat(ctx context.Context, receipt string, until time.Time) (kept bool) {
 	for {
 		sent, pause, left := time.Now(), w.Lease/3, time.Until(until)
@@ -131,11 +131,15 @@ func (w *worker) beat(ctx context.Context, receipt string, until time.Time) (kep
 			left = w.Lease / 10
 		}
 		try, cancel := context.WithTimeout(ctx, min(left, w.Lease/3))
-		_, err := w.client.Settle(try, Extend{Receipt: receipt, Lease: Duration(w.Lease)})
-		if cancel(); err == nil {
+		_, err := w.client.settle(try, terms{single: true}, Extend{Receipt: receipt, Lease: Duration(w.Lease)})
+		if cancel(); err == nil || saysDown(err) {
 			until = sent.Add(w.Lease)
-		} else if pause = w.Lease / 20; CodeOf(err) == CodeStaleReceipt || time.Until(until) <= pause {
-			return ctx.Err() != nil
+		}
+		if err != nil {
+			pause = min(w.Lease/20, longestPause)
+			if CodeOf(err) == CodeStaleReceipt || time.Until(until) <= pause {
+				return ctx.Err() != nil
+			}
 		}
 		if !sleep(ctx, pause) {
 			return true

@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
+	"unicode"
 )
 
 func get[T any](ctx context.Context, c *Client, route string, filters ...any) (answer T, err error) {
@@ -55,8 +57,10 @@ func (c *Client) Ready(ctx context.Context) error {
 // send makes one request.
 func (c *Client) send(ctx context.Context, method, path string, body []byte, answer any) error {
 	request, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
-	if err != nil {
+	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		return invalid("url", "must be one such as "+DefaultURL)
+	} else if strings.ContainsFunc(c.token, unicode.IsControl) {
+		return invalid("token", "has a character that no token has; copy it again")
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	request.Header.Set("Content-Type", "application/json")

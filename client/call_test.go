@@ -66,6 +66,9 @@ func TestWithTheServerAwayACallFailsInTimeAndSaysWhy(t *testing.T) {
 			[]any{client.CodeUnreachable, 9, true, true})
 		r.Contains(err.Error(), "cannot reach the server", "dial")
 
+		batch, err := r.sdk.PublishBatch(r.Context(), []client.Event{event()})
+		r.Equal([]any{client.CodeOf(err), batch[0].ID != ""}, []any{client.CodeUnreachable, true})
+
 		r.through(silence)
 		start = time.Now()
 		_, err = r.sdk.Publish(r.Context(), event())

@@ -87,6 +87,13 @@ func unreachable(cause error) *Error {
 	return &Error{Code: CodeUnreachable, Detail: "cannot reach the server: " + cause.Error(), cause: cause}
 }
 
+func asError(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	return unreachable(err)
+}
+
 // CodeOf returns the code of err, or "" if it has none.
 func CodeOf(err error) Code {
 	if refusal, ok := errors.AsType[*Error](err); ok {

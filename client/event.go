@@ -49,7 +49,7 @@ type DeliveryRef struct {
 	Queue string `json:"queue"`
 }
 
-// PublishResult is the fate of one event of a Batch. Exactly one field is set.
+// PublishResult is the fate of one event of a Batch. The server sets exactly one field.
 type PublishResult struct {
 	*Published
 	Error *Error `json:"error,omitzero"`
@@ -77,7 +77,7 @@ func (c *Client) Publish(ctx context.Context, event Event) (Published, error) {
 	if err != nil {
 		return Published{}, err
 	}
-	result, err := fold(ctx, c, &c.publishes, item, func(r PublishResult) *Error { return r.Error })
+	result, err := fold(ctx, c, terms{repeatable: true}, &c.publishes, item, func(r PublishResult) *Error { return r.Error })
 	if err != nil || result.Published == nil {
 		return Published{ID: event.ID}, err
 	}
@@ -85,15 +85,21 @@ func (c *Client) Publish(ctx context.Context, event Event) (Published, error) {
 	return *result.Published, nil
 }
 
-// PublishBatch publishes up to 1,000 events, and returns their results in order.
+// PublishBatch publishes up to 1,000 events, and returns their results in order. With an error,
+// each result has that, and the ID under which to publish its event again.
 func (c *Client) PublishBatch(ctx context.Context, events []Event) ([]PublishResult, error) {
 	identified := slices.Clone(events)
 	for i := range identified {
 		identified[i].identify()
 	}
 	results, err := repost[Results[PublishResult]](ctx, c, "event/publish-batch", Batch{identified})
-	for i, result := range results.Items {
-		if result.Published != nil && events[i].ID == "" {
+	if err != nil {
+		results.Items = make([]PublishResult, len(events))
+	}
+	for i := range min(len(events), len(results.Items)) {
+		if result := &results.Items[i]; err != nil {
+			result.Published, result.Error = &Published{ID: identified[i].ID}, asError(err)
+		} else if result.Published != nil && events[i].ID == "" {
 			result.Duplicate = false
 		}
 	}

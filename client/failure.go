@@ -83,10 +83,14 @@ func settlementOf(ctx context.Context, receipt string, err error) Settlement {
 // failureOf classes an error. It returns nil for work that a shutdown has cut short, which is nobody's fault.
 func failureOf(ctx context.Context, err error) (_ *Failure, text string) {
 	text = withoutURL(err)
-	if f, ok := errors.AsType[*Failure](err); ok {
-		return f, text
+	cause := context.Cause(ctx)
+	// A handler's own label on a call that was cut off must not hide that.
+	if f, ok := errors.AsType[*Failure](err); ok && (cause == nil || !errors.Is(err, cause) && !errors.Is(err, ctx.Err())) {
+		own, network := *f, networkFailure(f.Err)
+		own.MaybeSent = f.MaybeSent || network != nil && network.MaybeSent && CodeOf(f.Err) == ""
+		return &own, text
 	}
-	switch cause := context.Cause(ctx); {
+	switch {
 	case errors.Is(cause, ErrShutdown):
 		return nil, ""
 	case classOfCause[cause] != "":

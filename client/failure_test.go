@@ -48,6 +48,8 @@ func TestRealErrorsOfTheNetworkAreClassedAsForAPush(t *testing.T) {
 		switch r.URL.Path {
 		case "/reset":
 			panic(http.ErrAbortHandler)
+		case "/half":
+			w.Header().Set("Content-Length", "100")
 		case "/slow":
 			<-r.Context().Done()
 		default:
@@ -71,6 +73,8 @@ func TestRealErrorsOfTheNetworkAreClassedAsForAPush(t *testing.T) {
 		provider.URL + "/reset":    "unavailable connection true",
 		provider.URL + "/slow":     "unavailable timeout true",
 		provider.URL + "/gateway":  "unavailable http_504 true",
+		provider.URL + "/half":     "unavailable connection true",
+		"htp://typo/":              "transient error false",
 		untrusted.URL + "/":        "unavailable tls false",
 		gone.URL + "/":             "unavailable connection false",
 		"http://provider.invalid/": "unavailable dns false",
@@ -89,7 +93,8 @@ func TestRealErrorsOfTheNetworkAreClassedAsForAPush(t *testing.T) {
 			return fmt.Errorf("sending: %w", err)
 		}
 		defer response.Body.Close()
-		return client.CheckResponse(response)
+		_, err = io.ReadAll(response.Body)
+		return errors.Join(err, client.CheckResponse(response))
 	}, quietly(client.WorkOptions{Concurrency: 10, Limit: len(want)}))
 	if err != nil {
 		t.Fatal(err)

@@ -142,8 +142,8 @@ func batchSender[Result any](c *Client, route, list string) func(context.Context
 }
 
 // fold is a call whose item goes by way of f. refusal finds the item's own in its result.
-func fold[Result any](ctx context.Context, c *Client, f *folder[Result], item []byte, refusal func(Result) *Error) (result Result, err error) {
-	err = c.retry(ctx, terms{repeatable: true}, func(ctx context.Context) (err error) {
+func fold[Result any](ctx context.Context, c *Client, t terms, f *folder[Result], item []byte, refusal func(Result) *Error) (result Result, err error) {
+	err = c.retry(ctx, t, func(ctx context.Context) (err error) {
 		if result, err = f.do(ctx, item); err != nil || refusal(result) == nil {
 			return err
 		}

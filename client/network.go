@@ -4,14 +4,22 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 )
 
 const classTLS = "tls"
+
+// net/http has no types for these.
+var (
+	badRequest   = regexp.MustCompile(`^(unsupported protocol scheme|net/http: invalid |http: no Host in request URL)`)
+	brokenStream = regexp.MustCompile(`stream error: stream ID|http2: `)
+)
 
 // networkFailure classes an error of the network as the server does for a push. It returns nil for any other.
 func networkFailure(err error) *Failure {
@@ -19,14 +27,18 @@ func networkFailure(err error) *Failure {
 	op, onSocket := errors.AsType[*net.OpError](err)
 	call, inCall := errors.AsType[*url.Error](err)
 	switch {
+	case err == nil:
+		return nil
 	case is[*net.DNSError](err):
 		return &Failure{Kind: Unavailable, Class: "dns"}
 	case failedHandshake(err):
 		return &Failure{Kind: Unavailable, Class: classTLS}
 	case onSocket && (op.Op == "dial" || op.Op == "proxyconnect"):
 		f.MaybeSent = false
-	case inCall && call.Op == "parse":
+	case inCall && (call.Op == "parse" || badRequest.MatchString(call.Err.Error())):
 		return nil
+	case !inCall && (errors.Is(err, io.ErrUnexpectedEOF) || brokenStream.MatchString(err.Error())): // a reply that was cut short
+		return f
 	case errors.Is(err, context.Canceled): // by the caller, and no fault of the provider
 		return &Failure{MaybeSent: true}
 	case !onSocket && !inCall && !errors.Is(err, context.DeadlineExceeded):

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 )
@@ -13,7 +14,8 @@ import (
 const longestBusy = 30 * time.Second
 
 // Once runs effect unless the server's record says that it has succeeded under this key in this
-// queue, and then returns the result of that time, by way of JSON. For one effect per delivery, pass work.Key.
+// queue, and then returns the result of that time, by way of JSON. That is the zero T if it
+// could not be kept, or has been erased. For one effect per delivery, pass work.Key.
 //
 // It is at least once: success is recorded after the effect, so a failure or a crash never makes the next
 // attempt skip it. maybeDone tells that attempt that an earlier one vanished midway, or ended in doubt.
@@ -64,7 +66,7 @@ func (w *Work) begin(ctx context.Context, request BeginRequest) (record Effect, 
 	if record.State == EffectBusy {
 		return record, Postpone(min(time.Duration(w.Attempt)*time.Second, longestBusy))
 	} else if err == nil {
-		w.effects.count(record.State == EffectApplied)
+		err = w.count("Once", request.Key, record.State == EffectApplied)
 	}
 	return record, err
 }
@@ -96,6 +98,7 @@ func (w *Work) finish(request FinishRequest) error {
 type effects struct {
 	mu               sync.Mutex
 	running, inDoubt map[string]bool
+	ownKeyUsedBy     []string
 	run, skipped     bool
 }
 
@@ -121,10 +124,19 @@ func (e *effects) leave(key string, inDoubt bool) {
 	e.running[key], e.inDoubt[key] = false, inDoubt
 }
 
-func (e *effects) count(wasDone bool) {
+// count refuses to skip a second effect under the delivery's key for the sake of the first, which would lose it.
+func (w *Work) count(form, key string, wasDone bool) error {
+	e := &w.effects
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if key == w.Key {
+		if wasDone && slices.Contains(e.ownKeyUsedBy, form) {
+			return fmt.Errorf("the delivery's key has served an earlier %s; give each effect its own", form)
+		}
+		e.ownKeyUsedBy = append(e.ownKeyUsedBy, form)
+	}
 	e.run, e.skipped = e.run || !wasDone, e.skipped || wasDone
+	return nil
 }
 
 // allWereDone reports whether the attempt found nothing left to do, which makes it a duplicate.

@@ -45,7 +45,7 @@ func TestOnceTellsOfDoubtWithinOneAttempt(t *testing.T) {
 		var doubts []bool
 		r.work(client.WorkOptions{}, func(ctx context.Context, work *client.Work) error {
 			for _, outcome := range []error{context.DeadlineExceeded, nil, nil} {
-				_, _ = client.Once(ctx, work, work.Key, func(_ context.Context, maybeDone bool) (func(), error) {
+				_, _ = client.Once(ctx, work, "k", func(_ context.Context, maybeDone bool) (func(), error) {
 					doubts = append(doubts, maybeDone)
 					return func() {}, outcome
 				})
@@ -98,4 +98,17 @@ func TestAWriteUnderOnceInTxHappensExactlyOnce(t *testing.T) {
 	if got := fmt.Sprint(app.Value("SELECT array_agg(attempt)::text FROM ledger"), d.EndReason, errors.Join(err, getErr)); got != "{2}duplicate<nil>" {
 		t.Error(got)
 	}
+}
+
+func TestASecondEffectUnderTheDeliverysKeyIsAnError(t *testing.T) {
+	run(t, func(r *rig) {
+		id := r.Fill("q", 1)[0]
+		r.work(client.WorkOptions{}, func(ctx context.Context, work *client.Work) (err error) {
+			for range 2 {
+				_, err = client.Once(ctx, work, work.Key, func(context.Context, bool) (any, error) { return nil, nil })
+			}
+			return err
+		})
+		r.Contains(r.Delivery(id).Error, "give each effect its own")
+	})
 }

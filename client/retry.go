@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -17,6 +19,7 @@ const (
 // terms are what a call may do about a server that is away.
 type terms struct {
 	repeatable bool          // it does no harm if it arrives twice
+	single     bool          // the caller has a pace of its own for retries
 	wait       time.Duration // what the server may take on top of the timeout
 }
 
@@ -36,7 +39,7 @@ func (c *Client) retry(ctx context.Context, t terms, try func(context.Context) e
 			return unreachable(fmt.Errorf("no answer within %s: %w", c.timeout+t.wait, err))
 		}
 		wait := pauseAfter(n, err)
-		if n >= c.retries || !t.allow(err) || time.Until(deadline) <= wait {
+		if t.single || n >= c.retries || !t.allow(err) || time.Until(deadline) <= wait {
 			return err
 		} else if !sleep(ctx, wait) {
 			return ctx.Err()
@@ -58,8 +61,19 @@ func (t terms) allow(err error) bool {
 
 // passing reports whether a call that has failed may work later, with nothing mended but the server or the way to it.
 func passing(err error) bool {
-	code := CodeOf(err)
-	return code == CodeUnreachable || code == CodeOverloaded || code.Status() >= http.StatusInternalServerError
+	e, ok := errors.AsType[*Error](err)
+	return ok && (e.Code == CodeUnreachable || e.Status == http.StatusTooManyRequests || e.Status >= http.StatusInternalServerError)
+}
+
+// saysDown reports whether the server or its store is known to be down, where silence could be a cut in the network.
+func saysDown(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	if !ok {
+		return false
+	}
+	op, _ := errors.AsType[*net.OpError](err)
+	return e.Status == http.StatusBadGateway || e.Status == http.StatusServiceUnavailable ||
+		op != nil && strings.Contains(op.Err.Error(), "refused") // Windows has a number of its own for that
 }
 
 // pauseAfter is the wait after the nth failure in a row, counted from 0.

@@ -72,6 +72,5 @@ func (w *Work) OnceInTx(ctx context.Context, tx Tx, key string) (first bool, _ e
 	if err != nil {
 		return false, fmt.Errorf("cannot record the key in reknock_once, which client.Schema creates: %w", err)
 	}
-	w.effects.count(rows == 0)
-	return rows > 0, nil
+	return rows > 0, w.count("OnceInTx", key, rows == 0)
 }

@@ -33,6 +33,7 @@ type ConsumeRequest struct {
 	Wait      Duration `json:"wait,omitzero" doc:"How long to wait for the first one, up to 60s. Default: 0s."`
 	Lease     Duration `json:"lease,omitzero" pattern:"[1-9]" doc:"1s to 12h, capped by the queue's timeout. Default: the queue's lease."`
 	RequestID string   `json:"request_id,omitzero" doc:"Sending it again returns the same live leases, so that a lost answer costs no attempt."`
+	HeldOnly  bool     `json:"held_only,omitzero" doc:"Return only what request_id was granted before, and at once: for a worker that has called off its poll."`
 }
 
 // Leases answers a ConsumeRequest.
@@ -121,11 +122,15 @@ func (c *Client) consume(ctx context.Context, request ConsumeRequest) (Leases, e
 
 // Settle acks, nacks, extends or releases one lease. It is safe to repeat.
 func (c *Client) Settle(ctx context.Context, s Settlement) (Settled, error) {
+	return c.settle(ctx, terms{repeatable: true}, s)
+}
+
+func (c *Client) settle(ctx context.Context, t terms, s Settlement) (Settled, error) {
 	item, err := marshalSettlement(s)
 	if err != nil {
 		return Settled{}, err
 	}
-	return fold(ctx, c, &c.settles, item, func(s Settled) *Error { return s.Error })
+	return fold(ctx, c, t, &c.settles, item, func(s Settled) *Error { return s.Error })
 }
 
 // SettleBatch settles up to 1,000 leases, and returns their results in order.

@@ -159,7 +159,7 @@ func (w *worker) take(ctx context.Context, most int) (leases Leases, err error) 
 func (w *worker) handBack(request ConsumeRequest) {
 	ctx, cancel := context.WithTimeout(w.reporting, longestPause)
 	defer cancel()
-	request.Wait = 0
+	request.HeldOnly = true
 	leases, _ := w.client.Consume(ctx, request)
 	var releases []Settlement
 	for _, lease := range leases {

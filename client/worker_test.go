@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"runtime"
 	"strconv"
 	"strings"
@@ -59,6 +60,7 @@ func TestWhatAHandlerReturnsIsItsOutcome(t *testing.T) {
 			return fmt.Errorf("x: %w", client.Fail(client.Permanent, "invalid_phone", nil))
 		}, "dead permanent invalid_phone false"},
 		{func(*client.Work) error { return &client.Failure{Kind: "typo", RetryAfter: -1, MaybeSent: true} }, "retrying transient error true"},
+		{func(*client.Work) error { return client.Fail(client.Transient, "sms", context.DeadlineExceeded) }, "retrying transient sms true"},
 		{func(*client.Work) error { return client.Obsolete("paid") }, "obsolete obsolete  false"},
 		{func(*client.Work) error { return client.Postpone(time.Hour) }, "retrying released  false"},
 		{func(w *client.Work) error { return w.Decode(new(string)) }, "dead permanent bad_payload false"},
@@ -146,18 +148,19 @@ func TestAHandlerThatHangsLosesItsSlotLoudlyAndMayStillAck(t *testing.T) {
 func TestAWorkerOutlastsTheServersAbsence(t *testing.T) {
 	run(t, func(r *rig) {
 		running := r.Fill("q", 1)[0]
-		r.work(client.WorkOptions{Concurrency: 2}, taking(8*time.Second))
+		r.work(client.WorkOptions{Concurrency: 2}, taking(time.Minute))
+		time.Sleep(3 * time.Second)
 		r.Stop()
-		time.Sleep(7 * time.Second)
+		time.Sleep(40 * time.Second)
 		r.Start()
-		time.Sleep(2 * time.Second)
+		time.Sleep(20 * time.Second)
 		r.Equal(r.Outcomes(running), []string{"delivered"})
 
 		r.Stop()
 		time.Sleep(10 * time.Minute)
 		r.Start()
 		r.Fill("q", 1)
-		time.Sleep(10 * time.Second)
+		time.Sleep(65 * time.Second)
 		r.Equal(r.Counts("q").Delivered, 2)
 		r.Contains(r.complaints(), "the server is away")
 		r.Equal(strings.Count(r.complaints(), "\n") < 25, true)
@@ -194,7 +197,7 @@ func TestAShutdownDrainsAndThenReleases(t *testing.T) {
 			case ids[0]:
 				return taking(20*time.Second)(ctx, work)
 			case ids[1]:
-				return taking(time.Hour)(ctx, work)
+				return client.Fail(client.Transient, "labelled", taking(time.Hour)(ctx, work))
 			}
 			<-deaf
 			return errors.New("too late")
@@ -227,5 +230,24 @@ func TestUntilIdleTakesWhatItsOwnAcksUnblock(t *testing.T) {
 		}
 		r.Check(r.sdk.Work(r.Context(), "q", taking(time.Second), client.WorkOptions{Concurrency: 5, UntilIdle: true}))
 		r.Equal(r.Counts("q"), client.Counts{Delivered: 3})
+	})
+}
+
+func TestAPollThatIsCalledOffHandsBackWhatItGotAndTakesNoMore(t *testing.T) {
+	run(t, func(r *rig) {
+		for arrives, want := range map[bool][]string{true: {"released"}, false: nil} {
+			id := r.Fill("q", 1)[0]
+			r.through(func(request *http.Request) (*http.Response, error) {
+				if r.through(nil); arrives {
+					response, err := r.Transport().RoundTrip(request)
+					r.Check(err)
+					response.Body.Close()
+				}
+				return silence(request)
+			})
+			r.work(client.WorkOptions{}, nil)()
+			r.Equal(r.Outcomes(id), want)
+			r.Drain("q")
+		}
 	})
 }

@@ -30,7 +30,13 @@ export async function mockProvider<Body>(judge: (body: Body) => number = () => 2
 /** The call that a handler makes to a provider. */
 export async function post(url: string, { payload, key, signal }: { payload: unknown; key: string; signal: AbortSignal }) {
   await throwForStatus(
-    await fetch(url, { method: 'POST', body: JSON.stringify(payload), signal, headers: { 'Idempotency-Key': key } }),
+    await fetch(url, {
+      method: 'POST',
+      redirect: 'manual',
+      body: JSON.stringify(payload),
+      signal,
+      headers: { 'Idempotency-Key': key },
+    }),
   );
 }
 

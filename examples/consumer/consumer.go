@@ -23,7 +23,7 @@ type (
 	}
 )
 
-// The timeout is longer than a poll and shorter than the queue's lease, so there is no need for heartbeats.
+// The timeout is longer than a poll. Under a queue's default lease of 2m, it leaves no need for heartbeats.
 var web = &http.Client{Timeout: 30 * time.Second}
 
 // take waits for one lease.
@@ -51,10 +51,10 @@ func (c consumer) handle(l lease) (route string, body fields, _ error) {
 		return "queue/release", fields{"receipt": l.Receipt, "delay": "1s"}, nil
 	}
 	// Fresh, or unknown. In that case the key lets the provider spot a repeat.
-	if err := post(c.provider, http.Header{"Idempotency-Key": {l.Key}}, l.Payload, new(any)); err != nil {
+	if err := post(c.provider, http.Header{"Idempotency-Key": {l.Key}}, l.Payload, nil); err != nil {
 		return "queue/nack", fields{"receipt": l.Receipt, "error": err.Error(), "maybe_sent": true}, nil
 	}
-	return "queue/ack", fields{"receipt": l.Receipt}, c.call("once/finish", fields{"key": l.Key, "receipt": l.Receipt, "applied": true}, new(any))
+	return "queue/ack", fields{"receipt": l.Receipt}, c.call("once/finish", fields{"key": l.Key, "receipt": l.Receipt, "applied": true}, nil)
 }
 
 func (c consumer) call(route string, body fields, answer any) error {
@@ -76,8 +76,10 @@ func post(url string, header http.Header, body []byte, answer any) error {
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("%s answered %s", request.URL.Host, response.Status)
+	} else if answer == nil {
+		return nil
 	}
 	return json.NewDecoder(io.LimitReader(response.Body, 16<<20)).Decode(answer)
 }

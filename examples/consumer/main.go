@@ -30,7 +30,6 @@ func run() error {
 		if keys <- r.Header.Get("Idempotency-Key"); len(keys) == 1 {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
-		fmt.Fprint(w, "{}")
 	}))
 	defer provider.Close()
 	c := consumer{token: rand.Text(), provider: provider.URL}
@@ -51,8 +50,8 @@ func run() error {
 
 func (c consumer) story() error {
 	if err := errors.Join(
-		c.call("queue/set", fields{"name": "charges", "lease": "3s", "retry": fields{"base": "10ms"}}, new(any)),
-		c.call("event/publish", fields{"queues": []string{"charges"}, "payload": fields{"cents": 4200}}, new(any)),
+		c.call("queue/set", fields{"name": "charges", "lease": "3s", "retry": fields{"base": "10ms"}}, nil), // short, or the story would wait
+		c.call("event/publish", fields{"queues": []string{"charges"}, "payload": fields{"cents": 4200}}, nil),
 	); err != nil {
 		return err
 	}
@@ -69,7 +68,7 @@ func (c consumer) story() error {
 			return cmp.Or(err, fmt.Errorf("%s came in the place of %s", route, want))
 		}
 		fmt.Println(route, cmp.Or(body["outcome"], body["error"]))
-		if err := c.call(route, body, new(any)); err != nil {
+		if err := c.call(route, body, nil); err != nil {
 			return err
 		}
 	}

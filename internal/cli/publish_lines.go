@@ -98,6 +98,9 @@ func (r *linesReport) publish(ctx context.Context, c *client.Client, batch []lin
 		events, numbers = append(events, withDefaults(event, defaults)), append(numbers, l.number)
 	}
 	results, err := c.PublishBatch(ctx, events)
+	if err != nil {
+		results = nil // whether these lines were accepted is open
+	}
 	for i, result := range results {
 		switch {
 		case result.Error != nil:

@@ -30,6 +30,7 @@ type serveFlags struct {
 	server.Options
 	listen, config, tokenFile, logFormat string
 	tlsCert, tlsKey                      string
+	stopWithStdin                        bool
 	logLevel                             slog.Level
 	auditRetention                       client.Duration
 }
@@ -49,7 +50,14 @@ With OTEL_EXPORTER_OTLP_ENDPOINT set, each attempt is exported as a span.`,
   reknock serve --db /var/lib/reknock/reknock.db --config reknock.yaml --log-level warn
   REKNOCK_DB=postgres://reknock@db.internal/app reknock serve --listen 0.0.0.0:7411`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.serve(cmd.Context(), cmd.ErrOrStderr()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := context.WithCancel(cmd.Context())
+			defer stop()
+			if f.stopWithStdin {
+				go func() { _, _ = io.Copy(io.Discard, cmd.InOrStdin()); stop() }()
+			}
+			return f.serve(ctx, cmd.ErrOrStderr())
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", strings.TrimPrefix(client.DefaultURL, "http://"), "the address to listen on")
@@ -62,7 +70,8 @@ With OTEL_EXPORTER_OTLP_ENDPOINT set, each attempt is exported as a span.`,
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the `level` to log from: debug, info, warn (failures only) or error")
 	flags.StringVar(&f.logFormat, "log-format", "auto", "json, text, or auto: text on a terminal")
 	flags.TextVar(&f.auditRetention, "audit-retention", client.Duration(server.DefaultAuditRetention), "the `duration` for which audit entries and redrives are kept")
-	fromEnvironment(flags, "audit-retention", "listen", "db", "config", "token-file", "tls-cert", "tls-key", "log-level", "log-format")
+	flags.BoolVar(&f.stopWithStdin, "stop-with-stdin", false, "stop when stdin is closed, so as not to outlive a test that was killed")
+	fromEnvironment(flags, "stop-with-stdin", "audit-retention", "listen", "db", "config", "token-file", "tls-cert", "tls-key", "log-level", "log-format")
 	allowTargetFlag(flags, &f.AllowTargets)
 	return cmd
 }

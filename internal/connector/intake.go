@@ -95,11 +95,12 @@ func (in *Intake) drain(ctx context.Context, s Source, health *client.Source) {
 func (in *Intake) record(log *slog.Logger, health *client.Source, backlog Backlog, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	state := client.SourceHealthy
+	state, problem := client.SourceHealthy, ""
 	if err != nil {
-		state, health.Error = client.SourceDown, clean.Line(err.Error(), limit.Text)
-	} else {
-		health.Error, health.OldestAge, health.SetAside = "", client.Duration(max(backlog.OldestAge, 0)), backlog.SetAside
+		state, problem = client.SourceDown, clean.Line(err.Error(), limit.Text)
+	}
+	if health.Error = problem; err == nil || backlog != (Backlog{}) {
+		health.OldestAge, health.SetAside = client.Duration(max(backlog.OldestAge, 0)), backlog.SetAside
 	}
 	if state == health.State {
 		return

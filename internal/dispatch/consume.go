@@ -5,6 +5,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/reknock/reknock/internal/store"
+
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
@@ -17,6 +19,9 @@ import (
 func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request client.ConsumeRequest) (none client.Leases, _ error) {
 	if err := cmp.Or(who.NeedsQueue(request.Queue), checkConsume(request)); err != nil {
 		return none, err
+	}
+	if request.HeldOnly {
+		return d.held(ctx, request)
 	}
 	poll, leave := d.polls.join(request.Queue)
 	defer d.turns.leave(request.Queue, func() bool { return d.polls.has(request.Queue) })
@@ -48,7 +53,25 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 	}
 }
 
+// held goes by way of a write, so that it comes after a claim of this node that is on its way to a commit.
+func (d *Dispatcher) held(ctx context.Context, request client.ConsumeRequest) (client.Leases, error) {
+	return store.Write(ctx, d.store, func(tx *store.Tx) (leases client.Leases, _ error) {
+		q, err := catalog.In(&tx.View).Queue(request.Queue)
+		if err != nil {
+			return leases, err
+		}
+		held, err := tx.Held(q.Name, request.RequestID)
+		for _, w := range held {
+			leases.Items, leases.Now = append(leases.Items, leaseOf(w, q.Policy())), client.Time(tx.Now)
+		}
+		return leases, err
+	})
+}
+
 func checkConsume(request client.ConsumeRequest) error {
+	if request.HeldOnly && request.RequestID == "" {
+		return refuse.Invalid("held_only", "needs a request_id")
+	}
 	return cmp.Or(
 		refuse.UnlessCount("max", request.Max, limit.Batch),
 		refuse.UnlessWithin("wait", request.Wait, 0, limit.Wait),

@@ -103,7 +103,8 @@ func (o *Outbox) look(ctx context.Context) (backlog connector.Backlog, waiting b
 	}
 	var age *int64
 	err = o.conn.QueryRow(ctx, `SELECT
-		(SELECT (extract(epoch FROM clock_timestamp() - created_at) * 1000)::bigint FROM `+o.table+` WHERE error IS NULL ORDER BY seq LIMIT 1),
+		(SELECT CASE WHEN isfinite(created_at) THEN extract(epoch FROM clock_timestamp() - created_at) * 1000 ELSE 0 END::bigint
+			FROM `+o.table+` WHERE error IS NULL ORDER BY seq LIMIT 1),
 		(SELECT count(*) FROM (SELECT FROM `+o.table+` WHERE error IS NOT NULL LIMIT $1) AS aside)`, limit.Counted).Scan(&age, &backlog.SetAside)
 	if err != nil || age == nil {
 		return backlog, false, err
@@ -117,10 +118,13 @@ const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout
 
 func (o *Outbox) drain(ctx context.Context, tx pgx.Tx, accept connector.Accept) error {
 	// One node at a time, or events with one order key could overtake each other.
-	var ours bool
-	err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtext('reknock_outbox'), $1::text::regclass::oid::int)`, o.table).Scan(&ours)
+	var ours, mayDelete bool
+	err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtext('reknock_outbox'), t::int), has_table_privilege(t, 'DELETE')
+		FROM CAST($1::text::regclass AS oid) AS t`, o.table).Scan(&ours, &mayDelete)
 	if !ours {
 		return err
+	} else if !mayDelete { // to find that out after publishing would be to publish the same rows for ever
+		return fmt.Errorf("its role may not delete rows; run: GRANT SELECT, UPDATE, DELETE ON %s TO %s", o.table, o.config.User)
 	}
 	seqs, messages, err := o.fetch(ctx, tx)
 	if len(seqs) == 0 || err != nil {
@@ -130,8 +134,9 @@ func (o *Outbox) drain(ctx context.Context, tx pgx.Tx, accept connector.Accept) 
 	if err != nil {
 		return err
 	}
-	o.idle = false
-	return o.acknowledge(ctx, tx, seqs, refusals)
+	err = o.acknowledge(ctx, tx, seqs, refusals)
+	o.idle = err != nil
+	return err
 }
 
 // fetch takes the first rows, up to the size of a request. It passes over one that somebody is editing.
@@ -164,6 +169,11 @@ func (o *Outbox) acknowledge(ctx context.Context, tx pgx.Tx, seqs []int64, refus
 		text := strconv.QuoteToASCII(clean.Line(string(refusal.Code)+": "+refusal.Detail, limit.Text))
 		batch.Queue(`UPDATE `+o.table+` SET error = $2 WHERE seq = $1`, seqs[i], strings.ReplaceAll(text[1:len(text)-1], `\"`, `"`))
 	}
-	batch.Queue(`DELETE FROM `+o.table+` WHERE seq = ANY($1)`, published)
+	batch.Queue(`DELETE FROM `+o.table+` WHERE seq = ANY($1)`, published).Exec(func(deleted pgconn.CommandTag) error {
+		if deleted.RowsAffected() != int64(len(published)) {
+			return errors.New("a policy or a trigger keeps published rows from being deleted; drop it, or they are published again")
+		}
+		return nil
+	})
 	return tx.SendBatch(ctx, &batch).Close()
 }

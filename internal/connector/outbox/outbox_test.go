@@ -75,6 +75,7 @@ func TestABadRowIsSetAsideVisiblyAndBlocksNothing(t *testing.T) {
 				codes = append(codes, row[1])
 			}
 		}
+		app.Run("UPDATE reknock_outbox SET created_at = 'infinity'")
 		drain(s, app.URL)
 		s.Eventually("their count", func() bool { return source(s).SetAside == len(codes) })
 		s.Equal(app.Value("SELECT string_agg(split_part(error, ':', 1), ' ' ORDER BY seq) FROM reknock_outbox"), strings.Join(codes, " "))
@@ -124,4 +125,20 @@ func TestASourceThatIsAwaySaysWhyAndComesBack(t *testing.T) {
 	s.Take("q")
 	s.Eventually("its health", func() bool { return source(s).State == client.SourceHealthy })
 	s.Lacks(s.Logged()+s.Get("source/list").Body, "hunter2")
+}
+
+func TestARoleThatCannotDeletePublishesNothing(t *testing.T) {
+	t.Parallel()
+	s, app := servertest.Node(t, storetest.SQLite.New(t)), storetest.NewApp(t, storetest.PostgreSQL)
+	role := app.Value("SELECT current_schema()")
+	app.Run(fmt.Sprintf("CREATE ROLE %s LOGIN; GRANT USAGE ON SCHEMA %[1]s TO %[1]s; GRANT SELECT, UPDATE ON reknock_outbox TO %[1]s", role))
+	app.Run(insert, `{"topic":"t","payload":1}`)
+	drain(s, strings.Replace(app.URL, "postgres@", role+"@", 1))
+	s.Eventually("the failure", func() bool { return source(s).State == client.SourceDown })
+	s.Equal([]any{s.Counts("q"), source(s).OldestAge > 0}, []any{client.Counts{}, true})
+
+	_, advice, _ := strings.Cut(source(s).Error, "run: ")
+	app.Run(advice)
+	awaitEmpty(s, app)
+	s.Equal(s.Counts("q").Pending, 1)
 }

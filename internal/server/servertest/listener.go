@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"syscall"
 )
 
 // listener connects through pipes. Virtual time stands still while a goroutine
@@ -24,7 +25,7 @@ func (l *listener) dial(context.Context, string, string) (net.Conn, error) {
 	case l.conns <- theirs:
 		return ours, nil
 	case <-l.closed:
-		return nil, &net.OpError{Op: "dial", Net: "pipe", Err: net.ErrClosed}
+		return nil, &net.OpError{Op: "dial", Net: "pipe", Err: syscall.ECONNREFUSED}
 	}
 }
 

@@ -81,15 +81,13 @@ export class Api {
     return decode('Published', await this.#fold(this.#publishes, event, signal)) as Published;
   }
 
-  async settle(settlement: Settlement, signal: AbortSignal): Promise<Settled> {
-    return decode(
-      'Settled',
-      await this.#fold(this.#settles, encode(settlementShapes[settlement.op], settlement), signal),
-    ) as Settled;
+  async settle(settlement: Settlement, signal: AbortSignal, retries?: number): Promise<Settled> {
+    const item = encode(settlementShapes[settlement.op], settlement);
+    return decode('Settled', await this.#fold(this.#settles, item, signal, retries)) as Settled;
   }
 
-  #fold(folder: Folder<Result>, item: string, signal?: AbortSignal): Promise<Result> {
-    return retry({ ...this.#bounds, repeatable: true, signal }, async (signal) => {
+  #fold(folder: Folder<Result>, item: string, signal?: AbortSignal, retries = this.#bounds.retries): Promise<Result> {
+    return retry({ ...this.#bounds, retries, repeatable: true, signal }, async (signal) => {
       const result = await folder.add(item, signal).catch((error: unknown) => {
         throw signal.aborted ? this.#transport.unreachable(error) : error;
       });

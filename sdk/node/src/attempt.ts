@@ -7,6 +7,7 @@ import { type Log, origin } from './log.js';
 import { Effects, type Once } from './once.js';
 import type { Payload } from './operator.js';
 import { Aborted, type Ending, endingOf } from './settlement.js';
+import { unlessFailure } from './status.js';
 
 /** What a handler is given. */
 export interface Work<P = unknown>
@@ -63,10 +64,10 @@ export class Attempt {
     this.#effects = new Effects(shift.link, this.#log, claimed.lease, this.#controller.signal);
   }
 
-  /** Never rejects. */
-  async run(): Promise<void> {
+  /** Keeps the lease from now on, and starts the handler on its turn. Never rejects. */
+  async run(turn: Promise<void>): Promise<void> {
     const abandoned = new Promise<undefined>((abandon) => this.#watch(() => abandon(undefined)));
-    const handled = this.#handle();
+    const handled = turn.then(() => this.#handle());
     const result = await Promise.race([handled, abandoned]);
     for (const cleanUp of this.#cleanUps) cleanUp();
     if (result) return this.#settle(result.ending, result.thrown);
@@ -99,10 +100,14 @@ export class Attempt {
   }
 
   async #handle(): Promise<{ ending: Ending; thrown?: unknown }> {
+    if (this.#controller.signal.aborted) return { ending: { op: 'release' } };
     const work = this.#work();
     try {
-      const returned: unknown = await this.shift.handler(work);
-      if (returned instanceof Error) throw returned; // a "return" for a "throw" must not pass for success
+      try {
+        await unlessFailure(await this.shift.handler(work));
+      } finally {
+        await this.#effects.idle(); // or the next attempt would run beside one that Promise.all has left behind
+      }
       return { ending: { op: 'ack', outcome: this.#effects.allWereDone ? 'duplicate' : undefined } };
     } catch (thrown) {
       const ending = endingOf(thrown, work.signal);

@@ -49,6 +49,11 @@ export class ReknockError extends Error {
     this.field = field;
     this.retryAfter = retryAfter;
   }
+
+  /** By name, since one program may load both the ESM and the CommonJS build. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return causes(value)[0]?.name === 'ReknockError';
+  }
 }
 
 /** A problem document, or the `error` of an item in a batch. */

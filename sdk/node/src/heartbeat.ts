@@ -1,6 +1,7 @@
 import { after, within } from './abort.js';
 import { codeOf } from './errors.js';
 import type { Link } from './link.js';
+import { saysDown } from './retry.js';
 
 /** Keeps a lease until it is stopped. A quick handler costs it only a timer. Times are those of `performance.now`. */
 export class Heartbeat {
@@ -23,7 +24,10 @@ export class Heartbeat {
     this.#cancel();
   }
 
-  /** A lease that could not be extended in time is lost too: the server may be there for others, and have given the work away. */
+  /**
+   * A lease that runs out in silence is lost: the server may be there for others, and have given the
+   * work away. One that is known to be down will grant a grace when it is back.
+   */
   async #beat(): Promise<void> {
     const { lease } = this.extend;
     const sent = performance.now();
@@ -32,10 +36,11 @@ export class Heartbeat {
     let pause = lease / 3;
     let lost = false;
     try {
-      await within(patience, this.link.closed, (signal) => this.link.api.settle({ op: 'extend', ...this.extend }, signal));
+      await within(patience, this.link.closed, (signal) => this.link.api.settle({ op: 'extend', ...this.extend }, signal, 0));
       this.#until = sent + lease;
     } catch (error) {
-      pause = lease / 20;
+      if (saysDown(error)) this.#until = sent + lease;
+      pause = Math.min(lease / 20, 1000);
       lost = codeOf(error) === 'stale_receipt' || performance.now() + pause >= this.#until;
     }
     if (this.#stopped) return;

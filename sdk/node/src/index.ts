@@ -4,7 +4,7 @@ export { schema } from './generated/schema.js';
 export type * from './generated/types.js';
 export { type RawJson, rawJson } from './json.js';
 export type { Logger } from './log.js';
-export type { List, Payload } from './operator.js';
+export type { List, Payload, Selector } from './operator.js';
 export type { Duration } from './options.js';
 export {
   Failure,

@@ -5,7 +5,7 @@ import { type Failure, Transient, Unavailable } from './outcome.js';
 const signs: { code: RegExp; label: string; maybeSent: boolean }[] = [
   { code: /^(ENOTFOUND|EAI_\w+)$/, label: 'dns', maybeSent: false },
   {
-    code: /CERT_|_CERT|^UNABLE_TO_VERIFY|^ERR_TLS_|^ERR_SSL_(?!.*(DECRYPT|BAD_RECORD))|^EPROTO$/,
+    code: /^(CERT_|(DEPTH_ZERO_)?SELF_SIGNED_CERT|UNABLE_TO_(VERIFY_LEAF|GET_ISSUER)|ERR_TLS_|ERR_SSL_(?!.*BAD_RECORD)|EPROTO$)/,
     label: 'tls',
     maybeSent: false,
   },

@@ -7,10 +7,20 @@ import type { Log } from './log.js';
 import { Postpone } from './outcome.js';
 import { checkQueryable, inTransaction, isPool, type Pool, type Queryable, underKey } from './postgres.js';
 import { mayHaveSent } from './settlement.js';
+import { unlessFailure } from './status.js';
 
 /** @param maybeDone An earlier attempt vanished midway or ended in doubt, so this may have happened already. */
 export type OutsideEffect<T> = (about: { maybeDone: boolean }) => T | Promise<T>;
 export type Write<Client, T> = (tx: Client) => T | Promise<T>;
+
+/** What is left of a value that goes by way of JSON. */
+export type Kept<T> = T extends Response
+  ? undefined
+  : T extends { toJSON(): infer Json }
+    ? Json
+    : T extends object
+      ? { [K in keyof T]: Kept<T[K]> }
+      : T;
 
 export interface Once {
   /**
@@ -20,8 +30,8 @@ export interface Once {
    * This is at least once: success is recorded after the effect, so a failure or a crash never makes the next attempt skip it.
    */
   once: {
-    <T>(effect: OutsideEffect<T>): Promise<T>;
-    <T>(key: string, effect: OutsideEffect<T>): Promise<T>;
+    <T>(effect: OutsideEffect<T>): Promise<Kept<T>>;
+    <T>(key: string, effect: OutsideEffect<T>): Promise<Kept<T>>;
   };
   /**
    * Makes a write to your own PostgreSQL exactly once: the key is recorded in the same transaction. Give it a pool, and
@@ -43,6 +53,8 @@ export class Effects {
   // What the server cannot tell apart, since it all comes with one receipt.
   readonly #running = new Set<string>();
   readonly #inDoubt = new Set<string>();
+  readonly #ownKeyUsedBy = new Set<keyof Once>();
+  readonly #underWay = new Set<Promise<unknown>>();
   #ran = false;
   #skipped = false;
 
@@ -58,8 +70,25 @@ export class Effects {
     return this.#skipped && !this.#ran;
   }
 
-  readonly once = async (...args: unknown[]): Promise<unknown> => {
-    const [key, effect] = this.#keyed<OutsideEffect<unknown>>(args);
+  /** Resolves once none is under way. */
+  async idle(): Promise<void> {
+    while (this.#underWay.size > 0) await Promise.all(this.#underWay);
+  }
+
+  readonly once = (...args: unknown[]) => this.#track(() => this.#once(...this.#keyed<OutsideEffect<unknown>>(args)));
+
+  readonly onceInTx = (db: unknown, ...args: unknown[]) =>
+    this.#track(() => this.#onceInTx(db, ...this.#keyed<Write<Queryable, unknown>>(args)));
+
+  /** The caller's promise is not the one that is watched, so that a missing await still ends in an unhandled rejection. */
+  async #track(start: () => Promise<unknown>): Promise<unknown> {
+    const call = start();
+    const ended: Promise<unknown> = Promise.allSettled([call]).then(() => this.#underWay.delete(ended));
+    this.#underWay.add(ended);
+    return await call;
+  }
+
+  async #once(key: string, effect: OutsideEffect<unknown>): Promise<unknown> {
     if (this.#running.has(key))
       throw invalid('key', 'is in use by another call of once in this attempt; give each effect its own');
     this.#running.add(key);
@@ -69,24 +98,23 @@ export class Effects {
         this.link.api.call('once/begin', request, { repeatable: true, signal }),
       );
       if (state === 'busy') throw new Postpone(Math.min(this.lease.attempt * 1000, longestBusy));
-      this.#count(state !== 'applied');
+      this.#count('once', key, state !== 'applied');
       return state === 'applied' ? result : await this.#run(key, effect, state === 'unknown' || this.#inDoubt.has(key));
     } finally {
       this.#running.delete(key);
     }
-  };
+  }
 
-  readonly onceInTx = async (db: unknown, ...args: unknown[]): Promise<unknown> => {
+  async #onceInTx(db: unknown, key: string, write: Write<Queryable, unknown>): Promise<unknown> {
     checkQueryable(db, 'db');
-    const [key, write] = this.#keyed<Write<Queryable, unknown>>(args);
     let result: unknown;
     const guarded = (tx: Queryable) =>
       underKey(tx, this.lease.queue, key, async () => {
-        result = await write(tx);
+        result = await unlessFailure(await write(tx));
       });
-    this.#count(await (isPool(db) ? inTransaction(db, guarded) : guarded(db)));
+    this.#count('onceInTx', key, await (isPool(db) ? inTransaction(db, guarded) : guarded(db)));
     return result;
-  };
+  }
 
   #keyed<F>(args: unknown[]): [string, F] {
     const [key, action] = args.length === 1 ? [this.lease.key, ...args] : args;
@@ -95,7 +123,13 @@ export class Effects {
     return [key, action as F];
   }
 
-  #count(ran: boolean): void {
+  /** A second effect under the delivery's key would be skipped for the sake of the first, and so be lost. */
+  #count(form: keyof Once, key: string, ran: boolean): void {
+    if (key === this.lease.key) {
+      if (!ran && this.#ownKeyUsedBy.has(form))
+        throw invalid('key', `of the delivery has served an earlier ${form}; give each effect its own`);
+      this.#ownKeyUsedBy.add(form);
+    }
     this.#ran ||= ran;
     this.#skipped ||= !ran;
   }
@@ -103,7 +137,7 @@ export class Effects {
   async #run(key: string, effect: OutsideEffect<unknown>, maybeDone: boolean): Promise<unknown> {
     let result: unknown;
     try {
-      result = await effect({ maybeDone });
+      result = await unlessFailure(await effect({ maybeDone }));
     } catch (error) {
       // To leave an effect unfinished is what tells the next holder of the doubt.
       if (maybeDone || mayHaveSent(error, this.signal)) this.#inDoubt.add(key);

@@ -1,5 +1,8 @@
 import type { Api, Filter, Input } from './api.js';
+import { camelCase, invalid } from './errors.js';
+import { shapes } from './generated/shapes.js';
 import type * as T from './generated/types.js';
+import { asObject } from './options.js';
 
 /** A list, whose pages are fetched as it is walked. Rows that change meanwhile are not shown twice. */
 export type List<Item> = AsyncGenerator<Item, void, undefined>;
@@ -18,7 +21,9 @@ abstract class Calls {
 export class Queues extends Calls {
   /** Creates a queue, or replaces its settings. If that makes a webhook secret, only this answer shows it. */
   set(settings: T.QueueSettings): Promise<T.Queue> {
-    return this.api.call('queue/set', settings, { repeatable: !settings?.push });
+    // One that came from get is welcome back, and how it stood then is no setting.
+    const { counts, paused, pace, managedByConfig, ...rest } = (settings ?? {}) as T.Queue;
+    return this.api.call('queue/set', counts ? rest : settings, { repeatable: !rest.push });
   }
   get(name: string): Promise<T.Queue> {
     return this.api.call('queue/get', {}, { name });
@@ -111,22 +116,35 @@ export class Deliveries extends Calls {
   }
 }
 
+/** Picks dead deliveries. Its fields are joined by AND. */
+export type Selector = Filter<'queue/dlq/list'>;
+
 export class Dlq extends Calls {
   /** The dead deliveries of a queue, newest first. */
-  list(queue: string, selector: T.Selector = {}): List<T.Delivery> {
+  list(queue: string, selector: Selector = {}): List<T.Delivery> {
     return this.api.list('queue/dlq/list', selector, queue);
   }
   /** The same, summed up by class. */
-  groups(queue: string, selector: T.Selector = {}): List<T.Group> {
-    return this.api.list('queue/dlq/groups', selector, queue);
+  groups(queue: string, selector: Selector = {}): List<T.Group> {
+    return this.api.list<'queue/dlq/groups'>('queue/dlq/groups', selector, queue);
   }
   /** Releases dead deliveries, or with `dryRun` plans to. With an `id` it is safe to repeat. */
-  redrive(queue: string, request: T.RedriveRequest): Promise<T.Redrive> {
-    return this.api.call('queue/dlq/redrive', request, { name: queue, repeatable: Boolean(request?.id) });
+  async redrive(queue: string, request: T.RedriveRequest): Promise<T.Redrive> {
+    refuseGaps(request);
+    return this.api.call('queue/dlq/redrive', request, { name: queue, repeatable: Boolean(request.id) });
   }
   /** Gives up on dead deliveries. */
-  dismiss(queue: string, request: T.DismissRequest): Promise<T.Dismissed> {
+  async dismiss(queue: string, request: T.DismissRequest): Promise<T.Dismissed> {
+    refuseGaps(request);
     return this.api.call('queue/dlq/dismiss', request, { name: queue });
+  }
+}
+
+/** A variable that happens to be unset must not widen a selection to all of the dead. */
+function refuseGaps(request: object): void {
+  for (const [name, value] of Object.entries(asObject(request, 'the request'))) {
+    const selects = Object.keys(shapes.Selector ?? {}).some((wire) => camelCase(wire) === name);
+    if (selects && (value === undefined || value === null)) throw invalid(name, `is ${value}; leave it out to match everything`);
   }
 }
 

@@ -1,7 +1,9 @@
 // What a handler throws to say how its attempt has ended.
 
+import { types } from 'node:util';
 import { causes } from './errors.js';
 import type { Nack } from './generated/types.js';
+import { longestDelay, retryAfterIn } from './headers.js';
 import { type Duration, milliseconds, refuseUnknown } from './options.js';
 
 /** How a failure is treated. */
@@ -13,8 +15,8 @@ const brand = Symbol.for('reknock.outcome');
 export interface FailureOptions {
   /** For a person. Lists show it, so keep the payload out of it. */
   message?: string;
-  /** A floor under the next wait. */
-  retryAfter?: Duration;
+  /** A floor under the next wait: a duration, or the value of a Retry-After header. */
+  retryAfter?: Duration | null;
   /** The effect may have happened all the same. */
   maybeSent?: boolean;
   cause?: unknown;
@@ -30,15 +32,15 @@ export abstract class Failure extends Error {
 
   /**
    * @param label The failure's class: a short label such as `invalid_phone`, by which the DLQ is grouped.
-   * @param options Or just the message.
+   * @param options Or just the message, or the error behind it.
    */
-  constructor(label: string, options: FailureOptions | string = {}) {
-    if (typeof options === 'string') options = { message: options };
+  constructor(label: string, given: FailureOptions | string | Error = {}) {
+    const options: FailureOptions = typeof given === 'string' ? { message: given } : isError(given) ? { cause: given } : given;
     refuseUnknown(options, ['message', 'retryAfter', 'maybeSent', 'cause']);
     super(options.message ?? label, 'cause' in options ? { cause: options.cause } : undefined);
     this.name = new.target.name;
     this.class = String(label ?? 'error');
-    this.retryAfter = milliseconds(options.retryAfter ?? 0, 'retryAfter');
+    this.retryAfter = waitOf(options.retryAfter);
     this.maybeSent = Boolean(options.maybeSent);
   }
 
@@ -84,7 +86,7 @@ export class Postpone extends Error {
 
   constructor(delay: Duration) {
     super(`postponed by ${delay}`);
-    this.delay = milliseconds(delay, 'delay');
+    this.delay = waitOf(delay);
   }
 
   get [brand]() {
@@ -92,11 +94,25 @@ export class Postpone extends Error {
   }
 }
 
+const isError = (value: unknown): value is Error => value instanceof Error || types.isNativeError(value);
+
+/** Never throws, since that error would take the place of the outcome. What is no wait is none. */
+function waitOf(wait: unknown): number {
+  try {
+    return Math.min(milliseconds(wait, 'wait'), longestDelay);
+  } catch {
+    return typeof wait === 'string' ? retryAfterIn({ 'retry-after': wait }) : 0;
+  }
+}
+
 type Outcome = Failure | Obsolete | Postpone;
 
-/** Finds an outcome of one sort in what was thrown, or among its causes. */
-export function outcomeIn<Sort extends Outcome[typeof brand]>(thrown: unknown, sort: Sort) {
-  return causes(thrown).find((error) => (error as Partial<Outcome>)[brand] === sort) as
-    | Extract<Outcome, { [brand]: Sort }>
-    | undefined;
+/** Finds the outermost outcome in what was thrown, and its sort. One of several errors does not speak for all. */
+export function outcomeIn(thrown: unknown): { failure?: Failure; obsolete?: Obsolete; postpone?: Postpone } {
+  for (const error of causes(thrown)) {
+    const sort = (error as Partial<Outcome>)[brand];
+    if (sort) return { [sort]: error };
+    if (!error.cause) break;
+  }
+  return {};
 }

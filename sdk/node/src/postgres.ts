@@ -36,11 +36,20 @@ export async function writeToOutbox(tx: unknown, event: string): Promise<void> {
   await tx.query('INSERT INTO reknock_outbox (event) VALUES ($1)', [event]).catch(explain);
 }
 
+const inUse = new WeakSet<Queryable>();
+
+/** Calls that overlap on one connection would roll back each other's keys. */
+export async function underKey(tx: Queryable, queue: string, key: string, write: () => Promise<void>): Promise<boolean> {
+  if (inUse.has(tx)) throw invalid('db', 'is in use by another call of onceInTx; let that end first, or pass the pool');
+  inUse.add(tx);
+  return recordAndWrite(tx, queue, key, write).finally(() => inUse.delete(tx));
+}
+
 /**
  * Records a key and runs `write`, both or neither, unless the key is there. The savepoint holds to that even if the caller
  * catches an error and commits. It also fails outside a transaction, and its release fails in one that is already spoiled.
  */
-export async function underKey(tx: Queryable, queue: string, key: string, write: () => Promise<void>): Promise<boolean> {
+async function recordAndWrite(tx: Queryable, queue: string, key: string, write: () => Promise<void>): Promise<boolean> {
   await tx.query('SAVEPOINT reknock_once').catch(explain);
   try {
     const record = 'INSERT INTO reknock_once (queue, key) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1';
@@ -49,9 +58,7 @@ export async function underKey(tx: Queryable, queue: string, key: string, write:
     await tx.query('RELEASE SAVEPOINT reknock_once');
     return first;
   } catch (error) {
-    // Without the release, an enclosing call would roll back to this savepoint and not to its own.
-    const undo = tx.query('ROLLBACK TO SAVEPOINT reknock_once').then(() => tx.query('RELEASE SAVEPOINT reknock_once'));
-    await undo.catch(() => {}); // a transaction that cannot do this cannot commit either
+    await tx.query('ROLLBACK TO SAVEPOINT reknock_once').catch(() => {}); // a transaction that cannot do this cannot commit either
     throw error;
   }
 }

@@ -63,6 +63,7 @@ export class Reknock {
     const api = connect(options);
     this.#api = api;
     this.#logger = options.logger ?? console;
+    if (!this.#logger.warn || !this.#logger.error) throw invalid('logger', 'must have the methods warn and error');
     this.queues = new operator.Queues(api);
     this.providers = new operator.Providers(api);
     this.events = new operator.Events(api);

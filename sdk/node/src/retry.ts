@@ -1,5 +1,5 @@
 import { sleep, within } from './abort.js';
-import { codeOf, ReknockError } from './errors.js';
+import { causes, ReknockError } from './errors.js';
 import { networkFailure } from './network.js';
 
 /** What a call may do about a server that is away. */
@@ -39,7 +39,14 @@ function allowed(error: unknown, repeatable: boolean): boolean {
 
 /** Whether a call that has failed may work later, with nothing mended but the server or the way to it. */
 export function passing(error: unknown): boolean {
-  return ['unreachable', 'overloaded', 'store_unavailable', 'internal'].includes(codeOf(error) ?? '');
+  if (!(error instanceof ReknockError)) return false;
+  return error.code === 'unreachable' || error.status === 429 || (error.status ?? 0) >= 500;
+}
+
+/** Whether the server or its store is known to be down, where silence could be a cut in the network. */
+export function saysDown(error: unknown): boolean {
+  if (!(error instanceof ReknockError)) return false;
+  return error.status === 502 || error.status === 503 || causes(error).some(({ code }) => code === 'ECONNREFUSED');
 }
 
 /** The wait after the nth failure in a row, counted from 0. */

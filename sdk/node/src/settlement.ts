@@ -2,7 +2,6 @@ import { causes, describe } from './errors.js';
 import type { AckItem, NackItem, ReleaseItem } from './generated/types.js';
 import { networkFailure } from './network.js';
 import { type Failure, outcomeIn, Transient } from './outcome.js';
-import { longestDelay } from './status.js';
 
 const reasons = {
   lease_lost: 'the lease was lost',
@@ -26,25 +25,24 @@ const cut = (text: string) => text.slice(0, 4096);
 
 /** What it means for a lease that its handler has thrown. */
 export function endingOf(thrown: unknown, signal: AbortSignal): Ending {
-  const obsolete = outcomeIn(thrown, 'obsolete');
+  const { obsolete, postpone, failure: said } = outcomeIn(thrown);
   if (obsolete) return { op: 'ack', outcome: 'obsolete', reason: cut(obsolete.message) };
-  const postpone = outcomeIn(thrown, 'postpone');
-  if (postpone) return { op: 'release', delay: Math.min(postpone.delay, longestDelay) };
+  if (postpone) return { op: 'release', delay: postpone.delay };
 
-  const said = outcomeIn(thrown, 'failure');
-  if (said) return nack(said, describe(thrown));
   const aborted: Aborted | undefined = signal.reason;
+  const ours = causes(thrown).find((error) => error.name === 'ReknockError');
+  const network = ours ? undefined : networkFailure(thrown);
+  // A handler's own label on a call that was cut off must not hide that.
+  if (said && !(aborted && causes(thrown).includes(aborted))) return nack(said, describe(thrown), network?.maybeSent);
   // Work that a shutdown has cut short is nobody's fault.
   if (aborted?.code === 'shutdown') return { op: 'release', maybeSent: true };
   if (aborted) return nack(new Transient(aborted.code, { maybeSent: true }), aborted.message);
   // Trouble with Reknock says nothing about the provider.
-  const ours = causes(thrown).find((error) => error.name === 'ReknockError');
-  const failure = ours ? new Transient(`reknock_${ours.code}`) : (networkFailure(thrown) ?? new Transient('error'));
-  return nack(failure, describe(thrown));
+  return nack(ours ? new Transient(`reknock_${ours.code}`) : (network ?? new Transient('error')), describe(thrown));
 }
 
-function nack({ kind, class: label, retryAfter, maybeSent }: Failure, text: string): Ending {
-  return { op: 'nack', kind, class: cut(label), error: cut(text), retryAfter: Math.min(retryAfter, longestDelay), maybeSent };
+function nack({ kind, class: label, retryAfter, maybeSent }: Failure, text: string, inDoubt = false): Ending {
+  return { op: 'nack', kind, class: cut(label), error: cut(text), retryAfter, maybeSent: maybeSent || inDoubt };
 }
 
 /** Whether an error leaves it open what was done. */

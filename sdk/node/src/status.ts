@@ -1,9 +1,5 @@
+import { type HeadersLike, retryAfterIn } from './headers.js';
 import { type Failure, Permanent, Throttled, Transient, Unavailable } from './outcome.js';
-
-export const longestDelay = 366 * 86_400_000;
-
-/** The headers of fetch, or those of node:http, axios and the like. */
-export type HeadersLike = { get(name: string): unknown } | Readonly<Record<string, unknown>>;
 
 /** A response of fetch, node:http, undici, got or axios. */
 export interface ResponseLike {
@@ -44,25 +40,10 @@ function discardBody(response: ResponseLike): void {
   if (typeof body?.cancel === 'function') body.cancel().catch(() => {});
 }
 
-export function header(headers: HeadersLike, name: string): string {
-  const value =
-    typeof headers.get === 'function'
-      ? headers.get(name)
-      : Object.entries(headers).find(([key]) => key.toLowerCase() === name)?.[1];
-  return String(value ?? '').trim();
-}
-
-/** Retry-After in milliseconds, from seconds or an HTTP date. Anything else is 0. */
-export function retryAfterIn(headers: HeadersLike): number {
-  const value = header(headers, 'retry-after');
-  // A date is by the endpoint's clock, so measure it against that if the reply shows it.
-  const wait = /^\d+(\.\d+)?$/.test(value)
-    ? Number(value) * 1000
-    : httpDate(value) - (httpDate(header(headers, 'date')) || Date.now());
-  return Math.ceil(Math.min(Math.max(wait || 0, 0), longestDelay));
-}
-
-/** Date.parse alone would make a date of "-5", and take one without a zone for local time. */
-function httpDate(text: string): number {
-  return /^[A-Z][a-z]{2,8},? .* \d\d:\d\d:\d\d /.test(text) ? Date.parse(`${text.replace(/ GMT$/, '')} GMT`) : Number.NaN;
+/** For what a handler or an effect has returned: neither an error nor a failed response may pass for success. */
+export async function unlessFailure(returned: unknown): Promise<unknown> {
+  if (returned instanceof Error) throw returned;
+  if (Object.prototype.toString.call(returned) !== '[object Response]') return returned;
+  await throwForStatus(returned as Response);
+  discardBody(returned as Response);
 }

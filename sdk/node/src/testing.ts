@@ -70,7 +70,10 @@ class TestServer {
     // What the environment says of a real server, such as REKNOCK_DB or a collector of spans, is not for this one.
     const inherited = Object.entries(process.env).filter(([name]) => !/^(REKNOCK|OTEL)_/.test(name));
     const env = { ...Object.fromEntries(inherited), REKNOCK_TOKEN: this.token };
-    const child = spawn(this.#binary, ['serve', ...files, ...addresses], { env, stdio: ['ignore', 'ignore', 'pipe'] });
+    const child = spawn(this.#binary, ['serve', '--stop-with-stdin', ...files, ...addresses], {
+      env,
+      stdio: ['pipe', 'ignore', 'pipe'],
+    });
     this.#running = { child, exited: new Promise((resolve) => child.on('exit', () => resolve()).on('error', () => resolve())) };
     this.#url = await listening(child, child.stderr as Socket);
   }
@@ -100,7 +103,7 @@ class TestServer {
 
 export type { TestServer };
 
-/** A server that was not closed neither keeps the tests from ending nor outlives them. */
+/** Those that were not closed. Should this process be killed, they still stop, and only their folders stay. */
 const open = new Set<() => void>();
 process.once('exit', () => {
   for (const discard of open) discard();
@@ -114,6 +117,7 @@ function listening(child: ChildProcess, log: Socket): Promise<string> {
       resolve(JSON.parse(line).url);
       lines.close();
       log.resume().unref();
+      (child.stdin as Socket).unref();
       child.unref();
     });
     child.on('close', () => reject(new Error(`the test server did not start:\n${said.join('\n')}`)));

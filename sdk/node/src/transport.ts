@@ -1,7 +1,7 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
 import { describe, invalid, type Problem, ReknockError, refusal } from './errors.js';
-import { retryAfterIn } from './status.js';
+import { retryAfterIn } from './headers.js';
 
 export interface Answer {
   text: string;

@@ -2,9 +2,9 @@ import { createHmac, timingSafeEqual } from 'node:crypto';
 import { unescape as percentDecode } from 'node:querystring';
 import { types } from 'node:util';
 import { invalid, ReknockError } from './errors.js';
+import { type HeadersLike, header } from './headers.js';
 import type { Payload } from './operator.js';
 import { refuseUnknown } from './options.js';
-import { type HeadersLike, header } from './status.js';
 
 export interface IncomingWebhook {
   /** The queue's secret, or several while you change it. */

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { onAbort, sleep, within } from './abort.js';
 import type { Api } from './api.js';
 import { Attempt, type Claimed, type Handler, type Shift, type Work } from './attempt.js';
@@ -28,6 +29,7 @@ export interface WorkOptions<P = unknown> {
   onError?: (error: unknown, work: Work<P>) => unknown;
 }
 
+const longestTurns = 10;
 const pollTime = 20_000;
 /** How long a worker has to report on the handlers that it has cut off. */
 const lastWord = 3000;
@@ -113,7 +115,7 @@ export class Worker {
       });
       const busy = this.#running.size;
       const claims = busy < concurrency ? await this.#take(Math.min(concurrency - busy, left, mostItems)) : [];
-      for (const claimed of claims) this.#start(claimed);
+      this.#start(claims);
       left -= claims.length;
       const idle = untilIdle && claims.length === 0;
       if (idle && busy === 0) return;
@@ -121,12 +123,15 @@ export class Worker {
     }
   }
 
-  #start(claimed: Claimed): void {
-    const attempt = new Attempt(this.#shift, claimed).run().finally(() => {
-      this.#running.delete(attempt);
-      this.#wake();
-    });
-    this.#running.add(attempt);
+  #start(claims: Claimed[]): void {
+    const nextTurn = turns();
+    for (const claimed of claims) {
+      const attempt = new Attempt(this.#shift, claimed).run(nextTurn()).finally(() => {
+        this.#running.delete(attempt);
+        this.#wake();
+      });
+      this.#running.add(attempt);
+    }
   }
 
   /** Makes one poll. Its id stays the same through an outage, so that leases whose answer was lost are found again. */
@@ -144,7 +149,7 @@ export class Worker {
 
   /** Releases what a poll may have been granted just as it was called off. */
   async #handBack(request: ConsumeRequest, signal: AbortSignal): Promise<void> {
-    const claims = await this.#consume(request, 0, signal);
+    const claims = await this.#consume({ ...request, heldOnly: true }, 0, signal);
     await Promise.all(claims.map(({ lease }) => this.#shift.link.api.settle({ op: 'release', receipt: lease.receipt }, signal)));
   }
 
@@ -163,4 +168,18 @@ export class Worker {
     };
     return items.map((lease, i) => ({ lease, rawPayload: () => rawPayload(i), local: (time) => time.getTime() + offset }));
   }
+}
+
+/** Hands out turns in order, and lets the event loop go round when they get long, or no heartbeat could leave until the last. */
+function turns(): () => Promise<void> {
+  let turn = Promise.resolve();
+  let since = performance.now();
+  return () => {
+    turn = turn.then(async () => {
+      if (performance.now() - since < longestTurns) return;
+      await setImmediate();
+      since = performance.now();
+    });
+    return turn;
+  };
 }

@@ -52,3 +52,32 @@ test('a result that cannot be kept does not make an effect run again', async (t)
   await rk.work('q', handler, { limit: 1 }).done;
   assert.deepEqual([runs, await outcomes(id), lines.length], [3, ['delivered'], 2]);
 });
+
+test('an effect that returns a failure has not been applied', async (t) => {
+  const { rk, send, outcomes } = await rig(t, { retry: { base: 1 } });
+  const id = await send();
+  const returns = [new Response(null, { status: 500 }), new Transient('t'), new Response('sent')];
+  await rk.work('q', ({ once }) => once(() => returns.shift()), { limit: 3 }).done;
+  assert.deepEqual([await outcomes(id), returns], [['transient', 'transient', 'delivered'], []]);
+});
+
+test("a second effect under the delivery's key is an error, and is not skipped in silence", async (t) => {
+  const { rk, send } = await rig(t, { retry: { base: 1, maxAttempts: 2 } });
+  const id = await send();
+  await rk.work('q', ({ once }) => once(() => 'sms').then(() => once(() => 'email')), { limit: 2 }).done;
+  const { state, error } = await rk.deliveries.get(id);
+  assert.deepEqual([state, /give each effect its own/.test(error)], ['dead', true]);
+});
+
+test('an attempt is not settled while one of its effects runs', async (t) => {
+  const { rk, send, counts } = await rig(t);
+  await send();
+  const [failed, finish] = [gate(), gate()];
+  const handler = ({ once }) => Promise.all([once('a', () => finish), once('b', () => new Error('b')).finally(failed.open)]);
+  const worker = rk.work('q', handler, { limit: 1 });
+  await failed;
+  await send(); // a commit that a nack would have been in by now
+  assert.deepEqual(await counts(), { leased: 1, pending: 1 });
+  finish.open();
+  await worker.done;
+});

@@ -47,6 +47,7 @@ async function settings(rk) {
     field: 'retry.maxAttempts',
     message: /^retry.maxAttempts /,
   });
+  assert.deepEqual(await rk.queues.set({ ...set, maxRedrives: 1 }), { ...set, maxRedrives: 1 });
   assert.equal((await rk.queues.pause('other', why)).paused, true);
   await rk.queues.resume('other', why);
   await rk.queues.delete('other', why);

@@ -81,12 +81,17 @@ test("in the caller's transaction, a key is recorded only with its write", needs
   const handler = async ({ onceInTx }) => {
     await assert.rejects(onceInTx(client, write('outside')), /is in no transaction/);
     await client.query('BEGIN');
-    await assert.rejects(
-      onceInTx(client, () => onceInTx(client, 'inner', () => Promise.reject(new Error('caught')))),
-      /caught/,
+    const overlapping = [
+      onceInTx(client, (tx) => write('undone')(tx).then(() => new Error('caught'))),
+      onceInTx(client, 'b', write('b')),
+    ];
+    assert.deepEqual(
+      (await Promise.allSettled(overlapping)).map(({ reason }) => reason.message.slice(0, 12)),
+      ['caught', 'db is in use'],
     );
     await client.query('COMMIT; BEGIN');
     await onceInTx(client, write('written'));
+    await assert.rejects(onceInTx(client, write('a second')), /give each effect its own/);
     await client.query('COMMIT; BEGIN; DROP TABLE reknock_once');
     await assert.rejects(onceInTx(client, write('no table')), /reknock schema/);
     await client.query('ROLLBACK');

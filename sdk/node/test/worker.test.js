@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { Obsolete, Permanent, Postpone, Throttled, Transient, Unavailable } from 'reknock';
@@ -42,6 +45,12 @@ test('what a handler throws is its outcome', async (t) => {
     [new Transient('t', { maybeSent: true }), 'retrying transient t true'],
     [new Unavailable('u'), 'retrying unavailable u false'],
     [new Throttled('slow', { retryAfter: '2h' }), 'retrying throttled slow false'],
+    [new Permanent('bad', new Error('behind it')), 'dead permanent bad false'],
+    [new Throttled('header', { retryAfter: '7200' }), 'retrying throttled header false'],
+    [new Transient('outer', { cause: new Obsolete() }), 'retrying transient outer false'],
+    [new AggregateError([new Obsolete(), new Error()]), 'retrying transient error false'],
+    [Object.assign(new Error(), { code: 'GIFT_CERT_EXPIRED' }), 'retrying transient error false'],
+    [new Transient('sms', { cause: new DOMException('', 'TimeoutError') }), 'retrying transient sms true'],
     [new Obsolete('paid'), 'obsolete obsolete - false'],
     [new Postpone('1h'), 'retrying released - false'],
     [await rk.queues.get('typo').catch((error) => error), 'retrying transient reknock_not_found false'],
@@ -108,11 +117,13 @@ test('a worker outlasts a crash of the server', async (t) => {
   const { server, rk, send, outcomes, lines } = await rig(t);
   const id = await send();
   const [started, finish] = [gate(), gate()];
-  const worker = rk.work('q', () => started.open() ?? finish, { concurrency: 2, limit: 2 });
-  await started;
+  const worker = rk.work('q', ({ signal }) => started.open(signal) ?? finish, { concurrency: 2, limit: 2, lease: '2s' });
+  const signal = await started;
   await server.stop('SIGKILL');
-  finish.open();
+  // That line comes once a poll has used up its retries, which takes longer than the lease.
   await eventually(() => lines.some((line) => line.includes('the server is away')));
+  assert.equal(signal.aborted, false);
+  finish.open();
   await server.start();
   const next = await send();
   await worker.done;
@@ -130,8 +141,12 @@ test('lost answers cost no attempt', async (t) => {
 test('a shutdown drains, and then releases', async (t) => {
   const { rk, send, outcomes, counts } = await rig(t);
   const ids = await Promise.all(['finishes', 'obeys', 'hangs', 'waits'].map((payload) => send(payload)));
-  const [finish, late] = [gate(), gate()];
-  const behaviours = { finishes: () => finish, obeys: untilAborted, hangs: () => late };
+  const finish = gate();
+  const behaviours = {
+    finishes: () => finish,
+    obeys: (signal) => untilAborted(signal).catch((error) => Promise.reject(new Transient('labelled', error))),
+    hangs: gate,
+  };
   rk.work('q', ({ payload, signal }) => behaviours[payload](signal), { concurrency: 3, drain: 100 });
   await eventually(async () => (await counts()).leased === 3);
   const closed = rk.close();
@@ -196,5 +211,70 @@ test("a killed worker's delivery runs elsewhere after its lease of ten seconds",
   assert.deepEqual(
     [seen, first.outcome, Math.floor((first.finishedAt - first.startedAt) / 5000), second.outcome],
     [[2, true], 'lease_expired', 2, 'delivered'],
+  );
+});
+
+test('handlers that block the event loop in turn let acks out between them', async (t) => {
+  const { rk, send } = await rig(t);
+  await Promise.all([send(), send(), send()]);
+  const order = [];
+  const handler = () => {
+    order.push('handler');
+    setImmediate(() => order.push('loop'));
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 15);
+  };
+  await rk.work('q', handler, { concurrency: 3, limit: 3 }).done;
+  assert.deepEqual(order, ['handler', 'loop', 'handler', 'loop', 'handler', 'loop']);
+});
+
+test('a handler that hangs loses its slot loudly, and may still ack', async (t) => {
+  const { rk, send, counts, lines } = await rig(t, { lease: '1s', timeout: '1s', ...slowRetry });
+  await send('hangs');
+  await send('quick');
+  const { setTimeout: real } = globalThis;
+  t.mock.method(globalThis, 'setTimeout', (action, wait) => real(action, wait === 30_000 && hurry ? 1 : wait));
+  let hurry = false;
+  const finish = gate();
+  rk.work('q', ({ payload, signal }) => {
+    // Its 30 s are cut short, and no call's are.
+    signal.addEventListener('abort', () => {
+      hurry = true;
+      queueMicrotask(() => {
+        hurry = false;
+      });
+    });
+    return payload === 'hangs' ? finish : undefined;
+  });
+  await eventually(async () => (await counts()).delivered === 1);
+  assert.match(lines.join(), /its slot is given to other work/);
+  finish.open();
+  await eventually(async () => (await counts()).delivered === 2);
+});
+
+test("a gateway's own problem document does not end a worker", async (t) => {
+  const { server, connect, send, counts } = await rig(t);
+  const way = await proxy(t, server);
+  way.meddle = ({ response }) => {
+    way.meddle = undefined;
+    response.writeHead(503).end('{"code":"no_backend","detail":"later"}');
+  };
+  await send();
+  await connect({ url: way.url, retries: 0 }).work('q', () => {}, { limit: 1 }).done;
+  assert.deepEqual(await counts(), { delivered: 1 });
+});
+
+test('a test server does not outlive a test that is killed', async (t) => {
+  const { server } = await rig(t);
+  const source = `import { startServer } from 'reknock/testing'; console.log((await startServer()).url); setInterval(() => {}, 1000);`;
+  const folder = await mkdtemp(join(tmpdir(), 'reknock-killed-'));
+  t.after(() => rm(folder, { recursive: true, maxRetries: 5 }));
+  const child = script(t, server, source, { REKNOCK_BIN: process.env.REKNOCK_BIN, TMPDIR: folder });
+  const url = String(await once(child.stdout, 'data')).trim();
+  child.kill('SIGKILL');
+  await eventually(() =>
+    fetch(`${url}/healthz`).then(
+      () => false,
+      () => true,
+    ),
   );
 });

@@ -20,7 +20,7 @@ export const shapes: Record<string, Record<string, string>> = {
   Chart: { items: 'Point[]', step: 'duration' },
   ChartGetQuery: { queue: 'string?', span: 'duration?', step: 'duration?', until: 'time?' },
   ClassRetry: { attempts: 'number?', base: 'duration?', kind: 'string?', max: 'duration?' },
-  ConsumeRequest: { lease: 'duration?', max: 'number?', queue: 'string', request_id: 'string?', wait: 'duration?' },
+  ConsumeRequest: { held_only: 'boolean?', lease: 'duration?', max: 'number?', queue: 'string', request_id: 'string?', wait: 'duration?' },
   Correction: { force: 'boolean?', new_key: 'boolean?', payload: 'json', reason: 'string' },
   Counts: { cancelled: 'number', dead: 'number', delivered: 'number', dismissed: 'number', expired: 'number', leased: 'number', obsolete: 'number', paused: 'number', pending: 'number', retrying: 'number' },
   Debounce: { key: 'string', max_wait: 'duration?', wait: 'duration' },

@@ -181,6 +181,8 @@ export interface ClassRetry {
 }
 
 export interface ConsumeRequest {
+  /** Return only what request_id was granted before, and at once: for a worker that has called off its poll. */
+  heldOnly?: boolean;
   /** 1s to 12h, capped by the queue's timeout. Default: the queue's lease. */
   lease?: Duration;
   /** The most leases to take, up to 1000. An answer holds at most 16 MiB of payloads. Default: 1. */
