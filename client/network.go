@@ -37,7 +37,7 @@ func networkFailure(err error) *Failure {
 		f.MaybeSent = false
 	case inCall && (call.Op == "parse" || badRequest.MatchString(call.Err.Error())):
 		return nil
-	case !inCall && (errors.Is(err, io.ErrUnexpectedEOF) || brokenStream.MatchString(err.Error())): // a reply that was cut short
+	case !inCall && (errors.Is(err, io.ErrUnexpectedEOF) || brokenStream.MatchString(cut(err.Error()))): // a reply that was cut short
 		return f
 	case errors.Is(err, context.Canceled): // by the caller, and no fault of the provider
 		return &Failure{MaybeSent: true}
