@@ -29,6 +29,7 @@ func pushing(s *servertest.Server, send sender, queues ...string) {
 	for _, name := range queues {
 		s.Set(fmt.Sprintf(`{"name":%q,"provider":"p","push":{"webhook":{"url":"http://127.0.0.1/","timeout":"10m"}}}`, name))
 	}
+	synctest.Wait() // the runner hears of a queue just after the answer, and shares slots among those that it knows
 }
 
 // taking answers after d, or fails when it is cut off.
