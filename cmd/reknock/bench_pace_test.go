@@ -103,6 +103,8 @@ func BenchmarkPace(b *testing.B) {
 		{"1000-a-second", "", behindBucket(1000, 100), 0, 15000, 14.9},
 		{"fixed-window", "", behindWindow(100), 0, 1500, 14},
 		{"10-at-once", "", atOnce(10), 0, 7500, 15},
+		{"no-limit", "", atOnce(50), 0, 15000, 6},
+		{"no-limit-postgres", "", atOnce(50), 1, 15000, 6},
 		{"untold-three-nodes", "", behindBucket(100, 10), 3, 2000, 19.9},
 		{"10-at-once-three-nodes", "", atOnce(10), 3, 7500, 15},
 	} {

@@ -28,6 +28,8 @@ type Dispatcher struct {
 	polls  polls
 	shares shares
 	turns  *turns
+
+	settles *store.Merged[callersOp, settledPart]
 	// pushes is told of due work as the polls are, once something is there to push it.
 	pushes atomic.Pointer[DueWatcher]
 
@@ -47,6 +49,7 @@ func New(s *store.Store, tracer Tracer, log *slog.Logger) *Dispatcher {
 		tracer:    tracer,
 		polls:     polls{byQueue: map[string]*poll{}},
 		shares:    shares{ahead: map[string]int{}},
+		settles:   store.Merge(s, settleParts),
 		sweepBell: wake.NewBell(),
 		draining:  make(chan struct{}),
 	}

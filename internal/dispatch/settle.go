@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
@@ -14,43 +15,78 @@ import (
 	"github.com/reknock/reknock/internal/store"
 )
 
-// Settle applies one op. When it returns, the change is on disk.
-func (d *Dispatcher) Settle(ctx context.Context, who auth.Caller, op Op) (client.Settled, error) {
-	results, err := d.SettleBatch(ctx, who, []Op{op})
+// Settle applies one op. When it returns, the change is on disk. Ops that arrive together are applied as one batch.
+func (d *Dispatcher) Settle(ctx context.Context, who auth.Caller, op Op) (none client.Settled, _ error) {
+	part, err := d.settles.Write(ctx, callersOp{who, op})
 	if err != nil {
-		return client.Settled{}, err
+		return none, err
 	}
-	if refusal := results[0].Error; refusal != nil {
-		return client.Settled{}, refusal
+	d.logSettled(ctx, part.batch)
+	if part.Error != nil {
+		return none, part.Error
 	}
-	return results[0], nil
+	return part.Settled, nil
 }
 
 // SettleBatch applies or refuses each op by itself, in order. An error is the store's.
 func (d *Dispatcher) SettleBatch(ctx context.Context, who auth.Caller, ops []Op) ([]client.Settled, error) {
-	s, err := store.Write(ctx, d.store, func(tx *store.Tx) (*settling, error) { return settle(tx, who, ops) })
+	batch := make([]callersOp, len(ops))
+	for i, op := range ops {
+		batch[i] = callersOp{who, op}
+	}
+	s, err := store.Write(ctx, d.store, func(tx *store.Tx) (*settling, error) { return settle(tx, batch) })
 	if err != nil {
 		return nil, err
 	}
-	for _, w := range s.ended {
-		d.logEnd(ctx, w)
-	}
-	s.observer.report(ctx, d.log)
+	d.logSettled(ctx, s)
 	return s.results, nil
+}
+
+// logSettled logs a batch once, however many callers had a part in it.
+func (d *Dispatcher) logSettled(ctx context.Context, s *settling) {
+	s.logged.Do(func() {
+		for _, w := range s.ended {
+			d.logEnd(ctx, w)
+		}
+		s.observer.report(ctx, d.log)
+	})
+}
+
+type callersOp struct {
+	who auth.Caller
+	Op
+}
+
+// settledPart is what one caller gets of a batch that it shared with others.
+type settledPart struct {
+	client.Settled
+	batch *settling
+}
+
+func settleParts(tx *store.Tx, ops []callersOp) ([]settledPart, error) {
+	s, err := settle(tx, ops)
+	if err != nil {
+		return nil, err
+	}
+	parts := make([]settledPart, len(ops))
+	for i, result := range s.results {
+		parts[i] = settledPart{result, s}
+	}
+	return parts, nil
 }
 
 // settling is one batch of ops on its way through a transaction.
 type settling struct {
 	tx       *store.Tx
-	who      auth.Caller
 	queues   *catalog.Lookup
 	observer *observer
 	results  []client.Settled
 	changed  []*store.Delivery
 	ended    []*delivery.Delivery
+	logged   sync.Once
 }
 
-func settle(tx *store.Tx, who auth.Caller, ops []Op) (*settling, error) {
+func settle(tx *store.Tx, ops []callersOp) (*settling, error) {
 	ids := make([]delivery.ID, len(ops))
 	for i, op := range ops {
 		ids[i] = op.receipt.Delivery
@@ -59,7 +95,7 @@ func settle(tx *store.Tx, who auth.Caller, ops []Op) (*settling, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &settling{tx: tx, who: who, queues: catalog.In(&tx.View), observer: newObserver(tx), results: make([]client.Settled, len(ops))}
+	s := &settling{tx: tx, queues: catalog.In(&tx.View), observer: newObserver(tx), results: make([]client.Settled, len(ops))}
 	for i, op := range ops {
 		if s.results[i], err = s.apply(op, found[ids[i]]); err != nil {
 			if s.results[i].Error = refuse.As(err); s.results[i].Error == nil {
@@ -70,7 +106,7 @@ func settle(tx *store.Tx, who auth.Caller, ops []Op) (*settling, error) {
 	return s, cmp.Or(s.observer.save(), tx.Save(s.changed...))
 }
 
-func (s *settling) apply(op Op, w *store.Delivery) (none client.Settled, err error) {
+func (s *settling) apply(op callersOp, w *store.Delivery) (none client.Settled, err error) {
 	if op.refusal != nil {
 		return none, op.refusal
 	}
@@ -78,7 +114,7 @@ func (s *settling) apply(op Op, w *store.Delivery) (none client.Settled, err err
 		return none, stale(delivery.ErrStaleReceipt, op.receipt, nil)
 	}
 	q, err := s.queues.QueueOrDefault(w.Queue)
-	if err := cmp.Or(err, s.who.NeedsQueue(w.Queue)); err != nil {
+	if err := cmp.Or(err, op.who.NeedsQueue(w.Queue)); err != nil {
 		return none, err
 	}
 	var changed bool

@@ -2,7 +2,9 @@ package dispatch_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -136,5 +138,25 @@ func TestEachItemOfASettleStandsAlone(t *testing.T) {
 		}
 		s.Equal(got, []string{"", "delivered", "stale_receipt", "invalid", "stale_receipt", "invalid", "invalid", "dead"})
 		s.Equal(s.Counts("q"), client.Counts{Delivered: 1, Dead: 1})
+	})
+}
+
+func TestAcksThatArriveTogetherAreEachJudgedByTheirOwnToken(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		callers := []*servertest.Server{s, s.With(s.Token(`{"name":"stranger","scopes":["work"],"queues":["other"]}`))}
+		leases := leasesOf(s, "q", 60)
+		answers := make([]servertest.Answer, len(leases))
+		var all sync.WaitGroup
+		for i, lease := range leases {
+			all.Go(func() { answers[i] = callers[i%2].Settle("ack", lease) })
+		}
+		all.Wait()
+		for pair := range slices.Chunk(answers, 2) {
+			pair[0].OK()
+			pair[1].Refused(client.CodeForbidden)
+		}
+		s.Equal(s.Counts("q"), client.Counts{Delivered: 30, Leased: 30})
+		s.Equal(strings.Count(s.Logged(), "attempt succeeded"), 30)
 	})
 }

@@ -19,44 +19,27 @@ const (
 	conflictsUntilError = 5
 )
 
+// request is one call of a Merged.
 type request struct {
-	run  func(*Tx) error
-	err  error
-	done chan struct{}
+	write interface{ run(*Tx, []*request) error }
+	call  any
+	err   error
+	done  chan struct{}
 }
 
-// Write runs fn atomically, and returns its result once that is flushed to disk.
-//
-// Other writes may run beside it. The deliveries that it loads are its own until it
-// ends, queues do not change under it, and a race for a new id makes the loser run again.
-// A write that changes a queue is run again with no other beside it, on any node.
-//
-// Calls that arrive together share one commit, and so one flush. If fn fails,
-// none of its changes are kept, and the others in its group do not suffer. For that
-// fn may be run again: it must have no effect outside tx, and start afresh each time.
-//
-// ctx can only withdraw a call that has not begun. After that the caller is
-// told the truth about the commit, even if it no longer wants to know.
-func Write[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (T, error) {
-	var result, none T
-	r := &request{done: make(chan struct{}), run: func(tx *Tx) (err error) {
-		result, err = fn(tx)
-		return err
-	}}
+func (s *Store) submit(ctx context.Context, r *request) error {
 	if err := ctx.Err(); err != nil {
-		return none, err
+		return err
 	}
 	select {
 	case s.requests <- r:
 	case <-ctx.Done():
-		return none, ctx.Err()
+		return ctx.Err()
 	case <-s.closing:
-		return none, errClosed
+		return errClosed
 	}
-	if <-r.done; r.err != nil {
-		return none, r.err
-	}
-	return result, nil
+	<-r.done
+	return r.err
 }
 
 // commitGroups is one writer. It never waits for a group to form: whoever arrives
@@ -79,12 +62,32 @@ func (s *Store) gather(first *request) []*request {
 	for len(group) < groupRequests {
 		select {
 		case r := <-s.requests:
-			group = append(group, r)
+			group = join(group, r)
 		default:
 			return group
 		}
 	}
 	return group
+}
+
+// join puts r behind the other calls of its write, or else last. None of a group
+// has been answered, so no caller can have relied on their order.
+func join(group []*request, r *request) []*request {
+	for i, other := range slices.Backward(group) {
+		if other.write == r.write {
+			return slices.Insert(group, i+1, r)
+		}
+	}
+	return append(group, r)
+}
+
+// leading returns the requests at the front of a group that are calls of one write.
+func leading(group []*request) []*request {
+	n := 1
+	for n < len(group) && group[n].write == group[0].write {
+		n++
+	}
+	return group[:n]
 }
 
 // commit answers each request of a group.
@@ -130,10 +133,12 @@ func (s *Store) try(group []*request, alone bool) (committed int, err error) {
 	defer c.rollback()
 
 	tx := &Tx{View: View{conn: c}, shared: s.db.writers() > 1, alone: alone, counts: newTally(), news: News{Commit: &Commit{}}, followUp: s.followUp}
-	for ; committed < len(group) && tx.changes < groupChanges; committed++ {
-		if err := tx.run(group[committed]); err != nil {
+	for committed < len(group) && tx.changes < groupChanges {
+		calls := leading(group[committed:])
+		if err := tx.run(calls); err != nil {
 			return 0, err
 		}
+		committed += len(calls)
 	}
 	if err := tx.commit(); err != nil {
 		return 0, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -15,8 +16,16 @@ import (
 	"github.com/reknock/reknock/internal/store/storetest"
 )
 
-// together runs the writes in order and in one group, by keeping all writers busy until all have arrived.
+// together runs the writes in order and in one group.
 func together(t *testing.T, s *Store, writes ...func(*Tx) error) []error {
+	t.Helper()
+	return inOneGroup(t, s, mapped(writes, func(fn func(*Tx) error) func() error {
+		return func() error { return write(t.Context(), s, fn) }
+	})...)
+}
+
+// inOneGroup keeps all writers busy until all calls have arrived, in order.
+func inOneGroup(t *testing.T, s *Store, calls ...func() error) []error {
 	t.Helper()
 	var done sync.WaitGroup
 	busy := make([]chan struct{}, s.db.writers())
@@ -25,9 +34,9 @@ func together(t *testing.T, s *Store, writes ...func(*Tx) error) []error {
 		done.Go(func() { _ = write(t.Context(), s, func(*Tx) error { <-busy[i]; return nil }) })
 		synctest.Wait()
 	}
-	errs := make([]error, len(writes))
-	for i, fn := range writes {
-		done.Go(func() { errs[i] = write(t.Context(), s, fn) })
+	errs := make([]error, len(calls))
+	for i, call := range calls {
+		done.Go(func() { errs[i] = call() })
 		synctest.Wait()
 	}
 	for _, writer := range busy {
@@ -78,6 +87,56 @@ func TestAFailingWriteLeavesNothingAndSparesItsNeighbours(t *testing.T) {
 		}
 		if got := stored(t, s); !slices.Equal(got, []string{"a", "z"}) {
 			t.Errorf("stored %v", got)
+		}
+	})
+}
+
+// adder merges calls that each add an event, and notes how it was run. It refuses "bad", before any change.
+type adder struct {
+	*Merged[string, string]
+	runs []string
+}
+
+func newAdder(s *Store) *adder {
+	a := &adder{}
+	a.Merged = Merge(s, func(tx *Tx, ids []string) (results []string, err error) {
+		if a.runs = append(a.runs, strings.Join(ids, "+")); slices.Contains(ids, "bad") {
+			return nil, errors.New("no")
+		}
+		for _, id := range ids {
+			results, err = append(results, "added "+id), errors.Join(err, addEvent(tx, id))
+		}
+		return results, err
+	})
+	return a
+}
+
+func (a *adder) call(t *testing.T, id string) func() error {
+	return func() error {
+		result, err := a.Write(t.Context(), id)
+		if err == nil && result != "added "+id {
+			t.Errorf("%s was told %q", id, result)
+		}
+		return err
+	}
+}
+
+func TestTheCallsOfAMergedWriteAreRunAsOneWhateverArrivesBetweenThem(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Store) {
+		a, b := newAdder(s), newAdder(s)
+		must(t, errors.Join(inOneGroup(t, s, a.call(t, "a1"), b.call(t, "b1"), a.call(t, "a2"), b.call(t, "b2"), a.call(t, "a3"))...))
+		if got := fmt.Sprint(a.runs, b.runs, stored(t, s)); got != "[a1+a2+a3] [b1+b2] [a1 a2 a3 b1 b2]" {
+			t.Error(got)
+		}
+	})
+}
+
+func TestAMergedCallThatFailsSparesTheOthers(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Store) {
+		a := newAdder(s)
+		errs := inOneGroup(t, s, a.call(t, "a"), a.call(t, "bad"), a.call(t, "z"))
+		if got := fmt.Sprint(errs, a.runs, stored(t, s)); got != "[<nil> no <nil>] [a+bad+z a bad z] [a z]" {
+			t.Error(got)
 		}
 	})
 }

@@ -20,9 +20,9 @@ type Tx struct {
 	followUp FollowUp
 }
 
-// run runs one request. It returns the request's error only if that leaves the
-// transaction unfit to commit: a plain refusal, before any change, does not.
-func (tx *Tx) run(r *request) (spoiled error) {
+// run runs the calls of one write. It returns their error only if that leaves the transaction
+// unfit to commit, or may be the fault of one among several: a plain refusal, before any change, is neither.
+func (tx *Tx) run(calls []*request) (spoiled error) {
 	defer func() {
 		if p := recover(); p != nil {
 			spoiled = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
@@ -30,9 +30,12 @@ func (tx *Tx) run(r *request) (spoiled error) {
 	}()
 	before := tx.changes
 	tx.Now = tx.conn.now()
-	r.err = r.run(tx)
-	if tx.changes > before || errors.Is(r.err, ErrUnavailable) || errors.Is(r.err, errRejected) {
-		return r.err
+	err := calls[0].write.run(tx, calls)
+	for _, r := range calls {
+		r.err = err
+	}
+	if len(calls) > 1 || tx.changes > before || errors.Is(err, ErrUnavailable) || errors.Is(err, errRejected) {
+		return err
 	}
 	return nil
 }

@@ -1,0 +1,57 @@
+package store
+
+import "context"
+
+// Write runs fn atomically, and returns its result once that is flushed to disk.
+//
+// Other writes may run beside it. The deliveries that it loads are its own until it
+// ends, queues do not change under it, and a race for a new id makes the loser run again.
+// A write that changes a queue is run again with no other beside it, on any node.
+//
+// Calls that arrive together share one commit, and so one flush. If fn fails,
+// none of its changes are kept, and the others in its group do not suffer. For that
+// fn may be run again: it must have no effect outside tx, and start afresh each time.
+//
+// ctx can only withdraw a call that has not begun. After that the caller is
+// told the truth about the commit, even if it no longer wants to know.
+func Write[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (T, error) {
+	return Merge(s, func(tx *Tx, _ []struct{}) ([]T, error) {
+		result, err := fn(tx)
+		return []T{result}, err
+	}).Write(ctx, struct{}{})
+}
+
+// Merged is a write whose calls share their statements too, when they share a commit.
+type Merged[In, Out any] struct {
+	store *Store
+	fn    func(*Tx, []In) ([]Out, error)
+}
+
+// Merge makes a write of fn, which returns a result for each input, in order. All that Write
+// says holds. If fn fails for several inputs, it is run again for each alone.
+func Merge[In, Out any](s *Store, fn func(*Tx, []In) ([]Out, error)) *Merged[In, Out] {
+	return &Merged[In, Out]{s, fn}
+}
+
+// Write returns the result for in, once that is flushed to disk.
+func (m *Merged[In, Out]) Write(ctx context.Context, in In) (none Out, _ error) {
+	c := &call[In, Out]{in: in}
+	if err := m.store.submit(ctx, &request{write: m, call: c, done: make(chan struct{})}); err != nil {
+		return none, err
+	}
+	return c.out, nil
+}
+
+type call[In, Out any] struct {
+	in  In
+	out Out
+}
+
+func (m *Merged[In, Out]) run(tx *Tx, requests []*request) error {
+	calls := mapped(requests, func(r *request) *call[In, Out] { return r.call.(*call[In, Out]) })
+	results, err := m.fn(tx, mapped(calls, func(c *call[In, Out]) In { return c.in }))
+	for i := 0; i < len(calls) && err == nil; i++ {
+		calls[i].out = results[i]
+	}
+	return err
+}
