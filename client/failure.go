@@ -86,8 +86,9 @@ func failureOf(ctx context.Context, err error) (_ *Failure, text string) {
 	cause := context.Cause(ctx)
 	// A handler's own label on a call that was cut off must not hide that.
 	if f, ok := errors.AsType[*Failure](err); ok && (cause == nil || !errors.Is(err, cause) && !errors.Is(err, ctx.Err())) {
-		own, network := *f, networkFailure(f.Err)
-		own.MaybeSent = f.MaybeSent || network != nil && network.MaybeSent && CodeOf(f.Err) == ""
+		own, network := *f, networkFailure(err)
+		own.MaybeSent = network != nil && network.MaybeSent && CodeOf(err) == ""
+		own.inherit(err)
 		return &own, text
 	}
 	switch {
@@ -102,6 +103,20 @@ func failureOf(ctx context.Context, err error) (_ *Failure, text string) {
 		return f, text
 	}
 	return &Failure{}, text
+}
+
+// inherit takes on the doubt and the wait of each Failure in err, which a label on top cannot take back.
+func (f *Failure) inherit(err error) {
+	if other, ok := errors.AsType[*Failure](err); ok {
+		f.MaybeSent, f.RetryAfter = f.MaybeSent || other.MaybeSent, max(f.RetryAfter, other.RetryAfter)
+	}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, part := range joined.Unwrap() {
+			f.inherit(part)
+		}
+	} else if inner := errors.Unwrap(err); inner != nil {
+		f.inherit(inner)
+	}
 }
 
 // mayHaveSent reports whether a handler's error leaves it open what was done.

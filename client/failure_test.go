@@ -73,7 +73,7 @@ func TestRealErrorsOfTheNetworkAreClassedAsForAPush(t *testing.T) {
 		provider.URL + "/reset":    "unavailable connection true",
 		provider.URL + "/slow":     "unavailable timeout true",
 		provider.URL + "/gateway":  "unavailable http_504 true",
-		provider.URL + "/half":     "unavailable connection true",
+		provider.URL + "/half":     "transient error true",
 		"htp://typo/":              "transient error false",
 		untrusted.URL + "/":        "unavailable tls false",
 		gone.URL + "/":             "unavailable connection false",

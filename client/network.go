@@ -37,8 +37,10 @@ func networkFailure(err error) *Failure {
 		f.MaybeSent = false
 	case inCall && (call.Op == "parse" || badRequest.MatchString(call.Err.Error())):
 		return nil
-	case !inCall && (errors.Is(err, io.ErrUnexpectedEOF) || brokenStream.MatchString(cut(err.Error()))): // a reply that was cut short
+	case !inCall && brokenStream.MatchString(cut(err.Error())): // a reply that was cut short
 		return f
+	case !inCall && !onSocket && errors.Is(err, io.ErrUnexpectedEOF): // that too, or just a payload that is
+		return &Failure{MaybeSent: true}
 	case errors.Is(err, context.Canceled): // by the caller, and no fault of the provider
 		return &Failure{MaybeSent: true}
 	case !onSocket && !inCall && !errors.Is(err, context.DeadlineExceeded):

@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -61,6 +62,13 @@ func TestWhatAHandlerReturnsIsItsOutcome(t *testing.T) {
 		}, "dead permanent invalid_phone false"},
 		{func(*client.Work) error { return &client.Failure{Kind: "typo", RetryAfter: -1, MaybeSent: true} }, "retrying transient error true"},
 		{func(*client.Work) error { return client.Fail(client.Transient, "sms", context.DeadlineExceeded) }, "retrying transient sms true"},
+		{func(*client.Work) error {
+			return client.Fail(client.Transient, "own", &client.Failure{MaybeSent: true, RetryAfter: 48 * time.Hour})
+		}, "dead transient own true"},
+		{func(*client.Work) error {
+			return errors.Join(client.Fail(client.Transient, "first", nil), &client.Failure{MaybeSent: true})
+		}, "retrying transient first true"},
+		{func(*client.Work) error { return json.NewDecoder(strings.NewReader("{")).Decode(new(any)) }, "retrying transient error true"},
 		{func(*client.Work) error { return client.Obsolete("paid") }, "obsolete obsolete  false"},
 		{func(*client.Work) error { return client.Postpone(time.Hour) }, "retrying released  false"},
 		{func(w *client.Work) error { return w.Decode(new(string)) }, "dead permanent bad_payload false"},

@@ -22,7 +22,7 @@ export interface Work<P = unknown>
 }
 
 /** Makes one attempt at a delivery. To return means delivered. What it throws is retried, unless that says otherwise. */
-export type Handler<P = unknown> = (work: Work<P>) => void | Promise<void>;
+export type Handler<P = unknown> = (work: Work<P>) => unknown;
 
 /** What the attempts of one worker share. */
 export interface Shift {
@@ -102,15 +102,15 @@ export class Attempt {
   async #handle(): Promise<{ ending: Ending; thrown?: unknown }> {
     if (this.#controller.signal.aborted) return { ending: { op: 'release' } };
     const work = this.#work();
+    const { signal } = work;
     try {
-      try {
-        await unlessFailure(await this.shift.handler(work));
-      } finally {
-        await this.#effects.idle(); // or the next attempt would run beside one that Promise.all has left behind
-      }
+      await unlessFailure(await this.shift.handler(work));
+      await this.#effects.idle();
       return { ending: { op: 'ack', outcome: this.#effects.allWereDone ? 'duplicate' : undefined } };
     } catch (thrown) {
-      const ending = endingOf(thrown, work.signal);
+      const [ending, wasAborted] = [endingOf(thrown, signal), signal.aborted];
+      await this.#effects.idle(); // or the next attempt would run beside one that Promise.all has left behind
+      if (ending.op !== 'ack' && signal.aborted && !wasAborted) ending.maybeSent = true; // that one was cut off
       if (ending.op === 'nack') void this.#tell(thrown, work);
       return { ending, thrown };
     }

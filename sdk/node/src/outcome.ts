@@ -32,7 +32,7 @@ export abstract class Failure extends Error {
 
   /**
    * @param label The failure's class: a short label such as `invalid_phone`, by which the DLQ is grouped.
-   * @param options Or just the message, or the error behind it.
+   * @param options Or just the message, or the Error behind it.
    */
   constructor(label: string, given: FailureOptions | string | Error = {}) {
     const options: FailureOptions = typeof given === 'string' ? { message: given } : isError(given) ? { cause: given } : given;
@@ -86,7 +86,8 @@ export class Postpone extends Error {
 
   constructor(delay: Duration) {
     super(`postponed by ${delay}`);
-    this.delay = waitOf(delay);
+    // Unlike a failure it has no backoff to fall back on: with no delay it would come straight back, and for free.
+    this.delay = Math.min(milliseconds(typeof delay === 'number' ? Math.max(delay, 0) : delay, 'delay'), longestDelay);
   }
 
   get [brand]() {
@@ -115,4 +116,9 @@ export function outcomeIn(thrown: unknown): { failure?: Failure; obsolete?: Obso
     if (!error.cause) break;
   }
   return {};
+}
+
+/** All failures in what was thrown, the wrapped ones too. */
+export function failuresIn(thrown: unknown): Failure[] {
+  return causes(thrown).filter((error): error is Failure => (error as Partial<Outcome>)[brand] === 'failure');
 }

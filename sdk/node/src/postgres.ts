@@ -52,15 +52,35 @@ export async function underKey(tx: Queryable, queue: string, key: string, write:
 async function recordAndWrite(tx: Queryable, queue: string, key: string, write: () => Promise<void>): Promise<boolean> {
   await tx.query('SAVEPOINT reknock_once').catch(explain);
   try {
-    const record = 'INSERT INTO reknock_once (queue, key) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1';
-    const first = (await tx.query(record, [queue, key]).catch(explain)).rows.length > 0;
+    const first = await record(tx, queue, key);
     if (first) await write();
     await tx.query('RELEASE SAVEPOINT reknock_once');
     return first;
   } catch (error) {
-    await tx.query('ROLLBACK TO SAVEPOINT reknock_once').catch(() => {}); // a transaction that cannot do this cannot commit either
+    await undo(tx).catch(() => {}); // a transaction that cannot do this cannot commit either
     throw error;
   }
+}
+
+/**
+ * The caller may end its transaction meanwhile, as when a neighbour in Promise.all has failed. The key would then commit
+ * by itself, so its insert depends on a setting that lasts only as long as the transaction.
+ */
+async function record(tx: Queryable, queue: string, key: string): Promise<boolean> {
+  await tx.query('SET LOCAL reknock.in_transaction = on');
+  const insert = `INSERT INTO reknock_once (queue, key) SELECT $1, $2 WHERE current_setting('reknock.in_transaction')::boolean
+    ON CONFLICT DO NOTHING RETURNING 1`;
+  const { rows } = await tx.query(insert, [queue, key]).catch((error: Thrown) => {
+    if (error?.code === '22P02') throw invalid('db', 'has left its transaction; await onceInTx before COMMIT or ROLLBACK');
+    return explain(error);
+  });
+  return rows.length > 0;
+}
+
+/** A savepoint outlives a rollback to it, and would hide that of an enclosing call. */
+async function undo(tx: Queryable): Promise<void> {
+  await tx.query('ROLLBACK TO SAVEPOINT reknock_once');
+  await tx.query('RELEASE SAVEPOINT reknock_once');
 }
 
 export async function inTransaction<T>(pool: Pool<Pooled>, action: (tx: Queryable) => Promise<T>): Promise<T> {

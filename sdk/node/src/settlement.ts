@@ -1,7 +1,7 @@
 import { causes, describe } from './errors.js';
 import type { AckItem, NackItem, ReleaseItem } from './generated/types.js';
 import { networkFailure } from './network.js';
-import { type Failure, outcomeIn, Transient } from './outcome.js';
+import { type Failure, failuresIn, outcomeIn, Transient } from './outcome.js';
 
 const reasons = {
   lease_lost: 'the lease was lost',
@@ -32,17 +32,27 @@ export function endingOf(thrown: unknown, signal: AbortSignal): Ending {
   const aborted: Aborted | undefined = signal.reason;
   const ours = causes(thrown).find((error) => error.name === 'ReknockError');
   const network = ours ? undefined : networkFailure(thrown);
+  const beneath = [...failuresIn(thrown), ...(network ? [network] : [])];
   // A handler's own label on a call that was cut off must not hide that.
-  if (said && !(aborted && causes(thrown).includes(aborted))) return nack(said, describe(thrown), network?.maybeSent);
+  if (said && !(aborted && causes(thrown).includes(aborted))) return nack(said, describe(thrown), beneath);
   // Work that a shutdown has cut short is nobody's fault.
   if (aborted?.code === 'shutdown') return { op: 'release', maybeSent: true };
   if (aborted) return nack(new Transient(aborted.code, { maybeSent: true }), aborted.message);
   // Trouble with Reknock says nothing about the provider.
-  return nack(ours ? new Transient(`reknock_${ours.code}`) : (network ?? new Transient('error')), describe(thrown));
+  return nack(ours ? new Transient(`reknock_${ours.code}`) : (network ?? new Transient('error')), describe(thrown), beneath);
 }
 
-function nack({ kind, class: label, retryAfter, maybeSent }: Failure, text: string, inDoubt = false): Ending {
-  return { op: 'nack', kind, class: cut(label), error: cut(text), retryAfter, maybeSent: maybeSent || inDoubt };
+/** The outermost failure names the kind and the class, but cannot take back the doubt or the wait of one beneath it. */
+function nack(failure: Failure, text: string, beneath: Failure[] = []): Ending {
+  const all = [failure, ...beneath];
+  return {
+    op: 'nack',
+    kind: failure.kind,
+    class: cut(failure.class),
+    error: cut(text),
+    retryAfter: Math.max(...all.map(({ retryAfter }) => retryAfter)),
+    maybeSent: all.some(({ maybeSent }) => maybeSent),
+  };
 }
 
 /** Whether an error leaves it open what was done. */

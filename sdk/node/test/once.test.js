@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Transient } from 'reknock';
-import { eventually, gate, rig } from './rig.js';
+import { eventually, gate, rig, untilAborted } from './rig.js';
 
 test('once runs until it has succeeded, and tells of doubt', async (t) => {
   const { rk, send } = await rig(t, { retry: { base: 1 } });
@@ -80,4 +80,14 @@ test('an attempt is not settled while one of its effects runs', async (t) => {
   assert.deepEqual(await counts(), { leased: 1, pending: 1 });
   finish.open();
   await worker.done;
+});
+
+test('an effect that is left behind and cut off adds doubt, and does not hide why the attempt failed', async (t) => {
+  const { rk, send } = await rig(t, { lease: '4s', timeout: '4s' });
+  const id = await send();
+  const handler = ({ once, signal }) =>
+    Promise.all([once('left behind', () => untilAborted(signal)), Promise.reject(new Transient('real_cause'))]);
+  await rk.work('q', handler, { limit: 1 }).done;
+  const { maybeSent, history } = await rk.deliveries.get(id);
+  assert.deepEqual([maybeSent, history[0].class], [true, 'real_cause']);
 });

@@ -99,3 +99,37 @@ test("in the caller's transaction, a key is recorded only with its write", needs
   await rk.work('q', handler, { limit: 1 }).done;
   assert.deepEqual([await notes(), await outcomes(id)], [['written'], ['delivered']]);
 });
+
+test('a call whose transaction is rolled back under it records nothing', needsPostgres, async (t) => {
+  const { client, notes } = await database(t);
+  const { rk, send, outcomes } = await rig(t);
+  const id = await send();
+  const handler = async ({ onceInTx }) => {
+    await client.query('BEGIN');
+    const call = onceInTx(client, 'k', write('too late'));
+    await Promise.all([client.query('ROLLBACK'), assert.rejects(call, /has left its transaction/)]);
+    await client.query('BEGIN');
+    await onceInTx(client, 'k', write('written'));
+    await client.query('COMMIT');
+  };
+  await rk.work('q', handler, { limit: 1 }).done;
+  assert.deepEqual([await notes(), await outcomes(id)], [['written'], ['delivered']]);
+});
+
+test('a call that fails inside another takes that one back too', needsPostgres, async (t) => {
+  const { pool, client, notes } = await database(t);
+  const { rk, send, outcomes } = await rig(t);
+  const id = await send();
+  const adapter = () => ({ query: (text, values) => client.query(text, values) });
+  const handler = async ({ onceInTx }) => {
+    const inner = () => onceInTx(adapter(), 'inner', () => new Error('from within'));
+    await client.query('BEGIN');
+    await assert.rejects(
+      onceInTx(adapter(), 'outer', (tx) => write('half')(tx).then(inner)),
+      /from within/,
+    );
+    await client.query('COMMIT');
+  };
+  await rk.work('q', handler, { limit: 1 }).done;
+  assert.deepEqual([await notes(), (await pool.query('TABLE reknock_once')).rows, await outcomes(id)], [[], [], ['delivered']]);
+});

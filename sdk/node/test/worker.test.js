@@ -51,6 +51,8 @@ test('what a handler throws is its outcome', async (t) => {
     [new AggregateError([new Obsolete(), new Error()]), 'retrying transient error false'],
     [Object.assign(new Error(), { code: 'GIFT_CERT_EXPIRED' }), 'retrying transient error false'],
     [new Transient('sms', { cause: new DOMException('', 'TimeoutError') }), 'retrying transient sms true'],
+    [new Transient('own', new Unavailable('504', { maybeSent: true, retryAfter: '2d' })), 'dead transient own true'],
+    [new AggregateError([new Unavailable('504', { maybeSent: true })]), 'retrying transient error true'],
     [new Obsolete('paid'), 'obsolete obsolete - false'],
     [new Postpone('1h'), 'retrying released - false'],
     [await rk.queues.get('typo').catch((error) => error), 'retrying transient reknock_not_found false'],
@@ -73,6 +75,11 @@ test('what a handler throws is its outcome', async (t) => {
     /attempt failed queue="q" .* class="error" state="retrying" thrown="TypeError at .*worker.test.js/,
   );
   assert.doesNotMatch(lines.join('\n'), /a secret/);
+});
+
+test('a delay that cannot be read is refused, and one that has passed is none', () => {
+  for (const delay of ['5min', new Date(), undefined, Number.NaN]) assert.throws(() => new Postpone(delay), /delay must be/);
+  assert.equal(new Postpone(-5).delay, 0);
 });
 
 test('an error that is returned is no success', async (t) => {
