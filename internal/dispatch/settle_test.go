@@ -160,3 +160,17 @@ func TestAcksThatArriveTogetherAreEachJudgedByTheirOwnToken(t *testing.T) {
 		s.Equal(strings.Count(s.Logged(), "attempt succeeded"), 30)
 	})
 }
+
+func TestEachOutcomeOfADeliveryInOneBatchIsHeardOf(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		s.Set(`{"name":"deaths","topics":["reknock.delivery.dead"]}`)
+		receipt := leasesOf(s, "q", 1)[0].Receipt
+		ack := client.Ack{Receipt: receipt}
+		results, err := s.Client.SettleBatch(s.Context(), []client.Settlement{client.Nack{Receipt: receipt, Kind: client.Permanent}, ack, ack})
+		s.Check(err)
+		s.Equal(fmt.Sprint(results[0].State, " ", results[1].State, " ", results[2].State), "dead delivered delivered")
+		s.Equal([]client.Counts{s.Counts("q"), s.Counts("deaths")}, []client.Counts{{Delivered: 1}, {Pending: 1}})
+		s.Equal([]int{strings.Count(s.Logged(), "attempt failed"), strings.Count(s.Logged(), "attempt succeeded")}, []int{1, 1})
+	})
+}

@@ -7,7 +7,7 @@ import (
 	"runtime/debug"
 )
 
-// Tx is the part of a transaction that one call of Write sees.
+// Tx is the part of a transaction that one run of a write sees.
 type Tx struct {
 	View
 	shared  bool

@@ -29,6 +29,7 @@ type Merged[In, Out any] struct {
 
 // Merge makes a write of fn, which returns a result for each input, in order. All that Write
 // says holds. If fn fails for several inputs, it is run again for each alone.
+// Only calls on one Merged are merged, so make it once and keep it.
 func Merge[In, Out any](s *Store, fn func(*Tx, []In) ([]Out, error)) *Merged[In, Out] {
 	return &Merged[In, Out]{s, fn}
 }
