@@ -231,6 +231,7 @@ test('handlers that block the event loop in turn let acks out between them', asy
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 15);
   };
   await rk.work('q', handler, { concurrency: 3, limit: 3 }).done;
+  await new Promise(setImmediate); // the answer to the last ack can come in ahead of that turn's immediates
   assert.deepEqual(order, ['handler', 'loop', 'handler', 'loop', 'handler', 'loop']);
 });
 
