@@ -79,10 +79,11 @@ linters:
           deny:
             - { pkg: github.com/reknock/reknock, desc: the store knows only the rules }
         use-cases:
-          files: ["**/internal/{alert,auth,catalog,chart,dispatch,metrics,publish,recovery,refuse,retention,schedule,topic,tracing}/*.go"]
+          files: ["**/internal/{alert,auth,catalog,chart,dispatch,metrics,overview,publish,recovery,refuse,retention,schedule,topic,tracing}/*.go"]
           list-mode: lax
           allow:
             - github.com/reknock/reknock/client$
+            - github.com/reknock/reknock/internal/alert$
             - github.com/reknock/reknock/internal/auth$
             - github.com/reknock/reknock/internal/catalog$
             - github.com/reknock/reknock/internal/chart$
@@ -112,6 +113,11 @@ linters:
             - { pkg: github.com/reknock/reknock/internal/publish, desc: *remote }
             - { pkg: github.com/reknock/reknock/internal/recovery, desc: *remote }
             - { pkg: github.com/reknock/reknock/internal/store, desc: *remote }
+        console:
+          files: ["**/internal/console/*.go"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/reknock/reknock/internal/store, desc: the console calls use cases }
         sql:
           # The others speak to a user's own database.
           files: ["!**/internal/{store,pgurl,connector/outbox}/**", "!**/client/tx.go"]

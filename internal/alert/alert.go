@@ -45,10 +45,14 @@ func New(s *store.Store, log *slog.Logger) *Monitor {
 	return m
 }
 
-// List returns a page of the caller's alerts that are firing, by queue and rule.
-func (m *Monitor) List(ctx context.Context, who auth.Caller, page client.Page) (list client.List[client.Alert], err error) {
+// List returns a page of the caller's alerts that are firing, by queue and rule. A queue narrows it to that one's.
+func (m *Monitor) List(ctx context.Context, who auth.Caller, queue string, page client.Page) (list client.List[client.Alert], err error) {
+	queues, err := who.Narrow(queue)
+	if err != nil {
+		return list, err
+	}
 	found, err := store.Read(ctx, m.store, func(v *store.View) (store.Listing[store.Alert], error) {
-		return v.Firing(who.Queues(), store.Page(page))
+		return v.Firing(queues, store.Page(page))
 	})
 	for _, a := range found.Rows {
 		list.Items = append(list.Items, show(a))

@@ -79,25 +79,35 @@ func (l *look) readBacklogs() error {
 }
 
 func (l *look) readRisks() error {
-	near := map[client.Duration][]string{}
+	var near []*catalog.Queue
 	for _, e := range l.exams {
-		if within := e.queue.Alerts.DeadlineWithin; e.passed(e.vitals.FirstDeadline, -within) {
-			near[within] = append(near[within], e.queue.Name)
+		if e.passed(e.vitals.FirstDeadline, -e.queue.Alerts.DeadlineWithin) {
+			near = append(near, e.queue)
 			l.lookBy(l.Now)
 		}
 	}
+	risks, err := AtRisk(l.View, near)
+	for _, e := range l.exams {
+		e.risk = risks[e.queue.Name]
+	}
+	return err
+}
+
+// AtRisk returns the risk of each of the queues, within its own deadline_within.
+func AtRisk(v *store.View, queues []*catalog.Queue) (map[string]store.Risk, error) {
+	alike := map[client.Duration][]string{}
+	for _, q := range queues {
+		alike[q.Alerts.DeadlineWithin] = append(alike[q.Alerts.DeadlineWithin], q.Name)
+	}
 	all := map[string]store.Risk{}
-	for within, names := range near {
-		risks, err := l.Risks(names, l.Now.Add(within.Std()))
+	for within, names := range alike {
+		risks, err := v.Risks(names, v.Now.Add(within.Std()))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		maps.Copy(all, risks)
 	}
-	for _, e := range l.exams {
-		e.risk = all[e.queue.Name]
-	}
-	return nil
+	return all, nil
 }
 
 func (l *look) lookBy(t time.Time) {

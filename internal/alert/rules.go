@@ -2,6 +2,7 @@ package alert
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/reknock/reknock/client"
@@ -41,6 +42,12 @@ type finding struct {
 
 func (e *exam) found(count int, format string, args ...any) *finding {
 	return &finding{count: count, text: "Queue " + e.queue.Name + ": " + fmt.Sprintf(format, args...)}
+}
+
+// Gist is an alert's text without its queue and its command, for where both are links.
+func Gist(a client.Alert) string {
+	text, _, _ := strings.Cut(strings.TrimPrefix(a.Text, "Queue "+a.Queue+": "), " See: ")
+	return text
 }
 
 func (e *exam) waiting() int { return e.counts[delivery.Pending] + e.counts[delivery.Retrying] }

@@ -8,8 +8,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/reknock/reknock/internal/connector"
-
+	"github.com/danielgtaylor/huma/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/chart"
+	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/publish"
 	"github.com/reknock/reknock/internal/recovery"
@@ -47,8 +47,19 @@ type api struct {
 	doc *document
 }
 
-// New returns the handler of all routes.
-func New(services Services) http.Handler {
+// Routes serves the API.
+type Routes struct {
+	*http.ServeMux
+	Document *huma.OpenAPI
+}
+
+// Owns reports whether a path is the API's, be it that of a route or a mistake for one.
+func (r Routes) Owns(path string) bool {
+	return strings.HasPrefix(path, "/v1/") || r.Document.Paths[path] != nil
+}
+
+// New returns all routes.
+func New(services Services) Routes {
 	a := &api{Services: services, mux: http.NewServeMux(), doc: newDocument()}
 	a.queueRoutes()
 	a.queueActionRoutes()
@@ -72,7 +83,7 @@ func New(services Services) http.Handler {
 	a.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		a.fail(w, r, refuse.NotFound("route", r.URL.Path, "/openapi.json lists them"))
 	})
-	return a.mux
+	return Routes{a.mux, a.doc.OpenAPI}
 }
 
 func (a *api) serverRoutes() {

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 
 	"github.com/reknock/reknock/client"
@@ -12,12 +13,7 @@ import (
 
 // fail answers with the RFC 9457 problem document for err.
 func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
-	if errors.Is(err, context.Canceled) {
-		panic(http.ErrAbortHandler) // the caller has gone; returning would send it an empty 200
-	}
-	problem := *refuse.As(a.refusal(r, err))
-	problem.Status = problem.Code.Status()
-	problem.Title = http.StatusText(problem.Status)
+	problem := Problem(r, err, a.Log)
 	switch problem.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
@@ -27,15 +23,26 @@ func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
 	_ = writeAs(w, problem.Status, "application/problem+json", problem) // plain strings always encode
 }
 
-// refusal words err for the caller, and logs it if it is the server's own fault.
-func (a *api) refusal(r *http.Request, err error) error {
+// Problem words the error of a request for its caller, and logs it if it is the server's own fault.
+// If the caller has gone it does not return, since the handler would then send an empty 200.
+func Problem(r *http.Request, err error, log *slog.Logger) client.Error {
+	if errors.Is(err, context.Canceled) {
+		panic(http.ErrAbortHandler)
+	}
+	problem := *refuse.As(refusal(r, err, log))
+	problem.Status = problem.Code.Status()
+	problem.Title = http.StatusText(problem.Status)
+	return problem
+}
+
+func refusal(r *http.Request, err error, log *slog.Logger) error {
 	switch {
 	case refuse.As(err) != nil:
 		return err
 	case errors.Is(err, store.ErrBadCursor):
 		return refuse.Invalid("cursor", "is not one of this list; send next_cursor back unchanged, or leave it out")
 	}
-	a.Log.Error("request failed", "route", r.Pattern, "error", err)
+	log.Error("request failed", "route", r.Pattern, "error", err)
 	if errors.Is(err, store.ErrUnavailable) {
 		return refuse.With(client.CodeStoreUnavailable,
 			"the store is unavailable, and the server's log says why; a change may or may not have been made, so try again with the same id")

@@ -24,7 +24,7 @@ func (a *api) providerRoutes() {
 		detail:  "By name, each with its settings, its state and how much it holds back.",
 		example: "limit=20",
 	}, func(ctx context.Context, c call, in client.Page) (client.List[client.Provider], error) {
-		return a.Catalog.Providers(ctx, c.who, in)
+		return a.Catalog.Providers(ctx, c.who, "", in)
 	})
 
 	get(a, route{

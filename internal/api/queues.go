@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/catalog"
 )
 
 func (a *api) queueRoutes() {
@@ -25,7 +26,7 @@ func (a *api) queueRoutes() {
 		detail:  "By name, each with its settings and exact counts.",
 		example: "limit=20",
 	}, func(ctx context.Context, c call, in client.Page) (client.List[client.Queue], error) {
-		return a.Catalog.List(ctx, c.who, in)
+		return a.Catalog.List(ctx, c.who, catalog.Filter{}, in)
 	})
 
 	get(a, route{

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
 	"reflect"
 	"strconv"
 	"strings"
@@ -76,19 +75,12 @@ func add[In, Out any](a *api, method string, r route, read func(*http.Request) (
 	})
 }
 
-func readQuery[In any](r *http.Request) (in In, err error) {
-	// URL.Query would drop what it cannot parse, and so widen a filter in silence.
-	query, err := url.ParseQuery(r.URL.RawQuery)
+func readQuery[In any](r *http.Request) (In, error) {
+	query, err := strict.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return in, refuse.Invalid("the query", "cannot be read (%v); percent-encode its values", err)
+		return *new(In), err
 	}
-	tree := make(map[string]any, len(query))
-	for name, values := range query {
-		if tree[name] = values[0]; len(values) > 1 {
-			tree[name] = values
-		}
-	}
-	return strict.DecodeText[In](tree)
+	return strict.DecodeValues[In](query)
 }
 
 var errTooLarge = refuse.With(client.CodeTooLarge, "a request may be %d bytes at most; send smaller batches", limit.Request)

@@ -25,7 +25,7 @@ func (a *api) scheduleRoutes() {
 		detail:  "By name, and without their payloads.",
 		example: "limit=20",
 	}, func(ctx context.Context, c call, in client.Page) (client.List[client.Schedule], error) {
-		return a.Scheduler.List(ctx, c.who, in)
+		return a.Scheduler.List(ctx, c.who, "", in)
 	})
 
 	get(a, route{

@@ -14,7 +14,7 @@ func (a *api) watchRoutes() {
 		detail:  "By queue and rule, and a few seconds out of date at most. A queue's alerts setting has the thresholds.",
 		example: "limit=20",
 	}, func(ctx context.Context, c call, in client.Page) (client.List[client.Alert], error) {
-		return a.Alerts.List(ctx, c.who, in)
+		return a.Alerts.List(ctx, c.who, "", in)
 	})
 
 	get(a, route{

@@ -41,10 +41,13 @@ func (c *Catalog) Get(ctx context.Context, who auth.Caller, name string) (client
 	})
 }
 
-// List returns a page of the caller's queues, by name.
-func (c *Catalog) List(ctx context.Context, who auth.Caller, page client.Page) (client.List[client.Queue], error) {
+// Filter narrows a list of queues. Its fields are joined by AND.
+type Filter struct{ NameHas, Provider string }
+
+// List returns a page of the caller's queues that match, by name.
+func (c *Catalog) List(ctx context.Context, who auth.Caller, f Filter, page client.Page) (client.List[client.Queue], error) {
 	return store.Read(ctx, c.store, func(v *store.View) (list client.List[client.Queue], err error) {
-		found, err := v.Queues(who.Queues(), store.Page(page))
+		found, err := v.Queues(store.QueueFilter{Among: who.Queues(), NameHas: f.NameHas, Provider: f.Provider}, store.Page(page))
 		if err != nil {
 			return list, err
 		}
@@ -73,7 +76,9 @@ func showAll(v *store.View, who auth.Caller, queues []*Queue) ([]client.Queue, e
 	}
 	counts, err := v.Counts(names...)
 	for i, q := range queues {
-		shown[i] = withCounts(q, who, counts[q.Name])
+		shown[i] = client.Queue{
+			QueueSettings: withoutSecrets(q.QueueSettings, who), Paused: q.Paused, ManagedByConfig: q.Managed, Counts: ShowCounts(counts[q.Name]),
+		}
 		if p, err := q.ProviderAt(v.Now); err != nil {
 			return shown, err
 		} else if p.Holding() {
@@ -83,22 +88,18 @@ func showAll(v *store.View, who auth.Caller, queues []*Queue) ([]client.Queue, e
 	return shown, err
 }
 
-func withCounts(q *Queue, who auth.Caller, n store.Counts) client.Queue {
-	return client.Queue{
-		QueueSettings:   withoutSecrets(q.QueueSettings, who),
-		Paused:          q.Paused,
-		ManagedByConfig: q.Managed,
-		Counts: client.Counts{
-			Pending:   n[delivery.Pending],
-			Retrying:  n[delivery.Retrying],
-			Leased:    n[delivery.Leased],
-			Paused:    n[delivery.Paused],
-			Dead:      n[delivery.Dead],
-			Delivered: n[delivery.Delivered],
-			Obsolete:  n[delivery.Obsolete],
-			Expired:   n[delivery.Expired],
-			Cancelled: n[delivery.Cancelled],
-			Dismissed: n[delivery.Dismissed],
-		},
+// ShowCounts returns counts as clients see them.
+func ShowCounts(n store.Counts) client.Counts {
+	return client.Counts{
+		Pending:   n[delivery.Pending],
+		Retrying:  n[delivery.Retrying],
+		Leased:    n[delivery.Leased],
+		Paused:    n[delivery.Paused],
+		Dead:      n[delivery.Dead],
+		Delivered: n[delivery.Delivered],
+		Obsolete:  n[delivery.Obsolete],
+		Expired:   n[delivery.Expired],
+		Cancelled: n[delivery.Cancelled],
+		Dismissed: n[delivery.Dismissed],
 	}
 }

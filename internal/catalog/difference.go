@@ -17,8 +17,9 @@ import (
 // Difference says which settings changed, for the audit trail. Of a target it names
 // the fields and never their values, since any of those may be a secret.
 func Difference[Settings any](before, after Settings) (string, error) {
-	was, is := map[string]string{}, map[string]string{}
-	if err := cmp.Or(flatten(was, "", before), flatten(is, "", after)); err != nil {
+	was, wasErr := Flatten(before)
+	is, isErr := Flatten(after)
+	if err := cmp.Or(wasErr, isErr); err != nil {
 		return "", err
 	}
 	either := maps.Clone(was)
@@ -36,7 +37,12 @@ func Difference[Settings any](before, after Settings) (string, error) {
 	return clean.Line(strings.Join(changes, "; "), limit.Text), nil
 }
 
-// flatten puts each part of value that is no object under its path, such as retry.base.
+// Flatten returns each part of some settings that is no object under its path, such as retry.base.
+func Flatten(settings any) (map[string]string, error) {
+	fields := map[string]string{}
+	return fields, flatten(fields, "", settings)
+}
+
 func flatten(fields map[string]string, path string, value any) error {
 	data, err := json.Marshal(value)
 	if err != nil || data[0] != '{' {

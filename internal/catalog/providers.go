@@ -10,6 +10,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/store"
 )
@@ -19,23 +20,30 @@ func (c *Catalog) Provider(ctx context.Context, who auth.Caller, name string) (c
 	return store.Read(ctx, c.store, func(v *store.View) (client.Provider, error) { return showProvider(v, who, name) })
 }
 
-// Providers returns a page of providers, by name.
-func (c *Catalog) Providers(ctx context.Context, who auth.Caller, page client.Page) (client.List[client.Provider], error) {
+// Providers returns a page of the providers whose names have a text, by name.
+func (c *Catalog) Providers(ctx context.Context, who auth.Caller, nameHas string, page client.Page) (client.List[client.Provider], error) {
 	return store.Read(ctx, c.store, func(v *store.View) (client.List[client.Provider], error) {
-		return showProviders(v, who, "", page)
+		return showProviders(v, who, store.ProviderFilter{NameHas: nameHas}, page)
 	})
 }
 
+// Holding returns the caller's providers that are throttled, down or recovering, of the first limit.Counted that have been.
+func Holding(v *store.View, who auth.Caller) ([]client.Provider, error) {
+	list, err := showProviders(v, who, store.ProviderFilter{Paced: true}, client.Page{Limit: limit.Counted})
+	return slices.DeleteFunc(list.Items, func(p client.Provider) bool { return p.State == client.ProviderHealthy && !p.Recovering }), err
+}
+
 func showProvider(v *store.View, who auth.Caller, name string) (client.Provider, error) {
-	list, err := showProviders(v, who, name, client.Page{})
+	list, err := showProviders(v, who, store.ProviderFilter{Name: name}, client.Page{})
 	if len(list.Items) == 0 {
 		return client.Provider{}, cmp.Or(err, who.NeedsQueue(""), refuse.NotFound("provider", name, "one exists once a queue names it"))
 	}
 	return list.Items[0], err
 }
 
-func showProviders(v *store.View, who auth.Caller, name string, page client.Page) (list client.List[client.Provider], err error) {
-	found, err := v.Providers(who.Queues(), name, store.Page(page))
+func showProviders(v *store.View, who auth.Caller, f store.ProviderFilter, page client.Page) (list client.List[client.Provider], err error) {
+	f.Queues = who.Queues()
+	found, err := v.Providers(f, store.Page(page))
 	if err != nil {
 		return list, err
 	}

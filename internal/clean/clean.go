@@ -2,8 +2,10 @@
 package clean
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -29,6 +31,21 @@ func Line(s string, size int) string {
 // where a decoder met broken text, so two different ids could both become it.
 func Printable(s string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool { return hidden(r) || r == utf8.RuneError })
+}
+
+// JSON writes what would not show, or could steer a terminal, as the escapes that mean the same.
+func JSON(payload string) string {
+	var text strings.Builder
+	for _, r := range strings.ReplaceAll(payload, "\r", "") { // in JSON it can only be white space
+		if r == '\n' || r == '\t' || Printable(string(r)) {
+			text.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&text, `\u%04x`, unit)
+		}
+	}
+	return text.String()
 }
 
 func hidden(r rune) bool {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reknock/reknock/internal/phrase"
 	"github.com/reknock/reknock/internal/server"
 )
 
@@ -28,8 +29,8 @@ database. Give it the server's environment and --allow-target.`,
 				return exit(exitUsage, "%w", err)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "%s is valid, and declares %s, %s, %s and %s.\n", path,
-				count(len(config.Queues), "queue", "queues"), count(len(config.Providers), "provider", "providers"),
-				count(len(config.Schedules), "schedule", "schedules"), count(len(config.Sources), "source", "sources"))
+				phrase.Count(len(config.Queues), "queue", "queues"), phrase.Count(len(config.Providers), "provider", "providers"),
+				phrase.Count(len(config.Schedules), "schedule", "schedules"), phrase.Count(len(config.Sources), "source", "sources"))
 			return nil
 		},
 	}

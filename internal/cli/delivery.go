@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/phrase"
 )
 
 func deliveryCommand() *cobra.Command {
@@ -57,7 +58,7 @@ func deliveryShowCommand() *cobra.Command {
 
 func tellHistory(o output, d client.DeliveryRecord) {
 	o.say("Delivery %s of event %s to queue %s is %s.", d.ID, d.EventID, d.Queue, stateOf(d.Delivery))
-	o.say("Its key is %s. It has had %s, and %d by the server.", d.Key, count(d.Redrives, "redrive by a person", "redrives by people"), d.AutoRedrives)
+	o.say("Its key is %s. It has had %s, and %d by the server.", d.Key, phrase.Count(d.Redrives, "redrive by a person", "redrives by people"), d.AutoRedrives)
 	for _, line := range explanation(d) {
 		o.say("%s", line)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/phrase"
 )
 
 func eventCommand() *cobra.Command {
@@ -40,7 +41,7 @@ func eventCancelCommand() *cobra.Command {
 func cancellations(c client.CancelledEvent) string {
 	text := fmt.Sprintf("Cancelled %s.", deliveries(c.Cancelled))
 	if c.Noted > 0 {
-		text += fmt.Sprintf(" %s running, and will be cancelled unless acked.", count(c.Noted, "more is", "more are"))
+		text += fmt.Sprintf(" %s running, and will be cancelled unless acked.", phrase.Count(c.Noted, "more is", "more are"))
 	}
 	return text
 }
@@ -79,7 +80,7 @@ dead deliveries. The record stays: ids, entity, topic, states, classes, times an
 			return exit(exitNotFound, "no event is about %s", request.Entity)
 		}
 		return s.show(result, func() {
-			s.say("Erased %s; %d had been before. %s", count(result.Erased, "event", "events"), result.Events-result.Erased, cancellations(result.CancelledEvent))
+			s.say("Erased %s; %d had been before. %s", phrase.Count(result.Erased, "event", "events"), result.Events-result.Erased, cancellations(result.CancelledEvent))
 		})
 	})
 }
@@ -97,5 +98,5 @@ func confirmErase(ctx context.Context, s session, yes consent, request client.Er
 			open++
 		}
 	}
-	return yes.ask(ctx, s, "Erase %s for good (%s with deliveries), and cancel %d live or dead?", what, count(len(events), "event", "events"), open)
+	return yes.ask(ctx, s, "Erase %s for good (%s with deliveries), and cancel %d live or dead?", what, phrase.Count(len(events), "event", "events"), open)
 }

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
-	"unicode/utf16"
 
 	"github.com/spf13/cobra"
 
@@ -29,26 +27,11 @@ func payloadCommand() *cobra.Command {
 			return err
 		}
 		if isTerminal(s.stdout) {
-			payload = []byte(forTerminal(string(payload)) + "\n")
+			payload = []byte(clean.JSON(string(payload)) + "\n")
 		}
 		_, err = s.stdout.Write(payload)
 		return err
 	})
-}
-
-// forTerminal writes what could steer a terminal as the JSON escapes that mean the same.
-func forTerminal(payload string) string {
-	var text strings.Builder
-	for _, r := range strings.ReplaceAll(payload, "\r", "") { // in JSON it can only be white space
-		if r == '\n' || r == '\t' || clean.Printable(string(r)) {
-			text.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&text, `\u%04x`, unit)
-		}
-	}
-	return text.String()
 }
 
 func correctCommand() *cobra.Command {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/phrase"
 )
 
 func publishCommand() *cobra.Command {
@@ -98,7 +99,7 @@ func showPublished(s session, published client.Published) error {
 		if published.Duplicate {
 			s.say("Event %s was published before; nothing was added.", published.ID)
 		} else {
-			s.say("Published %s to %s.", published.ID, count(len(published.Deliveries), "queue", "queues"))
+			s.say("Published %s to %s.", published.ID, phrase.Count(len(published.Deliveries), "queue", "queues"))
 		}
 		for _, d := range published.Deliveries {
 			s.say("  %s  %s", d.ID, d.Queue)

@@ -11,6 +11,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/phrase"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/strict"
 )
@@ -31,7 +32,7 @@ type badLine struct {
 }
 
 func (r linesReport) String() string {
-	return fmt.Sprintf("%d published, %s, %d refused", r.Published, count(r.Duplicates, "duplicate", "duplicates"), r.Refused)
+	return fmt.Sprintf("%d published, %s, %d refused", r.Published, phrase.Count(r.Duplicates, "duplicate", "duplicates"), r.Refused)
 }
 
 func publishLines(ctx context.Context, s session, input io.Reader, defaults client.Event) error {
@@ -56,7 +57,7 @@ func publishLines(ctx context.Context, s session, input io.Reader, defaults clie
 	}
 	progress.clear()
 	if err = cmp.Or(err, ctx.Err(), s.show(report, func() { s.say("%s.", report) })); err == nil && report.Refused > 0 {
-		return exit(exitFailed, "%s refused, starting with line %d", count(report.Refused, "line was", "lines were"), report.BadLines[0].Line)
+		return exit(exitFailed, "%s refused, starting with line %d", phrase.Count(report.Refused, "line was", "lines were"), report.BadLines[0].Line)
 	}
 	return err
 }

@@ -5,14 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/phrase"
 )
 
 const (
@@ -97,12 +96,9 @@ func tellRedrive(o output, r client.Redrive) {
 
 func tellPlan(o output, r client.Redrive) {
 	o.say("Redrive %s selects %s of queue %s:", r.ID, deliveries(r.Selected), r.Queue)
-	others := r.Selected
-	for _, class := range slices.SortedFunc(maps.Keys(r.Classes), func(a, b string) int {
-		return cmp.Or(r.Classes[b]-r.Classes[a], cmp.Compare(a, b))
-	}) {
-		o.say("%8d  %s", r.Classes[class], cmp.Or(class, "without a class"))
-		others -= r.Classes[class]
+	named, others := phrase.Classes(r)
+	for _, c := range named {
+		o.say("%8d  %s", c.Count, cmp.Or(c.Class, "without a class"))
 	}
 	if others > 0 {
 		o.say("%8d  of other classes", others)
@@ -116,34 +112,20 @@ func tellPlan(o output, r client.Redrive) {
 	for _, refusal := range refusals(r) {
 		o.say("Refused: %s.", refusal)
 	}
-	o.say("It releases %s.", controls(r.Controls))
+	o.say("It releases %s.", phrase.Controls(r.Controls))
 	if r.StopIfFailing != nil && r.Rate.Interval() == 0 {
 		o.say("Without --rate, up to %d are out before it can stop.", min(r.Selected, limit.Batch))
 	}
-}
-
-func controls(c client.Controls) string {
-	text := "all at once"
-	if c.Rate.Interval() > 0 {
-		text = "at " + c.Rate.String()
-	}
-	if c.Canary > 0 {
-		text = fmt.Sprintf("a canary of %d, and after its delivery the rest %s", c.Canary, text)
-	}
-	if c.StopIfFailing != nil {
-		text += fmt.Sprintf(", and stops if over %.4g%% fail", 100**c.StopIfFailing)
-	}
-	return text
 }
 
 func refusals(r client.Redrive) (list []string) {
 	if n := r.Refused.RedriveLimit; n > 0 {
 		list = append(list, fmt.Sprintf("%s dead, having used all of the queue's max_redrives; "+
 			"'reknock delivery replay --force' sends one, and 'reknock queue set %s --max-redrives N' allows all more",
-			count(n, "stays", "stay"), r.Queue))
+			phrase.Count(n, "stays", "stay"), r.Queue))
 	}
 	if n := r.Refused.PastDeadline; n > 0 {
-		list = append(list, count(n, "stays dead, being past its deadline", "stay dead, being past their deadlines"))
+		list = append(list, phrase.Count(n, "stays dead, being past its deadline", "stay dead, being past their deadlines"))
 	}
 	return list
 }
@@ -159,27 +141,20 @@ func tellProgress(o output, r client.Redrive) {
 		unlessNone(r.Expired, "of the failed expired") + unlessNone(r.Obsolete, "obsolete") +
 		unlessNone(r.Skipped, "changed by someone else first") + unlessNone(r.Unfinished, "under way")
 	if r.Selected > 0 {
-		o.say("Redrive %s is %s%s: %s.", r.ID, r.State, stoppedSince[r.StopCause], text)
+		o.say("Redrive %s is %s: %s.", r.ID, phrase.RedriveState(r), text)
 	}
 	if r.State == client.RedriveRunning && r.Delivered < r.Canary {
 		o.say("It is waiting for its canary.")
 	}
 }
 
-var stoppedSince = map[string]string{
-	client.StoppedByOperator: " by an operator",
-	client.StoppedByCanary:   ", since a canary failed",
-	client.StoppedByFailures: ", since too many failed",
-	client.StoppedByAge:      ", since nobody applied its plan in time",
-}
-
 func verdictOn(r client.Redrive) error {
 	whyFailed := fmt.Sprintf("'reknock dlq groups %s' and 'reknock delivery list --queue %[1]s --state retrying' show why", r.Queue)
 	switch left := r.Selected - r.Released - r.Skipped; {
 	case r.State == client.RedriveStopped && r.Failed == 0:
-		return exit(exitFailed, "%s not released", count(left, "delivery was", "deliveries were"))
+		return exit(exitFailed, "%s not released", phrase.Count(left, "delivery was", "deliveries were"))
 	case r.State == client.RedriveStopped:
-		return exit(exitFailed, "%d failed again, and %s not released; %s", r.Failed, count(left, "was", "were"), whyFailed)
+		return exit(exitFailed, "%d failed again, and %s not released; %s", r.Failed, phrase.Count(left, "was", "were"), whyFailed)
 	case r.Failed > 0:
 		return exit(exitFailed, "%s failed again; %s", deliveries(r.Failed), whyFailed)
 	case len(refusals(r)) > 0:

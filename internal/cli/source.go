@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/phrase"
 )
 
 const setAsideQuery = "SELECT seq, error FROM reknock_outbox WHERE error IS NOT NULL"
@@ -39,7 +40,7 @@ func warnOfSources(ctx context.Context, s session) {
 			s.aside().say("Source %s is DOWN: %s", source.Name, source.Error)
 		}
 		if source.SetAside > 0 {
-			s.aside().say("Source %s has set aside %s. See: %s", source.Name, count(source.SetAside, "message", "messages"), setAsideQuery)
+			s.aside().say("Source %s has set aside %s. See: %s", source.Name, phrase.Count(source.SetAside, "message", "messages"), setAsideQuery)
 		}
 	}
 }

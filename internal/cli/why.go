@@ -13,6 +13,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/phrase"
 )
 
 // explained is an event in which each delivery comes with its history.
@@ -70,7 +71,7 @@ func eventsOf(ctx context.Context, s session, filter client.DeliveryFilter) (ids
 			return nil, err
 		case slices.Contains(ids, d.EventID):
 		case len(ids) == eventsExplained:
-			s.aside().say("These are the newest %d events. For all: reknock delivery list --entity %s\n", len(ids), shellWord(filter.Entity))
+			s.aside().say("These are the newest %d events. For all: reknock delivery list --entity %s\n", len(ids), phrase.ShellWord(filter.Entity))
 			return ids, nil
 		default:
 			ids = append(ids, d.EventID)

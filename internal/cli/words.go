@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +8,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/phrase"
 )
 
 // when writes a time as people compare it with now.
@@ -45,22 +44,12 @@ func brief(text string) string {
 	return text
 }
 
-var plainWord = regexp.MustCompile(`^[\w.:/@=+-]+$`)
-
-// shellWord quotes text for a command that is printed to be pasted.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// argument is shellWord for the end of a command, where text must not be taken for a flag or a subcommand.
+// argument is phrase.ShellWord for the end of a command, where text must not be taken for a flag or a subcommand.
 func argument(text string) string {
 	if strings.HasPrefix(text, "-") || slices.Contains([]string{"list", "show", "apply", "stop"}, text) {
-		return "-- " + shellWord(text)
+		return "-- " + phrase.ShellWord(text)
 	}
-	return shellWord(text)
+	return phrase.ShellWord(text)
 }
 
 // inCommands words a refusal's next step for the command line, where the server words it for the API.
@@ -70,11 +59,4 @@ var inCommands = strings.NewReplacer(
 	"use force", "use --force", "with force", "with --force", "force drops", "--force drops", "with allow_unrouted", "with --allow-unrouted",
 ).Replace
 
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}
-
-func deliveries(n int) string { return count(n, "delivery", "deliveries") }
+func deliveries(n int) string { return phrase.Count(n, "delivery", "deliveries") }

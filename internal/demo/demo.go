@@ -1,4 +1,4 @@
-// Package demo tells the story of one event on a real server, and checks its ending.
+// Package demo tells the story of one event on a real server, and checks its ending. It can then keep the server busy, for a look at the console.
 package demo
 
 import (
@@ -27,10 +27,8 @@ type story struct {
 	sms       *provider
 }
 
-// Run tells the story on out. binary is the reknock to run as the server.
-func Run(ctx context.Context, binary string, out io.Writer) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
+// Run tells the story on out. binary is the reknock to run as the server. With keep it goes on until ctx ends.
+func Run(ctx context.Context, binary string, keep bool, out io.Writer) error {
 	dir, err := os.MkdirTemp("", "reknock-demo-")
 	if err != nil {
 		return err
@@ -46,6 +44,15 @@ func Run(ctx context.Context, binary string, out io.Writer) error {
 	s.sms = s.providers[1]
 	defer s.server.kill()
 
+	if err := s.tell(ctx); err != nil || !keep {
+		return err
+	}
+	return s.keep(ctx)
+}
+
+func (s *story) tell(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	for _, chapter := range []func(context.Context) error{s.subscribe, s.fail, s.redrive, s.restart, s.count} {
 		if err := chapter(ctx); err != nil {
 			return err

@@ -44,6 +44,7 @@ const (
 	QueueLabels  = 1000 // in metrics, and as many for providers
 	ClassLabels  = 20   // per queue
 	AllPushes    = 2048 // in flight per server
+	Sessions     = 100  // of one token in the console
 )
 
 // Durations.
@@ -60,4 +61,5 @@ const (
 	MinNoWorker  = 10 * time.Second
 	ChartSpan    = 7 * day
 	PushTimeout  = 10 * time.Minute
+	Session      = day // from a sign-in to the console
 )

@@ -124,12 +124,14 @@ func (r *Scheduler) Get(ctx context.Context, who auth.Caller, name string) (clie
 	})
 }
 
-// List returns a page of schedules, by name.
-func (r *Scheduler) List(ctx context.Context, who auth.Caller, page client.Page) (list client.List[client.Schedule], err error) {
+// List returns a page of the schedules whose names have a text, by name.
+func (r *Scheduler) List(ctx context.Context, who auth.Caller, nameHas string, page client.Page) (list client.List[client.Schedule], err error) {
 	if err := who.NeedsEverything(); err != nil {
 		return list, err
 	}
-	found, err := store.Read(ctx, r.store, func(v *store.View) (store.Listing[store.Schedule], error) { return v.Schedules(store.Page(page)) })
+	found, err := store.Read(ctx, r.store, func(v *store.View) (store.Listing[store.Schedule], error) {
+		return v.Schedules(nameHas, store.Page(page))
+	})
 	for i := range found.Rows {
 		s, err := decode(&found.Rows[i])
 		if err != nil {

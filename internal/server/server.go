@@ -21,9 +21,11 @@ import (
 	"github.com/reknock/reknock/internal/chart"
 	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/connector/webhook"
+	"github.com/reknock/reknock/internal/console"
 	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/metrics"
+	"github.com/reknock/reknock/internal/overview"
 	"github.com/reknock/reknock/internal/publish"
 	"github.com/reknock/reknock/internal/recovery"
 	"github.com/reknock/reknock/internal/retention"
@@ -192,7 +194,7 @@ func (s *Server) shutDown(ctx context.Context, web *http.Server, runner *connect
 
 func (s *Server) httpServer() *http.Server {
 	web := &http.Server{
-		Handler:           api.New(s.Services),
+		Handler:           console.New(s.Services, overview.New(s.store), api.New(s.Services)),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      limit.Wait + 2*time.Minute, // from the request's start: its body, a long poll, the answer

@@ -81,6 +81,20 @@ func (v *View) Counts(queues ...string) (map[string]Counts, error) {
 	return counts, eachCount(v, "counts", "queue", queues, func(queue, state string, n int) { counts[queue][delivery.State(state)] += n })
 }
 
+// Totals returns the sum of the counts of some queues, or of all if that is nil.
+func (v *View) Totals(queues []string) (Counts, error) {
+	var w where
+	w.andAmong(v, "queue", queues)
+	totals := Counts{}
+	return totals, v.each(`SELECT state, CAST(sum(n) AS bigint) FROM counts`+w.String()+` GROUP BY state`, w.args, func(scan scanner) error {
+		var state string
+		var n int
+		scan(&state, &n)
+		totals[delivery.State(state)] = n
+		return nil
+	})
+}
+
 // hasLive counts this transaction's own changes too.
 func (tx *Tx) hasLive(queue string) (bool, error) {
 	stored, err := tx.Counts(queue)

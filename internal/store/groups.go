@@ -99,3 +99,26 @@ func (v *View) addErrorTexts(groups []Group) error {
 		return nil
 	})
 }
+
+// Cause is the dead deliveries of one class in one queue.
+type Cause struct {
+	Queue, Class   string
+	Count          int
+	Oldest, Newest time.Time // of their deaths
+	Error          string    // of the one that was published last
+}
+
+// Causes returns the largest causes, up to most, and how many there are. It looks in some queues,
+// or in all if that is nil, whose names have a text.
+func (v *View) Causes(queues []string, nameHas string, most int) (largest []Cause, all int, err error) {
+	var w where
+	w.and(isDead)
+	w.andAmong(v, "queue", queues)
+	w.andHas("queue", nameHas)
+	const order = ` ORDER BY n DESC, queue, class`
+	causes := `SELECT queue, class, count(*) AS n, min(finished_at) AS oldest, max(finished_at) AS newest, max(id) AS example, count(*) OVER () AS causes
+		FROM finished` + v.conn.via("finished_dead_groups", false) + w.String() + ` GROUP BY queue, class` + order + ` LIMIT ` + w.param(most)
+	largest, err = collect(v, `SELECT queue, class, n, oldest, newest, (SELECT error FROM finished WHERE id = example), causes FROM (`+causes+`) AS c`+order,
+		w.args, func(c *Cause) []any { return []any{&c.Queue, &c.Class, &c.Count, &c.Oldest, &c.Newest, &c.Error, &all} })
+	return largest, all, err
+}

@@ -49,11 +49,22 @@ var (
 // knownProviders has those that have been set and those that queues name, each with a row for every such queue.
 const knownProviders = `(SELECT provider AS name, name AS queue FROM queues UNION ALL SELECT name, '' FROM providers WHERE settings <> '') AS known`
 
-// Providers returns a page of the providers of some queues, or of all providers if that is nil. A name narrows it to one.
-func (v *View) Providers(queues []string, name string, p Page) (Listing[Provider], error) {
+// ProviderFilter picks providers. Its fields are joined by AND, and zero ones pick all.
+type ProviderFilter struct {
+	Queues        []string // that name them
+	Name, NameHas string
+	Paced         bool // something is remembered of them
+}
+
+// Providers returns a page of the providers that match, by name.
+func (v *View) Providers(f ProviderFilter, p Page) (Listing[Provider], error) {
 	var w where
-	w.andAmong(v, "queue", queues)
-	w.andIf("name = ?", name)
+	w.andAmong(v, "queue", f.Queues)
+	w.andIf("name = ?", f.Name)
+	w.andHas("name", f.NameHas)
+	if f.Paced {
+		w.and("pacer <> ''")
+	}
 	return providersByName.page(v, p, w, `SELECT DISTINCT name, `+joinedProvider+` FROM `+knownProviders+` LEFT JOIN providers p USING (name)`, providerFields)
 }
 

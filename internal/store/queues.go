@@ -31,10 +31,19 @@ func (v *View) Queue(name string) (*Queue, error) {
 	return q, err
 }
 
-// Queues returns a page of the named queues, or of all if among is nil, by name.
-func (v *View) Queues(among []string, p Page) (Listing[Queue], error) {
+// QueueFilter picks queues. Its fields are joined by AND, and zero ones pick all.
+type QueueFilter struct {
+	Among    []string
+	NameHas  string
+	Provider string
+}
+
+// Queues returns a page of the queues that match, by name.
+func (v *View) Queues(f QueueFilter, p Page) (Listing[Queue], error) {
 	var w where
-	w.andAmong(v, "name", among)
+	w.andAmong(v, "name", f.Among)
+	w.andHas("name", f.NameHas)
+	w.andIf("provider = ?", f.Provider)
 	return queuesByName.page(v, p, w, selectQueues, queueFields)
 }
 

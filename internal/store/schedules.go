@@ -39,9 +39,11 @@ func (v *View) Schedule(name string) (*Schedule, error) {
 	return first(v, selectSchedules+` WHERE name = $1`+v.conn.locking(forUpdate), []any{name}, scheduleFields)
 }
 
-// Schedules returns a page of schedules, by name.
-func (v *View) Schedules(p Page) (Listing[Schedule], error) {
-	return schedulesByName.page(v, p, where{}, selectSchedules, scheduleFields)
+// Schedules returns a page of the schedules whose names have a text, by name.
+func (v *View) Schedules(nameHas string, p Page) (Listing[Schedule], error) {
+	var w where
+	w.andHas("name", nameHas)
+	return schedulesByName.page(v, p, w, selectSchedules, scheduleFields)
 }
 
 // ManagedSchedules returns the names of those that the config file has declared.

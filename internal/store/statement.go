@@ -3,6 +3,9 @@ package store
 import (
 	"strconv"
 	"strings"
+
+	"github.com/reknock/reknock/internal/clean"
+	"github.com/reknock/reknock/internal/limit"
 )
 
 // where builds a condition from fixed terms. Values only ever travel as arguments.
@@ -32,6 +35,16 @@ func (w *where) andAmong(v *View, column string, values []string) {
 		w.and(column+" = ?", values[0])
 	} else if values != nil {
 		w.and(column+" "+v.conn.oneOf("?"), values)
+	}
+}
+
+var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+
+// andHas keeps the rows that have a text in a column of names, in either case. With "" it keeps all.
+func (w *where) andHas(column, text string) {
+	if text != "" {
+		text = strings.ToLower(clean.Text(text, limit.ID)) // SQLite would take a NUL for the end of the pattern
+		w.and("lower("+column+`) LIKE ? ESCAPE '\'`, "%"+likeEscapes.Replace(text)+"%")
 	}
 }
 

@@ -101,16 +101,20 @@ const riskBegins = `CASE
 
 // Risk is the deliveries of a queue that are unlikely to meet their deadlines.
 type Risk struct {
-	Count int
-	First delivery.ID
+	Count    int
+	First    delivery.ID // to reach its deadline
+	Deadline time.Time
 }
 
 // Risks looks at the first limit.Counted live deliveries of each queue whose deadlines come by t.
 func (v *View) Risks(queues []string, t time.Time) (map[string]Risk, error) {
 	const atRisk = ` FROM (SELECT id, deadline, ` + riskBegins + ` AS begins FROM live
 		WHERE queue = value AND ` + hasDeadline + ` AND deadline <= $2 ORDER BY deadline LIMIT $3) AS near WHERE begins <= $4`
-	return perQueue(v, queues, []string{`(SELECT count(*)` + atRisk + `)`, `coalesce((SELECT id` + atRisk + ` ORDER BY deadline LIMIT 1), 0)`},
-		[]any{t, limit.Counted, v.Now}, func(r *Risk) []any { return []any{&r.Count, (*int64)(&r.First)} })
+	return perQueue(v, queues, []string{
+		`(SELECT count(*)` + atRisk + `)`,
+		`coalesce((SELECT id` + atRisk + ` ORDER BY deadline LIMIT 1), 0)`,
+		`(SELECT deadline` + atRisk + ` ORDER BY deadline LIMIT 1)`,
+	}, []any{t, limit.Counted, v.Now}, func(r *Risk) []any { return []any{&r.Count, (*int64)(&r.First), &r.Deadline} })
 }
 
 // AutoRedriven returns up to limit.Batch dead deliveries of a queue that have had so many automatic redrives, or more.

@@ -15,6 +15,7 @@ import (
 	"io"
 	"reflect"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -41,6 +42,12 @@ func Decode[T any](data []byte) (value T, err error) {
 		return value, explain(err, data)
 	}
 	return value, nil
+}
+
+// Payload returns the JSON value in a text, without what surrounds it.
+func Payload(text string) ([]byte, error) {
+	data := []byte(strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")))
+	return data, checkSyntax(data)
 }
 
 // Member returns one string member of a JSON object, or "". It is for telling

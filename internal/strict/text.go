@@ -1,6 +1,7 @@
 package strict
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -50,6 +51,10 @@ func typedText(text string, s *huma.Schema) any {
 	switch s.Type {
 	case huma.TypeInteger:
 		if n, err := strconv.Atoi(text); err == nil {
+			return n
+		}
+	case huma.TypeNumber:
+		if n, err := strconv.ParseFloat(text, 64); err == nil && !math.IsNaN(n) && !math.IsInf(n, 0) {
 			return n
 		}
 	case huma.TypeBoolean:

@@ -251,6 +251,13 @@ CREATE TABLE tokens (
     created_at timestamptz NOT NULL
 );
 
+CREATE TABLE sessions (
+    digest     text COLLATE "C" PRIMARY KEY,
+    token      text NOT NULL,
+    proof      text NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+
 CREATE TABLE audit (
     seq         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     at          timestamptz NOT NULL,

@@ -295,6 +295,14 @@ CREATE TABLE tokens (
     created_at INTEGER NOT NULL
 ) STRICT;
 
+-- A sign-in to the console.
+CREATE TABLE sessions (
+    digest     TEXT PRIMARY KEY, -- SHA-256 of the cookie, in hex
+    token      TEXT NOT NULL,    -- its name
+    proof      TEXT NOT NULL,    -- ties it to the secret that the token had then
+    expires_at INTEGER NOT NULL
+) STRICT;
+
 CREATE TABLE audit (
     seq         INTEGER PRIMARY KEY,
     at          INTEGER NOT NULL,
