@@ -9,7 +9,7 @@ import (
 
 type auditQuery struct {
 	client.AuditFilter
-	paging
+	Paging
 }
 
 func (c *console) auditPage(v *visit, in auditQuery) (page, error) {

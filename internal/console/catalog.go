@@ -9,8 +9,9 @@ import (
 )
 
 type queuesQuery struct {
-	byName
+	Name     string `json:"name,omitzero"`
 	Provider string `json:"provider,omitzero"`
+	Paging
 }
 
 func (c *console) queuesPage(v *visit, in queuesQuery) (page, error) {
@@ -92,7 +93,7 @@ func (c *console) schedulePage(v *visit, _ none) (page, error) {
 	return page{template: "schedule", Title: "Schedule " + s.Name, Section: "/schedules", Refresh: steady, Data: view}, err
 }
 
-func (c *console) sourcesPage(v *visit, in paging) (page, error) {
+func (c *console) sourcesPage(v *visit, in Paging) (page, error) {
 	list, err := c.Intake.List(v.who, in.page())
 	return page{template: "sources", Title: "Sources", Section: "/sources", Refresh: steady, Data: listed(v, list)}, err
 }

@@ -13,7 +13,7 @@ import (
 
 type deliveriesQuery struct {
 	client.DeliveryFilter
-	paging
+	Paging
 }
 
 type deliveriesView struct {

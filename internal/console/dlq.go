@@ -31,7 +31,7 @@ func (c *console) causesPage(v *visit, in byName) (page, error) {
 
 type dlqQuery struct {
 	client.Selector
-	paging
+	Paging
 }
 
 type dlqView struct {

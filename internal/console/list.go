@@ -12,17 +12,17 @@ const (
 	rowsPerPanel = 6
 )
 
-// paging is the part of a query that every list takes.
-type paging struct {
+// Paging is the part of a query that every list takes. A schema would leave it out if it were not exported.
+type Paging struct {
 	Cursor string `json:"cursor,omitzero"`
 }
 
-func (p paging) page() client.Page { return client.Page{Limit: rowsPerPage, Cursor: p.Cursor} }
+func (p Paging) page() client.Page { return client.Page{Limit: rowsPerPage, Cursor: p.Cursor} }
 
 // byName is the query of a list that can be narrowed to some names.
 type byName struct {
 	Name string `json:"name,omitzero"`
-	paging
+	Paging
 }
 
 // listing is a page of a list, with the way to others.

@@ -57,7 +57,7 @@ func (c *console) addAlerts(v *visit, view *overviewView) error {
 	return err
 }
 
-func (c *console) alertsPage(v *visit, in paging) (page, error) {
+func (c *console) alertsPage(v *visit, in Paging) (page, error) {
 	list, err := c.Alerts.List(v.ctx, v.who, "", in.page())
 	return page{template: "alerts", Title: "Alerts", Section: "/", Refresh: steady, Data: listed(v, list)}, err
 }

@@ -119,7 +119,10 @@ func (c *console) problem(v *visit, err error) client.Error {
 	return problem
 }
 
+var errorTitles = map[int]string{http.StatusNotFound: "Not found", http.StatusForbidden: "Not allowed"}
+
 func (c *console) errorPage(v *visit, err error) page {
 	problem := c.problem(v, err)
-	return page{template: "error", Title: capital(strings.ToLower(problem.Title)), Data: problem, status: problem.Status}
+	problem.Title = cmp.Or(errorTitles[problem.Status], "That did not work")
+	return page{template: "error", Title: problem.Title, Data: problem, status: problem.Status}
 }

@@ -39,7 +39,7 @@ func newRedriveView(r client.Redrive) redriveView {
 	return redriveView{r, parts}
 }
 
-func (c *console) redrivesPage(v *visit, in paging) (page, error) {
+func (c *console) redrivesPage(v *visit, in Paging) (page, error) {
 	list, err := c.Recovery.Redrives(v.ctx, v.who, in.page())
 	views := client.List[redriveView]{NextCursor: list.NextCursor}
 	for _, r := range list.Items {
