@@ -30,7 +30,7 @@ test: test-go test-node examples
 	@go run ./internal/store/storetest/missing
 
 # Many tests spend their time waiting for a process, so more run at once than there are cores.
-test-go:
+test-go: node_modules
 	go test -parallel 6 ./...
 
 test-node: build sdk
@@ -38,10 +38,11 @@ test-node: build sdk
 	npm run --silent generate --workspace reknock -- --check
 
 # The pacer starts no goroutine, and its simulations would take minutes. Through PgBouncer the same code runs as on PostgreSQL.
+# The check of accessibility is work for the browser alone.
 # SQLite's engine is left uninstrumented: it has no goroutines either, and would be four times as slow.
 race:
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-race=false' -vet=off -parallel 6 \
-		-skip /pgbouncer $$(go list ./... | grep -v /internal/pace$$)
+		-skip '/pgbouncer|Accessible$$' $$(go list ./... | grep -v /internal/pace$$)
 
 lint: sdk
 	$(GOLANGCI_LINT) run
@@ -49,6 +50,7 @@ lint: sdk
 	npx biome ci --error-on-warnings
 	npx tsc --project sdk/node/scripts --noEmit
 	npx tsc --project examples --noEmit
+	npx tsc --project internal/console --noEmit
 
 examples: $(EXAMPLES)
 

@@ -15,7 +15,7 @@ import (
 )
 
 // BenchmarkFind times an operator's questions to a server process that holds 1,000,000
-// delivered and 100,000 dead deliveries. Filling it takes minutes.
+// delivered and 100,000 dead deliveries, and then the console's pages beside 10,000 more queues. Filling it takes minutes.
 func BenchmarkFind(b *testing.B) {
 	patience = time.Hour
 	b.Run("sqlite", func(b *testing.B) { find(b, newNode(b, storetest.SQLite.New(b))) })
@@ -37,32 +37,45 @@ func find(b *testing.B, n *node) {
 		"delivery/list?queue=q&class=rare", "delivery/list?queue=q&state=dead&class=rare", "delivery/list?queue=q&state=delivered&class=c1",
 		"delivery/list?entity=n7", "delivery/list?queue=q&state=dead&class=c1&entity=n7", "delivery/list?queue=q&event_id=e11", "delivery/list?key=" + key,
 	} {
-		b.Run(route, func(b *testing.B) {
-			var times []time.Duration
-			for b.Loop() {
-				times = append(times, n.timeToAnswer(route))
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(medianMillis(times), "median-ms")
-			b.ReportMetric(slices.Max(times).Seconds()*1000, "worst-ms")
-		})
+		n.timeAnswers(b, http.DefaultClient, "/v1/"+route)
 	}
+	fillWithQueues(n)
+	browser := signedIn(n, n.url, servertest.Token)
+	for _, page := range []string{
+		"/", "/?span=7d", "/alerts", "/queues", "/queues?name=9999", "/queues/q", "/providers", "/providers?name=9999", "/providers/q",
+		"/deliveries", "/deliveries?state=dead", "/dlq", "/dlq/q", "/dlq/q?class=c1", "/queue/dlq/redrive?id=q&class=c1",
+		"/search?q=n7", "/search?q=" + key, "/search?q=nothing", "/audit", "/audit?actor=nobody", "/redrives", "/schedules",
+	} {
+		n.timeAnswers(b, browser, page)
+	}
+}
+
+func (n *node) timeAnswers(b *testing.B, via *http.Client, address string) {
+	b.Run(address, func(b *testing.B) {
+		var times []time.Duration
+		for b.Loop() {
+			times = append(times, n.timeToAnswer(via, address))
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(medianMillis(times), "median-ms")
+		b.ReportMetric(slices.Max(times).Seconds()*1000, "worst-ms")
+	})
 }
 
 func medianMillis(times []time.Duration) float64 {
 	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() * 1000
 }
 
-func (n *node) timeToAnswer(route string) time.Duration {
-	request, err := http.NewRequestWithContext(n.Context(), http.MethodGet, n.url+"/v1/"+route, nil)
+func (n *node) timeToAnswer(via *http.Client, address string) time.Duration {
+	request, err := http.NewRequestWithContext(n.Context(), http.MethodGet, n.url+address, nil)
 	n.check(err)
 	request.Header.Set("Authorization", "Bearer "+servertest.Token)
 	start := time.Now()
-	response, err := http.DefaultClient.Do(request)
+	response, err := via.Do(request)
 	n.check(err)
 	defer response.Body.Close()
 	if body, err := io.ReadAll(response.Body); err != nil || response.StatusCode != http.StatusOK {
-		n.Fatalf("%s answers %s (%v)", route, body, err)
+		n.Fatalf("%s answers %s (%v)", address, body, err)
 	}
 	return time.Since(start)
 }
@@ -98,6 +111,24 @@ func fillForFinding(n *node) (key string) {
 		n.Fatalf("the queue has %+v", q.Counts)
 	}
 	return key
+}
+
+// fillWithQueues adds 10,000 queues that each have a delivery waiting. One in ten also has one that is dead.
+func fillWithQueues(n *node) {
+	for i := range 10_000 {
+		_, err := n.SetQueue(n.Context(), client.QueueSettings{Name: fmt.Sprint("tenant-", i), Topics: []string{fmt.Sprint("t", i%10)}})
+		n.check(err)
+	}
+	for i := range 11 {
+		_, err := n.Publish(n.Context(), client.Event{Topic: fmt.Sprint("t", i%10), Payload: payload})
+		n.check(err)
+	}
+	for i := 0; i < 10_000; i += 10 {
+		leases, err := n.Consume(n.Context(), client.ConsumeRequest{Queue: fmt.Sprint("tenant-", i)})
+		n.check(err)
+		_, err = n.SettleBatch(n.Context(), []client.Settlement{outcomeOf(11*i, leases[0].Receipt)})
+		n.check(err)
+	}
 }
 
 func outcomeOf(i int, receipt string) client.Settlement {

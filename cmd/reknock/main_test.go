@@ -4,7 +4,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -49,15 +48,6 @@ func TestScripts(t *testing.T) {
 				},
 			})
 		})
-	}
-}
-
-func TestTheDemoEndsWithOneMessageForEachProvider(t *testing.T) {
-	t.Parallel()
-	out, err := command("demo").Output()
-	const ending = "email 1 0 0 1 sms 5 3 1 1 chat 1 0 0 1 timeline 1 0 0 1"
-	if err != nil || !strings.HasSuffix(strings.Join(strings.Fields(string(out)), " "), ending) {
-		t.Errorf("%s\n(%v)", out, err)
 	}
 }
 

@@ -107,7 +107,7 @@ func TestADeliveryOffersWhatItsStateAllows(t *testing.T) {
 		}
 		v.open("/deliveries/"+sc.retrying).says("It is ", "The wait ends in ")
 
-		form := v.open("/deliveries/" + sc.delivered).follow("Replay").says("It has been delivered", "Force it")
+		form := v.open("/deliveries/"+sc.delivered).follow("Replay").says("It has been delivered", "Force it")
 		form = form.submit("reason", "once more").is(http.StatusConflict, "")
 		form.submit("force", "true").is(http.StatusOK, "/deliveries/"+sc.delivered).says("is waiting for its next attempt", "once more")
 		s.Lacks(v.open("/deliveries/"+sc.delivered).text("[role=status]"), "is waiting") // a notice shows once

@@ -2,9 +2,11 @@ package console
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/catalog"
+	"github.com/reknock/reknock/internal/cron"
 	"github.com/reknock/reknock/internal/schedule"
 )
 
@@ -75,6 +77,7 @@ type scheduleView struct {
 	client.Schedule
 	Buttons []button
 	Ticks   []client.Time
+	Zone    *time.Location
 	Audit   excerpt[client.AuditEntry]
 }
 
@@ -85,9 +88,10 @@ func (c *console) schedulePage(v *visit, _ none) (page, error) {
 	}
 	// A schedule whose zone this machine lacks has no ticks, and its page must open all the same.
 	ticks, _ := schedule.Preview(client.PreviewQuery{Cron: s.Cron, Timezone: s.Timezone, After: client.Time(c.clock.now()), Count: rowsPerPanel})
+	zone, _ := cron.Zone(s.Timezone)
 	audit, err := c.auditOf(v, "schedule", s.Name)
 	view := scheduleView{
-		Schedule: s, Ticks: ticks.Items, Audit: audit,
+		Schedule: s, Ticks: ticks.Items, Zone: zone, Audit: audit,
 		Buttons: c.buttons(v, s.Name, offer{"schedule/pause", !s.Paused}, offer{"schedule/resume", s.Paused}, offer{"schedule/run", true}),
 	}
 	return page{template: "schedule", Title: "Schedule " + s.Name, Section: "/schedules", Refresh: steady, Data: view}, err

@@ -50,9 +50,10 @@ func acting[In any](c *console, of func(In) recovery.Action) func(*visit, url.Va
 	return taking(func(v *visit, in In) (page, error) {
 		d, err := c.Recovery.Act(v.ctx, v.who, v.name, of(in))
 		notice := fmt.Sprintf("Delivery %s is now %s.", d.ID, d.State)
-		if d.State == client.StateLeased {
+		switch d.State {
+		case client.StateLeased:
 			notice = fmt.Sprintf("Noted. Delivery %s will be %s unless its running attempt is acked.", d.ID, d.Noted)
-		} else if d.State == client.StatePending || d.State == client.StateRetrying {
+		case client.StatePending, client.StateRetrying:
 			notice = fmt.Sprintf("Delivery %s is waiting for its next attempt.", d.ID)
 		}
 		return redirect(deliveryLink(v.name), notice), err

@@ -81,7 +81,7 @@ func TestTheOverviewHasWhatNeedsAPerson(t *testing.T) {
 func TestOneBoxFindsAnEventByAnyOfItsNames(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		sc, v := setScene(s), signIn(s, servertest.Token)
-		search := func(text string) shown { return v.open("/search?q=" + url.QueryEscape(text)).is(http.StatusOK, "") }
+		search := func(text string) shown { return v.open("/search?q="+url.QueryEscape(text)).is(http.StatusOK, "") }
 		for text, sought := range map[string]string{markup: "", " " + sc.dead + "\t": "sms", s.Delivery(sc.retrying).Key: "chat"} {
 			p := search(text)
 			s.Equal(p.text("h1"), markup)
@@ -131,6 +131,18 @@ func TestLongListsArePagedAndNarrowedByName(t *testing.T) {
 			}
 			v.open(list+"?cursor=!").is(http.StatusUnprocessableEntity, "").says("first page")
 		}
+	})
+}
+
+func TestPagesShowSettingsPaceAndNextTicks(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		setScene(s)
+		s.Set(`{"name":"hook","push":{"webhook":{"url":"https://example.test/private-path","headers":{"X-Key":"private-value"}}}}`)
+		v := signIn(s, s.Token(`{"name":"viewer","scopes":["read"]}`))
+		v.open("/queues/chat").says("retry.base3h")
+		v.open("/providers/partner").says("partner down", "Held30")
+		v.open("/schedules/digest").says("Mon, Jan 3 2000, 09:30:00 CET")
+		s.Lacks(v.open("/queues/hook").says("example.test").text("main"), "private")
 	})
 }
 

@@ -71,7 +71,9 @@ func (v *visitor) open(address string) shown {
 func (v *visitor) signedIn() bool { return v.open("/queues").address == "/queues" }
 
 // formKey is on every page, in the form that signs out.
-func (v *visitor) formKey() string { return v.open("/queues").Find("[name=form_key]").AttrOr("value", "") }
+func (v *visitor) formKey() string {
+	return v.open("/queues").Find("[name=form_key]").AttrOr("value", "")
+}
 
 func (p shown) is(status int, address string) shown {
 	p.v.Helper()

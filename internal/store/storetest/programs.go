@@ -19,11 +19,13 @@ var (
 	pgbouncer = Program{"pgbouncer", "pgbouncer", "all tests through PgBouncer", "/usr/sbin"}
 	faketime  = Program{"faketime", "faketime", "the tests of a wrong clock", "/usr/bin"}
 
-	// Promtool needs no sandbox, but is here so that all that can be missing is told of together.
+	// Promtool and Chromium need no sandbox, but are here so that all that can be missing is told of together.
 	Promtool = Program{"promtool", "prometheus", "the tests of the Prometheus rules", "/usr/bin"}
+	// Chromium is driven by chromedp.
+	Chromium = Program{"chromium", "chromium", "the tests of the console in a browser", "/usr/bin"}
 
 	// Programs is all of them.
-	Programs = []Program{initdb, pgbouncer, faketime, Promtool}
+	Programs = []Program{initdb, pgbouncer, faketime, Promtool, Chromium}
 )
 
 // Find returns the program's path. The PATH goes first, so that it can choose a version.
