@@ -22,6 +22,9 @@ func (r *Recorder) Get(ctx context.Context, who auth.Caller, q client.ChartQuery
 	if err := cmp.Or(reachErr, err); err != nil {
 		return client.Chart{}, err
 	}
+	if queues == nil {
+		queues = []string{allQueues}
+	}
 	return store.Read(ctx, r.store, func(v *store.View) (client.Chart, error) {
 		last := store.MinuteOf(cmp.Or(q.Until.Std(), v.Now)) / step
 		first := last - steps + 1

@@ -27,6 +27,9 @@ type Recorder struct {
 	pending map[cell]*store.Minute
 }
 
+// allQueues has counts of its own, so that a chart of 10,000 queues costs no more than that of one.
+const allQueues = ""
+
 type cell struct {
 	minute int64
 	queue  string
@@ -48,13 +51,21 @@ func (r *Recorder) hear(news store.News) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, c := range news.Changes() {
-		at := cell{store.MinuteOf(news.Commit.At), c.Queue}
-		if r.pending[at] == nil {
-			r.pending[at] = &store.Minute{Minute: at.minute, Queue: at.queue}
+		for _, queue := range [...]string{c.Queue, allQueues} {
+			m := r.countsOf(cell{store.MinuteOf(news.Commit.At), queue})
+			countAttempt(m, c, news.Commit.At)
+			countState(m, c)
 		}
-		countAttempt(r.pending[at], c, news.Commit.At)
-		countState(r.pending[at], c)
 	}
+}
+
+func (r *Recorder) countsOf(at cell) *store.Minute {
+	m := r.pending[at]
+	if m == nil {
+		m = &store.Minute{Minute: at.minute, Queue: at.queue}
+		r.pending[at] = m
+	}
+	return m
 }
 
 func countAttempt(m *store.Minute, c store.Change, now time.Time) {

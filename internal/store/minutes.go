@@ -41,7 +41,7 @@ func (tx *Tx) AddMinutes(minutes []Minute) error {
 	return insertAll(tx, addToMinutes, minutes, minuteFields)
 }
 
-// Minutes sums up the minutes of some queues, or of all if that is nil, from one until before another. It returns
+// Minutes sums up the minutes of some queues, from one until before another. It returns
 // a row for each step in which something happened, under the first minute of that. Steps count from 1970.
 func (v *View) Minutes(queues []string, from, until, step int64) ([]Minute, error) {
 	var w where

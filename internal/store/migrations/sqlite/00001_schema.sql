@@ -271,7 +271,7 @@ CREATE TABLE alerts (
 -- What happened in a queue in a minute, for charts. A minute in which nothing did has no row.
 CREATE TABLE minutes (
     minute       INTEGER NOT NULL, -- since 1970
-    queue        TEXT NOT NULL,
+    queue        TEXT NOT NULL,    -- empty for the sum of all
     published    INTEGER NOT NULL,
     attempts     INTEGER NOT NULL,
     failed       INTEGER NOT NULL,
