@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/reknock/reknock/client"
@@ -21,7 +22,7 @@ type action struct {
 	unlimited bool // the use case refuses a token with limits, so such a token is not offered it
 	// home is the page of what it is done to.
 	home func(name string) string
-	// prepare, if set, adds to the form.
+	// prepare adds to the form.
 	prepare func(*visit, *form) error
 	run     func(v *visit, fields url.Values) (page, error)
 
@@ -44,20 +45,19 @@ type form struct {
 	Warnings      []string
 	Forcible      bool            // force would make a difference
 	Selector      client.Selector // of an action on the DLQ
+	DeadBefore    client.Time     // of a dismissal: just after the last death that Subject counts
 	Values        url.Values
 	FormKey, Back string
 	Problem       *client.Error
 }
 
 func (c *console) addActions() {
-	for _, group := range [][]action{c.deliveryActions(), c.dlqActions(), c.redriveActions(), c.catalogActions()} {
-		for _, a := range group {
-			op := c.operation(strings.ReplaceAll(a.route, "/", "-"))
-			a.scope, a.title, a.detail = client.Scope(scopeOf(op)), cmp.Or(a.title, op.Summary), cmp.Or(a.detail, op.Description)
-			c.actions[a.route] = &a
-			c.guarded("GET /"+a.route, a.authorised(a.ask))
-			c.guarded("POST /"+a.route, a.authorised(func(v *visit) (page, error) { return c.perform(v, &a) }))
-		}
+	for _, a := range slices.Concat(c.deliveryActions(), c.dlqActions(), c.redriveActions(), c.catalogActions()) {
+		op := c.operation(strings.ReplaceAll(a.route, "/", "-"))
+		a.scope, a.title, a.detail = client.Scope(scopeOf(op)), cmp.Or(a.title, op.Summary), cmp.Or(a.detail, op.Description)
+		c.actions[a.route] = a
+		c.guarded("GET /"+a.route, a.authorised(a.ask))
+		c.guarded("POST /"+a.route, a.authorised(func(v *visit) (page, error) { return c.perform(v, a) }))
 	}
 }
 
@@ -78,9 +78,6 @@ func (a *action) ask(v *visit) (page, error) {
 
 func (a *action) form(v *visit) (form, error) {
 	f := form{button: a.button(v.name), Title: a.title, Detail: a.detail, Subject: v.name, Values: url.Values{}, FormKey: v.formKey, Back: a.home(v.name)}
-	if a.prepare == nil {
-		return f, nil
-	}
 	err := a.prepare(v, &f)
 	return f, err
 }

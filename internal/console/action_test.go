@@ -68,14 +68,14 @@ func TestALimitedTokenSeesAndTouchesOnlyItsQueues(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		sc := setScene(s)
 		s.Set(`{"name":"mine"}`)
-		s.Fill("mine", 1)
+		s.Publish(`{"id":"shared","queues":["mine","partner"],"payload":1}`)
 		s.Kill("mine", "my_class")
 		v := signIn(s, s.Token(`{"name":"team","scopes":["admin"],"queues":["mine"]}`))
 		time.Sleep(10 * time.Second)
-		for _, address := range lists {
-			p := v.open(address)
-			for _, others := range []string{"invalid_phone", "partner", "reminders", "digest", "onerror"} {
-				s.Lacks(p.text("main table"), others)
+		for _, address := range []string{"/", "/alerts", "/queues", "/deliveries", "/dlq", "/redrives", "/providers", "/audit", "/event?id=shared"} {
+			p := v.open(address).is(http.StatusOK, address)
+			for _, others := range []string{"invalid_phone", "partner", "reminders", "digest", "onerror", "sms"} {
+				s.Lacks(p.text("body"), others)
 			}
 		}
 		s.Equal(v.open("/").says("my_class").text(".counts b"), "0|0|0|0|1|0")
@@ -106,6 +106,9 @@ func TestADeliveryOffersWhatItsStateAllows(t *testing.T) {
 			s.Equal(v.open("/deliveries/"+id).text(".title .button"), want)
 		}
 		v.open("/deliveries/"+sc.retrying).says("It is ", "The wait ends in ")
+		v.open("/event/cancel?id="+url.QueryEscape(markup)).says("2 live deliveries", "in chat, "+longest)
+		late := s.Publish(`{"queues":["sms"],"payload":1,"deadline":"1999-01-01T00:00:00Z"}`)
+		v.open("/delivery/replay?id=" + in(late, "sms")).says("drops the deadline")
 
 		form := v.open("/deliveries/"+sc.delivered).follow("Replay").says("It has been delivered", "Force it")
 		form = form.submit("reason", "once more").is(http.StatusConflict, "")

@@ -3,7 +3,6 @@ package console_test
 import (
 	"fmt"
 	"net/http"
-	"net/url"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -101,7 +100,8 @@ func TestChromiumRefreshesInPlace(t *testing.T) {
 	die(b.Server, 2, "invalid_phone")
 	die(b.Server, 1, markup)
 	token := b.Token(`{"name":"ada","scopes":["read"]}`)
-	b.open("/sign-in?next=" + url.QueryEscape("/?span=15m") + "#token=" + token)
+	b.open("/?span=15m")
+	eval[string](b, "location.hash = "+quoted("token="+token))
 	b.await("timeout")
 	b.Equal(b.address(), "/?span=15m")
 	b.Equal(eval[string](b, "document.cookie"), "")
@@ -117,6 +117,11 @@ func TestChromiumRefreshesInPlace(t *testing.T) {
 	die(b.Server, 5, "invalid_phone")
 	b.until(order + quoted("newcomer,invalid_phone,timeout,"+markup))
 	b.Equal(eval[[]string](b, kept), want)
+
+	eval[bool](b, `getSelection().selectAllChildren(document.querySelector('.counts')); true`)
+	die(b.Server, 1, "timeout")
+	b.await("Held by selection")
+	eval[bool](b, `getSelection().empty(); true`)
 
 	b.Stop()
 	b.await("This page is out of date")

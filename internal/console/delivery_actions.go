@@ -3,16 +3,19 @@ package console
 import (
 	"fmt"
 	"net/url"
+	"strings"
+	"time"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/recovery"
 	"github.com/reknock/reknock/internal/strict"
 )
 
 var deliveryLink = under("/deliveries")
 
-func (c *console) deliveryActions() []action {
-	return []action{
+func (c *console) deliveryActions() []*action {
+	return []*action{
 		{route: "delivery/pause", label: "Pause", home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Pause)},
 		{route: "delivery/resume", label: "Resume", primary: true, home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Resume)},
 		{route: "delivery/cancel", label: "Cancel delivery", grave: true, home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Cancel)},
@@ -23,7 +26,7 @@ func (c *console) deliveryActions() []action {
 			route: "delivery/payload", label: "Reveal", home: deliveryLink, prepare: c.describe, run: taking(c.reveal),
 			detail: "The audit trail records that you have seen it.",
 		},
-		{route: "event/cancel", label: "Cancel event", grave: true, home: eventLink, run: taking(c.cancelEvent)},
+		{route: "event/cancel", label: "Cancel event", grave: true, home: eventLink, prepare: c.describeEvent, run: taking(c.cancelEvent)},
 	}
 }
 
@@ -34,15 +37,46 @@ func (c *console) describe(v *visit, f *form) error {
 		return err
 	}
 	f.Subject = fmt.Sprintf("%s of event %s in queue %s", d.ID, d.EventID, d.Queue)
-	switch {
-	case f.Route != "delivery/replay" && f.Route != "delivery/resume":
-	case d.State == client.StateDelivered:
-		f.Warnings = append(f.Warnings, "It has been delivered. It is sent again with the same key, which only a provider that honours keys will notice.")
-	case d.MaybeSent:
-		f.Warnings = append(f.Warnings, "It may have been sent already. Unless the provider honours keys, ask it about "+d.Key+" first.")
-	}
 	allowed, err := c.Recovery.Allowed(v.ctx, v.who, v.name)
 	f.Forcible = f.Route == "delivery/replay" && allowed.ForcedReplay || f.Route == "delivery/correct" && d.MaybeSent
+	if f.Route == "delivery/replay" || f.Route == "delivery/resume" {
+		f.Warnings = risksOfSending(d.Delivery, f.Forcible, c.clock.now())
+	}
+	return err
+}
+
+func risksOfSending(d client.Delivery, forced bool, now time.Time) (warnings []string) {
+	late := !d.Deadline.IsZero() && !d.Deadline.Std().After(now)
+	switch {
+	case d.State == client.StateDelivered:
+		warnings = append(warnings, "It has been delivered. It is sent again with the same key, which only a provider that honours keys will notice.")
+	case d.MaybeSent:
+		warnings = append(warnings, "It may have been sent already. Unless the provider honours keys, ask it about "+d.Key+" first.")
+	}
+	switch {
+	case forced && late:
+		warnings = append(warnings, "Its deadline has passed. To force it drops the deadline.")
+	case forced && d.State == client.StateDead:
+		warnings = append(warnings, "It has used all of the queue's max_redrives.")
+	case forced && d.State != client.StateDelivered:
+		warnings = append(warnings, "It has ended as "+string(d.State)+".")
+	}
+	return warnings
+}
+
+// describeEvent names the queues in which a cancel would end work.
+func (c *console) describeEvent(v *visit, f *form) error {
+	e, err := c.Recovery.Event(v.ctx, v.who, v.name)
+	var queues []string
+	for _, d := range e.Deliveries {
+		if delivery.State(d.State).Live() {
+			queues = append(queues, d.Queue)
+		}
+	}
+	f.Subject = plural(len(queues), "live delivery", "live deliveries") + " of event " + v.name
+	if len(queues) > 0 && len(queues) <= sideBySide {
+		f.Subject += ", in " + strings.Join(queues, ", ")
+	}
 	return err
 }
 

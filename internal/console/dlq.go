@@ -24,7 +24,11 @@ type causesView struct {
 	Query url.Values
 }
 
-func (c *console) causesPage(v *visit, in byName) (page, error) {
+type causesQuery struct {
+	Name string `json:"name,omitzero"`
+}
+
+func (c *console) causesPage(v *visit, in causesQuery) (page, error) {
 	causes, err := c.overview.Causes(v.ctx, v.who, in.Name, 2*rowsPerPage)
 	return page{template: "causes", Title: "DLQ", Section: "/dlq", Refresh: steady, Data: causesView{causes, v.query}}, err
 }
@@ -38,8 +42,8 @@ type dlqView struct {
 	listing[client.Delivery]
 	Queue string
 	matching
-	Filter  url.Values // for the form of the selection, in which ids are ticked boxes
-	Ticked  bool
+	Filter  url.Values // for the form of the selection
+	Ticks   bool       // rows can be ticked; ids that the filter has would be added to them
 	Buttons []button
 }
 
@@ -60,10 +64,10 @@ type groupView struct {
 func (c *console) dlqPage(v *visit, in dlqQuery) (page, error) {
 	list, listErr := c.Recovery.DLQ(v.ctx, v.who, v.name, in.Selector, in.page())
 	found, err := c.match(v, in.Selector)
-	view := dlqView{listing: listed(v, list), Queue: v.name, matching: found, Filter: maps.Clone(v.query), Ticked: in.DeliveryIDs != nil}
+	view := dlqView{listing: listed(v, list), Queue: v.name, matching: found, Filter: maps.Clone(v.query)}
 	view.Filter.Del("cursor")
-	view.Filter.Del("delivery_ids")
 	view.Buttons = c.buttons(v, v.name, offer{"queue/dlq/redrive", found.Count > 0}, offer{"queue/dlq/dismiss", found.Count > 0})
+	view.Ticks = len(view.Buttons) > 0 && in.DeliveryIDs == nil
 	return page{template: "dlq", Title: "DLQ of " + v.name, Section: "/dlq", Data: view}, cmp.Or(listErr, err)
 }
 
@@ -84,8 +88,8 @@ func (c *console) match(v *visit, s client.Selector) (m matching, _ error) {
 	return m, err
 }
 
-func (c *console) dlqActions() []action {
-	return []action{
+func (c *console) dlqActions() []*action {
+	return []*action{
 		{
 			route: "queue/dlq/redrive", label: "Redrive", primary: true, home: dlqLink, prepare: c.prepareRedrive, run: selecting(c.plan),
 			detail: "Those that have been dead longest go first. You see what it would do before anything is sent.",
@@ -117,16 +121,20 @@ func (c *console) prepareSelection(v *visit, f *form) (matching, error) {
 	if err == nil && found.Count == 0 {
 		err = refuse.With(client.CodeNotFound, "nothing that is dead in queue %s matches; someone may have been quicker", v.name)
 	}
-	f.Back, f.Subject = withQuery(f.Back, v.query), plural(found.Count, "dead delivery", "dead deliveries")+" in queue "+v.name
-	if selector.DeliveryIDs != nil {
-		f.Back = dlqLink(v.name)
-	}
+	f.Back, f.Subject = backToDLQ(v), plural(found.Count, "dead delivery", "dead deliveries")+" in queue "+v.name
 	f.Selector = selector
 	f.Values.Set("limit", strconv.Itoa(min(found.Count, limit.Selection)))
 	if found.Count > limit.Selection || found.Partial {
 		f.Warnings = append(f.Warnings, "More match than this takes at once. The rest stay dead.")
 	}
 	return found, err
+}
+
+// backToDLQ keeps the filter, and not the ticks.
+func backToDLQ(v *visit) string {
+	filter := maps.Clone(v.query)
+	filter.Del("delivery_ids")
+	return withQuery(dlqLink(v.name), filter)
 }
 
 func (c *console) prepareRedrive(v *visit, f *form) error {
@@ -138,7 +146,7 @@ func (c *console) prepareRedrive(v *visit, f *form) error {
 // prepareDismiss spares what dies while the form is open. Unlike a redrive, a dismissal has no plan to freeze its selection.
 func (c *console) prepareDismiss(v *visit, f *form) error {
 	found, err := c.prepareSelection(v, f)
-	f.Values.Set("dead_before", client.Time(found.newest.Add(time.Millisecond)).String())
+	f.DeadBefore = client.Time(found.newest.Add(time.Millisecond))
 	return err
 }
 
@@ -150,5 +158,5 @@ func (c *console) plan(v *visit, in client.RedriveRequest) (page, error) {
 
 func (c *console) dismiss(v *visit, in client.DismissRequest) (page, error) {
 	result, err := c.Recovery.Dismiss(v.ctx, v.who, v.name, in)
-	return redirect(dlqLink(v.name), plural(result.Dismissed, "delivery is", "deliveries are")+" dismissed."), err
+	return redirect(backToDLQ(v), plural(result.Dismissed, "delivery is", "deliveries are")+" dismissed."), err
 }

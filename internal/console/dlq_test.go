@@ -56,6 +56,8 @@ func TestARedriveIsPreviewedConfirmedAndStopped(t *testing.T) {
 		stopped := running.follow("Stop").submit("reason", "not now").says("stays dead", "not now")
 		s.Equal(stopped.text(".tally div"), "Delivered1|Failed0|Under way1|Not released8")
 		s.Equal(s.Counts("q"), client.Counts{Delivered: 1, Retrying: 1, Dead: 14})
+		s.Nack(s.Take("q"))
+		s.Equal(plan.v.open(plan.address).text("#progress a, .tally div"), "Delivered1|Failed0|Retrying1|Not released8")
 	})
 }
 
@@ -70,8 +72,14 @@ func TestADismissalTakesOnlyWhatItsFormShowed(t *testing.T) {
 		s.Act("resolve", ids[1]).OK()
 		time.Sleep(time.Second)
 		newcomer := die(s, 1, "timeout")[0]
-		form.submit("reason", "r").says("2 deliveries are dismissed")
+		form.submit("reason", "r").is(http.StatusOK, "/dlq/q?class=timeout").says("2 deliveries are dismissed")
 		s.Equal(s.Delivery(newcomer).State, client.StateDead)
+		s.Equal(v.open("/dlq/q?delivery_ids="+newcomer).Find("[type=hidden][name=delivery_ids]").AttrOr("value", ""), newcomer)
+
+		form = v.open("/queue/dlq/dismiss?id=q")
+		time.Sleep(time.Second)
+		die(s, 2, "timeout")
+		form.submit("limit", "9").says("reason is required", "3 dead deliveries").submit("reason", "r").says("3 deliveries are dismissed")
 
 		v.open("/queue/dlq/dismiss?id=q&class=other").is(http.StatusNotFound, "").says("Nothing that is dead")
 		hidden := "/queue/dlq/redrive?id=q&rate=1/h"

@@ -67,9 +67,9 @@ func TestTheOverviewHasWhatNeedsAPerson(t *testing.T) {
 		s.Contains(p.text("#risks tbody"), "reminders pickup pending in 20s")
 		s.Contains(p.text("#providers tbody"), "partner down")
 		s.Contains(p.text("#backlogs tbody"), "reminders paused 20s ago")
-		s.Equal(p.text("#causes td:first-child, #causes td:last-child"), "invalid_phone|10|"+markup+"|1")
-		s.Equal(p.text(".counts b"), "1|0|33|1|11|1")
-		s.Contains(p.text("#charts figcaption"), "Are failures recovering?", "13 died", "Nothing expired")
+		s.Equal(p.text("#causes td:first-child, #causes td:last-child"), "invalid_phone|10|"+longest+"|2|"+markup+"|1")
+		s.Equal(p.text(".counts b"), "1|0|33|1|13|1")
+		s.Contains(p.text("#charts figcaption"), "Are failures recovering?", "15 died", "Nothing expired")
 		s.Equal(p.Find("#risks time").AttrOr("title", ""), time.Now().UTC().Add(20*time.Second).Format("2006-01-02 15:04:05.000 UTC"))
 
 		time.Sleep(time.Minute)
@@ -85,7 +85,7 @@ func TestOneBoxFindsAnEventByAnyOfItsNames(t *testing.T) {
 		for text, sought := range map[string]string{markup: "", " " + sc.dead + "\t": "sms", s.Delivery(sc.retrying).Key: "chat"} {
 			p := search(text)
 			s.Equal(p.text("h1"), markup)
-			s.Equal(p.text("#subscribers header"), "chatretrying|emaildelivered|smsdead|timelinepaused")
+			s.Equal(p.text("#subscribers header"), "chatretrying|emaildelivered|smsdead|"+longest+"paused")
 			s.Equal(p.text(".sought h2"), sought)
 			s.Equal(p.Find("#timeline .lane g:not(.planned)").Length(), 3)
 		}
@@ -163,7 +163,7 @@ func TestTheReferenceHasEveryRoute(t *testing.T) {
 func TestAWrongAddressIsExplainedToAPersonOrToAProgram(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		v := signIn(s, servertest.Token)
-		for _, address := range []string{"/nowhere", "/queues/q", "/dlq/q", "/deliveries/d", "/event?id=e", "/redrives/r", "/providers/p", "/schedules/s", "/queues/%00"} {
+		for _, address := range []string{"/nowhere", "/queues/q", "/dlq/q", "/deliveries/d", "/event?id=e", "/redrives/r", "/providers/p", "/schedules/s", "/queues/%00", "/queue/pause?id=q", "/event/cancel"} {
 			s.Equal(v.open(address).is(http.StatusNotFound, "").text("h1"), "Not found")
 		}
 		s.Do(http.MethodGet, "/nowhere", servertest.Token, "").Refused(client.CodeNotFound)

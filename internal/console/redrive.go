@@ -13,6 +13,7 @@ var redriveLink = under("/redrives")
 type redriveView struct {
 	client.Redrive
 	Parts []part
+	Ended int // of those that failed; the others are being retried
 }
 
 // part is some of a redrive's selection.
@@ -23,12 +24,15 @@ type part struct {
 }
 
 func newRedriveView(r client.Redrive) redriveView {
+	underWay := r.Released - r.Delivered - r.Failed - r.Obsolete
+	retrying := r.Unfinished - underWay
 	parts := []part{
 		{Kind: "delivered", Label: "Delivered", Count: r.Delivered},
-		{Kind: "dead", Label: "Failed", Count: r.Failed},
+		{Kind: "dead", Label: "Failed", Count: r.Failed - retrying},
+		{Kind: "retrying", Label: "Retrying", Count: retrying},
 		{Kind: "obsolete", Label: "Obsolete", Count: r.Obsolete},
 		{Kind: "obsolete", Label: "Changed by someone else", Count: r.Skipped},
-		{Kind: "leased", Label: "Under way", Count: r.Released - r.Delivered - r.Failed - r.Obsolete},
+		{Kind: "leased", Label: "Under way", Count: underWay},
 		{Kind: "rest", Label: "Not released", Count: r.Selected - r.Released - r.Skipped},
 	}
 	var from percent
@@ -36,7 +40,7 @@ func newRedriveView(r client.Redrive) redriveView {
 		parts[i].From, parts[i].Width = from, percent(100*float64(parts[i].Count)/float64(max(r.Selected, 1)))
 		from += parts[i].Width
 	}
-	return redriveView{r, parts}
+	return redriveView{r, parts, r.Failed - retrying}
 }
 
 func (c *console) redrivesPage(v *visit, in Paging) (page, error) {
@@ -80,8 +84,8 @@ func (c *console) redrivePage(v *visit, _ none) (page, error) {
 // dropLabel is what stopping is called for a plan.
 const dropLabel = "Drop plan"
 
-func (c *console) redriveActions() []action {
-	return []action{
+func (c *console) redriveActions() []*action {
+	return []*action{
 		plain(action{route: "redrive/apply", label: "Confirm", primary: true, title: "Start this redrive", home: redriveLink, prepare: c.describeRedrive},
 			c.Recovery.ApplyRedrive, ""),
 		plain(action{route: "redrive/stop", label: "Stop", grave: true, home: redriveLink, prepare: c.describeRedrive}, c.Recovery.StopRedrive, ""),

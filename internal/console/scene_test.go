@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/server/servertest"
 )
 
@@ -15,6 +17,8 @@ const markup = `"'></title></textarea><img src=x onerror=alert(1)>&amp;?a=#/%`
 
 // secret is in each payload of a scene.
 const secret = "+12025550142"
+
+var longest = strings.Repeat("w", limit.Name)
 
 func quoted(text string) string {
 	data, _ := json.Marshal(text)
@@ -32,15 +36,18 @@ func setScene(s *servertest.Server) (sc scene) {
 	s.Set(`{"name":"email","topics":["t"]}`)
 	s.Set(`{"name":"sms","topics":["t"],"provider":"carrier"}`)
 	s.Set(`{"name":"chat","topics":["t"],"retry":{"base":"3h","max":"3h"}}`)
-	s.Set(`{"name":"timeline","topics":["t"]}`)
+	s.Set(`{"name":"` + longest + `","topics":["t"]}`)
 	event := s.Publish(fmt.Sprintf(`{"id":%[1]s,"entity":%[1]s,"order_key":%[1]s,"topic":"t","payload":{"to":%[2]q,"text":%[1]s}}`, quoted(markup), secret))
 	failure := fmt.Sprintf(`"class":%[1]s,"error":%[1]s`, quoted(markup))
-	sc.delivered, sc.dead, sc.retrying, sc.paused = in(event, "email"), in(event, "sms"), in(event, "chat"), in(event, "timeline")
+	sc.delivered, sc.dead, sc.retrying, sc.paused = in(event, "email"), in(event, "sms"), in(event, "chat"), in(event, longest)
 	s.Ack(s.Take("email"))
 	s.Nack(s.Take("sms"), `"kind":"permanent"`, failure)
 	s.Nack(s.Take("chat"), failure)
 	s.Post("delivery/pause/"+sc.paused, `{"reason":`+quoted(markup)+`}`).OK()
 
+	s.Fill(longest, 2)
+	s.Kill(longest, longest)
+	s.Redrive(longest, `"limit":1,"dry_run":true`)
 	s.Fill("sms", 12)
 	s.Kill("sms", "invalid_phone")
 	sc.plan = s.Redrive("sms", `"dry_run":true,"limit":9,"class":`+quoted(markup)+`,"id":`+quoted(markup)).ID
@@ -55,6 +62,7 @@ func setScene(s *servertest.Server) (sc scene) {
 	s.Publish(fmt.Sprintf(`{"id":"pickup","queues":["reminders"],"payload":1,"deadline":"%s"}`, client.Time(time.Now().Add(40*time.Second))))
 	s.Post("queue/pause/reminders", `{"reason":"r"}`).OK()
 	s.Post("schedule/set", `{"name":"digest","cron":"30 9 * * 1","timezone":"Europe/Paris","queues":["email"],"payload":{"to":"`+secret+`"}}`).OK()
+	s.Post("schedule/set", `{"name":"`+longest+`","cron":"@daily","queues":["`+longest+`"]}`).OK()
 	s.Post("schedule/set", `{"name":"idle","cron":"@daily","queues":["email"]}`).OK()
 	s.Post("schedule/pause/idle", `{"reason":"r"}`).OK()
 	return sc
@@ -79,7 +87,7 @@ func (sc scene) pages() []string {
 		"/deliveries/" + sc.delivered, "/deliveries/" + sc.dead, "/deliveries/" + sc.retrying, "/deliveries/" + sc.paused,
 		"/dlq/sms", "/dlq/sms?class=" + url.QueryEscape(markup), "/dlq/email",
 		"/redrives/" + url.PathEscape(sc.plan), "/redrives/" + sc.running,
-		"/queues/sms", "/queues/reminders", "/providers/partner", "/schedules/digest",
+		"/queues/sms", "/queues/reminders", "/providers/partner", "/providers/" + longest, "/schedules/digest",
 	}, lists...)
 }
 

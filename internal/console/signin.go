@@ -17,8 +17,8 @@ const formKeyField = "form_key"
 type signInForm struct {
 	Next    string
 	Problem string
-	// SignedIn keeps a link with a token in it from replacing a session unasked.
-	SignedIn bool
+	// SignedInAs keeps a link with a token in it from replacing a session unasked.
+	SignedInAs string
 }
 
 func (c *console) addSignIn() {
@@ -35,7 +35,7 @@ func toSignIn(v *visit) page {
 }
 
 func signInPage(v *visit, problem string) page {
-	return page{template: "sign-in", Title: "Sign in", Bare: true, Data: signInForm{v.query.Get("next"), problem, v.signedOut == nil}}
+	return page{template: "sign-in", Title: "Sign in", Bare: true, Data: signInForm{v.query.Get("next"), problem, v.who.Name}}
 }
 
 func (c *console) signIn(v *visit) (page, error) {

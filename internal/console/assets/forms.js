@@ -87,7 +87,7 @@ if (tickAll instanceof HTMLInputElement && ticked) followTicks(tickAll, ticked);
 
 /** The token is in the fragment, which a browser sends to no server and so to no log. @param {HTMLFormElement} form */
 function signInFromLink(form) {
-  const token = new URLSearchParams(location.hash.slice(1)).get('token');
+  const token = new URLSearchParams(location.hash.slice(1).replaceAll('+', '%2B')).get('token');
   const field = form.querySelector('input');
   if (!token || !field) return;
   history.replaceState(null, '', location.pathname + location.search);
@@ -96,4 +96,7 @@ function signInFromLink(form) {
 }
 
 const signIn = document.getElementById('sign-in');
-if (signIn instanceof HTMLFormElement) signInFromLink(signIn);
+if (signIn instanceof HTMLFormElement) {
+  signInFromLink(signIn);
+  addEventListener('hashchange', () => signInFromLink(signIn));
+}

@@ -10,6 +10,8 @@ const restPerWork = 5;
 const patience = 30_000;
 
 let stopped = false;
+/** Whether the last refresh passed over something that is selected. */
+let held = false;
 /** How far the server's clock is ahead of this one. */
 let skew = Number(page.dataset.now) - Date.now();
 
@@ -24,14 +26,22 @@ function identity(node) {
   return node instanceof Element ? `${node.nodeName} ${node.id} ${node.getAttribute('data-key')}` : node.nodeName;
 }
 
-/** Text that is selected keeps still until it is let go. @param {Node} text @param {string | null} value */
+/** What is selected keeps still until it is let go. @param {Node} node */
+function keepsStill(node) {
+  const selected = isSelected(node);
+  held ||= selected;
+  return selected;
+}
+
+/** @param {Node} text @param {string | null} value */
 function setText(text, value) {
-  if (text.nodeValue !== value && !isSelected(text)) text.nodeValue = value;
+  if (text.nodeValue !== value && !keepsStill(text)) text.nodeValue = value;
 }
 
 /** Makes a node like its newer self. @param {Node} old @param {Node} fresh */
 function morph(old, fresh) {
   if (!(old instanceof Element && fresh instanceof Element)) return setText(old, fresh.nodeValue);
+  if (old.nodeName === 'A' && !old.isEqualNode(fresh) && keepsStill(old)) return; // or its text would not say where it leads
   for (const name of old.getAttributeNames()) {
     if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   }
@@ -50,7 +60,7 @@ function morphChildren(old, fresh) {
     return match ?? child;
   });
   for (const gone of [...spare.values()].flat()) {
-    if (!isSelected(gone)) gone.remove();
+    if (!keepsStill(gone)) gone.remove();
   }
   // To move a node would cost it its focus or its selection, so the others move around it.
   let place = old.firstChild;
@@ -63,12 +73,22 @@ function morphChildren(old, fresh) {
 
 async function load() {
   const response = await fetch(location.href, { headers: { 'Reknock-Refresh': '1' }, signal: AbortSignal.timeout(patience) });
-  if (response.redirected) return location.assign(response.url); // the session has ended
+  if (response.redirected && document.querySelector('dialog[open]')) throw 'The session has ended. Copy what you have typed.';
+  if (response.redirected) return location.assign(response.url);
   const fresh = new DOMParser().parseFromString(await response.text(), 'text/html');
   const content = fresh.getElementById('page');
   if (!response.ok || !content) throw fresh.getElementById('problem')?.textContent ?? `The answer was ${response.status}.`;
   skew = Number(content.dataset.now) - Date.now();
-  if (!stopped) morph(page, content);
+  if (!stopped) update(content);
+}
+
+/** If what had the focus is gone, that goes to what has taken its place. @param {Element} content */
+function update(content) {
+  const focused = document.activeElement;
+  const around = focused?.closest('.buttons, tbody, .panel');
+  held = false;
+  morph(page, content);
+  if (focused && !focused.isConnected) (around?.isConnected ? around : page).querySelector('a')?.focus({ preventScroll: true });
 }
 
 /** @param {number} ms */
@@ -78,7 +98,14 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 function showProblem(problem) {
   const text = problem && `This page is out of date. ${problem}`;
   if (stale.textContent !== text) stale.textContent = text;
-  if (toggle) toggle.textContent = toggle.dataset.state = stopped ? 'Stopped' : problem ? 'Out of date' : 'Live';
+  if (toggle)
+    toggle.textContent = toggle.dataset.state = stopped
+      ? 'Stopped'
+      : problem
+        ? 'Out of date'
+        : held
+          ? 'Held by selection'
+          : 'Live';
 }
 
 /** @param {HTMLElement} button */
