@@ -27,7 +27,7 @@ generate: build node_modules
 	npm run --silent generate --workspace reknock
 
 test: test-go test-node examples
-	@go run ./internal/store/storetest/missing
+	@go run ./internal/sandbox/missing
 
 # Many tests spend their time waiting for a process, so more run at once than there are cores.
 test-go: node_modules

@@ -32,13 +32,13 @@ type Delivery struct {
 	Entity         string `json:"entity,omitzero"`
 	OrderKey       string `json:"order_key,omitzero"`
 	State          State  `json:"state"`
-	Attempts       int    `json:"attempts" doc:"Leases so far."`
+	Attempts       int    `json:"attempts" doc:"Leases so far, and any tries before it was imported."`
 	Redrives       int    `json:"redrives" doc:"By a person."`
 	AutoRedrives   int    `json:"auto_redrives,omitzero"`
 	Class          string `json:"class,omitzero" doc:"Of the last failure."`
 	Error          string `json:"error,omitzero" doc:"Of the last failure."`
 	MaybeSent      bool   `json:"maybe_sent" doc:"Some attempt ended without a known outcome."`
-	DeadReason     string `json:"dead_reason,omitzero" doc:"permanent, attempts_spent, gave_up or outcome_unknown."`
+	DeadReason     string `json:"dead_reason,omitzero" doc:"permanent, attempts_spent, gave_up, outcome_unknown or imported."`
 	EndReason      string `json:"end_reason,omitzero" doc:"If delivered: acked, duplicate or resolved. If obsolete: unwanted or superseded. If expired: published_late, never_attempted, paused, retrying or no_time_to_retry."`
 	SupersededBy   string `json:"superseded_by,omitzero" doc:"The event that made it obsolete, by debounce."`
 	Noted          State  `json:"noted,omitzero" doc:"paused or cancelled, if an operator asked for that during the running attempt. An ack overrides it."`
@@ -71,7 +71,7 @@ type Attempt struct {
 	Attempt    int     `json:"attempt"`
 	StartedAt  Time    `json:"started_at" format:"date-time"`
 	FinishedAt Time    `json:"finished_at,omitzero" format:"date-time"`
-	Outcome    Outcome `json:"outcome,omitzero" doc:"An ack's outcome, a nack's kind, released or lease_expired. Absent while it runs."`
+	Outcome    Outcome `json:"outcome,omitzero" doc:"An ack's outcome, a nack's kind, released, lease_expired, or imported for a death outside Reknock. Absent while it runs."`
 	Class      string  `json:"class,omitzero"`
 	Error      string  `json:"error,omitzero" doc:"For a push, with an excerpt of the reply if the token may reveal payloads."`
 	Reason     string  `json:"reason,omitzero" doc:"Given with the ack."`

@@ -31,6 +31,7 @@ const (
 	CodeOverloaded       Code = "overloaded"
 	CodeInternal         Code = "internal"
 	CodeStoreUnavailable Code = "store_unavailable"
+	CodeConnectorFailed  Code = "connector_failed"
 
 	// The server never sends these.
 	CodeUnreachable      Code = "unreachable" // no Reknock server answered; the call may or may not have taken effect
@@ -56,6 +57,7 @@ var statusOf = map[Code]int{
 	CodeOverloaded:       http.StatusTooManyRequests,
 	CodeInternal:         http.StatusInternalServerError,
 	CodeStoreUnavailable: http.StatusServiceUnavailable,
+	CodeConnectorFailed:  http.StatusFailedDependency,
 }
 
 // Status returns the HTTP status that goes with the code.

@@ -83,6 +83,20 @@ func (b Batch) MarshalJSON() ([]byte, error) {
 	return marshalList("events", b.Events, Event.MarshalJSON)
 }
 
+// MarshalJSON writes the request with its payloads' bytes unchanged.
+func (r ImportRequest) MarshalJSON() ([]byte, error) {
+	data, err := marshalList("items", r.Items, func(letter DeadLetter) ([]byte, error) {
+		payload := letter.Payload
+		letter.Payload = nil
+		return marshalWithChecked(letter, "payload", payload)
+	})
+	if err != nil {
+		return nil, err
+	}
+	reason, err := json.Marshal(r.Reason)
+	return withMember(data, "reason", reason), err
+}
+
 // MarshalJSON writes the leases with their payloads' bytes unchanged.
 func (l Leases) MarshalJSON() ([]byte, error) {
 	data, err := marshalList("items", l.Items, func(lease Lease) ([]byte, error) {

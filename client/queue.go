@@ -53,9 +53,25 @@ type AutoRedrive struct {
 	MaxPerDelivery int      `json:"max_per_delivery,omitzero" minimum:"1" doc:"How often one delivery is taken, up to 100. These do not count against max_redrives. Default: 2."`
 }
 
-// Push is the target that a queue's deliveries are sent to.
+// Push is the target that a queue's deliveries are sent to: a webhook or a connector.
 type Push struct {
-	Webhook Webhook `json:"webhook"`
+	Webhook   Webhook     `json:"webhook,omitzero"`
+	Connector Destination `json:"connector,omitzero"`
+	Settle    string      `json:"settle,omitzero" enum:"target,consumer" doc:"With 'consumer', a broker is sent a wake-up and a webhook may answer 202. The delivery then stays leased until it is acked or nacked. Default: target."`
+}
+
+// SettleByConsumer is the Settle of a queue that sends wake-ups.
+const SettleByConsumer = "consumer"
+
+// Timeout is that of the one target that is set.
+func (p *Push) Timeout() Duration { return max(p.Webhook.Timeout, p.Connector.Timeout) }
+
+// Destination is where a connector sends to.
+type Destination struct {
+	Name     string   `json:"name" minLength:"1" doc:"Of a connector in the server's config file."`
+	To       string   `json:"to,omitzero" doc:"The broker's queue, stream or topic; with exchange, the routing key. Not for SMTP."`
+	Exchange string   `json:"exchange,omitzero" doc:"RabbitMQ only. Default: straight to the queue."`
+	Timeout  Duration `json:"timeout,omitzero" pattern:"[1-9]" doc:"Until the confirm, up to 10m. Default: 15s."`
 }
 
 // Webhook is an HTTP endpoint, called as Standard Webhooks describes.
@@ -108,7 +124,7 @@ type DeletedQueue struct {
 // SetQueue creates a queue or replaces its settings. If it makes a webhook
 // secret, its answer is the only place that ever shows it.
 func (c *Client) SetQueue(ctx context.Context, settings QueueSettings) (Queue, error) {
-	return postOn[Queue](ctx, c, terms{repeatable: settings.Push == nil}, "queue/set", settings)
+	return postOn[Queue](ctx, c, terms{repeatable: settings.Push == nil || settings.Push.Webhook.URL == ""}, "queue/set", settings)
 }
 
 // Queue returns one queue.

@@ -5,7 +5,7 @@ import (
 	"iter"
 )
 
-// The states of a source.
+// The states of a source, and of a connector.
 const (
 	SourceStarting = "starting"
 	SourceHealthy  = "healthy"
@@ -14,13 +14,14 @@ const (
 
 // Source is a place outside Reknock that events come from, as the node that answers last saw it.
 type Source struct {
-	Name      string   `json:"name"`
-	Kind      string   `json:"kind" doc:"outbox."`
-	State     string   `json:"state" doc:"starting, healthy or down."`
-	Since     Time     `json:"since" format:"date-time"`
-	Error     string   `json:"error,omitzero" doc:"While it is down."`
-	OldestAge Duration `json:"oldest_age" doc:"Of the first message that is waiting to be taken in, or 0s."`
-	SetAside  int      `json:"set_aside" doc:"Messages that could not be published, and are kept there for a person. Counting stops at 10000."`
+	Name       string   `json:"name"`
+	Kind       string   `json:"kind" doc:"outbox, or the kind of its connector."`
+	State      string   `json:"state" doc:"starting, healthy or down."`
+	Since      Time     `json:"since" format:"date-time"`
+	Error      string   `json:"error,omitzero" doc:"While it is down."`
+	OldestAge  Duration `json:"oldest_age" doc:"Of the first message that is waiting to be taken in, or 0s."`
+	SetAsideIn string   `json:"set_aside_in" doc:"The table, queue, stream or topic that has what was set aside."`
+	SetAside   int      `json:"set_aside" doc:"Messages that could not be published, and are kept there for a person. Counting stops at 10000."`
 }
 
 // Sources walks the sources that the server's config declares, by name.

@@ -31,6 +31,7 @@ type Pushed struct {
 	Topic     string
 	Attempt   int
 	MaybeSent bool
+	Receipt   string // if the queue is settled by its consumer, for [Client.Wake]
 }
 
 // VerifyWebhook reads the body of an incoming call. It fails with CodeInvalidSignature
@@ -54,6 +55,7 @@ func VerifyWebhook(r *http.Request, secrets ...string) (none Pushed, _ error) {
 		return none, badSignature("its time is over five minutes from this machine's")
 	}
 	pushed := Pushed{Key: h.Get("Webhook-Id"), Payload: payload, Topic: h.Get("Reknock-Topic"), MaybeSent: h.Get("Reknock-Maybe-Sent") == "true"}
+	pushed.Receipt = h.Get("Reknock-Receipt")
 	pushed.EventID, _ = url.PathUnescape(h.Get("Reknock-Event-Id")) // what cannot be read is left empty
 	pushed.Attempt, _ = strconv.Atoi(h.Get("Reknock-Attempt"))
 	return pushed, nil

@@ -33,6 +33,7 @@ type ConsumeRequest struct {
 	Wait      Duration `json:"wait,omitzero" doc:"How long to wait for the first one, up to 60s. Default: 0s."`
 	Lease     Duration `json:"lease,omitzero" pattern:"[1-9]" doc:"1s to 12h, capped by the queue's timeout. Default: the queue's lease."`
 	RequestID string   `json:"request_id,omitzero" doc:"Sending it again returns the same live leases, so that a lost answer costs no attempt."`
+	Receipt   string   `json:"receipt,omitzero" minLength:"1" doc:"Take the lease that a wake-up announced, and no other. It needs a request_id, and only the first to ask gets it. No items means that the wake-up is late or a duplicate."`
 	HeldOnly  bool     `json:"held_only,omitzero" doc:"Return only what request_id was granted before, and at once: for a worker that has called off its poll."`
 }
 
@@ -57,6 +58,7 @@ type Lease struct {
 	LeaseUntil  Time            `json:"lease_until" format:"date-time"`
 	TimeoutAt   Time            `json:"timeout_at" format:"date-time" doc:"As far as heartbeats can stretch this attempt."`
 	MaybeSent   bool            `json:"maybe_sent" doc:"An earlier attempt ended without a known outcome, so the effect may have happened."`
+	Corrected   bool            `json:"corrected,omitzero" doc:"An operator has replaced the payload."`
 	Traceparent string          `json:"traceparent,omitzero" doc:"The publisher's W3C trace context, or that of this attempt's span if the server exports spans."`
 	Tracestate  string          `json:"tracestate,omitzero"`
 }

@@ -47,12 +47,14 @@ type WorkOptions struct {
 	Log *slog.Logger
 }
 
-// worker is one call of Work.
+// worker is one call of Work or of Wake.
 type worker struct {
 	WorkOptions
 	client  *Client
 	queue   string
 	handler Handler
+	receipt string // of the one lease to take, for Wake
+	begun   int
 
 	handlers  context.Context // ends with the drain
 	reporting context.Context // ends a little after that
@@ -67,20 +69,32 @@ type worker struct {
 // It outlasts an absence of the server. It returns an error for what waiting cannot mend,
 // such as a wrong token or an unknown queue.
 func (c *Client) Work(ctx context.Context, queue string, handler Handler, options WorkOptions) error {
+	w, err := c.newWorker(queue, handler, options)
+	if err != nil {
+		return err
+	}
+	if err := w.run(ctx); err != nil {
+		return fmt.Errorf("the worker of queue %s has stopped: %w", queue, err)
+	}
+	return nil
+}
+
+func (c *Client) newWorker(queue string, handler Handler, options WorkOptions) (*worker, error) {
 	if options.Concurrency < 0 || options.Limit < 0 || options.Lease < 0 || options.Drain < 0 {
-		return invalid("options", "cannot be negative")
+		return nil, invalid("options", "cannot be negative")
 	}
 	options.Concurrency, options.Lease = cmp.Or(options.Concurrency, 1), cmp.Or(options.Lease, defaultLease)
 	options.Drain, options.Log = cmp.Or(options.Drain, defaultDrain), cmp.Or(options.Log, slog.Default()).With("queue", queue)
-	w := &worker{WorkOptions: options, client: c, queue: queue, handler: handler, freed: make(chan struct{}, options.Concurrency)}
+	return &worker{WorkOptions: options, client: c, queue: queue, handler: handler, freed: make(chan struct{}, options.Concurrency)}, nil
+}
 
+func (w *worker) run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	defer w.drainAfter(ctx)()
 	err := w.fillSlots(ctx)
-	if err != nil {
+	if err != nil && w.receipt == "" {
 		w.Log.Error("the worker is stopping", "error", err)
-		err = fmt.Errorf("the worker of queue %s has stopped: %w", queue, err)
 		stop()
 	}
 	w.attempts.Wait()
@@ -107,14 +121,14 @@ func (w *worker) drainAfter(ctx context.Context) (end func()) {
 
 // fillSlots takes as many leases as there are free slots. A slot is free again once its outcome is recorded.
 func (w *worker) fillSlots(ctx context.Context) error {
-	for running, begun := 0, 0; ctx.Err() == nil && (w.Limit == 0 || begun < w.Limit); {
+	for running := 0; ctx.Err() == nil && (w.Limit == 0 || w.begun < w.Limit); {
 		for ; len(w.freed) > 0; running-- {
 			<-w.freed
 		}
-		if free := w.room(running, begun); free > 0 {
+		if free := w.room(running); free > 0 {
 			leases, err := w.take(ctx, free)
 			w.start(leases)
-			running, begun = running+len(leases.Items), begun+len(leases.Items)
+			running, w.begun = running+len(leases.Items), w.begun+len(leases.Items)
 			if err != nil || w.UntilIdle && running == 0 {
 				return err
 			} else if len(leases.Items) > 0 || !w.UntilIdle {
@@ -130,17 +144,17 @@ func (w *worker) fillSlots(ctx context.Context) error {
 	return nil
 }
 
-func (w *worker) room(running, begun int) int {
+func (w *worker) room(running int) int {
 	free := min(w.Concurrency-running, mostItems)
 	if w.Limit > 0 {
-		return min(free, w.Limit-begun)
+		return min(free, w.Limit-w.begun)
 	}
 	return free
 }
 
 // take makes one poll. Its id stays the same through an outage, so that leases whose answer was lost are found again.
 func (w *worker) take(ctx context.Context, most int) (leases Leases, err error) {
-	request := ConsumeRequest{Queue: w.queue, Max: most, Lease: Duration(w.Lease), RequestID: NewID()}
+	request := ConsumeRequest{Queue: w.queue, Max: most, Lease: Duration(w.Lease), RequestID: NewID(), Receipt: w.receipt}
 	if !w.UntilIdle {
 		request.Wait = Duration(pollTime)
 	}

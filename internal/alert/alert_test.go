@@ -11,6 +11,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/server/servertest"
 )
 
@@ -54,7 +55,7 @@ func publishBy(s *servertest.Server, in time.Duration, more string) {
 
 type sender func() connector.Result
 
-func (s sender) Send(context.Context, client.Push, client.Lease) connector.Result { return s() }
+func (s sender) Send(context.Context, dispatch.Push) connector.Result { return s() }
 
 func pushTo(s *servertest.Server, result connector.Result, queues ...string) {
 	s.Helper()

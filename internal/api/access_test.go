@@ -19,16 +19,16 @@ var admitted = map[string]string{
 	"work":    "queue-consume queue-ack queue-nack queue-extend queue-release queue-settle once-begin once-finish",
 	"read":    reading,
 	"reveal":  reading + " delivery-payload",
-	"operate": reading + " schedule-pause schedule-resume schedule-run provider-probe provider-reset queue-pause queue-resume queue-dlq-redrive queue-dlq-dismiss redrive-apply redrive-stop event-cancel event-erase " +
+	"operate": reading + " schedule-pause schedule-resume schedule-run provider-probe provider-reset queue-pause queue-resume queue-dlq-redrive queue-dlq-dismiss queue-dlq-import redrive-apply redrive-stop event-cancel event-erase " +
 		"delivery-pause delivery-resume delivery-cancel delivery-resolve delivery-replay delivery-correct",
 }
 
 const (
 	open    = "healthz readyz openapi.json"
 	reading = "metrics provider-list provider-get queue-list queue-get event-get delivery-get delivery-list queue-dlq-list queue-dlq-groups redrive-get redrive-list audit-list " +
-		"schedule-list schedule-get schedule-preview alert-list chart-get source-list"
+		"schedule-list schedule-get schedule-preview alert-list chart-get source-list connector-list"
 	// unlimitedOnly are about no one queue.
-	unlimitedOnly = "metrics source-list provider-set provider-probe provider-reset event-erase token-create token-list token-revoke " +
+	unlimitedOnly = "metrics source-list connector-list provider-set provider-probe provider-reset event-erase token-create token-list token-revoke " +
 		"schedule-set schedule-list schedule-get schedule-pause schedule-resume schedule-run schedule-delete"
 	// storeless read nothing that anyone owns.
 	storeless = "schedule-preview"

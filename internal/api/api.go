@@ -31,6 +31,7 @@ type Services struct {
 	Catalog    *catalog.Catalog
 	Publisher  *publish.Publisher
 	Intake     *connector.Intake
+	Targets    *connector.Targets
 	Dispatcher *dispatch.Dispatcher
 	Recovery   *recovery.Recovery
 	Scheduler  *schedule.Scheduler
@@ -73,6 +74,7 @@ func New(services Services) Routes {
 	a.actionRoutes()
 	a.privacyRoutes()
 	a.dlqRoutes()
+	a.adoptRoutes()
 	a.redriveRoutes()
 	a.progressRoutes()
 	a.scheduleRoutes()

@@ -72,14 +72,14 @@ func stage(s *servertest.Server, r route) example {
 	}
 
 	parts := curl.FindStringSubmatch(r.Samples[0].Source)
-	ids := strings.NewReplacer("/dlv_1", "/"+waiting, "/dlv_2", "/"+dead, "/incident-7", "/"+plan.ID)
+	ids := strings.NewReplacer("/dlv_1", "/"+waiting, "/dlv_2", "/"+dead, "/incident-7", "/"+plan.ID, "/orders", "/sms")
 	lease := s.Take("sms")
 	if r.OperationID == "once-finish" {
 		key := "charge:" + lease.DeliveryID // an effect outlives its queue
 		s.Post("once/begin", `{"key":"`+key+`","receipt":"`+lease.Receipt+`"}`).OK()
 		parts[3] = strings.ReplaceAll(parts[3], "charge:42", key)
 	}
-	body := receipt.ReplaceAllString(parts[3], lease.Receipt)
+	body := strings.ReplaceAll(receipt.ReplaceAllString(parts[3], lease.Receipt), "job:17", "job:"+dead)
 	return example{method: r.method, path: ids.Replace(parts[1]), body: body, needsToken: parts[2] != ""}
 }
 
@@ -101,7 +101,9 @@ func TestEveryRouteIsDescribedAndItsExampleRuns(t *testing.T) {
 			if r.Summary == "" || r.Description == "" {
 				s.Errorf("%s is described as %+v", r.path, r)
 			}
-			if answer := stage(s, r).run(s, servertest.Token); !succeeded(answer) {
+			if answer := stage(s, r).run(s, servertest.Token); r.OperationID == "queue-dlq-adopt" {
+				answer.Refused(client.CodeWrongState, "RabbitMQ or SQS") // as far as it gets without a broker
+			} else if !succeeded(answer) {
 				s.Errorf("%s\nanswers %d %s", r.Samples[0].Source, answer.Status, answer.Body)
 			}
 		}

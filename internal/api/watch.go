@@ -28,6 +28,16 @@ func (a *api) watchRoutes() {
 	})
 
 	get(a, route{
+		path:    "connector/list",
+		scope:   client.ScopeRead,
+		summary: "List the connectors",
+		detail:  "Those that the config file of this node declares, by name, and as it last saw them. It shows none of their settings.",
+		example: "limit=20",
+	}, func(_ context.Context, c call, in client.Page) (client.List[client.Connector], error) {
+		return a.Targets.List(c.who, in)
+	})
+
+	get(a, route{
 		path:    "chart/get",
 		scope:   client.ScopeRead,
 		summary: "Get counts over time",

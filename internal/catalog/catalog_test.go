@@ -58,7 +58,7 @@ func TestBadSettingsAreRefusedByName(t *testing.T) {
 			`"retention":"500ms"`:                                 "retention",
 			`"on_unknown":"drop"`:                                 "on_unknown",
 			`"provider":"a b"`:                                    "provider",
-			`"push":{}`:                                           "push.webhook is required",
+			`"push":{}`:                                           "push needs a webhook with a url, or a connector",
 			`"name":"again"`:                                      "twice",
 		} {
 			s.Post("queue/set", `{"name":"q",`+fields+`}`).Refused(client.CodeInvalid, cause)

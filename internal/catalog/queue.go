@@ -27,6 +27,9 @@ func (q *Queue) ProviderAt(now time.Time) (*Provider, error) {
 	return DecodeProvider(q.provider, now)
 }
 
+// SendsWakeUps reports whether the queue pushes, and leaves it to a consumer to settle.
+func (q *Queue) SendsWakeUps() bool { return q.Push != nil && q.Push.Settle == client.SettleByConsumer }
+
 // Policy returns the settings that the rules read.
 func (q *Queue) Policy() delivery.Policy {
 	p := delivery.Policy{

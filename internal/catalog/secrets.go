@@ -12,7 +12,7 @@ import (
 // withoutSecrets hides a webhook's secrets and its headers, which often hold credentials.
 // So does the path of many a URL, which only those who may change it are shown.
 func withoutSecrets(s client.QueueSettings, who auth.Caller) client.QueueSettings {
-	if s.Push == nil {
+	if !hasWebhook(s) {
 		return s
 	}
 	webhook := s.Push.Webhook
@@ -23,9 +23,11 @@ func withoutSecrets(s client.QueueSettings, who auth.Caller) client.QueueSetting
 	if !who.Has(client.ScopeAdmin) {
 		webhook.URL = withoutPath(webhook.URL)
 	}
-	s.Push = &client.Push{Webhook: webhook}
+	s.Push = &client.Push{Webhook: webhook, Settle: s.Push.Settle}
 	return s
 }
+
+func hasWebhook(s client.QueueSettings) bool { return s.Push != nil && s.Push.Webhook.URL != "" }
 
 func withoutPath(address string) string {
 	u, err := url.Parse(address)
@@ -38,7 +40,7 @@ func withoutPath(address string) string {
 // keepSecrets completes q with the secrets of old, which may be nil, that the caller
 // could not know. If there is no signing secret at all it makes one, and returns it.
 func (c *Catalog) keepSecrets(q, old *Queue) (made string, err error) {
-	if q.Push == nil {
+	if !hasWebhook(q.QueueSettings) {
 		return "", nil
 	}
 	var was client.Webhook
@@ -59,7 +61,7 @@ func (c *Catalog) keepSecrets(q, old *Queue) (made string, err error) {
 		made = c.targets.NewSecret()
 		webhook.Secrets = []string{made}
 	}
-	q.Push = &client.Push{Webhook: webhook}
+	q.Push = &client.Push{Webhook: webhook, Settle: q.Push.Settle}
 	return made, nil
 }
 

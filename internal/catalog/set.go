@@ -39,10 +39,14 @@ func (c *Catalog) Set(ctx context.Context, who auth.Caller, settings client.Queu
 	})
 }
 
-// checkReach keeps a caller with limits from using its own queue to hear others' events, or to slow their provider down.
+// checkReach keeps a caller with limits from using its own queue to hear others' events, to slow their provider
+// down, or to send with the server's credentials wherever it likes.
 func checkReach(who auth.Caller, s client.QueueSettings, old *Queue) (err error) {
 	if old == nil || old.Provider != s.Provider {
 		err = who.NeedsQueue(s.Provider)
+	}
+	if to := destinationOf(s); to.Name != "" && (old == nil || to != destinationOf(old.QueueSettings)) {
+		err = cmp.Or(err, who.NeedsEverything())
 	}
 	for _, pattern := range s.Topics {
 		if old == nil || !slices.Contains(old.Topics, pattern) {
@@ -50,6 +54,14 @@ func checkReach(who auth.Caller, s client.QueueSettings, old *Queue) (err error)
 		}
 	}
 	return err
+}
+
+func destinationOf(s client.QueueSettings) (to client.Destination) {
+	if s.Push != nil {
+		to = s.Push.Connector
+	}
+	to.Timeout = 0
+	return to
 }
 
 // Declared is what Declare did that its operator should hear of.

@@ -77,7 +77,8 @@ func withDefaults(s client.QueueSettings) client.QueueSettings {
 	}
 	if s.Push != nil {
 		s.Push = new(*s.Push)
-		s.Push.Webhook.Timeout = cmp.Or(s.Push.Webhook.Timeout, min(defaultPushTimeout, s.Timeout))
+		_, timeout := pushTimeout(s.Push)
+		*timeout = cmp.Or(*timeout, min(defaultPushTimeout, s.Timeout))
 	}
 	return s
 }
@@ -142,12 +143,22 @@ func checkPush(s client.QueueSettings, targets Targets) error {
 	if s.Push == nil {
 		return nil
 	}
-	const field = "push.webhook.timeout"
+	if s.Push.Webhook.URL != "" && s.Push.Connector.Name != "" {
+		return refuse.Invalid("push", "has both a webhook and a connector; make a queue for each")
+	}
+	field, timeout := pushTimeout(s.Push)
 	return cmp.Or(
-		refuse.UnlessWithin(field, s.Push.Webhook.Timeout, time.Millisecond, limit.PushTimeout),
-		checkOrder(field, s.Push.Webhook.Timeout, "timeout", s.Timeout),
+		refuse.UnlessWithin(field, *timeout, time.Millisecond, limit.PushTimeout),
+		checkOrder(field, *timeout, "timeout", s.Timeout),
 		targets.Check(*s.Push),
 	)
+}
+
+func pushTimeout(p *client.Push) (field string, timeout *client.Duration) {
+	if p.Connector.Name != "" {
+		return "push.connector.timeout", &p.Connector.Timeout
+	}
+	return "push.webhook.timeout", &p.Webhook.Timeout
 }
 
 func checkOrder(field string, d client.Duration, boundField string, bound client.Duration) error {

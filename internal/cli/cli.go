@@ -47,7 +47,7 @@ func Main(args []string) int {
 		serveCommand(), demoCommand(), configCommand(), publishCommand(), queueCommand(), providerCommand(),
 		workCommand(), statusCommand(), whyCommand(), deliveryCommand(), eventCommand(),
 		dlqCommand(), redriveCommand(), scheduleCommand(), alertCommand(), auditCommand(), tokenCommand(),
-		sourceCommand(), schemaCommand(),
+		adoptCommand(), connectorCommand(), sourceCommand(), schemaCommand(),
 	), false
 	root.Long, root.SilenceErrors, root.SilenceUsage = about, true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

@@ -28,9 +28,10 @@ database. Give it the server's environment and --allow-target.`,
 			if err != nil {
 				return exit(exitUsage, "%w", err)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "%s is valid, and declares %s, %s, %s and %s.\n", path,
+			fmt.Fprintf(cmd.OutOrStdout(), "%s is valid, and declares %s, %s, %s, %s and %s.\n", path,
 				phrase.Count(len(config.Queues), "queue", "queues"), phrase.Count(len(config.Providers), "provider", "providers"),
-				phrase.Count(len(config.Schedules), "schedule", "schedules"), phrase.Count(len(config.Sources), "source", "sources"))
+				phrase.Count(len(config.Schedules), "schedule", "schedules"), phrase.Count(len(config.Connectors), "connector", "connectors"),
+				phrase.Count(len(config.Sources), "source", "sources"))
 			return nil
 		},
 	}

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"net/url"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/phrase"
 )
 
 const noQueues = "There are no queues yet. Make one with: reknock queue set NAME --topic TOPIC"
@@ -36,15 +36,8 @@ func allQueues(ctx context.Context, s session, _ []string) iter.Seq2[client.Queu
 const settingsHeader = "QUEUE\tTOPICS\tDELIVERED BY\tATTEMPTS\tBACKOFF\tLEASE\tREDRIVES\tNOTES"
 
 func settingsRow(q client.Queue) []any {
-	by := "workers"
-	if q.Push != nil {
-		// Only the host: the path of a webhook is often its secret.
-		if target, err := url.Parse(q.Push.Webhook.URL); err == nil {
-			by = "webhook to " + target.Host
-		}
-	}
 	backoff := q.Retry.Base.String() + " to " + q.Retry.Max.String()
-	return []any{q.Name, strings.Join(q.Topics, ", "), by, q.Retry.MaxAttempts, backoff, q.Lease, *q.MaxRedrives, strings.Join(notes(q), ", ")}
+	return []any{q.Name, strings.Join(q.Topics, ", "), phrase.DeliveredBy(q.Push), q.Retry.MaxAttempts, backoff, q.Lease, *q.MaxRedrives, strings.Join(notes(q), ", ")}
 }
 
 func notes(q client.Queue) (list []string) {

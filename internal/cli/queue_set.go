@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"maps"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -15,12 +13,11 @@ import (
 // queueChange is what the flags of queue set ask for. Zero fields change nothing.
 type queueChange struct {
 	client.QueueSettings
-	webhook                       client.Webhook
-	headers                       []string
-	maxRedrives                   int
-	auto                          client.AutoRedrive
-	alerts                        alertChange
-	noTopics, noAuto, pull, reset bool
+	push                    pushChange
+	maxRedrives             int
+	auto                    client.AutoRedrive
+	alerts                  alertChange
+	noTopics, noAuto, reset bool
 }
 
 func queueSetCommand() *cobra.Command {
@@ -30,14 +27,16 @@ func queueSetCommand() *cobra.Command {
 		Short: "Create a queue, or change some of its settings",
 		Long:  "Create a queue, or change the settings that flags name. The others stay as they are.",
 		Example: `  reknock queue set sms --topic 'shipment.*' --max-attempts 5
-  reknock queue set partner --topic 'shipment.>' --webhook https://example.com/hooks`,
+  reknock queue set partner --topic 'shipment.>' --webhook https://example.com/hooks
+  reknock queue set orders --topic order.created --connector rabbit --to orders`,
 		Args: oneArgument,
 	}
 	change.addFlags(cmd.Flags())
 	change.alerts.addFlags(cmd.Flags())
+	change.push.addFlags(cmd.Flags())
 	cmd.MarkFlagsMutuallyExclusive("topic", "no-topics")
 	cmd.MarkFlagsMutuallyExclusive("auto-redrive", "no-auto-redrive")
-	cmd.MarkFlagsMutuallyExclusive("pull", "webhook")
+	cmd.MarkFlagsMutuallyExclusive("pull", "webhook", "connector")
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		current, err := s.Queue(ctx, args[0])
 		if change.reset || client.CodeOf(err) == client.CodeNotFound {
@@ -82,11 +81,6 @@ func (c *queueChange) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.OnUnknown, "on-unknown", "", "after an unknown outcome: retry, or hold in the DLQ (default retry)")
 	flags.StringVar(&c.OnDeadHead, "on-dead-head", "", "after a death, those with its order key: continue, or hold for a person (default continue)")
 	flags.Var(spanFlag(&c.Retention), "retention", "how long an ended delivery is kept (default 30d)")
-	flags.StringVar(&c.webhook.URL, "webhook", "", "push deliveries to this `URL`")
-	flags.StringArrayVar(&c.webhook.Secrets, "secret", nil, "a whsec_ `secret` to sign with; repeatable (default: one is made)")
-	flags.StringArrayVar(&c.headers, "header", nil, "a `header` for each call, as 'Name: value'; repeatable. 'Name:' removes it")
-	flags.Var(spanFlag(&c.webhook.Timeout), "webhook-timeout", "for one call (default 15s)")
-	flags.BoolVar(&c.pull, "pull", false, "stop pushing, and let workers pull")
 	flags.BoolVar(&c.reset, "reset", false, "put all settings that no flag names back to their defaults")
 }
 
@@ -111,7 +105,7 @@ func (c *queueChange) applyTo(s client.QueueSettings, flags *pflag.FlagSet) (_ c
 	if s.Alerts, err = c.alerts.applyTo(s.Alerts); err != nil {
 		return s, err
 	}
-	s.Push, err = c.applyToPush(s.Push)
+	s.Push, err = c.push.applyTo(s.Push, flags)
 	return s, err
 }
 
@@ -136,38 +130,4 @@ func (c *queueChange) applyToAuto(current *client.AutoRedrive) (*client.AutoRedr
 		return nil, exit(exitUsage, "the queue redrives nothing automatically; add --auto-redrive CLASS")
 	}
 	return nil, nil
-}
-
-func (c *queueChange) applyToPush(current *client.Push) (*client.Push, error) {
-	var hook client.Webhook
-	if current != nil && !c.pull {
-		hook = current.Webhook
-	}
-	hook.URL = cmp.Or(c.webhook.URL, hook.URL)
-	hook.Timeout = cmp.Or(c.webhook.Timeout, hook.Timeout)
-	hook.Secrets = c.webhook.Secrets
-	for _, header := range c.headers {
-		name, value, ok := strings.Cut(header, ":")
-		if !ok {
-			return nil, exit(exitUsage, "--header must look like 'Name: value'")
-		}
-		hook.Headers = withHeader(hook.Headers, name, strings.TrimSpace(value))
-	}
-	if hook.URL != "" {
-		return &client.Push{Webhook: hook}, nil
-	}
-	if hook.Timeout != 0 || hook.Secrets != nil || hook.Headers != nil {
-		return nil, exit(exitUsage, "--secret, --header and --webhook-timeout need a queue that pushes; add --webhook URL")
-	}
-	return nil, nil
-}
-
-func withHeader(headers map[string]string, name, value string) map[string]string {
-	changed := map[string]string{}
-	maps.Copy(changed, headers)
-	maps.DeleteFunc(changed, func(known, _ string) bool { return strings.EqualFold(known, name) })
-	if value != "" {
-		changed[name] = value
-	}
-	return changed
 }

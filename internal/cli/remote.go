@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net/netip"
@@ -17,7 +15,7 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
-	"github.com/reknock/reknock/internal/server"
+	"github.com/reknock/reknock/internal/pemfile"
 )
 
 const tokenVariable = "REKNOCK_TOKEN"
@@ -79,11 +77,7 @@ func trusting(file string) ([]client.Option, error) {
 	if file == "" {
 		return nil, nil
 	}
-	roots := x509.NewCertPool()
-	data, err := server.ReadPEM(file)
-	if err == nil && !roots.AppendCertsFromPEM(data) {
-		err = fmt.Errorf("%s holds no certificate in PEM", file)
-	}
+	roots, err := pemfile.Authorities(file)
 	return []client.Option{client.WithRootCAs(roots)}, err
 }
 

@@ -15,7 +15,8 @@ func statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Count each queue's deliveries by state, and show its alerts",
 		Long: `Count each queue's deliveries by state. OTHER is those that are paused,
-cancelled or dismissed; --json tells them apart.`,
+cancelled or dismissed; --json tells them apart. How the connectors stand, and any
+source that is in trouble, follows on stderr.`,
 		Example: "  reknock status",
 		Args:    cobra.NoArgs,
 	}
@@ -37,6 +38,6 @@ cancelled or dismissed; --json tells them apart.`,
 			return []any{q.Name, n.Pending, n.Retrying, n.Leased, n.Dead, n.Delivered, n.Obsolete, n.Expired, other, strings.Join(append(firing[q.Name], notes(q)...), ", ")}
 		},
 		whenEmpty: noQueues,
-		after:     warnOfSources,
+		after:     tellOfEdges,
 	}.command(cmd)
 }

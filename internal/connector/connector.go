@@ -5,7 +5,10 @@
 // makes one call and reports how it went, and knows nothing of any of that.
 //
 // The Intake is likewise a publisher inside the server. A Receiver fetches and
-// acknowledges messages, and knows nothing of their contents, of retries or of health.
+// acknowledges messages, and knows nothing of retries or of health.
+//
+// A Driver is both of those for one protocol, made smaller still: Targets keeps its
+// connection and its health, and turns deliveries into messages and back.
 package connector
 
 import (
@@ -14,12 +17,13 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/dispatch"
 )
 
 // Sender makes one attempt at one delivery. It returns within the target's
 // timeout, or soon after ctx ends.
 type Sender interface {
-	Send(ctx context.Context, target client.Push, lease client.Lease) Result
+	Send(context.Context, dispatch.Push) Result
 }
 
 // Result is how an attempt went. The zero Result is success.
@@ -27,15 +31,16 @@ type Result struct {
 	Failure *delivery.Failure
 	// Gone says that the target wants nothing more, which pauses its queue.
 	Gone bool
+	// Handed says that a wake-up has arrived, and that it is for its consumer to settle.
+	Handed bool
 }
 
 // Receiver takes messages from one source. Only one goroutine uses it.
 type Receiver interface {
 	// Receive hands the next messages to accept, if there are any, and only then acknowledges them,
-	// or sets aside those that were refused. It connects if it has to, and while nothing comes it
-	// takes its time, since it is called again at once.
+	// or sets aside those that were refused. It connects if it has to, and hangs up on a
+	// connection that fails. While nothing comes it takes its time, since it is called again at once.
 	Receive(ctx context.Context, accept Accept) (Backlog, error)
-	// Close hangs up. Receive may still be called.
 	Close()
 }
 
@@ -46,10 +51,12 @@ type Accept func(context.Context, []Message) ([]*client.Error, error)
 type Message struct {
 	// Ref finds it in the source, for a log.
 	Ref string
-	// Body is what event/publish takes, or nil if it is too large to be one.
-	Body []byte
-	// DefaultID is for an event without an id. It is the same each time that the message is received.
-	DefaultID string
+	// Event has an id that is the same each time that the message is received, if the source can tell.
+	Event client.Event
+	// Refusal is set, as a *client.Error, if the message is no event.
+	Refusal error
+	// FixedRoute says that the topic and the queues are the source's. It is then the source that fails if they reach nobody.
+	FixedRoute bool
 }
 
 // Backlog is what a source holds.

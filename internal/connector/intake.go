@@ -1,125 +1,105 @@
 package connector
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"slices"
 	"strings"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
-	"github.com/reknock/reknock/internal/clean"
-	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/publish"
 	"github.com/reknock/reknock/internal/refuse"
-	"github.com/reknock/reknock/internal/strict"
 	"github.com/reknock/reknock/internal/wake"
 )
 
 // Source is a Receiver under its name in the config.
 type Source struct {
 	Name, Kind string
+	SetAsideIn string
+	Secrets    []string
 	Receiver
 }
 
 // Intake publishes what the sources receive, while Run is running.
 type Intake struct {
 	publisher *publish.Publisher
-	log       *slog.Logger
-	sources   []Source
+	sources   []*watchedSource
+}
 
-	mu     sync.Mutex
-	health []client.Source
+type watchedSource struct {
+	Source
+	*health
+	backlog atomic.Pointer[Backlog]
 }
 
 // NewIntake returns the intake of some sources.
 func NewIntake(sources []Source, publisher *publish.Publisher, log *slog.Logger) *Intake {
-	in := &Intake{publisher: publisher, log: log}
-	in.sources = slices.SortedFunc(slices.Values(sources), func(a, b Source) int { return strings.Compare(a.Name, b.Name) })
-	for _, s := range in.sources {
-		in.health = append(in.health, client.Source{Name: s.Name, Kind: s.Kind, State: client.SourceStarting, Since: client.Time(time.Now())})
+	in := &Intake{publisher: publisher}
+	for _, s := range slices.SortedFunc(slices.Values(sources), func(a, b Source) int { return strings.Compare(a.Name, b.Name) }) {
+		watched := &watchedSource{Source: s, health: newHealth("source", s.Name, s.Secrets, log)}
+		watched.backlog.Store(&Backlog{})
+		in.sources = append(in.sources, watched)
 	}
 	return in
 }
 
 // Health returns how each source stands, by name.
-func (in *Intake) Health() []client.Source {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return slices.Clone(in.health)
+func (in *Intake) Health() (list []client.Source) {
+	for _, s := range in.sources {
+		now, backlog := s.get(), s.backlog.Load()
+		list = append(list, client.Source{
+			Name: s.Name, Kind: s.Kind, State: now.state, Since: now.since, Error: now.problem,
+			OldestAge: client.Duration(max(backlog.OldestAge, 0)), SetAside: backlog.SetAside, SetAsideIn: s.SetAsideIn,
+		})
+	}
+	return list
 }
 
-// List is a page of Health. Its cursor is a name.
-func (in *Intake) List(who auth.Caller, page client.Page) (list client.List[client.Source], _ error) {
-	if err := who.NeedsEverything(); err != nil {
-		return list, err
-	}
-	list.Items = slices.DeleteFunc(in.Health(), func(s client.Source) bool { return s.Name <= page.Cursor })
-	if page.Limit > 0 && len(list.Items) > page.Limit {
-		list.Items, list.NextCursor = list.Items[:page.Limit], list.Items[page.Limit-1].Name
-	}
-	return list, nil
+// List is a page of Health.
+func (in *Intake) List(who auth.Caller, page client.Page) (client.List[client.Source], error) {
+	return pageOf(who, in.Health(), page, func(s client.Source) string { return s.Name })
 }
 
 // Run receives until ctx ends. A source that is away holds up neither the server nor another source.
 func (in *Intake) Run(ctx context.Context) {
 	var work sync.WaitGroup
-	for i, s := range in.sources {
-		work.Go(func() { in.drain(ctx, s, &in.health[i]) })
+	for _, s := range in.sources {
+		work.Go(func() { in.drain(ctx, s) })
 	}
 	work.Wait()
 }
 
-func (in *Intake) drain(ctx context.Context, s Source, health *client.Source) {
+// drain keeps the last backlog that was seen while the source is down.
+func (in *Intake) drain(ctx context.Context, s *watchedSource) {
 	defer s.Close()
-	log := in.log.With("source", s.Name)
 	accept := func(ctx context.Context, messages []Message) ([]*client.Error, error) {
-		return in.accept(ctx, log, messages)
+		return in.accept(ctx, s.log, messages)
 	}
 	for {
 		backlog, err := s.Receive(ctx, accept)
 		if ctx.Err() != nil {
 			return
 		}
-		if in.record(log, health, backlog, err); err != nil {
-			s.Close()
+		if err == nil || backlog != (Backlog{}) {
+			s.backlog.Store(&backlog)
+		}
+		if s.record(err); err != nil {
 			wake.Rest(ctx, wake.RetryInterval)
 		}
 	}
 }
 
-// record logs only a change, and keeps the last backlog that was seen while the source is down.
-func (in *Intake) record(log *slog.Logger, health *client.Source, backlog Backlog, err error) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	state, problem := client.SourceHealthy, ""
-	if err != nil {
-		state, problem = client.SourceDown, clean.Line(err.Error(), limit.Text)
-	}
-	if health.Error = problem; err == nil || backlog != (Backlog{}) {
-		health.OldestAge, health.SetAside = client.Duration(max(backlog.OldestAge, 0)), backlog.SetAside
-	}
-	if state == health.State {
-		return
-	}
-	if health.State, health.Since = state, client.Time(time.Now()); err != nil {
-		log.Error("source is down, and will be tried again", "error", health.Error)
-	} else {
-		log.Info("source is healthy")
-	}
-}
-
 func (in *Intake) accept(ctx context.Context, log *slog.Logger, messages []Message) ([]*client.Error, error) {
+	log.DebugContext(ctx, "received", "count", len(messages))
 	refusals := make([]*client.Error, len(messages))
 	var events []client.Event
 	var places []int
 	for i, m := range messages {
-		event, err := m.event()
-		if refusals[i] = refuse.As(err); err == nil {
-			events, places = append(events, event), append(places, i)
+		if refusals[i] = refuse.As(m.Refusal); m.Refusal == nil {
+			events, places = append(events, m.Event), append(places, i)
 		}
 	}
 	results, err := in.publisher.PublishBatch(ctx, auth.Server, events)
@@ -127,7 +107,9 @@ func (in *Intake) accept(ctx context.Context, log *slog.Logger, messages []Messa
 		return nil, err
 	}
 	for i, result := range results {
-		refusals[places[i]] = result.Error
+		if refusals[places[i]] = result.Error; messages[places[i]].FixedRoute && unrouted(result.Error) {
+			return nil, result.Error
+		}
 	}
 	for i, refusal := range refusals {
 		if refusal != nil {
@@ -137,14 +119,6 @@ func (in *Intake) accept(ctx context.Context, log *slog.Logger, messages []Messa
 	return refusals, nil
 }
 
-func (m Message) event() (client.Event, error) {
-	if m.Body == nil {
-		return client.Event{}, refuse.With(client.CodeTooLarge, "a payload may be %d bytes at most; store it elsewhere and send a reference", limit.Payload)
-	}
-	event, err := strict.Decode[client.Event](m.Body)
-	if err != nil && refuse.As(err) == nil { // whatever is wrong with it, it must not pass for accepted
-		err = refuse.With(client.CodeMalformed, "this cannot be read as an event")
-	}
-	event.ID = cmp.Or(event.ID, m.DefaultID)
-	return event, err
+func unrouted(refusal *client.Error) bool {
+	return refusal != nil && (refusal.Code == client.CodeNoSubscribers || refusal.Code == client.CodeNotFound)
 }

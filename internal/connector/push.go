@@ -12,18 +12,20 @@ import (
 )
 
 // push makes one attempt and records it, even if it was cut off.
-func (r *Runner) push(target client.Push, lease client.Lease) {
-	result := r.sender.Send(r.sending, target, lease)
+func (r *Runner) push(push dispatch.Push) {
+	result := r.sender.Send(r.sending, push)
 	ctx := context.WithoutCancel(r.sending)
-	if result.Gone {
-		r.pause(ctx, lease.Queue)
+	if result.Handed {
+		return
+	} else if result.Gone {
+		r.pause(ctx, push.Queue)
 	}
-	op := dispatch.Ack(client.Ack{Receipt: lease.Receipt})
+	op := dispatch.Ack(client.Ack{Receipt: push.Receipt})
 	if result.Failure != nil {
-		op = dispatch.Fail(lease.Receipt, *result.Failure)
+		op = dispatch.Fail(push.Receipt, *result.Failure)
 	}
 	// An outcome that is not recorded means a repeat, so this outlasts an outage of the store.
-	for !r.settle(ctx, op, lease) {
+	for !r.settle(ctx, op.UnlessTaken(), push) {
 		select {
 		case <-time.After(wake.RetryInterval):
 		case <-r.sending.Done():
@@ -33,11 +35,12 @@ func (r *Runner) push(target client.Push, lease client.Lease) {
 }
 
 // settle reports whether the store had its say.
-func (r *Runner) settle(ctx context.Context, op dispatch.Op, lease client.Lease) bool {
+func (r *Runner) settle(ctx context.Context, op dispatch.Op, push dispatch.Push) bool {
 	_, err := r.dispatcher.Settle(ctx, auth.Server, op)
-	if err != nil {
+	overtaken := push.Target.Settle == client.SettleByConsumer && client.CodeOf(err) == client.CodeStaleReceipt
+	if err != nil && !overtaken {
 		r.log.Error("the outcome of a push was not recorded",
-			"event_id", lease.EventID, "delivery_id", lease.DeliveryID, "attempt", lease.Attempt, "error", err)
+			"event_id", push.EventID, "delivery_id", push.DeliveryID, "attempt", push.Attempt, "error", err)
 	}
 	return err == nil || refuse.As(err) != nil
 }

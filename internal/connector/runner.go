@@ -142,11 +142,11 @@ func (r *Runner) claim(q *queue, slots int) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, lease := range claim.Leases {
-		r.work.Go(func() { r.push(*claim.Push, lease); r.vacate(q) })
+	for _, push := range claim.Pushes {
+		r.work.Go(func() { r.push(push); r.vacate(q) })
 	}
 	q.provider.claiming = false
-	if claim.Push != nil {
+	if claim.Target != nil {
 		q.provider.most = claim.MaxInFlight
 	}
 	r.free(q, slots-len(claim.Leases))

@@ -11,14 +11,15 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/server/servertest"
 )
 
 type sender func(ctx context.Context, lease client.Lease) connector.Result
 
-func (s sender) Send(ctx context.Context, _ client.Push, lease client.Lease) connector.Result {
-	return s(ctx, lease)
+func (s sender) Send(ctx context.Context, push dispatch.Push) connector.Result {
+	return s(ctx, push.Lease)
 }
 
 // pushing sets queues that share one provider, and has send make their calls.

@@ -79,7 +79,7 @@ func TestALimitedTokenSeesAndTouchesOnlyItsQueues(t *testing.T) {
 			}
 		}
 		s.Equal(v.open("/").says("my_class").text(".counts b"), "0|0|0|0|1|0")
-		for _, address := range []string{"/queues/sms", "/dlq/sms", "/deliveries/" + sc.dead, "/redrives/" + sc.running, "/providers/partner", "/schedules", "/sources"} {
+		for _, address := range []string{"/queues/sms", "/dlq/sms", "/deliveries/" + sc.dead, "/redrives/" + sc.running, "/providers/partner", "/schedules", "/connectors"} {
 			v.open(address).is(http.StatusForbidden, "")
 		}
 		for _, text := range []string{markup, sc.dead, s.Delivery(sc.dead).Key, "sms"} {

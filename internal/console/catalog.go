@@ -96,8 +96,3 @@ func (c *console) schedulePage(v *visit, _ none) (page, error) {
 	}
 	return page{template: "schedule", Title: "Schedule " + s.Name, Section: "/schedules", Refresh: steady, Data: view}, err
 }
-
-func (c *console) sourcesPage(v *visit, in Paging) (page, error) {
-	list, err := c.Intake.List(v.who, in.page())
-	return page{template: "sources", Title: "Sources", Section: "/sources", Refresh: steady, Data: listed(v, list)}, err
-}

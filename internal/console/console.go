@@ -56,7 +56,7 @@ func (c *console) addPages() {
 	show(c, "/providers/{name}", c.providerPage)
 	show(c, "/schedules", c.schedulesPage)
 	show(c, "/schedules/{name}", c.schedulePage)
-	show(c, "/sources", c.sourcesPage)
+	show(c, "/connectors", c.connectorsPage)
 	show(c, "/audit", c.auditPage)
 	c.open("GET /reference", c.referencePage) // as is the document that it shows
 }

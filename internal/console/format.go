@@ -34,6 +34,7 @@ func (c *console) functions() template.FuncMap {
 		"asset":    assetLink,
 		"shell":    phrase.ShellWord,
 		"controls": phrase.Controls,
+		"target":   phrase.DeliveredBy,
 		"gist":     alert.Gist,
 		"settings": settings,
 		"pair":     func(name string, value any) pair { return pair{name, value} },

@@ -12,12 +12,12 @@ import (
 
 type overviewView struct {
 	overview.Summary
-	Counts  countsView
-	Alerts  excerpt[client.Alert]
-	Firing  string
-	Sources []client.Source // those in trouble
-	Causes  overview.Worst[overview.Cause]
-	Charts  charts
+	Counts   countsView
+	Alerts   excerpt[client.Alert]
+	Firing   string
+	Troubled edges
+	Causes   overview.Worst[overview.Cause]
+	Charts   charts
 }
 
 // countsView is the counts of one queue, or of all if that is empty.
@@ -36,7 +36,7 @@ func (c *console) overviewPage(v *visit, in chartQuery) (page, error) {
 	charts, chartsErr := c.charts(v, "", in)
 	view := overviewView{Summary: summary, Counts: countsView{Counts: summary.Counts}, Causes: causes, Charts: charts}
 	if v.unlimited() {
-		view.Sources = slices.DeleteFunc(c.Intake.Health(), func(s client.Source) bool { return s.State != client.SourceDown && s.SetAside == 0 })
+		view.Troubled = c.edgesInTrouble()
 	}
 	p.Data = &view
 	return p, cmp.Or(summaryErr, causesErr, chartsErr, c.addAlerts(v, &view))

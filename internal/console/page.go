@@ -66,7 +66,7 @@ var navigation = []entry{
 	{Path: "/redrives", Label: "Redrives"},
 	{Path: "/providers", Label: "Providers"},
 	{Path: "/schedules", Label: "Schedules", unlimited: true},
-	{Path: "/sources", Label: "Sources", unlimited: true},
+	{Path: "/connectors", Label: "Connectors", unlimited: true},
 	{Path: "/audit", Label: "Audit"},
 	{Path: "/reference", Label: "API reference"},
 }

@@ -78,7 +78,7 @@ func in(event client.Published, queue string) string {
 }
 
 // lists are the pages that a server without any data has.
-var lists = []string{"/", "/alerts", "/queues", "/deliveries", "/dlq", "/redrives", "/providers", "/schedules", "/sources", "/audit"}
+var lists = []string{"/", "/alerts", "/queues", "/deliveries", "/dlq", "/redrives", "/providers", "/schedules", "/connectors", "/audit"}
 
 // pages has each kind of page that only shows something.
 func (sc scene) pages() []string {

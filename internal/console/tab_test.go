@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/reknock/reknock/internal/sandbox"
 	"github.com/reknock/reknock/internal/server/servertest"
 	"github.com/reknock/reknock/internal/store/storetest"
 )
@@ -29,7 +30,7 @@ func newTab(t *testing.T) *tab {
 	t.Helper()
 	t.Parallel()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(storetest.Chromium.OrSkip(t)), chromedp.DisableGPU, chromedp.WindowSize(1440, 900), chromedp.StartTimeout(time.Minute),
+		chromedp.ExecPath(sandbox.Chromium.OrSkip(t)), chromedp.DisableGPU, chromedp.WindowSize(1440, 900), chromedp.StartTimeout(time.Minute),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	s := servertest.Node(t, storetest.SQLite.New(t))

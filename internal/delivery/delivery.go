@@ -58,6 +58,7 @@ const (
 	DeadAttemptsSpent  Reason = "attempts_spent"
 	DeadGaveUp         Reason = "gave_up"
 	DeadOutcomeUnknown Reason = "outcome_unknown"
+	DeadImported       Reason = "imported"
 
 	DeliveredAcked     Reason = "acked"
 	DeliveredDuplicate Reason = "duplicate"

@@ -19,6 +19,9 @@ const (
 
 	OutcomeReleased     Outcome = "released"
 	OutcomeLeaseExpired Outcome = "lease_expired"
+
+	// OutcomeImported stands for all tries before a death outside Reknock. It had no lease, and has no receipt.
+	OutcomeImported Outcome = "imported"
 )
 
 // Acked reports whether the attempt ended with an ack.
@@ -58,7 +61,7 @@ func (d *Delivery) record(a Attempt) {
 // attemptOf returns the attempt that r was issued for, or nil.
 func (d *Delivery) attemptOf(r Receipt) *Attempt {
 	i := slices.IndexFunc(d.History, func(a Attempt) bool { return a.Number == r.Attempt && a.Token == r.Token })
-	if i < 0 || r.Delivery != d.ID {
+	if i < 0 || r.Delivery != d.ID || d.History[i].Outcome == OutcomeImported {
 		return nil
 	}
 	return &d.History[i]

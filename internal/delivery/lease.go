@@ -35,6 +35,9 @@ func (d *Delivery) Receipt() Receipt {
 // RunsUnder reports whether r is the receipt of an attempt that is running.
 func (d *Delivery) RunsUnder(r Receipt) bool { return d.State == Leased && d.current(r) != nil }
 
+// Wanted reports whether an attempt that was granted a while ago should still begin.
+func (d *Delivery) Wanted(now time.Time) bool { return d.Noted == "" && !d.pastDeadline(now) }
+
 // Extend moves the end of a running lease to lease from now, but never past the
 // policy's timeout.
 func (d *Delivery) Extend(r Receipt, lease time.Duration, p Policy, now time.Time) error {

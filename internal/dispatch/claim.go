@@ -23,9 +23,10 @@ type Claim struct {
 	// NextDue is how soon the queue has more work. It is nil if it has none to give, and also while
 	// its provider holds it back: those who WatchDue are then told when its turn has come.
 	NextDue *time.Duration
-	// Push is the queue's target as of the claim, and MaxInFlight that of its provider, or 0.
-	Push        *client.Push
+	// Target is the queue's as of the claim, and MaxInFlight that of its provider, or 0.
+	Target      *client.Push
 	MaxInFlight int
+	Pushes      []Push // the leases again, if there is a target
 
 	outOfTurn   bool
 	expired     []*store.Delivery
@@ -33,6 +34,15 @@ type Claim struct {
 	heldFor     *time.Duration // nil for until an attempt ends
 	yielding    int            // of the leases
 	yieldingDue bool           // more of such work is due
+}
+
+// Push is a lease that the server itself works on.
+type Push struct {
+	client.Lease
+	Target     client.Push
+	OrderKey   string
+	Round      int
+	Attributes string // of an adopted message
 }
 
 // ClaimPushes grants up to n leases to the server itself, without waiting. A queue
@@ -43,7 +53,9 @@ func (d *Dispatcher) ClaimPushes(ctx context.Context, queue string, n int) (Clai
 			g.queue = nil
 			return err
 		}
-		g.lease = g.queue.Push.Webhook.Timeout.Std() + pushMargin
+		if g.lease = g.queue.Push.Timeout().Std() + pushMargin; g.queue.SendsWakeUps() {
+			g.lease = g.queue.Lease.Std()
+		}
 		return nil
 	})
 }
@@ -82,7 +94,7 @@ type granting struct {
 }
 
 func (g *granting) run() error {
-	g.At, g.Push = g.tx.Now, g.queue.Push
+	g.At, g.Target = g.tx.Now, g.queue.Push
 	if g.requestID != "" {
 		held, err := g.tx.Held(g.queue.Name, g.requestID)
 		if err != nil {
@@ -175,7 +187,10 @@ func (g *granting) start(w *store.Work, policy delivery.Policy) error {
 	if g.tracer != nil {
 		w.LastAttempt().Span = g.tracer.Begin(w.Trace)
 	}
-	w.RequestID, g.Leases = g.requestID, append(g.Leases, leaseOf(w, policy))
+	lease := leaseOf(w, policy)
+	if w.RequestID, g.Leases = g.requestID, append(g.Leases, lease); g.Target != nil {
+		g.Pushes = append(g.Pushes, Push{lease, *g.Target, w.OrderKey, w.Round(), w.Attributes})
+	}
 	g.want.Leases, g.want.Bytes = g.want.Leases-1, g.want.Bytes-len(w.Payload)
 	return nil
 }
@@ -205,6 +220,7 @@ func leaseOf(w *store.Work, policy delivery.Policy) client.Lease {
 		LeaseUntil: client.Time(w.LeaseUntil),
 		TimeoutAt:  client.Time(w.TimeoutAt(policy)),
 		MaybeSent:  w.MaybeSent,
+		Corrected:  w.Corrected,
 
 		Traceparent: traceparent,
 		Tracestate:  tracestate,

@@ -5,13 +5,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/reknock/reknock/internal/store"
-
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/store"
 )
 
 // Consume grants leases to a remote worker. It answers as soon as it has one,
@@ -22,6 +21,8 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 	}
 	if request.HeldOnly {
 		return d.held(ctx, request)
+	} else if request.Receipt != "" {
+		return d.take(ctx, who, request)
 	}
 	poll, leave := d.polls.join(request.Queue)
 	defer d.turns.leave(request.Queue, func() bool { return d.polls.has(request.Queue) })
@@ -55,22 +56,28 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 
 // held goes by way of a write, so that it comes after a claim of this node that is on its way to a commit.
 func (d *Dispatcher) held(ctx context.Context, request client.ConsumeRequest) (client.Leases, error) {
-	return store.Write(ctx, d.store, func(tx *store.Tx) (leases client.Leases, _ error) {
+	return store.Write(ctx, d.store, func(tx *store.Tx) (client.Leases, error) {
 		q, err := catalog.In(&tx.View).Queue(request.Queue)
 		if err != nil {
-			return leases, err
+			return client.Leases{}, err
 		}
-		held, err := tx.Held(q.Name, request.RequestID)
-		for _, w := range held {
-			leases.Items, leases.Now = append(leases.Items, leaseOf(w, q.Policy())), client.Time(tx.Now)
-		}
-		return leases, err
+		return heldBy(tx, q, request.RequestID)
 	})
+}
+
+func heldBy(tx *store.Tx, q *catalog.Queue, requestID string) (leases client.Leases, _ error) {
+	held, err := tx.Held(q.Name, requestID)
+	for _, w := range held {
+		leases.Items, leases.Now = append(leases.Items, leaseOf(w, q.Policy())), client.Time(tx.Now)
+	}
+	return leases, err
 }
 
 func checkConsume(request client.ConsumeRequest) error {
 	if request.HeldOnly && request.RequestID == "" {
 		return refuse.Invalid("held_only", "needs a request_id")
+	} else if request.Receipt != "" && request.RequestID == "" {
+		return refuse.Invalid("receipt", "needs a request_id, by which a duplicate is told from a repeat")
 	}
 	return cmp.Or(
 		refuse.UnlessCount("max", request.Max, limit.Batch),

@@ -15,11 +15,18 @@ import (
 
 // Op is one thing that a worker says about a lease, checked and ready to settle.
 type Op struct {
-	receipt    delivery.Receipt
-	refusal    error
-	retryAfter time.Duration
-	apply      func(subject) (changed bool, err error)
-	answer     func(*delivery.Delivery) client.Settled
+	receipt     delivery.Receipt
+	refusal     error
+	retryAfter  time.Duration
+	unlessTaken bool
+	apply       func(subject) (changed bool, err error)
+	answer      func(*delivery.Delivery) client.Settled
+}
+
+// UnlessTaken makes an op do nothing once a consumer has taken the lease, and so has the say.
+func (op Op) UnlessTaken() Op {
+	op.unlessTaken = true
+	return op
 }
 
 // subject is what an Op is applied to.

@@ -13,10 +13,10 @@ import (
 )
 
 // limitsFor returns what bounds the claims of a queue. A lone node keeps to the default for
-// pushes by itself. Several have to count what is in flight, as for any other limit.
+// pushes by itself. Several have to count what is in flight, as for any other limit, and so does one whose leases outlast their pushes.
 func limitsFor(tx *store.Tx, q *catalog.Queue, p *catalog.Provider) pace.Settings {
 	limits := p.Limits()
-	if q.Push != nil && tx.Shared() && limits.MaxInFlight == 0 {
+	if (q.Push != nil && tx.Shared() || q.SendsWakeUps()) && limits.MaxInFlight == 0 {
 		limits.MaxInFlight = limit.Pushes
 	}
 	return limits

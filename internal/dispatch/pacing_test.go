@@ -11,6 +11,7 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/connector"
+	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/server/servertest"
 )
 
@@ -181,7 +182,7 @@ type recorder struct {
 	order strings.Builder
 }
 
-func (r *recorder) Send(_ context.Context, _ client.Push, lease client.Lease) connector.Result {
+func (r *recorder) Send(_ context.Context, lease dispatch.Push) connector.Result {
 	r.Lock()
 	r.order.WriteString(lease.Queue)
 	r.Unlock()
@@ -227,7 +228,7 @@ func work(ctx context.Context, s *servertest.Server, queue string, r *recorder) 
 	for ctx.Err() == nil {
 		leases, _ := s.Client.Consume(ctx, client.ConsumeRequest{Queue: queue, Wait: client.Duration(time.Minute)})
 		for _, lease := range leases {
-			r.Send(ctx, client.Push{}, lease)
+			r.Send(ctx, dispatch.Push{Lease: lease})
 			s.Ack(lease)
 		}
 	}

@@ -130,6 +130,9 @@ func (s *settling) apply(op callersOp, w *store.Delivery) (none client.Settled, 
 	if w == nil {
 		return none, stale(delivery.ErrStaleReceipt, op.receipt, nil)
 	}
+	if op.unlessTaken && w.RequestID != "" {
+		return none, nil
+	}
 	q, err := s.queues.QueueOrDefault(w.Queue)
 	if err := cmp.Or(err, op.who.NeedsQueue(w.Queue)); err != nil {
 		return none, err

@@ -5,8 +5,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/reknock/reknock/client"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
@@ -32,7 +30,7 @@ var (
 )
 
 // New returns the metrics of a server on s.
-func New(s *store.Store, health func() []client.Source, log *slog.Logger) prometheus.Gatherer {
+func New(s *store.Store, sources sources, connectors connectors, log *slog.Logger) prometheus.Gatherer {
 	n := &node{registry: prometheus.NewRegistry(), labels: newLabels()}
 	n.published = n.counter("published_total", "Deliveries made by publishing.")
 	n.attempts = n.counter("attempts_total", "Attempts that have ended. Those that failed have a kind and a class.", "outcome", "kind", "class")
@@ -48,7 +46,7 @@ func New(s *store.Store, health func() []client.Source, log *slog.Logger) promet
 	n.commits = prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name: "reknock_commit_seconds", Help: "A writing transaction, from its start to the end of its flush.", Buckets: prometheus.ExponentialBuckets(.0005, 2, 14),
 	})
-	n.registry.MustRegister(n.commits, &gauges{node: n, store: s, log: log}, sources(health),
+	n.registry.MustRegister(n.commits, &gauges{node: n, store: s, log: log}, sources, connectors,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Watch(n.hear)
 	return n.registry

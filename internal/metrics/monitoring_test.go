@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/reknock/reknock/internal/connector/outbox"
+	"github.com/reknock/reknock/internal/sandbox"
 	"github.com/reknock/reknock/internal/server"
 
 	"github.com/reknock/reknock/internal/server/servertest"
@@ -112,7 +113,7 @@ func TestThePageListsEachMetric(t *testing.T) {
 }
 
 func TestPromtoolPassesTheMetricsTheRulesAndTheDashboard(t *testing.T) {
-	promtool := storetest.Promtool.OrSkip(t)
+	promtool := sandbox.Promtool.OrSkip(t)
 	asRules, text := filepath.Join(t.TempDir(), "dashboard.yaml"), "groups:\n- name: dashboard\n  rules:\n"
 	for i, query := range dashboardQueries(t) {
 		text += fmt.Sprintf("  - {record: panel_%d, expr: %q}\n", i, query)

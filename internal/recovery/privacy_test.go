@@ -12,13 +12,14 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/server/servertest"
 )
 
 // echo is a provider that refuses everything, and quotes it.
 type echo struct{}
 
-func (echo) Send(_ context.Context, _ client.Push, lease client.Lease) connector.Result {
+func (echo) Send(_ context.Context, lease dispatch.Push) connector.Result {
 	return connector.Result{Failure: &delivery.Failure{Kind: delivery.Permanent, Class: "http_400", Error: "400", Reply: string(lease.Payload)}}
 }
 

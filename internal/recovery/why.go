@@ -20,7 +20,7 @@ func why(v *store.View, d *store.Delivery) (*client.Why, error) {
 	case err != nil:
 		return nil, err
 	case d.State == delivery.Leased:
-		return whyLeased(d), nil
+		return whyLeased(d, q), nil
 	case d.State == delivery.Dead:
 		return whyDead(d, q, v.Now), nil
 	case d.State == delivery.Expired || d.State == delivery.Obsolete:
@@ -80,7 +80,10 @@ func because(cause string, until time.Time, format string, args ...any) *client.
 	return &client.Why{Cause: cause, Text: fmt.Sprintf(format, args...), Until: client.Time(until)}
 }
 
-func whyLeased(d *store.Delivery) *client.Why {
+func whyLeased(d *store.Delivery, q *catalog.Queue) *client.Why {
+	if q.SendsWakeUps() && d.RequestID == "" && d.Noted == "" {
+		return because("running", d.LeaseUntil, "waiting for a consumer to act on the wake-up of attempt %d", d.Attempts)
+	}
 	if d.Noted != "" {
 		return because("running", d.LeaseUntil, "to be %s unless attempt %d is acked, which is running on a lease", d.Noted, d.Attempts)
 	}
@@ -124,6 +127,7 @@ var endedBecause = map[delivery.Reason]string{
 	delivery.DeadAttemptsSpent:  "it has spent all of its attempts",
 	delivery.DeadGaveUp:         "another attempt would have come after give_up_after",
 	delivery.DeadOutcomeUnknown: "nobody knows whether its last attempt had its effect",
+	delivery.DeadImported:       "it failed outside Reknock",
 
 	delivery.ObsoleteUnwanted:   "its worker found that it was no longer wanted",
 	delivery.ObsoleteSuperseded: "a newer event had its debounce key",

@@ -36,6 +36,14 @@ func NotFound(noun, name, next string) error {
 	return With(client.CodeNotFound, "there is no %s %.255q; %s", noun, name, next)
 }
 
+// Below moves the field of a refusal under a parent. Any other error stays as it is.
+func Below(parent string, err error) error {
+	if refusal := As(err); refusal != nil {
+		return &client.Error{Code: refusal.Code, Field: parent + "." + refusal.Field, Detail: parent + "." + refusal.Detail}
+	}
+	return err
+}
+
 // As returns err if it is a refusal, and nil if it is any other error.
 func As(err error) *client.Error {
 	refusal, _ := errors.AsType[*client.Error](err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/connector"
+	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/server/servertest"
 	"github.com/reknock/reknock/internal/store/storetest"
@@ -24,7 +25,7 @@ type gatedSender struct {
 	may                     chan struct{}
 }
 
-func (s *gatedSender) Send(context.Context, client.Push, client.Lease) connector.Result {
+func (s *gatedSender) Send(context.Context, dispatch.Push) connector.Result {
 	s.calls.Add(1)
 	if s.running.Add(1) > limit.Pushes {
 		s.tooMany.Add(1)

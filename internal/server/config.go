@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/netip"
 	"os"
 	"strconv"
@@ -15,7 +16,6 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/catalog"
-	"github.com/reknock/reknock/internal/connector/webhook"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/schedule"
@@ -24,10 +24,11 @@ import (
 
 // Config is the config file. The entries of its first three lists have the fields of queue/set, provider/set and schedule/set.
 type Config struct {
-	Queues    []client.QueueSettings      `json:"queues,omitzero"`
-	Providers []client.ProviderSettings   `json:"providers,omitzero"`
-	Schedules []client.SetScheduleRequest `json:"schedules,omitzero"`
-	Sources   []SourceSettings            `json:"sources,omitzero"`
+	Queues     []client.QueueSettings      `json:"queues,omitzero"`
+	Providers  []client.ProviderSettings   `json:"providers,omitzero"`
+	Schedules  []client.SetScheduleRequest `json:"schedules,omitzero"`
+	Connectors []ConnectorSettings         `json:"connectors,omitzero"`
+	Sources    []SourceSettings            `json:"sources,omitzero"`
 }
 
 // LoadConfig reads and checks a config file, for a server with these --allow-target
@@ -37,7 +38,7 @@ func LoadConfig(path string, allowTargets []netip.Prefix) (Config, error) {
 	if err != nil || root == nil {
 		return Config{}, err
 	}
-	config, err := decodeConfig(root, webhook.New(allowTargets))
+	config, err := decodeConfig(root, allowTargets)
 	if refusal := refuse.As(err); refusal != nil {
 		return config, fmt.Errorf("%s, line %d: %s", path, lineOf(root, refusal.Field), refusal.Detail)
 	} else if err != nil {
@@ -87,7 +88,7 @@ func yamlError(path string, err error) error {
 	return fmt.Errorf("%s, %s", path, text)
 }
 
-func decodeConfig(root *yaml.Node, targets catalog.Targets) (config Config, err error) {
+func decodeConfig(root *yaml.Node, allowTargets []netip.Prefix) (config Config, err error) {
 	if err := cmp.Or(quotePayloads(root), expandAll(root, "")); err != nil {
 		return config, err
 	}
@@ -96,6 +97,10 @@ func decodeConfig(root *yaml.Node, targets catalog.Targets) (config Config, err 
 		return config, err
 	}
 	if config, err = strict.DecodeText[Config](tree); err != nil {
+		return config, err
+	}
+	targets, _, err := openEdges(config, allowTargets, slog.New(slog.DiscardHandler))
+	if err != nil {
 		return config, err
 	}
 	return config, cmp.Or(
@@ -113,10 +118,6 @@ func decodeConfig(root *yaml.Node, targets catalog.Targets) (config Config, err 
 			}
 			return s.Name, err
 		}),
-		resolveAll("source", config.Sources, func(s *SourceSettings) (name string, err error) {
-			_, err = s.open()
-			return s.Name, err
-		}),
 	)
 }
 
@@ -127,9 +128,8 @@ func resolveAll[Settings any](noun string, list []Settings, resolve func(*Settin
 		if err == nil && seen[name] {
 			err = refuse.Invalid("name", "is %s, like that of an earlier %s", name, noun)
 		}
-		if refusal := refuse.As(err); refusal != nil {
-			prefix := fmt.Sprintf("%ss[%d].", noun, i)
-			return &client.Error{Field: prefix + refusal.Field, Detail: prefix + refusal.Detail}
+		if err != nil {
+			return refuse.Below(fmt.Sprintf("%ss[%d]", noun, i), err)
 		}
 		seen[name] = true
 	}

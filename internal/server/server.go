@@ -20,7 +20,6 @@ import (
 	"github.com/reknock/reknock/internal/catalog"
 	"github.com/reknock/reknock/internal/chart"
 	"github.com/reknock/reknock/internal/connector"
-	"github.com/reknock/reknock/internal/connector/webhook"
 	"github.com/reknock/reknock/internal/console"
 	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/limit"
@@ -64,16 +63,15 @@ type Options struct {
 // Server is a store and all that works on it.
 type Server struct {
 	api.Services
-	store    *store.Store
-	webhooks *webhook.Sender
-	sender   connector.Sender
-	keeper   *retention.Keeper
-	tracer   *tracing.Tracer // or nil
+	store  *store.Store
+	sender connector.Sender
+	keeper *retention.Keeper
+	tracer *tracing.Tracer // or nil
 }
 
 // Open opens the store and applies the config. Serve must follow: it closes the store.
 func Open(ctx context.Context, o Options) (*Server, error) {
-	sources, err := openSources(o.Config.Sources)
+	targets, sources, err := openEdges(o.Config, o.AllowTargets, o.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -81,8 +79,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	webhooks := webhook.New(o.AllowTargets)
-	s := &Server{store: db, webhooks: webhooks, sender: cmp.Or[connector.Sender](o.Sender, webhooks)}
+	s := &Server{store: db, sender: cmp.Or[connector.Sender](o.Sender, targets)}
 	s.keeper = retention.New(db, cmp.Or(o.AuditRetention, DefaultAuditRetention), o.Log)
 	var tracer dispatch.Tracer
 	if o.Spans != nil {
@@ -94,7 +91,8 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	intake := connector.NewIntake(sources, publisher, o.Log)
 	s.Services = api.Services{
 		Tokens:     auth.New(db, o.Token),
-		Catalog:    catalog.New(db, webhooks),
+		Catalog:    catalog.New(db, targets),
+		Targets:    targets,
 		Publisher:  publisher,
 		Intake:     intake,
 		Dispatcher: dispatch.New(db, tracer, o.Log),
@@ -102,7 +100,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		Scheduler:  schedule.New(db, o.Log),
 		Alerts:     alert.New(db, o.Log),
 		Charts:     chart.New(db, o.Log),
-		Metrics:    metrics.New(db, intake.Health, o.Log),
+		Metrics:    metrics.New(db, intake.Health, targets.Health, o.Log),
 		Ready:      db.Ping,
 		Log:        o.Log,
 	}
@@ -154,12 +152,12 @@ func (s *Server) declare(ctx context.Context, config Config) error {
 // answers the long polls, lets requests and pushes finish, and closes the store.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	defer func() { err = errors.Join(err, s.close(ctx)) }()
-	defer s.webhooks.Close()
+	defer s.Targets.Close()
 
 	runner := connector.Start(s.Catalog, s.Dispatcher, s.sender, s.Log)
 	ctx, stop := context.WithCancel(ctx)
 	var work sync.WaitGroup
-	for _, run := range []func(context.Context){s.Dispatcher.Run, s.Recovery.Run, s.Scheduler.Run, s.Alerts.Run, s.Charts.Run, s.keeper.Run, s.keeper.RunRecords, s.Intake.Run} {
+	for _, run := range []func(context.Context){s.Dispatcher.Run, s.Recovery.Run, s.Scheduler.Run, s.Alerts.Run, s.Charts.Run, s.keeper.Run, s.keeper.RunRecords, s.Intake.Run, s.Targets.Run} {
 		work.Go(func() { run(ctx) })
 	}
 	work.Go(func() { s.Recovery.RunAutomatic(ctx, s.Catalog) })

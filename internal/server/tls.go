@@ -1,14 +1,12 @@
 package server
 
 import (
-	"bytes"
-	"cmp"
 	"crypto/tls"
-	"fmt"
 	"log/slog"
-	"os"
 	"sync"
 	"time"
+
+	"github.com/reknock/reknock/internal/pemfile"
 )
 
 // rereadAfter is how soon a renewed certificate is served.
@@ -19,12 +17,6 @@ const rereadAfter = time.Minute
 func LoadTLS(certFile, keyFile string, log *slog.Logger) (*tls.Config, error) {
 	c := &certificate{certFile: certFile, keyFile: keyFile, log: log}
 	return &tls.Config{GetCertificate: c.get}, c.read()
-}
-
-// ReadPEM reads a file without the byte order mark that would hide its first block.
-func ReadPEM(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	return bytes.TrimPrefix(data, []byte("\ufeff")), err
 }
 
 type certificate struct {
@@ -38,11 +30,9 @@ type certificate struct {
 
 func (c *certificate) read() error {
 	c.readAt = time.Now()
-	chain, chainErr := ReadPEM(c.certFile)
-	key, keyErr := ReadPEM(c.keyFile)
-	pair, err := tls.X509KeyPair(chain, key)
-	if err := cmp.Or(chainErr, keyErr, err); err != nil {
-		return fmt.Errorf("cannot use the certificate %s with the key %s: %w", c.certFile, c.keyFile, err)
+	pair, err := pemfile.Pair(c.certFile, c.keyFile)
+	if err != nil {
+		return err
 	}
 	c.pair = &pair
 	return nil

@@ -68,7 +68,7 @@ const (
 
 // fields returns the fields of summaryColumns, and then more.
 func (d *Delivery) fields(more ...any) []any {
-	const room = 42 // these, the history, and four of an event
+	const room = 43 // these, the history, and five of an event
 	return append(append(make([]any, 0, room),
 		(*int64)(&d.ID), &d.Queue, &d.eventSeq, &d.EventID, &d.Entity, &d.FirstSeenAt,
 		(*string)(&d.State), &d.Attempts, &d.Redrives, &d.Budget.Since, &d.Budget.Spent, &d.Budget.Throttles,

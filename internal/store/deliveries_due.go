@@ -20,15 +20,16 @@ const (
 // Work is a live delivery with the parts of its event that a worker needs.
 type Work struct {
 	Delivery
-	Topic   string
-	Trace   delivery.Trace
-	Payload []byte
+	Topic      string
+	Trace      delivery.Trace
+	Payload    []byte
+	Attributes string
 }
 
 const payloadSize = "CASE WHEN corrected THEN (SELECT octet_length(c.payload) FROM corrections c WHERE delivery_id = d.id) " +
 	"ELSE octet_length(payload) END"
 
-var workColumns = forEach(deliveryColumns, "d.@") + ", topic, trace, " + payloadSize + ", " + smallPayload
+var workColumns = forEach(deliveryColumns, "d.@") + ", topic, trace, attributes, " + payloadSize + ", " + smallPayload
 
 func (v *View) selectWork(clauses string) string {
 	return "SELECT " + workColumns + " FROM live d" + v.conn.joinByKey("events", "seq = d.event_seq") + " " + clauses
@@ -99,10 +100,10 @@ func (v *View) work(bytes int, clauses string, args ...any) ([]*Work, error) {
 	total := 0
 	err := v.each(v.selectWork(clauses), args, func(scan scanner) error {
 		w, size := &Work{}, 0
-		if err := w.scan(scan, &w.Topic, (*string)(&w.Trace), &size, &w.Payload); err != nil {
+		if err := w.scan(scan, &w.Topic, (*string)(&w.Trace), &w.Attributes, &size, &w.Payload); err != nil {
 			return err
 		}
-		if total += size; total > bytes {
+		if total += size + len(w.Attributes); total > bytes {
 			return errEnough
 		}
 		rows = append(rows, w)

@@ -39,7 +39,7 @@ func (e *Event) Queues() []string { return mapped(e.FanOut, func(b Branch) strin
 const eventColumns = "seq, id, topic, entity, named, fan_out, published_at"
 
 func (e *Event) fields(fanOut *string) []any {
-	const room = 11 // these, and what only an insert or only a select has
+	const room = 12 // these, and what only an insert or only a select has
 	return append(make([]any, 0, room), &e.seq, &e.ID, &e.Topic, &e.Entity, &e.Named, fanOut, &e.PublishedAt, &e.payload)
 }
 
@@ -55,6 +55,14 @@ func (v *View) Events(ids []string) (map[string]*Event, error) {
 		return nil, nil
 	}
 	return v.eventsWithDigests(mapped(ids, delivery.EventDigest))
+}
+
+// EventsOfKeys returns, under their ids, the events that deliveries with these keys would belong to.
+func (v *View) EventsOfKeys(keys []string) (map[string]*Event, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	return v.eventsWithDigests(mapped(keys, delivery.EventDigestIn))
 }
 
 // eventsWithDigests returns events under their ids.
@@ -75,10 +83,11 @@ type NewEvent struct {
 	Event
 	Payload    []byte
 	Trace      delivery.Trace
+	Attributes string // of an adopted message
 	Deliveries []delivery.Delivery
 }
 
-var intoEvents = into("events", eventColumns+", payload, digest, last_id, trace").racingOn("digest")
+var intoEvents = into("events", eventColumns+", payload, digest, last_id, trace, attributes").racingOn("digest")
 
 // AddEvents stores events with their deliveries. It gives the deliveries their
 // ids, in order, and fills them in on each event's FanOut.
@@ -103,7 +112,7 @@ func (tx *Tx) AddEvents(events []*NewEvent) error {
 			return err
 		}
 		e.payload = e.Payload
-		rows[i] = append(e.fields(new(string(fanOut))), delivery.EventDigest(e.ID), lastID, string(e.Trace))
+		rows[i] = append(e.fields(new(string(fanOut))), delivery.EventDigest(e.ID), lastID, string(e.Trace), e.Attributes)
 	}
 	if err := tx.insert(intoEvents, rows...); err != nil {
 		return err

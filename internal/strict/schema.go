@@ -1,6 +1,7 @@
 package strict
 
 import (
+	"path"
 	"reflect"
 	"sync"
 
@@ -21,7 +22,7 @@ func schemaOf[T any]() *schema {
 	if s, ok := schemas.Load(t); ok {
 		return s.(*schema)
 	}
-	registry := huma.NewMapRegistry("#/", huma.DefaultSchemaNamer)
+	registry := huma.NewMapRegistry("#/", fullName)
 	s := &schema{registry: registry, root: registry.Schema(t, true, "Root")}
 	schemas.Store(t, s)
 	return s
@@ -40,4 +41,12 @@ func member(object *huma.Schema, name string) *huma.Schema {
 		return values
 	}
 	return object.Properties[name]
+}
+
+// fullName keeps apart the types that two packages call the same.
+func fullName(t reflect.Type, hint string) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return path.Base(t.PkgPath()) + huma.DefaultSchemaNamer(t, hint)
 }

@@ -50,6 +50,11 @@ func Payload(text string) ([]byte, error) {
 	return data, checkSyntax(data)
 }
 
+// IsPayload reports whether data could be published as it is, but for its size.
+func IsPayload(data []byte) bool {
+	return checkSyntax(data) == nil && (len(data) > limit.Payload || refuse.UnlessPayload(data) == nil)
+}
+
 // Member returns one string member of a JSON object, or "". It is for telling
 // which type to Decode.
 func Member(data []byte, name string) string {

@@ -23,6 +23,7 @@ import (
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/pgurl"
 	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/strict"
 	"github.com/reknock/reknock/internal/wake"
 )
 
@@ -65,6 +66,9 @@ func New(s Settings) (*Outbox, error) {
 	return o, refuse.UnlessWithin("outbox.poll", client.Duration(o.poll), minPoll, limit.Wait)
 }
 
+// Table names where the rows are.
+func (o *Outbox) Table() string { return o.table }
+
 // Close implements connector.Receiver.
 func (o *Outbox) Close() {
 	if o.conn != nil {
@@ -87,6 +91,9 @@ func (o *Outbox) Receive(ctx context.Context, accept connector.Accept) (connecto
 	backlog, waiting, err := o.look(ctx)
 	if waiting {
 		err = pgx.BeginTxFunc(ctx, o.conn, pgx.TxOptions{BeginQuery: begin}, func(tx pgx.Tx) error { return o.drain(ctx, tx, accept) })
+	}
+	if err != nil {
+		o.Close()
 	}
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == undefinedTable {
 		err = fmt.Errorf("there is no table %s; create it with the SQL that 'reknock schema' prints, or name its schema with ?schema=NAME", o.table)
@@ -148,13 +155,28 @@ func (o *Outbox) fetch(ctx context.Context, tx pgx.Tx) (seqs []int64, messages [
 			SELECT seq, default_id, event, octet_length(event) AS size FROM `+o.table+` WHERE error IS NULL ORDER BY seq LIMIT $1 FOR UPDATE SKIP LOCKED
 		) AS first) AS sized WHERE so_far <= $3 ORDER BY seq`, limit.Batch, largestRow, limit.Request)
 	var seq int64
-	var m connector.Message
-	_, err = pgx.ForEachRow(rows, []any{&seq, &m.DefaultID, &m.Body}, func() error { // it returns the error of Query too
-		m.Ref = "seq " + strconv.FormatInt(seq, 10)
+	var defaultID string
+	var row []byte
+	_, err = pgx.ForEachRow(rows, []any{&seq, &defaultID, &row}, func() error { // it returns the error of Query too
+		m := connector.Message{Ref: "seq " + strconv.FormatInt(seq, 10)}
+		m.Event, m.Refusal = read(row)
+		m.Event.ID = cmp.Or(m.Event.ID, defaultID)
 		seqs, messages = append(seqs, seq), append(messages, m)
 		return nil
 	})
 	return seqs, messages, err
+}
+
+// read takes what event/publish does. A row is nil if it is too large to be that.
+func read(row []byte) (client.Event, error) {
+	if row == nil {
+		return client.Event{}, refuse.With(client.CodeTooLarge, "a payload may be %d bytes at most; store it elsewhere and send a reference", limit.Payload)
+	}
+	event, err := strict.Decode[client.Event](row)
+	if err != nil && refuse.As(err) == nil { // whatever is wrong with it, it must not pass for accepted
+		err = refuse.With(client.CodeMalformed, "this cannot be read as an event")
+	}
+	return event, err
 }
 
 func (o *Outbox) acknowledge(ctx context.Context, tx pgx.Tx, seqs []int64, refusals []*client.Error) error {

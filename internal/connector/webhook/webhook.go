@@ -10,14 +10,12 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/netip"
-	"net/url"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/connector"
+	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/limit"
 )
 
@@ -68,11 +66,12 @@ func (s *Sender) Close() {
 }
 
 // Send implements connector.Sender.
-func (s *Sender) Send(ctx context.Context, target client.Push, lease client.Lease) connector.Result {
+func (s *Sender) Send(ctx context.Context, push dispatch.Push) connector.Result {
+	target := push.Target
 	ctx, cancel := context.WithTimeout(ctx, target.Webhook.Timeout.Std())
 	defer cancel()
 	var progress progress
-	request, err := newRequest(httptrace.WithClientTrace(ctx, progress.trace()), target.Webhook, lease)
+	request, err := newRequest(httptrace.WithClientTrace(ctx, progress.trace()), push)
 	if err != nil {
 		return unanswered(err, target.Webhook, &progress)
 	}
@@ -83,11 +82,15 @@ func (s *Sender) Send(ctx context.Context, target client.Push, lease client.Leas
 	defer response.Body.Close()
 	defer time.AfterFunc(bodyTime, cancel).Stop()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, limit.Response)) // what did arrive will do
+	if response.StatusCode == http.StatusAccepted && target.Settle == client.SettleByConsumer {
+		return connector.Result{Handed: true}
+	}
 	return answered(response, body)
 }
 
-func newRequest(ctx context.Context, hook client.Webhook, lease client.Lease) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, hook.URL, bytes.NewReader(lease.Payload))
+func newRequest(ctx context.Context, push dispatch.Push) (*http.Request, error) {
+	hook := push.Target.Webhook
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, hook.URL, bytes.NewReader(push.Payload))
 	if err != nil {
 		return nil, err
 	}
@@ -97,21 +100,14 @@ func newRequest(ctx context.Context, hook client.Webhook, lease client.Lease) (*
 	for name, value := range hook.Headers {
 		h.Set(name, value)
 	}
+	for _, header := range connector.Headers(push) {
+		h.Set(header.Name, header.Value)
+	}
 	// Under its canonical name, this header would make net/http send the request again
 	// by itself when a connection breaks: a repeat that no history and no header shows.
-	h["idempotency-key"] = []string{lease.Key}
-	h.Set("Reknock-Event-Id", strings.ReplaceAll(url.QueryEscape(lease.EventID), "+", "%20"))
-	h.Set("Reknock-Attempt", strconv.Itoa(lease.Attempt))
-	h.Set("Reknock-Maybe-Sent", strconv.FormatBool(lease.MaybeSent))
-	for name, value := range map[string]string{"Reknock-Topic": lease.Topic, "Traceparent": lease.Traceparent, "Tracestate": lease.Tracestate} {
-		if value != "" {
-			h.Set(name, value)
-		}
-	}
-	if !lease.Deadline.IsZero() {
-		h.Set("Reknock-Deadline", lease.Deadline.String())
-	}
-	return request, client.SignWebhook(h, lease.Key, time.Now(), lease.Payload, hook.Secrets...)
+	h.Del("Idempotency-Key")
+	h["idempotency-key"] = []string{push.Key}
+	return request, client.SignWebhook(h, push.Key, time.Now(), push.Payload, hook.Secrets...)
 }
 
 // progress is how far a call got. The transport writes it from goroutines of its own.

@@ -23,6 +23,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/dispatch"
 )
 
 var (
@@ -48,7 +49,7 @@ func hookTo(url string) client.Webhook {
 
 func send(t *testing.T, s *Sender, hook client.Webhook) connector.Result {
 	t.Helper()
-	return s.Send(t.Context(), client.Push{Webhook: hook}, lease)
+	return s.Send(t.Context(), dispatch.Push{Lease: lease, Target: client.Push{Webhook: hook}})
 }
 
 func verdict(r connector.Result) string {

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/dispatch"
 )
 
 // Bucket is a provider behind a token bucket that starts full. It takes 20 ms to accept a call, and throttles at once.
@@ -42,7 +42,7 @@ func (b *Bucket) Admit() bool {
 }
 
 // Send implements connector.Sender.
-func (b *Bucket) Send(context.Context, client.Push, client.Lease) connector.Result {
+func (b *Bucket) Send(context.Context, dispatch.Push) connector.Result {
 	if !b.Admit() {
 		return connector.Result{Failure: &delivery.Failure{Kind: delivery.Throttled, Class: "http_429"}}
 	}

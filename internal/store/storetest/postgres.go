@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,11 +13,13 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/reknock/reknock/internal/sandbox"
 )
 
 // Server is a throw-away PostgreSQL, or a PgBouncer in front of one, on a free port of loopback.
 type Server struct {
-	*sandbox
+	*sandbox.Sandbox
 	port    int
 	command []string
 	signal  string // ends it at once
@@ -46,7 +47,7 @@ func StartPostgres(tb testing.TB) *Server {
 // StartSkewedPostgres is StartPostgres with a clock that is ahead by skew.
 func StartSkewedPostgres(tb testing.TB, skew time.Duration) *Server {
 	tb.Helper()
-	return startUnder(tb, []string{faketime.OrSkip(tb), "-f", fmt.Sprintf("%+.0f", skew.Seconds())})
+	return startUnder(tb, []string{sandbox.Faketime.OrSkip(tb), "-f", fmt.Sprintf("%+.0f", skew.Seconds())})
 }
 
 func startUnder(tb testing.TB, wrapper []string) *Server {
@@ -55,13 +56,13 @@ func startUnder(tb testing.TB, wrapper []string) *Server {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	tb.Cleanup(func() { s.Stop(); s.remove() })
+	tb.Cleanup(func() { s.Stop(); s.Remove() })
 	return s
 }
 
 func postgresBin(tb testing.TB) string {
 	tb.Helper()
-	return filepath.Dir(initdb.OrSkip(tb))
+	return filepath.Dir(sandbox.Initdb.OrSkip(tb))
 }
 
 func newPostgres(bin string, wrapper []string, flags ...string) (*Server, error) {
@@ -69,7 +70,7 @@ func newPostgres(bin string, wrapper []string, flags ...string) (*Server, error)
 	if err != nil {
 		return nil, err
 	}
-	err = s.run(filepath.Join(bin, "initdb"), "--pgdata=data", "--username=postgres", "--auth=trust",
+	err = s.Run(filepath.Join(bin, "initdb"), "--pgdata=data", "--username=postgres", "--auth=trust",
 		"--encoding=UTF8", "--locale=C", "--no-sync")
 	if err != nil {
 		return nil, err
@@ -90,7 +91,7 @@ func newPgBouncer(program string, behind *Server) (*Server, error) {
 	config := fmt.Sprintf("[databases]\npostgres = host=127.0.0.1 port=%d user=postgres\n"+
 		"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\nunix_socket_dir =\nauth_type = any\n"+
 		"pool_mode = transaction\nserver_round_robin = 1\ndefault_pool_size = 200\nmax_client_conn = 500\n", behind.port, s.port)
-	if err := os.WriteFile(filepath.Join(s.dir, "pgbouncer.ini"), []byte(config), 0o644); err != nil {
+	if _, err := s.Write("pgbouncer.ini", config); err != nil {
 		return nil, err
 	}
 	s.command, s.signal = []string{program, "pgbouncer.ini"}, "KILL"
@@ -99,8 +100,8 @@ func newPgBouncer(program string, behind *Server) (*Server, error) {
 
 func newServer() (s *Server, err error) {
 	s = &Server{}
-	if s.port, err = freePort(); err == nil {
-		s.sandbox, err = newSandbox()
+	if s.port, err = sandbox.FreePort(); err == nil {
+		s.Sandbox, err = sandbox.New(sandbox.NotRoot)
 	}
 	return s, err
 }
@@ -114,25 +115,23 @@ func (s *Server) Start(tb testing.TB) {
 }
 
 func (s *Server) start() (err error) {
-	if s.halt, err = s.spawn(s.command, s.signal); err != nil {
+	if s.halt, err = s.Spawn(s.command, s.signal); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		var conn *pgconn.PgConn
-		if conn, err = pgconn.Connect(ctx, s.URL()); err == nil {
-			return conn.Close(ctx)
+	return s.Await(s.command[0], func(ctx context.Context) error {
+		conn, err := pgconn.Connect(ctx, s.URL())
+		if err != nil {
+			return err
 		}
-	}
-	return fmt.Errorf("%s did not start: %w\n%s", s.command[0], err, s.logged())
+		return conn.Close(ctx)
+	})
 }
 
 // Configure adds lines to postgresql.conf, and restarts the server.
 func (s *Server) Configure(tb testing.TB, lines ...string) {
 	tb.Helper()
 	s.Stop()
-	if err := s.run("sh", "-c", `echo "$1" >>data/postgresql.conf`, "sh", strings.Join(lines, "\n")); err != nil {
+	if err := s.Run("sh", "-c", `echo "$1" >>data/postgresql.conf`, "sh", strings.Join(lines, "\n")); err != nil {
 		tb.Fatal(err)
 	}
 	s.Start(tb)
@@ -143,7 +142,7 @@ func (s *Server) Stop() { s.halt() }
 
 // Scratch starts a PostgreSQL outside any test. It ends with the process.
 func Scratch() (*Server, error) {
-	program, err := initdb.Find()
+	program, err := sandbox.Initdb.Find()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
 	}
@@ -178,6 +177,6 @@ func sharedPostgres(tb testing.TB) *Server {
 
 func sharedPgBouncer(tb testing.TB) *Server {
 	tb.Helper()
-	program, behind := pgbouncer.OrSkip(tb), sharedPostgres(tb)
+	program, behind := sandbox.PgBouncer.OrSkip(tb), sharedPostgres(tb)
 	return shared.pgbouncer.get(tb, func() (*Server, error) { return newPgBouncer(program, behind) })
 }

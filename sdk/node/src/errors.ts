@@ -18,6 +18,7 @@ export type Code =
   | 'overloaded'
   | 'internal'
   | 'store_unavailable'
+  | 'connector_failed'
   /** No Reknock server answered. The call may or may not have taken effect. */
   | 'unreachable'
   | 'invalid_signature';

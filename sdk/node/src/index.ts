@@ -21,8 +21,9 @@ export type { Queryable } from './postgres.js';
 export { type Event, Reknock, type ReknockOptions } from './reknock.js';
 export { Aborted } from './settlement.js';
 export { throwForStatus } from './status.js';
+export type { WakeUp } from './wake.js';
 export { type IncomingWebhook, type Pushed, verifyWebhook } from './webhook.js';
-export type { Worker, WorkOptions } from './worker.js';
+export type { WakeOptions, Worker, WorkOptions } from './worker.js';
 
 /** The payload of an event on `reknock.delivery.dead` or `reknock.delivery.expired`. Like any payload, it keeps its own names. */
 export interface Ended {

@@ -23,7 +23,7 @@ export class Queues extends Calls {
   set(settings: T.QueueSettings): Promise<T.Queue> {
     // One that came from get is welcome back, and how it stood then is no setting.
     const { counts, paused, pace, managedByConfig, ...rest } = (settings ?? {}) as T.Queue;
-    return this.api.call('queue/set', counts ? rest : settings, { repeatable: !rest.push });
+    return this.api.call('queue/set', counts ? rest : settings, { repeatable: !rest.push?.webhook });
   }
   get(name: string): Promise<T.Queue> {
     return this.api.call('queue/get', {}, { name });
@@ -133,6 +133,14 @@ export class Dlq extends Calls {
     refuseGaps(request);
     return this.api.call('queue/dlq/redrive', request, { name: queue, repeatable: Boolean(request.id) });
   }
+  /** Moves messages from a dead-letter queue of the broker that the queue pushes to. Call it again while it says `more`. */
+  adopt(queue: string, request: T.AdoptRequest): Promise<T.Adopted> {
+    return this.api.call('queue/dlq/adopt', request, { name: queue });
+  }
+  /** Makes dead deliveries of work that has failed elsewhere. The results are in the order of the items. */
+  async import(queue: string, request: T.ImportRequest): Promise<T.Imported[]> {
+    return (await this.api.call('queue/dlq/import', request, { name: queue, repeatable: true })).items;
+  }
   /** Gives up on dead deliveries. */
   async dismiss(queue: string, request: T.DismissRequest): Promise<T.Dismissed> {
     refuseGaps(request);
@@ -220,6 +228,12 @@ export class Audit extends Calls {
   /** Newest first. */
   list(filter: Filter<'audit/list'> = {}): List<T.AuditEntry> {
     return this.api.list('audit/list', filter);
+  }
+}
+
+export class Connectors extends Calls {
+  list(): List<T.Connector> {
+    return this.api.list('connector/list', {});
   }
 }
 

@@ -10,8 +10,10 @@ import type { Logger } from './log.js';
 import * as operator from './operator.js';
 import { asObject, count, type Duration, milliseconds, refuseUnknown } from './options.js';
 import { type Queryable, writeToOutbox } from './postgres.js';
+import { Aborted } from './settlement.js';
 import { Transport } from './transport.js';
-import { Worker, type WorkOptions } from './worker.js';
+import { receiptIn, type WakeUp } from './wake.js';
+import { type WakeOptions, type Wanted, Worker, type WorkOptions } from './worker.js';
 
 export interface ReknockOptions {
   /** Default: `REKNOCK_URL`, or else `http://127.0.0.1:7411`. */
@@ -51,6 +53,7 @@ export class Reknock {
   readonly schedules: operator.Schedules;
   readonly alerts: operator.Alerts;
   readonly audit: operator.Audit;
+  readonly connectors: operator.Connectors;
   readonly sources: operator.Sources;
   readonly charts: operator.Charts;
   readonly tokens: operator.Tokens;
@@ -73,6 +76,7 @@ export class Reknock {
     this.schedules = new operator.Schedules(api);
     this.alerts = new operator.Alerts(api);
     this.audit = new operator.Audit(api);
+    this.connectors = new operator.Connectors(api);
     this.sources = new operator.Sources(api);
     this.charts = new operator.Charts(api);
     this.tokens = new operator.Tokens(api);
@@ -107,9 +111,26 @@ export class Reknock {
 
   /** Starts a worker, which runs `handler` on the deliveries of a queue until it is stopped. */
   work<P = unknown>(queue: string, handler: Handler<P>, options: WorkOptions<P> = {}): Worker {
-    const worker: Worker = new Worker(this.#api, this.#logger, queue, handler as Handler, options as WorkOptions, () =>
-      this.#workers.delete(worker),
-    );
+    return this.#start({ queue }, handler as Handler, options as WorkOptions);
+  }
+
+  /**
+   * Runs `handler` on the delivery that a wake-up announces, as a worker would: with heartbeats, and an ack or a nack
+   * at the end. Resolves to whether the handler ran, which for a late or a duplicate wake-up it does not.
+   *
+   * Unless it rejects, acknowledge the broker's message, also if the handler has failed: retries are Reknock's.
+   */
+  async wake<P = unknown>(queue: string, message: WakeUp, handler: Handler<P>, options: WakeOptions<P> = {}): Promise<boolean> {
+    refuseUnknown(options, ['lease', 'drain', 'signal', 'onError']);
+    const once = { ...(options as WakeOptions), limit: 1, untilIdle: true };
+    const worker = this.#start({ queue, receipt: receiptIn(message) }, handler as Handler, once);
+    await worker.done;
+    if (worker.begun === 0 && worker.stopped) throw new Aborted('shutdown');
+    return worker.begun > 0;
+  }
+
+  #start(wanted: Wanted, handler: Handler, options: WorkOptions): Worker {
+    const worker: Worker = new Worker(this.#api, this.#logger, wanted, handler, options, () => this.#workers.delete(worker));
     this.#workers.add(worker);
     return worker;
   }

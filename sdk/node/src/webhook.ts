@@ -22,6 +22,8 @@ export interface Pushed<P = unknown> extends Payload<P> {
   readonly topic?: string;
   readonly attempt: number;
   readonly maybeSent: boolean;
+  /** If the queue is settled by its consumer. Answer 202, and give all this to `wake`. */
+  readonly receipt?: string;
 }
 
 const toleranceSeconds = 300;
@@ -53,6 +55,7 @@ export function verifyWebhook<P = unknown>(incoming: IncomingWebhook): Pushed<P>
     topic: get('reknock-topic') || undefined,
     attempt: Number(get('reknock-attempt')),
     maybeSent: get('reknock-maybe-sent') === 'true',
+    ...(get('reknock-receipt') && { receipt: get('reknock-receipt') }),
   };
 }
 

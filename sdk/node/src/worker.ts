@@ -29,6 +29,12 @@ export interface WorkOptions<P = unknown> {
   onError?: (error: unknown, work: Work<P>) => unknown;
 }
 
+/** Those that concern one attempt. */
+export type WakeOptions<P = unknown> = Pick<WorkOptions<P>, 'lease' | 'drain' | 'signal' | 'onError'>;
+
+/** @internal What a worker takes: the work of a queue, or with a receipt only the lease of one wake-up. */
+export type Wanted = Pick<ConsumeRequest, 'queue' | 'receipt'>;
+
 const longestTurns = 10;
 const pollTime = 20_000;
 /** How long a worker has to report on the handlers that it has cut off. */
@@ -53,7 +59,10 @@ export class Worker {
    */
   readonly done: Promise<void>;
 
-  readonly #queue: string;
+  /** @internal How many attempts it has begun. */
+  begun = 0;
+
+  readonly #wanted: Wanted;
   readonly #options: ReturnType<typeof resolve>;
   readonly #shift: Shift;
   readonly #running = new Set<Promise<void>>();
@@ -65,10 +74,11 @@ export class Worker {
   #wake = () => {};
 
   /** @internal */
-  constructor(api: Api, logger: Logger, queue: string, handler: Handler, options: WorkOptions, onEnd: () => void) {
+  constructor(api: Api, logger: Logger, wanted: Wanted, handler: Handler, options: WorkOptions, onEnd: () => void) {
+    const { queue } = wanted;
     if (typeof queue !== 'string') throw invalid('queue', 'must be a string');
     if (typeof handler !== 'function') throw invalid('handler', 'must be a function');
-    this.#queue = queue;
+    this.#wanted = wanted;
     this.#options = resolve(options);
     const link = new Link(api, new Log(logger, { queue }), this.#closed.signal);
     this.#shift = { link, handler, onError: options.onError, lease: this.#options.lease, cutoff: this.#cutoff.signal };
@@ -77,6 +87,11 @@ export class Worker {
     const run = this.#run().finally(unlisten).finally(onEnd);
     this.#ended = run.catch(() => {});
     this.done = run.then(); // a promise of its own, or the line above would count as handling it
+  }
+
+  /** @internal */
+  get stopped(): boolean {
+    return this.#stopping.signal.aborted;
   }
 
   /** Takes no more work, lets the running handlers finish for a while, and releases the work of those that do not. */
@@ -89,7 +104,7 @@ export class Worker {
     try {
       await this.#fillSlots();
     } catch (error) {
-      this.#shift.link.log.write('error', 'the worker is stopping', { error: describe(error) });
+      if (!this.#wanted.receipt) this.#shift.link.log.write('error', 'the worker is stopping', { error: describe(error) });
       this.#stopping.abort();
       throw error;
     } finally {
@@ -109,14 +124,14 @@ export class Worker {
   /** Takes as many leases as there are free slots. A slot is free again once its outcome is recorded. */
   async #fillSlots(): Promise<void> {
     const { concurrency, limit, untilIdle } = this.#options;
-    for (let left = limit; left > 0 && !this.#stopping.signal.aborted; ) {
+    while (this.begun < limit && !this.#stopping.signal.aborted) {
       const freed = new Promise<void>((wake) => {
         this.#wake = wake;
       });
       const busy = this.#running.size;
-      const claims = busy < concurrency ? await this.#take(Math.min(concurrency - busy, left, mostItems)) : [];
+      const claims = busy < concurrency ? await this.#take(Math.min(concurrency - busy, limit - this.begun, mostItems)) : [];
       this.#start(claims);
-      left -= claims.length;
+      this.begun += claims.length;
       const idle = untilIdle && claims.length === 0;
       if (idle && busy === 0) return;
       if (idle || busy === concurrency) await freed;
@@ -136,7 +151,7 @@ export class Worker {
 
   /** Makes one poll. Its id stays the same through an outage, so that leases whose answer was lost are found again. */
   async #take(max: number): Promise<Claimed[]> {
-    const request = { queue: this.#queue, max, lease: this.#options.lease, requestId: newId() };
+    const request = { ...this.#wanted, max, lease: this.#options.lease, requestId: newId() };
     const { signal } = this.#stopping;
     try {
       return await this.#shift.link.persist(signal, () => this.#consume(request, this.#options.untilIdle ? 0 : pollTime, signal));

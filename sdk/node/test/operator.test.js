@@ -69,6 +69,9 @@ async function settings(rk) {
   assert.match((await rk.tokens.create({ name: 't', scopes: ['read'] })).secret, /^rk_/);
   await rk.tokens.revoke('t', why);
   assert.deepEqual([await all(rk.tokens.list()), await all(rk.alerts.list()), await all(rk.sources.list())], [[], [], []]);
+  assert.deepEqual(await all(rk.connectors.list()), []);
+  await assert.rejects(rk.dlq.adopt('q', { ...why, from: 'dlq', limit: 1 }), { code: 'wrong_state' });
+  assert.equal((await rk.dlq.import('q', { ...why, items: [{ id: 'job', payload: 1 }] }))[0].result, 'new');
   assert.equal((await rk.charts.get({ span: '10m' })).step, '1m');
 }
 

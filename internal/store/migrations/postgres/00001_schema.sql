@@ -50,6 +50,7 @@ CREATE TABLE events (
     entity       text COLLATE "C" NOT NULL,
     trace        text NOT NULL,
     fan_out      text NOT NULL,
+    attributes   text NOT NULL,
     payload      bytea NOT NULL -- not json or jsonb: its bytes must stay as they are
 );
 CREATE INDEX events_unrouted_by_age ON events (published_at) WHERE fan_out = '[]';

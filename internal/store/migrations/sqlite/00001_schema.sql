@@ -54,6 +54,7 @@ CREATE TABLE events (
     named        INTEGER NOT NULL, -- the publisher named the queues
     fan_out      TEXT NOT NULL,    -- JSON: [{id, queue}]. It spares deliveries an index by event
     published_at INTEGER NOT NULL,
+    attributes   TEXT NOT NULL,    -- JSON, of an adopted message: all but its body, as its connector wrote it. Otherwise empty
     payload      BLOB NOT NULL     -- last, so that reading the rest never walks its overflow pages. Empty once erased
 ) STRICT;
 -- Other events are found through their deliveries.

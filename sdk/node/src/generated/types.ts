@@ -24,6 +24,33 @@ export interface Action {
   reason: string;
 }
 
+export interface AdoptRequest {
+  /** The broker's dead-letter queue. It is reached through the connector that the queue pushes to. */
+  from: string;
+  /** The most messages to take, up to 1000. */
+  limit: number;
+  /** Why, for the audit trail. */
+  reason: string;
+}
+
+export interface Adopted {
+  /** Reknock had sent them, and their deliveries are dead again. */
+  again: number;
+  /** Copies of what it had already. */
+  known: number;
+  /** Left in the broker, since their deliveries have yet to end. */
+  live: number;
+  /** It stopped at the limit, or after some seconds, and not for want of messages. */
+  more: boolean;
+  /** Each is a new dead delivery. */
+  new: number;
+  /** Why the last of those was set aside. */
+  problem?: string;
+  /** Could not be taken in, and were moved to set_aside_in. */
+  setAside: number;
+  setAsideIn?: string;
+}
+
 export interface Alert {
   /** The deliveries that it is about. Counting may stop at 10000, and for auto_redrives_spent at 1000. */
   count: number;
@@ -70,7 +97,7 @@ export interface Attempt {
   lateAck?: boolean;
   /** It failed, and may have had its effect all the same. */
   maybeSent?: boolean;
-  /** An ack's outcome, a nack's kind, released or lease_expired. Absent while it runs. */
+  /** An ack's outcome, a nack's kind, released, lease_expired, or imported for a death outside Reknock. Absent while it runs. */
   outcome?: string;
   /** Given with the ack. */
   reason?: string;
@@ -180,6 +207,24 @@ export interface ClassRetry {
   max?: Duration;
 }
 
+export interface Connector {
+  /** While it is down. */
+  error?: string;
+  /** rabbitmq, sqs, redis, kafka or smtp. */
+  kind: string;
+  name: string;
+  since: Date;
+  /** starting, healthy or down. */
+  state: string;
+}
+
+export interface ConnectorListQuery {
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+}
+
 export interface ConsumeRequest {
   /** Return only what request_id was granted before, and at once: for a worker that has called off its poll. */
   heldOnly?: boolean;
@@ -188,6 +233,8 @@ export interface ConsumeRequest {
   /** The most leases to take, up to 1000. An answer holds at most 16 MiB of payloads. Default: 1. */
   max?: number;
   queue: string;
+  /** Take the lease that a wake-up announced, and no other. It needs a request_id, and only the first to ask gets it. No items means that the wake-up is late or a duplicate. */
+  receipt?: string;
   /** Sending it again returns the same live leases, so that a lost answer costs no attempt. */
   requestId?: string;
   /** How long to wait for the first one, up to 60s. Default: 0s. */
@@ -218,6 +265,23 @@ export interface Counts {
   retrying: number;
 }
 
+export interface DeadLetter {
+  /** How often it was tried. Default: 1. */
+  attempts?: number;
+  /** Default: imported. */
+  class?: string;
+  /** One that was redriven has died again if this is later than it was before. */
+  diedAt?: Date | string;
+  entity?: string;
+  error?: string;
+  firstFailedAt?: Date | string;
+  /** For its event. The same id again is the same delivery. */
+  id: string;
+  /** Of the delivery that it came from, if Reknock sent it. That goes before the id. */
+  key?: string;
+  payload: unknown;
+}
+
 export interface Debounce {
   /** Up to 255 bytes of printable UTF-8. */
   key: string;
@@ -240,14 +304,14 @@ export interface DeletedQueue {
 }
 
 export interface Delivery {
-  /** Leases so far. */
+  /** Leases so far, and any tries before it was imported. */
   attempts: number;
   autoRedrives?: number;
   /** Of the last failure. */
   class?: string;
   /** It has a payload of its own. */
   corrected?: boolean;
-  /** permanent, attempts_spent, gave_up or outcome_unknown. */
+  /** permanent, attempts_spent, gave_up, outcome_unknown or imported. */
   deadReason?: string;
   deadline?: Date;
   /** If delivered: acked, duplicate or resolved. If obsolete: unwanted or superseded. If expired: published_late, never_attempted, paused, retrying or no_time_to_retry. */
@@ -300,14 +364,14 @@ export interface DeliveryPayloadQuery {
 }
 
 export interface DeliveryRecord {
-  /** Leases so far. */
+  /** Leases so far, and any tries before it was imported. */
   attempts: number;
   autoRedrives?: number;
   /** Of the last failure. */
   class?: string;
   /** It has a payload of its own. */
   corrected?: boolean;
-  /** permanent, attempts_spent, gave_up or outcome_unknown. */
+  /** permanent, attempts_spent, gave_up, outcome_unknown or imported. */
   deadReason?: string;
   deadline?: Date;
   /** If delivered: acked, duplicate or resolved. If obsolete: unwanted or superseded. If expired: published_late, never_attempted, paused, retrying or no_time_to_retry. */
@@ -348,6 +412,17 @@ export interface DeliveryRecord {
 export interface DeliveryRef {
   id: string;
   queue: string;
+}
+
+export interface Destination {
+  /** RabbitMQ only. Default: straight to the queue. */
+  exchange?: string;
+  /** Of a connector in the server's config file. */
+  name: string;
+  /** Until the confirm, up to 10m. Default: 15s. */
+  timeout?: Duration;
+  /** The broker's queue, stream or topic; with exchange, the routing key. Not for SMTP. */
+  to?: string;
 }
 
 export interface DismissRequest {
@@ -499,9 +574,25 @@ export interface Group {
   oldestAt: Date;
 }
 
+export interface ImportRequest {
+  items: ReadonlyArray<DeadLetter>;
+  /** Why, for the audit trail. */
+  reason: string;
+}
+
+export interface Imported {
+  deliveryId?: string;
+  /** In place of the rest. */
+  error?: Problem;
+  /** new; again, if its delivery is dead again; known; or live, if its delivery has yet to end, so that it must be offered again. */
+  result?: string;
+}
+
 export interface Lease {
   /** Numbers the delivery's leases from 1, and never restarts. */
   attempt: number;
+  /** An operator has replaced the payload. */
+  corrected?: boolean;
   /** After it the work is worthless. This attempt may still finish. */
   deadline?: Date;
   deliveryId: string;
@@ -539,6 +630,12 @@ export interface ListAlert {
 
 export interface ListAuditEntry {
   items: Array<AuditEntry>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
+export interface ListConnector {
+  items: Array<Connector>;
   /** Present if there is more. */
   nextCursor?: string;
 }
@@ -756,7 +853,10 @@ export interface Published {
 }
 
 export interface Push {
-  webhook: Webhook;
+  connector?: Destination;
+  /** With 'consumer', a broker is sent a wake-up and a webhook may answer 202. The delivery then stays leased until it is acked or nacked. Default: target. */
+  settle?: 'target' | 'consumer';
+  webhook?: Webhook;
 }
 
 export interface Queue {
@@ -970,6 +1070,10 @@ export interface ReplayRequest {
   reason: string;
 }
 
+export interface ResultsImported {
+  items: Array<Imported>;
+}
+
 export interface ResultsPublishResult {
   items: Array<PublishResult>;
 }
@@ -1083,13 +1187,15 @@ export interface Settlements {
 export interface Source {
   /** While it is down. */
   error?: string;
-  /** outbox. */
+  /** outbox, or the kind of its connector. */
   kind: string;
   name: string;
   /** Of the first message that is waiting to be taken in, or 0s. */
   oldestAge: string;
   /** Messages that could not be published, and are kept there for a person. Counting stops at 10000. */
   setAside: number;
+  /** The table, queue, stream or topic that has what was set aside. */
+  setAsideIn: string;
   since: Date;
   /** starting, healthy or down. */
   state: string;
@@ -1150,6 +1256,7 @@ export interface Routes {
   'alert/list': { input: AlertListQuery; output: ListAlert };
   'audit/list': { input: AuditListQuery; output: ListAuditEntry };
   'chart/get': { input: ChartGetQuery; output: Chart };
+  'connector/list': { input: ConnectorListQuery; output: ListConnector };
   'delivery/cancel': { input: Action; output: Delivery };
   'delivery/correct': { input: Correction; output: Delivery };
   'delivery/get': { input: NoQuery; output: DeliveryRecord };
@@ -1174,8 +1281,10 @@ export interface Routes {
   'queue/ack': { input: Ack; output: Settled };
   'queue/consume': { input: ConsumeRequest; output: Leases };
   'queue/delete': { input: DeleteQueueRequest; output: DeletedQueue };
+  'queue/dlq/adopt': { input: AdoptRequest; output: Adopted };
   'queue/dlq/dismiss': { input: DismissRequest; output: Dismissed };
   'queue/dlq/groups': { input: QueueDlqGroupsQuery; output: ListGroup };
+  'queue/dlq/import': { input: ImportRequest; output: ResultsImported };
   'queue/dlq/list': { input: QueueDlqListQuery; output: ListDelivery };
   'queue/dlq/redrive': { input: RedriveRequest; output: Redrive };
   'queue/extend': { input: Extend; output: Settled };

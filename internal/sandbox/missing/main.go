@@ -4,11 +4,11 @@ package main
 import (
 	"fmt"
 
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/sandbox"
 )
 
 func main() {
-	for _, program := range storetest.Programs {
+	for _, program := range sandbox.Programs {
 		if _, err := program.Find(); err != nil {
 			fmt.Println("SKIPPED:", err)
 		}

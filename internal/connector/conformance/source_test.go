@@ -1,0 +1,159 @@
+package conformance
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/server"
+	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/store/storetest"
+)
+
+// receiving declares source s. Each has a group of its own, where there are groups, so that none waits for another to join.
+func receiving(r rig, place, more string) string {
+	return fmt.Sprintf("sources: [{name: s, broker: {connector: c, from: %s, %s %s}}]\n", place, strings.ReplaceAll(r.traits().source, "PLACE", place), more)
+}
+
+const queueIn = "queues: [{name: in, topics: [t]}]\n"
+
+func numbered(from, to int) (list []message) {
+	for i := from; i < to; i++ {
+		list = append(list, message{id: fmt.Sprint("m", i), body: fmt.Sprint(i)})
+	}
+	return list
+}
+
+// received acks the deliveries of queue in until there have been so many.
+func (n node) received(count int) (leases []client.Lease) {
+	n.Helper()
+	n.Eventually(fmt.Sprint(count, " events"), func() bool {
+		for _, lease := range n.Due("in") {
+			n.Ack(lease)
+			leases = append(leases, lease)
+		}
+		return len(leases) >= count
+	})
+	return leases
+}
+
+func (n node) source() client.Source {
+	return servertest.All(n.Server, n.Client.Sources(n.Context()))[0]
+}
+
+func messagesBecomeEvents(t *testing.T, r brokerRig) {
+	place := r.create(t)
+	named := message{body: `{"a": 1.10}`, group: "g", headers: map[string]string{"X-Id": "7", "about": "order:1", "traceparent": traceparent}}
+	twin := message{body: `"twin"`, group: "g"}
+	r.put(t, place, named, named, twin, twin, message{id: "own", body: "2", group: "g", headers: map[string]string{"x-id": strings.Repeat("long", 100)}})
+	n := start(t, r, config(t, r, queueIn+receiving(r, place, "topic: t, id_header: x-id, entity_header: about")))
+
+	leases := n.received(4)
+	var payloads []string
+	for _, lease := range leases {
+		payloads = append(payloads, string(lease.Payload))
+	}
+	n.Equal(payloads, []string{named.body, twin.body, twin.body, "2"})
+	n.Equal([]string{leases[0].EventID, leases[0].Entity, leases[0].Topic, leases[0].Traceparent}, []string{"s:7", "order:1", "t", traceparent})
+	n.Equal(n.Delivery(leases[0].DeliveryID).OrderKey == "g", r.traits().ordered)
+	n.Equal(strings.HasPrefix(leases[1].EventID, "s:"), !r.traits().publishedID)
+	n.Equal([]any{n.source().State, n.source().SetAside}, []any{client.SourceHealthy, 0})
+}
+
+func anyBodyComesOutAsItWentIn(t *testing.T, r brokerRig) {
+	bodies := []string{
+		" {\"b\":1, \"a\":1e400, \"a\":\"\\u00e9\"}\r\n", "plain <text> é\n", `{"cut":`, "\ufeff1", `{"reknock_text":"a look-alike"}`,
+		strings.Repeat("[", 600) + strings.Repeat("]", 600),
+	}
+	if !r.traits().textOnly {
+		bodies = append(bodies, "", "\x00\xff\xfe", "\"\xff\"", strings.Repeat("\x01", 500))
+	}
+	in, out := r.create(t), r.create(t)
+	for _, body := range bodies {
+		r.put(t, in, message{body: body})
+	}
+	n := start(t, r, config(t, r, pushing(r, out, "")+receiving(r, in, "queues: [out]")))
+	var got []string
+	for _, m := range n.arrived(out, len(bodies)) {
+		got = append(got, m.body)
+	}
+	n.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(bodies)))
+}
+
+func whatIsRefusedIsSetAside(t *testing.T, r brokerRig) {
+	place, sameID := r.create(t), map[string]string{"id": "1"}
+	r.put(t, place, message{body: "1", headers: sameID}, message{body: "another", headers: sameID}, message{body: "3"})
+	n := start(t, r, config(t, r, queueIn+receiving(r, place, "topic: t, id_header: id")))
+	n.Equal(string(n.received(2)[1].Payload), "3")
+	n.Eventually("the count", func() bool { return n.source().SetAside == 1 })
+	aside := n.arrived(n.source().SetAsideIn, 1)[0]
+	n.Equal([]string{aside.body, aside.headers["id"]}, []string{"another", "1"})
+	n.Contains(aside.headers["reknock-error"], "event_conflict")
+	n.Contains(n.Logged(), "message set aside")
+	n.Lacks(n.Logged(), `\"another\"`)
+}
+
+func aSourceWithoutSubscribersWaits(t *testing.T, r brokerRig) {
+	place := r.create(t)
+	r.put(t, place, message{body: "1"})
+	n := start(t, r, config(t, r, receiving(r, place, "topic: t")))
+	n.Eventually("the error", func() bool { return strings.Contains(n.source().Error, "no queue subscribes to topic t") })
+	n.Set(`{"name":"in","topics":["t"]}`)
+	n.Equal(string(n.received(1)[0].Payload), "1")
+	n.Eventually("health", func() bool { return n.source().State == client.SourceHealthy })
+	n.Equal(n.source().SetAside, 0)
+}
+
+// aKillBeforeTheAckLosesNothing has one process die before its commit, and the next one after.
+func aKillBeforeTheAckLosesNothing(t *testing.T, r brokerRig) {
+	place, db := r.create(t), storetest.SQLite.New(t)
+	file := config(t, r, queueIn+receiving(r, place, "topic: t"))
+	r.put(t, place, numbered(0, 25)...)
+	for _, moment := range []string{"received", "published"} {
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+		out, err := exec.CommandContext(ctx, os.Args[0], dieCommand, file, db, moment).CombinedOutput()
+		if cancel(); string(out) != moment {
+			t.Fatalf("the process did not get to %s (%v): %s", moment, err, out)
+		}
+	}
+	n := startOn(t, r, file, db)
+	n.Eventually("what was committed to come again", func() bool { return strings.Contains(n.Logged(), `"duplicate":true`) })
+	n.Equal(len(n.received(25)), 25)
+	n.Stop()
+
+	// All has been acknowledged, so another store gets none of it.
+	r.put(t, place, message{body: `"last"`})
+	n.Equal(string(start(t, r, file).received(1)[0].Payload), `"last"`)
+}
+
+const dieCommand = "die"
+
+// serveUntilKilled is a process of its own, which kills itself as the server logs a message.
+func serveUntilKilled(configFile, db, message string) {
+	log := slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{Level: slog.LevelDebug, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == slog.MessageKey && a.Value.String() == message {
+			fmt.Print(message)
+			self, _ := os.FindProcess(os.Getpid())
+			_ = self.Kill()
+			select {}
+		}
+		return a
+	}}))
+	config, configErr := server.LoadConfig(configFile, nil)
+	listener, listenErr := net.Listen("tcp", "127.0.0.1:0")
+	s, err := server.Open(context.Background(), server.Options{DB: db, Token: servertest.Token, Config: config, Log: log})
+	if err = cmp.Or(configErr, listenErr, err); err == nil {
+		err = s.Serve(context.Background(), listener)
+	}
+	panic(err)
+}

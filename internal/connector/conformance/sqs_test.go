@@ -1,0 +1,143 @@
+package conformance
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/sandbox"
+)
+
+// moto is a stand-in that forgets all when it ends. So what stops and starts is a proxy in front of it, which also does the TLS.
+type moto struct {
+	*host
+	behind *url.URL
+	client *sqs.Client
+	suffix string
+}
+
+func startSQS(t *testing.T) rig  { return startMoto(t, "") }
+func startFIFO(t *testing.T) rig { return startMoto(t, ".fifo") }
+
+func startMoto(t *testing.T, suffix string) rig {
+	program, server := sandbox.Moto.OrSkip(t), newHost(t)
+	r := &moto{host: newHost(t), behind: &url.URL{Scheme: "http", Host: server.address()}, suffix: suffix}
+	r.client = sqs.New(sqs.Options{
+		Region: "eu-west-1", BaseEndpoint: new(r.behind.String()), Retryer: aws.NopRetryer{}, Credentials: credentials.NewStaticCredentialsProvider("dummy", "dummy", ""),
+	})
+	server.run(t, func(ctx context.Context) error {
+		_, err := r.client.ListQueues(ctx, &sqs.ListQueuesInput{})
+		return err
+	}, program, "--host", "127.0.0.1", "--port", fmt.Sprint(server.port))
+	r.start(t)
+	return r
+}
+
+func (r *moto) start(t *testing.T) {
+	listener, err := tls.Listen("tcp", r.address(), r.tls(t))
+	check(t, err)
+	proxy, quiet := httputil.NewSingleHostReverseProxy(r.behind), log.New(io.Discard, "", 0)
+	proxy.ErrorLog = quiet
+	front := &http.Server{Handler: proxy, ErrorLog: quiet}
+	go func() { _ = front.Serve(listener) }()
+	r.halt = func() { front.Close() }
+}
+
+func (r *moto) traits() traits {
+	return traits{kind: "sqs", small: true, textOnly: true, ordered: r.suffix != "", class: "max_receives"}
+}
+
+func (r *moto) connector(password, trust string) string {
+	return fmt.Sprintf("{region: eu-west-1, endpoint: 'https://%s', access_key_id: dummy, secret_access_key: %q, tls: %s}", r.address(), password, trust)
+}
+
+func (r *moto) declare(t *testing.T, settings map[string]string) string {
+	name := r.newName() + r.suffix
+	if settings["MaximumMessageSize"] = fmt.Sprint(tooLarge); r.suffix != "" {
+		settings["FifoQueue"] = "true"
+	}
+	_, err := r.client.CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: &name, Attributes: settings})
+	check(t, err)
+	return name
+}
+
+func (r *moto) create(t *testing.T) string {
+	return r.declare(t, map[string]string{"VisibilityTimeout": "3"})
+}
+
+func (r *moto) createWithDLQ(t *testing.T) (place, dlq string) {
+	dlq = r.declare(t, map[string]string{})
+	policy := `{"maxReceiveCount":1,"deadLetterTargetArn":"arn:aws:sqs:eu-west-1:123456789012:` + dlq + `"}`
+	return r.declare(t, map[string]string{"RedrivePolicy": policy}), dlq
+}
+
+func (r *moto) url(place string) *string { return new(r.behind.String() + "/123456789012/" + place) }
+
+func (r *moto) put(t *testing.T, place string, messages ...message) {
+	for _, m := range messages {
+		in := &sqs.SendMessageInput{QueueUrl: r.url(place), MessageBody: &m.body, MessageAttributes: map[string]types.MessageAttributeValue{}}
+		for name, value := range m.headers {
+			in.MessageAttributes[name] = types.MessageAttributeValue{DataType: new("String"), StringValue: &value}
+		}
+		if r.suffix != "" {
+			in.MessageGroupId, in.MessageDeduplicationId = new(cmp.Or(m.group, client.NewID())), new(client.NewID())
+		}
+		_, err := r.client.SendMessage(t.Context(), in)
+		check(t, err)
+	}
+}
+
+func (r *moto) receive(t *testing.T, place string) []types.Message {
+	out, err := r.client.ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{
+		QueueUrl: r.url(place), MaxNumberOfMessages: 10, VisibilityTimeout: 60,
+		MessageAttributeNames: []string{"All"}, MessageSystemAttributeNames: []types.MessageSystemAttributeName{"All"},
+	})
+	check(t, err)
+	return out.Messages
+}
+
+func (r *moto) take(t *testing.T, place string) (all []message) {
+	for _, got := range r.receive(t, place) {
+		m := message{body: *got.Body, group: got.Attributes["MessageGroupId"], headers: map[string]string{}}
+		for name, value := range got.MessageAttributes {
+			m.headers[name] = aws.ToString(value.StringValue)
+		}
+		_, err := r.client.DeleteMessage(t.Context(), &sqs.DeleteMessageInput{QueueUrl: r.url(place), ReceiptHandle: got.ReceiptHandle})
+		check(t, err)
+		all = append(all, m)
+	}
+	return all
+}
+
+// reject hands back what it receives. The receive after that moves it.
+func (r *moto) reject(t *testing.T, place string, n int) {
+	for n > 0 {
+		for _, m := range r.receive(t, place) {
+			_, err := r.client.ChangeMessageVisibility(t.Context(), &sqs.ChangeMessageVisibilityInput{QueueUrl: r.url(place), ReceiptHandle: m.ReceiptHandle})
+			check(t, err)
+			n--
+		}
+	}
+	check(t, r.Await("the dead-lettering", func(ctx context.Context) error {
+		r.receive(t, place)
+		left, err := r.client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{QueueUrl: r.url(place), AttributeNames: []types.QueueAttributeName{"All"}})
+		if err == nil && left.Attributes["ApproximateNumberOfMessages"]+left.Attributes["ApproximateNumberOfMessagesNotVisible"] != "00" {
+			err = errors.New("some are left")
+		}
+		return err
+	}))
+}

@@ -1,0 +1,77 @@
+package connector
+
+import (
+	"cmp"
+	"crypto/tls"
+	"net/url"
+	"strings"
+
+	"github.com/reknock/reknock/internal/pemfile"
+	"github.com/reknock/reknock/internal/refuse"
+)
+
+// TLS is how a connector checks the other side, and proves itself. The zero TLS trusts the system's authorities.
+type TLS struct {
+	CA         string `json:"ca,omitzero"`
+	Cert       string `json:"cert,omitzero"`
+	Key        string `json:"key,omitzero"`
+	ServerName string `json:"server_name,omitzero"`
+}
+
+// Config reads the files afresh, so that a new connection finds them renewed. A nil TLS is the zero one.
+func (t *TLS) Config(host string) (config *tls.Config, err error) {
+	t = cmp.Or(t, &TLS{})
+	config = &tls.Config{ServerName: cmp.Or(t.ServerName, host), MinVersion: tls.VersionTLS12}
+	if t.CA != "" {
+		if config.RootCAs, err = pemfile.Authorities(t.CA); err != nil {
+			return nil, refuse.Invalid("tls.ca", "is wrong: %v", err)
+		}
+	}
+	if (t.Cert == "") != (t.Key == "") {
+		return nil, refuse.Invalid("tls", "needs both cert and key, or neither")
+	} else if t.Cert != "" {
+		pair, err := pemfile.Pair(t.Cert, t.Key)
+		if err != nil {
+			return nil, refuse.Invalid("tls.cert", "is wrong: %v", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
+
+// Endpoint is the settings of a connector that has a URL. Username and Password replace those in that, and need no escaping.
+type Endpoint struct {
+	URL      string `json:"url" minLength:"1"`
+	Username string `json:"username,omitzero"`
+	Password string `json:"password,omitzero"`
+	TLS      *TLS   `json:"tls,omitzero"`
+}
+
+// Parse returns the URL, whose scheme must be this one or, for TLS, the same with an s. It fills in Username and
+// Password, and leaves them out of the URL. Its refusals quote nothing of that.
+func (e *Endpoint) Parse(scheme string) (*url.URL, error) {
+	u, err := url.Parse(e.URL)
+	if err != nil || u.Scheme != scheme && u.Scheme != scheme+"s" || u.Hostname() == "" || u.Fragment != "" || hasLateUser(u) {
+		return nil, refuse.Invalid("url", "must be like %[1]s://HOST:PORT, or %[1]ss://HOST:PORT for TLS; a password with odd characters goes in password", scheme)
+	}
+	password, _ := u.User.Password()
+	e.Username, e.Password, u.User = cmp.Or(e.Username, u.User.Username()), cmp.Or(e.Password, password), nil
+	_, err = e.TLS.Config("")
+	return u, err
+}
+
+// hasLateUser spots a password with a slash or a question mark, whose start would be taken for a port, and whose rest would show in errors.
+func hasLateUser(u *url.URL) bool {
+	return u.User == nil && strings.Contains(u.EscapedPath()+u.RawQuery, "@")
+}
+
+// Secrets implements Driver.
+func (e *Endpoint) Secrets() []string { return []string{e.Password} }
+
+// UnlessSecure refuses TLS settings for a URL that would not use them.
+func (e *Endpoint) UnlessSecure(u *url.URL, secure string) error {
+	if e.TLS != nil && u.Scheme != secure {
+		return refuse.Invalid("tls", "would not be used; begin the url with %s://", secure)
+	}
+	return nil
+}

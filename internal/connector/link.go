@@ -1,0 +1,162 @@
+package connector
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/wake"
+)
+
+const (
+	// callTime bounds a dial, a ping, and any other call that is no push.
+	callTime = 10 * time.Second
+	// pingGap is the longest between two pings. A failed push brings the next one forward.
+	pingGap = 30 * time.Second
+	// lastWord is how long a call whose context has ended has to say how far it got.
+	lastWord = 100 * time.Millisecond
+)
+
+// link keeps the connection of one connector, and knows its health.
+type link struct {
+	Connector
+	*health
+	doubt wake.Bell
+
+	dials  singleflight.Group
+	mu     sync.Mutex
+	conn   Conn
+	closed bool
+}
+
+// connection dials if it has to. All who ask meanwhile share that dial.
+func (l *link) connection(ctx context.Context) (Conn, error) {
+	if conn := l.current(); conn != nil {
+		return conn, nil
+	}
+	select {
+	case dialled := <-l.dials.DoChan("", l.dial):
+		conn, _ := dialled.Val.(Conn)
+		return conn, dialled.Err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (l *link) current() Conn {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn == nil || l.conn.Broken() {
+		return nil
+	}
+	return l.conn
+}
+
+func (l *link) dial() (any, error) {
+	if conn := l.current(); conn != nil {
+		return conn, nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), callTime)
+	defer cancel()
+	conn, err := l.Dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l.replace(conn)
+	return conn, nil
+}
+
+// replace closes the connection that there was, and after close the new one too.
+func (l *link) replace(conn Conn) {
+	l.mu.Lock()
+	old := conn
+	if !l.closed || conn == nil {
+		old, l.conn = l.conn, conn
+	}
+	l.mu.Unlock()
+	if old != nil {
+		old.Close()
+	}
+}
+
+func (l *link) close() {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	l.replace(nil)
+}
+
+// call returns soon after ctx ends, whatever the library does.
+func (l *link) call(ctx context.Context, f func(Conn) error) error {
+	conn, err := l.connection(ctx)
+	if err != nil {
+		return err
+	}
+	returned := make(chan error, 1)
+	go func() { returned <- f(conn) }()
+	select {
+	case err := <-returned:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-returned:
+		return err
+	case <-time.After(lastWord):
+		return MaybeSent(ctx.Err())
+	}
+}
+
+func (l *link) send(ctx context.Context, m Outgoing) *delivery.Failure {
+	err := l.call(ctx, func(conn Conn) error { return conn.Send(ctx, m) })
+	if err == nil {
+		l.record(nil)
+		return nil
+	}
+	f := faultOf(err).Failure
+	if f.Error, f.Reply = l.hide(f.Error), l.hide(f.Reply); f.Kind == delivery.Unavailable {
+		l.doubt.Ring()
+	}
+	return &f
+}
+
+// watch pings until ctx ends. It does so ever less often while that fails, since a wrong password may lock an account.
+func (l *link) watch(ctx context.Context) {
+	for pause := wake.RetryInterval; ; {
+		err := l.ping(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if l.record(err); err != nil {
+			wake.Rest(ctx, pause)
+			pause = min(2*pause, pingGap)
+			continue
+		}
+		pause = wake.RetryInterval
+		wake.Rest(ctx, pause)
+		select {
+		case <-l.doubt:
+		case <-time.After(pingGap):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// ping hangs up on a connection that fails it, unless it is the server that is stopping: pushes may still be using it then.
+func (l *link) ping(ctx context.Context) error {
+	bounded, cancel := context.WithTimeout(ctx, callTime)
+	defer cancel()
+	var pinged atomic.Bool
+	err := l.call(bounded, func(conn Conn) error {
+		pinged.Store(true)
+		return conn.Ping(bounded)
+	})
+	if err != nil && pinged.Load() && ctx.Err() == nil {
+		l.replace(nil)
+	}
+	return err
+}
