@@ -7,6 +7,8 @@ export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.tools/lint-cache
 export CGO_ENABLED = 0
 # The SDK's tests and the examples run this server.
 export REKNOCK_BIN := $(CURDIR)/reknock
+# Where .ci/run installs the servers that Debian does not have.
+export PATH := $(CURDIR)/.tools/servers/bin:$(PATH)
 WITH_POSTGRES = go run ./internal/store/storetest/with-postgres
 
 EXAMPLES = example-fan-out example-redrive example-pool example-reminders example-consumer

@@ -29,6 +29,11 @@ groups:
         expr: max by (job) (reknock_vacuum_held_back_seconds) > 600
         labels: { severity: ticket }
         annotations: { summary: A transaction has held back vacuum for ten minutes. Reknock's log names it. }
+      - alert: ReknockConnectorDown
+        expr: reknock_connector_up == 0
+        for: 5m
+        labels: { severity: ticket }
+        annotations: { summary: "Connector {{ $labels.connector }} is down on {{ $labels.instance }}. See: reknock connector list" }
       - alert: ReknockSourceStalled
         expr: max by (job, source) (reknock_source_up) == 0 or max by (job, source) (reknock_source_oldest_age_seconds) > 300
         for: 2m

@@ -28,7 +28,7 @@ const (
 	reading = "metrics provider-list provider-get queue-list queue-get event-get delivery-get delivery-list queue-dlq-list queue-dlq-groups redrive-get redrive-list audit-list " +
 		"schedule-list schedule-get schedule-preview alert-list chart-get source-list connector-list"
 	// unlimitedOnly are about no one queue.
-	unlimitedOnly = "metrics source-list connector-list provider-set provider-probe provider-reset event-erase token-create token-list token-revoke " +
+	unlimitedOnly = "metrics source-list connector-list queue-dlq-adopt provider-set provider-probe provider-reset event-erase token-create token-list token-revoke " +
 		"schedule-set schedule-list schedule-get schedule-pause schedule-resume schedule-run schedule-delete"
 	// storeless read nothing that anyone owns.
 	storeless = "schedule-preview"

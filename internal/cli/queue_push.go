@@ -30,7 +30,7 @@ func (c *pushChange) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.pull, "pull", false, "stop pushing, and let workers pull")
 }
 
-func (c *pushChange) applyTo(current *client.Push, flags *pflag.FlagSet) (_ *client.Push, err error) {
+func (c *pushChange) applyTo(current *client.Push) (_ *client.Push, err error) {
 	var push client.Push
 	if current != nil && !c.pull {
 		push = *current
@@ -40,7 +40,7 @@ func (c *pushChange) applyTo(current *client.Push, flags *pflag.FlagSet) (_ *cli
 	} else if c.Connector.Name != "" {
 		push.Webhook = client.Webhook{}
 	}
-	push.Settle, push.Connector = cmp.Or(c.Settle, push.Settle), c.applyToConnector(push.Connector, flags)
+	push.Settle, push.Connector = cmp.Or(c.Settle, push.Settle), c.applyToConnector(push.Connector)
 	if push.Webhook, err = c.applyToWebhook(push.Webhook); err != nil {
 		return nil, err
 	}
@@ -55,14 +55,11 @@ func (c *pushChange) applyTo(current *client.Push, flags *pflag.FlagSet) (_ *cli
 	return nil, nil
 }
 
-// applyToConnector keeps the destination when only the connector changes. An empty flag clears a part of it.
-func (c *pushChange) applyToConnector(to client.Destination, flags *pflag.FlagSet) client.Destination {
+// applyToConnector keeps the destination when only the connector changes. --to and --exchange replace it together.
+func (c *pushChange) applyToConnector(to client.Destination) client.Destination {
 	to.Name, to.Timeout = cmp.Or(c.Connector.Name, to.Name), cmp.Or(c.Connector.Timeout, to.Timeout)
-	if flags.Changed("to") {
-		to.To = c.Connector.To
-	}
-	if flags.Changed("exchange") {
-		to.Exchange = c.Connector.Exchange
+	if c.Connector.To != "" || c.Connector.Exchange != "" {
+		to.To, to.Exchange = c.Connector.To, c.Connector.Exchange
 	}
 	return to
 }

@@ -105,7 +105,7 @@ func (c *queueChange) applyTo(s client.QueueSettings, flags *pflag.FlagSet) (_ c
 	if s.Alerts, err = c.alerts.applyTo(s.Alerts); err != nil {
 		return s, err
 	}
-	s.Push, err = c.push.applyTo(s.Push, flags)
+	s.Push, err = c.push.applyTo(s.Push)
 	return s, err
 }
 

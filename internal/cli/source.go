@@ -50,7 +50,8 @@ func tellOfEdges(ctx context.Context, s session) {
 	for c, err := range s.Connectors(ctx) {
 		if err != nil {
 			return
-		} else if c.State == client.SourceDown {
+		}
+		if c.State == client.SourceDown {
 			s.aside().say("Connector %s (%s) is DOWN: %s", c.Name, c.Kind, c.Error)
 		} else {
 			s.aside().say("Connector %s (%s) is %s.", c.Name, c.Kind, c.State)

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/connector"
+	"github.com/reknock/reknock/internal/server"
 	"github.com/reknock/reknock/internal/server/servertest"
 )
 
@@ -143,6 +145,18 @@ func TestPagesShowSettingsPaceAndNextTicks(t *testing.T) {
 		v.open("/providers/partner").says("partner down", "Held30")
 		v.open("/schedules/digest").says("Mon, Jan 3 2000, 09:30:00 CET")
 		s.Lacks(v.open("/queues/hook").says("example.test").text("main"), "private")
+	})
+}
+
+func TestAConnectorThatIsDownIsOnTheOverview(t *testing.T) {
+	servertest.RunLive(t, func(s *servertest.Server) {
+		s.Options.Config.Connectors = []server.ConnectorSettings{{Name: "rabbit", RabbitMQ: &connector.Endpoint{URL: "amqp://u:s3cret@127.0.0.1:1"}}}
+		s.Restart()
+		s.Set(`{"name":"q","push":{"connector":{"name":"rabbit","to":"orders"}}}`)
+		v := signIn(s, servertest.Token)
+		s.Eventually("the overview to show it", func() bool { return strings.Contains(v.open("/").text("#connectors"), "rabbit rabbitmq down") })
+		s.Lacks(v.open("/connectors").says("connection refused").text("body"), "s3cret")
+		v.open("/queues/q").says("Delivered by connector rabbit to orders")
 	})
 }
 

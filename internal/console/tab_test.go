@@ -3,9 +3,6 @@ package console_test
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
 	"os"
 	"strings"
 	"testing"
@@ -34,17 +31,11 @@ func newTab(t *testing.T) *tab {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	s := servertest.Node(t, storetest.SQLite.New(t))
-	front := httptest.NewServer(&httputil.ReverseProxy{
-		Transport:    s.Transport(),
-		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = site.Scheme, site.Host },
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
-	})
-	t.Cleanup(front.Close)
 
 	ctx, giveUp := context.WithTimeout(context.Background(), 5*time.Minute)
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
-	b, watched := &tab{s, ctx, front.URL}, make(chan struct{})
+	b, watched := &tab{s, ctx, s.OnLoopback()}, make(chan struct{})
 	messages := chromedp.Console(ctx)
 	go func() {
 		defer close(watched)

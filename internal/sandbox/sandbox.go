@@ -37,8 +37,11 @@ type Sandbox struct {
 // User is who runs the programs.
 type User bool
 
-// NotRoot is for PostgreSQL and PgBouncer, which refuse root. If the tests run as root, it is nobody.
-const Same, NotRoot User = false, true
+// The users.
+const (
+	Same    User = false
+	NotRoot User = true // for PostgreSQL and PgBouncer, which refuse root: then it is nobody
+)
 
 // New makes an empty one.
 func New(user User) (s *Sandbox, err error) {

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -126,6 +127,34 @@ func TestASchedulesPayloadKeepsItsOrderAndItsDigits(t *testing.T) {
 	for yaml, cause := range map[string]string{"{a: 1, a: 2}": "once", "&a [*a]": "nested", "{<<: {a: 1}}": "merge", `"${UNSET}"`: "UNSET"} {
 		if _, err := load(t, begin+yaml); err == nil || !strings.Contains(err.Error(), "line 6: schedules[0].payload") || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: %v", yaml, err)
+		}
+	}
+}
+
+func TestAWrongConnectorIsRefusedByNameAndShowsNoPassword(t *testing.T) {
+	const rabbit, source = "connectors: [{name: c, rabbitmq: {url: 'amqp://h'}}]\n", "sources: [{name: s, broker: {topic: t, connector: c, from: a, %s}}]"
+	for text, want := range map[string]string{
+		"connectors: [{name: c}]":                                                                   "add one of rabbitmq",
+		"connectors: [{name: c, redis: {url: 'redis://h'}, sqs: {}}]":                               "connectors[0].redis comes with sqs",
+		"connectors: [{name: c, rabbitmq: {url: 'amqp://u:s3cret%zz@h'}}]":                          "connectors[0].rabbitmq.url must be like",
+		"connectors: [{name: c, rabbitmq: {url: 'amqp://u:12/s3cret@h'}}]":                          "goes in password",
+		"connectors: [{name: c, redis: {url: 'http://u:s3cret@h'}}]":                                "rediss://HOST:PORT",
+		"connectors: [{name: c, redis: {url: 'redis://h', tls: {}}}]":                               "redis.tls would not be used",
+		"connectors: [{name: c, redis: {url: 'rediss://h', tls: {ca: nowhere.pem}}}]":               "redis.tls.ca is wrong",
+		"connectors: [{name: c, kafka: {brokers: ['u:s3cret@h:1']}}]":                               "kafka.brokers[0] must be like",
+		"connectors: [{name: c, sqs: {secret_access_key: s3cret}}]":                                 "go together",
+		"connectors: [{name: c, smtp: {url: 'smtp://u:s3cret@h', from: nobody}}]":                   "smtp.from must be like",
+		rabbit + "queues: [{name: q, push: {connector: {name: d, to: a}}}]":                         "line 2: queues[0].push.connector.name",
+		rabbit + "queues: [{name: q, push: {connector: {name: c}}}]":                                "push.connector.to is required",
+		rabbit + "queues: [{name: q, push: {connector: {name: c}, webhook: {url: x}}}]":             "both a webhook and a connector",
+		rabbit + "sources: [{name: s}]":                                                             "outbox or broker is required",
+		rabbit + "sources: [{name: s, broker: {connector: c, from: a}}]":                            "broker.topic or queues is required",
+		rabbit + fmt.Sprintf(source, "set_aside: a"):                                                "would come again",
+		rabbit + fmt.Sprintf(source, "group: g"):                                                    "for Redis and Kafka only",
+		"connectors: [{name: c, smtp: {url: 'smtp://h', from: a@b.c}}]\n" + fmt.Sprintf(source, ""): "cannot be received from",
+	} {
+		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%s: %v", text, err)
 		}
 	}
 }

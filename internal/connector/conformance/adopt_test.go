@@ -2,6 +2,8 @@ package conformance
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -56,4 +58,19 @@ func deadLettersAreAdoptedAndRedrivenWithinTheCap(t *testing.T, r deadLetterRig)
 			n.Equal(n.Counts("out"), client.Counts{Dead: 16})
 		})
 	}
+}
+
+func theCommandAdoptsUpToItsLimit(t *testing.T, r *rabbit) {
+	place, dlq := r.createWithDLQ(t)
+	r.put(t, place, numbered(0, 300)...)
+	r.reject(t, place, 300)
+	n := start(t, r, config(t, r, pushing(r, place, "")))
+	for _, want := range []string{"Adopted 270 messages: 270 new, 0 dead again, 0 known already.\nThere may be more.\n", "Adopted 30 messages: 30 new, 0 dead again, 0 known already.\nNext:"} {
+		adopt := exec.Command(os.Args[0], "adopt", "out", "--from", dlq, "--limit", "270", "--reason", "r", "--url", n.OnLoopback())
+		adopt.Env = []string{"REKNOCK_TOKEN=" + servertest.Token}
+		out, err := adopt.Output()
+		n.Check(err)
+		n.Contains(string(out), want)
+	}
+	n.Equal([]any{n.Counts("out"), len(r.get(t, dlq))}, []any{client.Counts{Dead: 300}, 0})
 }

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/reknock/reknock/internal/cli"
 )
 
 func TestMain(m *testing.M) {
@@ -15,6 +17,9 @@ func TestMain(m *testing.M) {
 	}
 	if len(os.Args) > 1 && os.Args[1] == dieCommand {
 		serveUntilKilled(os.Args[2], os.Args[3], os.Args[4])
+	}
+	if len(os.Args) > 1 && os.Args[1] == "adopt" {
+		os.Exit(cli.Main(os.Args[1:]))
 	}
 	os.Exit(m.Run())
 }
@@ -32,7 +37,7 @@ func TestConnectors(t *testing.T) {
 				each(t, r, aMissingDestinationIsUnavailable, messagesBecomeEvents, anyBodyComesOutAsItWentIn, whatIsRefusedIsSetAside,
 					aSourceWithoutSubscribersWaits, aKillBeforeTheAckLosesNothing, wakeUpsRunEachAttemptOnce)
 				each(t, r, deadLettersAreAdoptedAndRedrivenWithinTheCap)
-				each(t, r, aPropertyOfAnyTypeComesBack, aSharedDLQGoesBackToEachQueue, aFullQueueIsNoSuccess)
+				each(t, r, aPropertyOfAnyTypeComesBack, aSharedDLQGoesBackToEachQueue, aFullQueueIsNoSuccess, theCommandAdoptsUpToItsLimit)
 				each(t, r, anEntryIsAnObjectOfItsFields)
 				each(t, r, noPayloadAddsAHeader)
 			})

@@ -1,6 +1,7 @@
 package rabbitmq
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/connector"
 )
 
@@ -24,14 +26,13 @@ type inbox struct {
 	ch         *amqp.Channel
 	deliveries <-chan amqp.Delivery // nil for a dead-letter queue
 
+	ackedUpTo    uint64
 	noneSetAside bool
 }
 
 func (d *driver) Subscribe(ctx context.Context, s connector.Subscription) (connector.Inbox, error) {
 	return d.open(ctx, s, func(in *inbox) (err error) {
-		if err = in.ch.Qos(prefetch, 0, false); err == nil {
-			in.deliveries, err = in.ch.Consume(s.From, "", false, false, false, false, nil)
-		}
+		in.deliveries, err = in.consume("", prefetch)
 		return err
 	})
 }
@@ -57,13 +58,18 @@ func (d *driver) open(ctx context.Context, s connector.Subscription, begin func(
 	return in, nil
 }
 
-func (in *inbox) Fetch(ctx context.Context, most int) (fetched []connector.Incoming, _ error) {
+func (in *inbox) Fetch(ctx context.Context, most int) ([]connector.Incoming, error) {
 	if in.deliveries == nil {
-		return in.get(ctx, most)
+		return in.fetchDead(ctx, most)
 	}
-	for wait := pollTime; len(fetched) < most; wait = time.Millisecond {
+	return gather(ctx, in.deliveries, most, time.Millisecond)
+}
+
+// gather waits pollTime for the first message, and patience for each further one.
+func gather(ctx context.Context, deliveries <-chan amqp.Delivery, most int, patience time.Duration) (fetched []connector.Incoming, _ error) {
+	for wait := pollTime; len(fetched) < most; wait = patience {
 		select {
-		case d, open := <-in.deliveries:
+		case d, open := <-deliveries:
 			if !open {
 				return nil, errors.New("the subscription has ended: the connection was lost, or the queue deleted")
 			}
@@ -77,21 +83,39 @@ func (in *inbox) Fetch(ctx context.Context, most int) (fetched []connector.Incom
 	return fetched, nil
 }
 
-// get asks for each message. A subscription would be sent more than is wanted, and never hear that the queue is empty.
-func (in *inbox) get(ctx context.Context, most int) (fetched []connector.Incoming, _ error) {
+// fetchDead subscribes for just as many as are wanted, since to hand one back counts against its delivery limit.
+// basic.get would be simpler, but a quorum queue's channel holds back all acks of those beyond 32, and forgets them as it closes.
+func (in *inbox) fetchDead(ctx context.Context, most int) ([]connector.Incoming, error) {
 	defer in.bound(ctx)()
-	for began := time.Now(); len(fetched) < most && time.Since(began) < pollTime; {
-		d, found, err := in.ch.Get(in.From, false)
-		if !found || err != nil {
-			return fetched, judge(err)
+	q, err := in.ch.QueueDeclarePassive(in.From, false, false, false, false, nil)
+	if most = min(most, q.Messages); most == 0 {
+		return nil, judge(err)
+	}
+	name := client.NewID()
+	deliveries, err := in.consume(name, most)
+	if err != nil {
+		return nil, judge(err)
+	}
+	fetched, err := gather(ctx, deliveries, most, pollTime)
+	if err = cmp.Or(err, in.ch.Cancel(name, false)); err != nil {
+		return nil, judge(err)
+	}
+	for late := range deliveries {
+		fetched = append(fetched, incoming(&late))
+	}
+	for i := range fetched {
+		if fetched[i].Death, err = deathOf(fetched[i].Handle.(*amqp.Delivery)); err != nil {
+			fetched[i].Unfit = "its headers cannot be stored: " + err.Error()
 		}
-		m := incoming(&d)
-		if m.Death, err = deathOf(&d); err != nil {
-			m.Unfit = "its headers cannot be stored: " + err.Error()
-		}
-		fetched = append(fetched, m)
 	}
 	return fetched, nil
+}
+
+func (in *inbox) consume(name string, unacked int) (<-chan amqp.Delivery, error) {
+	if err := in.ch.Qos(unacked, 0, false); err != nil {
+		return nil, err
+	}
+	return in.ch.Consume(in.From, name, false, false, false, false, nil)
 }
 
 func incoming(d *amqp.Delivery) connector.Incoming {
@@ -109,14 +133,21 @@ func incoming(d *amqp.Delivery) connector.Incoming {
 	return m
 }
 
-func (in *inbox) Ack(ctx context.Context, all []connector.Incoming) error {
+// Ack sends one ack for all, unless an earlier message has been left.
+func (in *inbox) Ack(ctx context.Context, all []connector.Incoming) (err error) {
 	defer in.bound(ctx)()
-	for _, m := range all {
-		if err := m.Handle.(*amqp.Delivery).Ack(false); err != nil {
-			return judge(err)
-		}
+	tag := func(m connector.Incoming) uint64 { return m.Handle.(*amqp.Delivery).DeliveryTag }
+	before := in.ackedUpTo
+	for ; len(all) > 0 && tag(all[0]) == in.ackedUpTo+1; all = all[1:] {
+		in.ackedUpTo++
 	}
-	return nil
+	if in.ackedUpTo > before {
+		err = in.ch.Ack(in.ackedUpTo, true)
+	}
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = in.ch.Ack(tag(all[i]), false)
+	}
+	return judge(err)
 }
 
 func (in *inbox) SetAside(ctx context.Context, m connector.Incoming, why string) error {

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/netip"
 	"strings"
 	"sync"
@@ -95,6 +97,17 @@ func (s *Server) NewClient(token string, options ...client.Option) *client.Clien
 
 // Transport is the way to the server, for a test that would meddle with it.
 func (s *Server) Transport() http.RoundTripper { return s.http.Transport }
+
+// OnLoopback returns a URL for other programs, which a server in virtual time must not be given.
+func (s *Server) OnLoopback() string {
+	front := httptest.NewServer(&httputil.ReverseProxy{
+		Transport:    s.Transport(),
+		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", r.In.Host },
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+	})
+	s.Cleanup(front.Close)
+	return front.URL
+}
 
 // showTrouble adds the server's own errors to the log of a test that has failed.
 func (s *Server) showTrouble() {
