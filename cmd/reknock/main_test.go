@@ -8,6 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/reknock/reknock/internal/sandbox"
 	"github.com/reknock/reknock/internal/server/servertest"
 	"github.com/reknock/reknock/internal/store/storetest"
 )
@@ -38,6 +39,7 @@ func TestScripts(t *testing.T) {
 					env.Setenv("HOME", env.WorkDir)
 					env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, "config"))
 					env.Setenv("GORACE", promptExit)
+					env.Setenv("NOWHERE", sandbox.Nowhere(t))
 					env.Setenv("DB", kind.New(t))
 					env.Values[scriptKey{}] = &script{env: env}
 					return nil

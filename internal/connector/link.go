@@ -146,7 +146,7 @@ func (l *link) watch(ctx context.Context) {
 	}
 }
 
-// ping hangs up on a connection that fails it, unless it is the server that is stopping: pushes may still be using it then.
+// ping hangs up on a connection that does not answer, unless it is the server that is stopping: pushes may still be using it then.
 func (l *link) ping(ctx context.Context) error {
 	bounded, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
@@ -155,7 +155,7 @@ func (l *link) ping(ctx context.Context) error {
 		pinged.Store(true)
 		return conn.Ping(bounded)
 	})
-	if err != nil && pinged.Load() && ctx.Err() == nil {
+	if err != nil && pinged.Load() && !faultOf(err).Answered && ctx.Err() == nil {
 		l.replace(nil)
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/connector"
+	"github.com/reknock/reknock/internal/sandbox"
 	"github.com/reknock/reknock/internal/server"
 	"github.com/reknock/reknock/internal/server/servertest"
 )
@@ -150,7 +151,7 @@ func TestPagesShowSettingsPaceAndNextTicks(t *testing.T) {
 
 func TestAConnectorThatIsDownIsOnTheOverview(t *testing.T) {
 	servertest.RunLive(t, func(s *servertest.Server) {
-		s.Options.Config.Connectors = []server.ConnectorSettings{{Name: "rabbit", RabbitMQ: &connector.Endpoint{URL: "amqp://u:s3cret@127.0.0.1:1"}}}
+		s.Options.Config.Connectors = []server.ConnectorSettings{{Name: "rabbit", RabbitMQ: &connector.Endpoint{URL: "amqp://u:s3cret@" + sandbox.Nowhere(s)}}}
 		s.Restart()
 		s.Set(`{"name":"q","push":{"connector":{"name":"rabbit","to":"orders"}}}`)
 		v := signIn(s, servertest.Token)

@@ -38,7 +38,7 @@ func scrape(t *testing.T) (metrics string) {
 	servertest.RunOn(t, storetest.SQLite.New(t), func(s *servertest.Server) {
 		nowhere := outbox.Settings{URL: "postgres:///app?host=/nonexistent"}
 		s.Options.Config.Sources = []server.SourceSettings{{Name: "app", Outbox: nowhere}}
-		s.Options.Config.Connectors = []server.ConnectorSettings{{Name: "mail", SMTP: &smtp.Settings{Endpoint: connector.Endpoint{URL: "smtp://127.0.0.1:1"}, From: "a@example.com"}}}
+		s.Options.Config.Connectors = []server.ConnectorSettings{{Name: "mail", SMTP: &smtp.Settings{Endpoint: connector.Endpoint{URL: "smtp://" + sandbox.Nowhere(t)}, From: "a@example.com"}}}
 		s.Restart()
 		incident(s)
 		metrics = s.Metrics()

@@ -39,7 +39,13 @@ func (p Program) Find() (string, error) {
 	if path == "" || !canSandbox {
 		return "", fmt.Errorf("%s need %s, on a Unix system: %s", p.neededBy, p.name, p.installedBy)
 	}
-	return filepath.EvalSymlinks(path)
+	return path, nil
+}
+
+// Beside returns the path of another program of the same installation, where path may be a link into that.
+func Beside(path, name string) string {
+	target, _ := filepath.EvalSymlinks(path) // it has just been found
+	return filepath.Join(filepath.Dir(cmp.Or(target, path)), name)
 }
 
 // OrSkip returns the program's path, or skips the test.

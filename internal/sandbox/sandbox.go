@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"testing"
 	"time"
 )
 
@@ -101,4 +102,14 @@ func (s *Sandbox) Await(name string, answers func(context.Context) error) (err e
 		}
 	}
 	return fmt.Errorf("%s did not start: %w\n%s", name, err, s.Logged())
+}
+
+// Nowhere returns an address on loopback that refuses connections.
+func Nowhere(tb testing.TB) string {
+	tb.Helper()
+	port, err := FreePort()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return fmt.Sprint("127.0.0.1:", port)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -28,7 +27,7 @@ type rabbit struct {
 }
 
 func startRabbitMQ(t *testing.T) rig {
-	r := &rabbit{program: filepath.Join(filepath.Dir(sandbox.RabbitMQ.OrSkip(t)), "rabbitmq-server"), host: newHost(t), epmdPort: freePort(t), nodePort: freePort(t)}
+	r := &rabbit{program: sandbox.Beside(sandbox.RabbitMQ.OrSkip(t), "rabbitmq-server"), host: newHost(t), epmdPort: freePort(t), nodePort: freePort(t)}
 	_, err := r.Write("rabbitmq.conf", fmt.Sprintf("listeners.tcp = none\nlisteners.ssl.default = %s\nssl_options.certfile = %s\nssl_options.keyfile = %s\n"+
 		"ssl_options.verify = verify_none\ndefault_user = reknock\ndefault_pass = %s\nmax_message_size = %d\ndistribution.listener.interface = 127.0.0.1\n",
 		r.address(), r.file("cert.pem"), r.file("key.pem"), password, tooLarge))

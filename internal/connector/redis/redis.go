@@ -50,7 +50,17 @@ func (*driver) CheckSubscription(s connector.Subscription) error {
 
 func (*driver) SetAsideName(from string) string { return from + connector.SetAsideSuffix }
 
-func (d *driver) Dial(context.Context) (connector.Conn, error) { return d.dial() }
+func (d *driver) Dial(ctx context.Context) (connector.Conn, error) {
+	c, err := d.dial()
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Ping(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
 
 type conn struct{ client *redis.Client }
 
@@ -94,7 +104,7 @@ func (c conn) add(ctx context.Context, stream string, fields []any) error {
 		return nil
 	}
 	err = cmp.Or(added.Err(), err)
-	if op, _ := errors.AsType[*net.OpError](err); answered(err) || connector.IsTLS(err) || op != nil && op.Op == "dial" {
+	if op, _ := errors.AsType[*net.OpError](err); answered(err) || connector.IsTLS(err) || errors.Is(err, redis.ErrClosed) || op != nil && op.Op == "dial" {
 		return judge(err)
 	}
 	return connector.MaybeSent(err)

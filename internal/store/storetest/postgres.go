@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -52,7 +51,7 @@ func StartSkewedPostgres(tb testing.TB, skew time.Duration) *Server {
 
 func startUnder(tb testing.TB, wrapper []string) *Server {
 	tb.Helper()
-	s, err := newPostgres(postgresBin(tb), wrapper)
+	s, err := newPostgres(sandbox.Initdb.OrSkip(tb), wrapper)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -60,23 +59,18 @@ func startUnder(tb testing.TB, wrapper []string) *Server {
 	return s
 }
 
-func postgresBin(tb testing.TB) string {
-	tb.Helper()
-	return filepath.Dir(sandbox.Initdb.OrSkip(tb))
-}
-
-func newPostgres(bin string, wrapper []string, flags ...string) (*Server, error) {
+func newPostgres(initdb string, wrapper []string, flags ...string) (*Server, error) {
 	s, err := newServer()
 	if err != nil {
 		return nil, err
 	}
-	err = s.Run(filepath.Join(bin, "initdb"), "--pgdata=data", "--username=postgres", "--auth=trust",
+	err = s.Run(initdb, "--pgdata=data", "--username=postgres", "--auth=trust",
 		"--encoding=UTF8", "--locale=C", "--no-sync")
 	if err != nil {
 		return nil, err
 	}
 	s.signal = "QUIT" // unlike KILL, it takes the backends and the shared memory along
-	s.command = append(slices.Clip(wrapper), filepath.Join(bin, "postgres"), "-D", "data", "-p", fmt.Sprint(s.port),
+	s.command = append(slices.Clip(wrapper), sandbox.Beside(initdb, "postgres"), "-D", "data", "-p", fmt.Sprint(s.port),
 		"-c", "listen_addresses=127.0.0.1", "-c", "unix_socket_directories=", "-c", "max_connections=500")
 	s.command = append(s.command, flags...)
 	return s, s.start()
@@ -146,7 +140,7 @@ func Scratch() (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
 	}
-	return newPostgres(filepath.Dir(program), nil, "-c", "fsync=off")
+	return newPostgres(program, nil, "-c", "fsync=off")
 }
 
 // The servers that the tests of one package share. They end with its process.
@@ -170,9 +164,9 @@ func (o *once) get(tb testing.TB, start func() (*Server, error)) *Server {
 
 func sharedPostgres(tb testing.TB) *Server {
 	tb.Helper()
-	bin := postgresBin(tb)
+	initdb := sandbox.Initdb.OrSkip(tb)
 	// No test stops this one, and to flush each new schema would be a third of their time.
-	return shared.postgres.get(tb, func() (*Server, error) { return newPostgres(bin, nil, "-c", "fsync=off") })
+	return shared.postgres.get(tb, func() (*Server, error) { return newPostgres(initdb, nil, "-c", "fsync=off") })
 }
 
 func sharedPgBouncer(tb testing.TB) *Server {

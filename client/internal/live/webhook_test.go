@@ -1,4 +1,4 @@
-package client_test
+package live
 
 import (
 	"encoding/base64"
