@@ -127,7 +127,8 @@ func (a *adoption) settle(ctx context.Context, fetched []Incoming, results []cli
 	for i, result := range results {
 		if result.Error == nil {
 			*counts[result.Result]++
-		} else if err = cmp.Or(err, a.setAside(ctx, fetched[i], result.Error)); err != nil {
+		} else if asideErr := a.setAside(ctx, fetched[i], result.Error); asideErr != nil {
+			err = asideErr
 			continue
 		}
 		if result.Result != client.ImportedLive {
@@ -148,16 +149,22 @@ func (a *adoption) setAside(ctx context.Context, in Incoming, refusal *client.Er
 
 func (a *adoption) read(in Incoming) recovery.Letter {
 	death := in.Death
-	attributes, err := json.Marshal(kept{a.link.Kind, death.Origin, death.Attributes})
+	k := kept{Kind: a.link.Kind, Attributes: death.Attributes}
+	if queueName(death.Origin) != queueName(a.to.To) || a.to.Exchange != "" { // or else it follows the queue's target
+		k.Origin = death.Origin
+	}
+	attributes, err := json.Marshal(k)
 	l := recovery.Letter{Attributes: string(attributes), Refusal: in.unfit(), DeadLetter: client.DeadLetter{
 		ID: a.queue + ":" + client.NewID(), Payload: payloadOf(in.Body), Entity: asID("", in.ID), Class: death.Class,
-		Error: "found in " + queueName(a.From), Attempts: death.Count, FirstFailedAt: client.Time(death.First), DiedAt: client.Time(death.At),
+		Error: "found in " + queueName(a.From), Attempts: death.Count, FirstFailedAt: client.Time(death.First),
+		// One without a time may be a new death, and must not be dropped as one that is known.
+		DiedAt: client.Time(cmp.Or(death.First, time.Now())),
 	}}
 	if err != nil {
 		l.Refusal = refuse.With(client.CodeInvalid, "its attributes cannot be stored")
 	}
 	if in.ID != "" { // a publisher may use an id again, and an exchange gives the same to each copy
-		l.ID = a.queue + ":" + delivery.EventDigest(fmt.Sprintf("%q %q %d %s", in.ID, death.Origin, death.At.Unix(), in.Body))
+		l.ID = a.queue + ":" + delivery.EventDigest(fmt.Sprintf("%q %q %d %s", in.ID, death.Origin, death.First.Unix(), in.Body))
 	}
 	if origin := queueName(death.Origin); origin != "" {
 		if l.Error = "died in " + origin + ", and was " + l.Error; origin != queueName(a.to.To) {

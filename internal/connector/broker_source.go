@@ -46,8 +46,9 @@ func (t *Targets) Source(name string, s BrokerSettings) (Source, error) {
 		return Source{}, refuse.Invalid("connector", "is %s, and %s cannot be received from", l.Name, l.Kind)
 	}
 	s.SetAside, s.IDPrefix = cmp.Or(s.SetAside, broker.SetAsideName(s.From)), cmp.Or(s.IDPrefix, new(name+":"))
-	source := Source{Name: name, Kind: l.Kind, SetAsideIn: s.SetAside, Secrets: l.Secrets(), Receiver: &brokerSource{BrokerSettings: s, broker: broker}}
-	return source, cmp.Or(s.check(), broker.CheckSubscription(s.Subscription))
+	err = cmp.Or(s.check(), broker.CheckSubscription(s.Subscription))
+	s.Group = cmp.Or(s.Group, "reknock-"+name) // two sources in one group would each get half
+	return Source{Name: name, Kind: l.Kind, SetAsideIn: s.SetAside, Secrets: l.Secrets(), Receiver: &brokerSource{BrokerSettings: s, broker: broker}}, err
 }
 
 func (s BrokerSettings) check() error {
@@ -88,7 +89,9 @@ func (b *brokerSource) Receive(ctx context.Context, accept Accept) (_ Backlog, e
 	ctx, cancel := context.WithTimeout(ctx, fetchTime)
 	defer cancel()
 	if b.inbox == nil {
-		return b.backlog, b.subscribe(ctx)
+		if err := b.subscribe(ctx); err != nil {
+			return b.backlog, err
+		}
 	}
 	if len(b.held) == 0 {
 		if err := b.fetch(ctx); err != nil {
@@ -115,7 +118,6 @@ func (b *brokerSource) subscribe(ctx context.Context) error {
 	inbox, err := b.broker.Subscribe(ctx, b.Subscription)
 	if err == nil {
 		b.inbox = inbox
-		b.count(ctx)
 	}
 	return err
 }

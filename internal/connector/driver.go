@@ -64,15 +64,13 @@ type DeadLetterBroker interface {
 
 // Subscription says what to receive.
 type Subscription struct {
-	From      string `json:"from" minLength:"1"`
-	SetAside  string `json:"set_aside,omitzero"`
-	Group     string `json:"group,omitzero"`
-	Start     string `json:"start,omitzero" enum:"oldest,newest"`
-	BodyField string `json:"body_field,omitzero"`
+	From     string `json:"from" minLength:"1"`
+	SetAside string `json:"set_aside,omitzero"`
+	Group    string `json:"group,omitzero"`
+	// Since is where a new group begins. It is a time and not "now", which would move on with each restart.
+	Since     client.Time `json:"since,omitzero" format:"date-time"`
+	BodyField string      `json:"body_field,omitzero"`
 }
-
-// DefaultGroup is the consumer group of a Subscription that names none.
-const DefaultGroup = "reknock"
 
 // Inbox is a subscription. Only one goroutine uses it. What is not acknowledged by Close comes again.
 type Inbox interface {
@@ -108,10 +106,10 @@ type Incoming struct {
 
 // Death is what a broker says of a dead letter. Any of it may be missing.
 type Death struct {
-	Origin    string // the queue that it died in
-	Class     string
-	Count     int
-	First, At time.Time
+	Origin string // the queue that it died in
+	Class  string
+	Count  int
+	First  time.Time // of its failures
 	// Attributes is JSON, with all but the body that it takes to send the message again.
 	Attributes []byte
 }

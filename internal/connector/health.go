@@ -11,6 +11,7 @@ import (
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/wake"
 )
 
 // health is how a source or a connector stands on this node.
@@ -76,4 +77,15 @@ func pageOf[T any](who auth.Caller, all []T, page client.Page, name func(T) stri
 		list.Items, list.NextCursor = list.Items[:page.Limit], name(list.Items[page.Limit-1])
 	}
 	return list, nil
+}
+
+// nextPause is how long to rest after err. It grows while the other side refuses, since a wrong login may lock an account.
+func nextPause(last time.Duration, err error) time.Duration {
+	switch {
+	case err == nil:
+		return 0
+	case faultOf(err).Answered:
+		return min(max(2*last, wake.RetryInterval), pingGap)
+	}
+	return wake.RetryInterval
 }

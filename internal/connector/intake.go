@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
@@ -78,7 +79,7 @@ func (in *Intake) drain(ctx context.Context, s *watchedSource) {
 	accept := func(ctx context.Context, messages []Message) ([]*client.Error, error) {
 		return in.accept(ctx, s.log, messages)
 	}
-	for {
+	for pause := time.Duration(0); ; {
 		backlog, err := s.Receive(ctx, accept)
 		if ctx.Err() != nil {
 			return
@@ -86,9 +87,9 @@ func (in *Intake) drain(ctx context.Context, s *watchedSource) {
 		if err == nil || backlog != (Backlog{}) {
 			s.backlog.Store(&backlog)
 		}
-		if s.record(err); err != nil {
-			wake.Rest(ctx, wake.RetryInterval)
-		}
+		s.record(err)
+		pause = nextPause(pause, err)
+		wake.Rest(ctx, pause)
 	}
 }
 

@@ -124,20 +124,18 @@ func (l *link) send(ctx context.Context, m Outgoing) *delivery.Failure {
 	return &f
 }
 
-// watch pings until ctx ends. It does so ever less often while that fails, since a wrong password may lock an account.
+// watch pings until ctx ends, once a second at most.
 func (l *link) watch(ctx context.Context) {
-	for pause := wake.RetryInterval; ; {
+	for pause := time.Duration(0); ; {
 		err := l.ping(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		if l.record(err); err != nil {
-			wake.Rest(ctx, pause)
-			pause = min(2*pause, pingGap)
+		l.record(err)
+		pause = nextPause(pause, err)
+		if wake.Rest(ctx, max(pause, wake.RetryInterval)); err != nil {
 			continue
 		}
-		pause = wake.RetryInterval
-		wake.Rest(ctx, pause)
 		select {
 		case <-l.doubt:
 		case <-time.After(pingGap):

@@ -129,8 +129,8 @@ func UnlessPlain(to client.Destination, noun string) error {
 
 // UnlessQueue refuses the options of a subscription that only a log has.
 func UnlessQueue(s Subscription) error {
-	if s.Group != "" || s.Start != "" {
-		return refuse.Invalid("group", "and start are for Redis and Kafka only; leave them out")
+	if s.Group != "" || !s.Since.IsZero() {
+		return refuse.Invalid("group", "and since are for Redis and Kafka only; leave them out")
 	}
 	return UnlessWholeBody(s)
 }

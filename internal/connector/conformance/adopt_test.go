@@ -56,6 +56,12 @@ func deadLettersAreAdoptedAndRedrivenWithinTheCap(t *testing.T, r deadLetterRig)
 			n.Equal(n.Redrive("out", `"delivery_ids":["`+d.ID+`"]`).Refused.RedriveLimit, 1)
 			n.Equal(n.Outcomes(d.ID), []string{"imported", "delivered", "imported", "delivered", "imported"})
 			n.Equal(n.Counts("out"), client.Counts{Dead: 16})
+
+			successor := r.create(t)
+			n.Options.Config.Queues[0].Push.Connector.To = successor
+			n.Restart()
+			n.Act("replay", d.ID, `"force":true`).OK()
+			n.Equal(n.arrived(successor, 1)[0].headers["tenant"], "7")
 		})
 	}
 }

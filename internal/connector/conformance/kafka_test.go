@@ -35,7 +35,7 @@ func (r *fakeKafka) start(t *testing.T) {
 }
 
 func (*fakeKafka) traits() traits {
-	return traits{kind: "kafka", source: "group: PLACE,", small: true, ordered: true, wrongLogin: "connection"} // it hangs up, where Kafka answers
+	return traits{kind: "kafka", small: true, ordered: true, log: true, wrongLogin: "connection"} // it hangs up, where Kafka answers
 }
 
 func (r *fakeKafka) connector(password, trust string) string {

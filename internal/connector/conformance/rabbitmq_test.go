@@ -220,3 +220,41 @@ func aFullQueueIsNoSuccess(t *testing.T, r *rabbit) {
 	r.get(t, place)
 	n.await(id, client.StateDelivered)
 }
+
+// aRedriveKeepsItsRoutingKeyAndReachesOneQueue has a dead-letter exchange that routes by that key.
+func aRedriveKeepsItsRoutingKeyAndReachesOneQueue(t *testing.T, r *rabbit) {
+	shop, dead, dlq, sibling := r.newName(), r.newName(), r.create(t), r.create(t)
+	place := r.declare(t, amqp.Table{"x-dead-letter-exchange": dead})
+	r.dlqs.Store(place, dlq)
+	r.with(t, func(ch *amqp.Channel) error {
+		return errors.Join(
+			ch.ExchangeDeclare(shop, "topic", true, false, false, false, nil), ch.ExchangeDeclare(dead, "topic", true, false, false, false, nil),
+			ch.QueueBind(place, "order.*", shop, false, nil), ch.QueueBind(sibling, "order.*", shop, false, nil), ch.QueueBind(dlq, "order.*", dead, false, nil))
+	})
+	n := start(t, r, config(t, r, "queues: [{name: out, push: {connector: {name: c, exchange: "+shop+", to: order.created}}}]"))
+	n.await(n.send("1"), client.StateDelivered)
+	r.reject(t, place, 1)
+	n.Equal(n.adopt(dlq, 9), client.Adopted{New: 1}) // one copy of several is work of its own
+	id := n.dead()[0].ID
+
+	n.Act("replay", id).OK()
+	n.await(id, client.StateDelivered)
+	r.reject(t, place, 1)
+	n.Equal(n.adopt(dlq, 9), client.Adopted{Again: 1})
+	n.Act("replay", id).OK()
+	n.await(id, client.StateDelivered)
+	n.Equal([]any{r.get(t, place)[0].RoutingKey, len(r.get(t, sibling))}, []any{"order.created", 1})
+}
+
+// whatIsParkedAgainIsDeadAgain has a consumer that publishes its failures itself, and drops their headers.
+func whatIsParkedAgainIsDeadAgain(t *testing.T, r *rabbit) {
+	place, dlq := r.createWithDLQ(t)
+	n := start(t, r, config(t, r, pushing(r, place, "")))
+	r.put(t, dlq, message{id: "m", body: "1"})
+	n.Equal(n.adopt(dlq, 9), client.Adopted{New: 1})
+	id := n.dead()[0].ID
+	n.Act("replay", id).OK()
+	n.await(id, client.StateDelivered)
+	r.put(t, dlq, message{id: "m", body: "1"})
+	n.Equal(n.adopt(dlq, 9), client.Adopted{Again: 1})
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/sandbox"
 )
 
@@ -32,7 +33,7 @@ func (r *streams) start(t *testing.T) {
 }
 
 func (*streams) traits() traits {
-	return traits{kind: "redis", wrongLogin: "auth", source: "body_field: body,", makesPlaces: true}
+	return traits{kind: "redis", wrongLogin: "auth", source: "body_field: body,", makesPlaces: true, log: true}
 }
 
 func (r *streams) connector(password, trust string) string {
@@ -82,4 +83,12 @@ func anEntryIsAnObjectOfItsFields(t *testing.T, r *streams) {
 	n := start(t, r, config(t, r, queueIn+"sources: [{name: s, broker: {connector: c, from: "+place+", group: app, topic: t}}]"))
 	n.Equal(string(n.received(1)[0].Payload), `{"z":"1","a":{"reknock_base64":"/w=="},"z":"\""}`)
 	n.Eventually("the ack", func() bool { return r.client.XPending(ctx, place, "app").Val().Count == 0 })
+}
+
+func TestARedisThatNeverFlushesIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	r := startRedis(t).(*streams)
+	check(t, r.client.ConfigSet(t.Context(), "appendfsync", "no").Err())
+	n := start(t, r, config(t, r, pushing(r, "place", "")))
+	n.Equal(n.firstFailure(n.send("1")).Outcome, client.OutcomeDelivered)
 }

@@ -61,6 +61,7 @@ type traits struct {
 	small       bool   // it is set to refuse a message of tooLarge bytes
 	makesPlaces bool
 	wrongLogin  string // the class, or "" if any login will do
+	log         bool   // each source gets all messages
 	textOnly    bool
 	ordered     bool   // a message's group becomes its order key
 	publishedID bool   // a message has the id that its publisher gave it, or none

@@ -20,9 +20,9 @@ import (
 	"github.com/reknock/reknock/internal/store/storetest"
 )
 
-// receiving declares source s. Each has a group of its own, where there are groups, so that none waits for another to join.
+// receiving declares a source that is named like its place, and so has a group to itself.
 func receiving(r rig, place, more string) string {
-	return fmt.Sprintf("sources: [{name: s, broker: {connector: c, from: %s, %s %s}}]\n", place, strings.ReplaceAll(r.traits().source, "PLACE", place), more)
+	return fmt.Sprintf("sources: [{name: %s, broker: {connector: c, from: %[1]s, %s %s}}]\n", place, r.traits().source, more)
 }
 
 const queueIn = "queues: [{name: in, topics: [t]}]\n"
@@ -64,10 +64,11 @@ func messagesBecomeEvents(t *testing.T, r brokerRig) {
 		payloads = append(payloads, string(lease.Payload))
 	}
 	n.Equal(payloads, []string{named.body, twin.body, twin.body, "2"})
-	n.Equal([]string{leases[0].EventID, leases[0].Entity, leases[0].Topic, leases[0].Traceparent}, []string{"s:7", "order:1", "t", traceparent})
+	n.Equal([]string{leases[0].EventID, leases[0].Entity, leases[0].Topic, leases[0].Traceparent}, []string{place + ":7", "order:1", "t", traceparent})
 	n.Equal(n.Delivery(leases[0].DeliveryID).OrderKey == "g", r.traits().ordered)
-	n.Equal(strings.HasPrefix(leases[1].EventID, "s:"), !r.traits().publishedID)
-	n.Equal([]any{n.source().State, n.source().SetAside}, []any{client.SourceHealthy, 0})
+	n.Equal(strings.HasPrefix(leases[1].EventID, place+":"), !r.traits().publishedID)
+	n.Eventually("health", func() bool { return n.source().State == client.SourceHealthy })
+	n.Equal(n.source().SetAside, 0)
 }
 
 func anyBodyComesOutAsItWentIn(t *testing.T, r brokerRig) {
@@ -112,6 +113,25 @@ func aSourceWithoutSubscribersWaits(t *testing.T, r brokerRig) {
 	n.Equal(string(n.received(1)[0].Payload), "1")
 	n.Eventually("health", func() bool { return n.source().State == client.SourceHealthy })
 	n.Equal(n.source().SetAside, 0)
+}
+
+// eachSourceOfALogGetsAllFromItsOwnStart has one more, which holds a message that nobody subscribes to.
+func eachSourceOfALogGetsAllFromItsOwnStart(t *testing.T, r brokerRig) {
+	place := r.create(t)
+	r.put(t, place, message{body: "1"})
+	since := time.Now().Truncate(time.Millisecond).Add(2 * time.Millisecond)
+	source := func(name, more string) string {
+		return fmt.Sprintf("{name: %s-%s, broker: {connector: c, from: %[1]s, %[3]s %s}}", place, name, r.traits().source, more)
+	}
+	file := config(t, r, "queues: [{name: all}, {name: in}]\nsources: ["+source("a", "queues: [in], since: "+client.Time(since).String())+", "+
+		source("b", "queues: [all]")+", "+source("c", "topic: unheard")+"]")
+	n := start(t, r, file)
+	n.Eventually("the first source", func() bool { return n.source().State == client.SourceHealthy && time.Now().After(since) })
+	n.Stop()
+	r.put(t, place, message{body: "2"})
+	n.Start()
+	n.Equal(string(n.received(1)[0].Payload), "2")
+	n.Eventually("both", func() bool { return n.Counts("all").Pending == 2 })
 }
 
 // aKillBeforeTheAckLosesNothing has one process die before its commit, and the next one after.

@@ -36,8 +36,12 @@ func TestConnectors(t *testing.T) {
 				each(t, r, aPushArrivesWithItsKey, whatIsTooLargeDiesAlone, aWrongLoginIsUnavailable, aStrangeCertificateIsRefused)
 				each(t, r, aMissingDestinationIsUnavailable, messagesBecomeEvents, anyBodyComesOutAsItWentIn, whatIsRefusedIsSetAside,
 					aSourceWithoutSubscribersWaits, aKillBeforeTheAckLosesNothing, wakeUpsRunEachAttemptOnce)
+				if r.traits().log {
+					each(t, r, eachSourceOfALogGetsAllFromItsOwnStart)
+				}
 				each(t, r, deadLettersAreAdoptedAndRedrivenWithinTheCap)
-				each(t, r, aPropertyOfAnyTypeComesBack, aSharedDLQGoesBackToEachQueue, aFullQueueIsNoSuccess, theCommandAdoptsUpToItsLimit)
+				each(t, r, aPropertyOfAnyTypeComesBack, aSharedDLQGoesBackToEachQueue, aFullQueueIsNoSuccess, theCommandAdoptsUpToItsLimit,
+					aRedriveKeepsItsRoutingKeyAndReachesOneQueue, whatIsParkedAgainIsDeadAgain)
 				each(t, r, anEntryIsAnObjectOfItsFields)
 				each(t, r, noPayloadAddsAHeader)
 			})

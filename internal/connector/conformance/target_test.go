@@ -146,6 +146,8 @@ func aRestartLosesNothing(t *testing.T, r rig, out, in string) {
 	}
 	n := start(t, r, config(t, r, pushing(r, out, "")+more))
 	n.Set(`{"name":"in"}`)
+	_, err := n.Client.SetQueue(n.Context(), client.QueueSettings{Name: "away", Retry: client.Retry{MaxAttempts: 1}, Push: n.Options.Config.Queues[0].Push})
+	n.Check(err)
 	n.await(n.send(note(out, "first")), client.StateDelivered)
 	const total = 60
 	if isBroker {
@@ -157,6 +159,8 @@ func aRestartLosesNothing(t *testing.T, r rig, out, in string) {
 		}
 	}
 	n.awaitConnector(client.SourceDown)
+	a := n.firstFailure(n.Publish(`{"queues":["away"],"payload":` + note(out, "x") + `}`).Deliveries[0].ID)
+	n.Equal([]any{a.Class, a.MaybeSent}, []any{"connection", false})
 	late := start(t, r, config(t, r, ""))
 	late.awaitConnector(client.SourceDown)
 	late.Do(http.MethodGet, "/readyz", "", "").OK()

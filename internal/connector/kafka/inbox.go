@@ -23,24 +23,24 @@ const (
 )
 
 type inbox struct {
-	client   *kgo.Client
+	client   *session
 	admin    *kadm.Client
 	setAside string
 }
 
 func (d driver) Subscribe(ctx context.Context, s connector.Subscription) (connector.Inbox, error) {
 	start := kgo.NewOffset().AtStart()
-	if s.Start == "newest" {
-		start = kgo.NewOffset().AtEnd()
+	if !s.Since.IsZero() {
+		start = kgo.NewOffset().AfterMilli(s.Since.Std().UnixMilli())
 	}
-	c, err := d.client(ctx,
-		kgo.ConsumerGroup(cmp.Or(s.Group, connector.DefaultGroup)), kgo.ConsumeTopics(s.From), kgo.ConsumeStartOffset(start),
-		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+	c, err := d.connect(ctx,
+		kgo.ConsumerGroup(s.Group), kgo.ConsumeTopics(s.From), kgo.ConsumeStartOffset(start),
+		kgo.DisableAutoCommit(), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.SessionTimeout(sessionTime), kgo.HeartbeatInterval(sessionTime/4), kgo.FetchMaxWait(pollTime/2), kgo.ProducerBatchMaxBytes(largest))
 	if err != nil {
 		return nil, err
 	}
-	in := &inbox{client: c, admin: kadm.NewClient(c), setAside: s.SetAside}
+	in := &inbox{client: c, admin: kadm.NewClient(c.Client), setAside: s.SetAside}
 	if topics, err := in.admin.ListTopics(ctx, s.From); cmp.Or(err, topics.Error()) != nil {
 		in.Close()
 		return nil, fmt.Errorf("topic %s: %w", s.From, judge(cmp.Or(err, topics.Error())))
@@ -49,7 +49,6 @@ func (d driver) Subscribe(ctx context.Context, s connector.Subscription) (connec
 }
 
 func (in *inbox) Fetch(ctx context.Context, most int) (fetched []connector.Incoming, err error) {
-	in.client.AllowRebalance()
 	poll, cancel := context.WithTimeout(ctx, pollTime)
 	defer cancel()
 	fetches := in.client.PollRecords(poll, most)
@@ -68,7 +67,7 @@ func (in *inbox) Fetch(ctx context.Context, most int) (fetched []connector.Incom
 // incoming has the time in the id, since a topic that is made again counts its offsets afresh.
 func incoming(r *kgo.Record) connector.Incoming {
 	m := connector.Incoming{
-		ID:       fmt.Sprintf("%d:%d:%d", r.Partition, r.Offset, r.Timestamp.UnixMilli()),
+		ID:       fmt.Sprintf("%s:%d:%d:%d", r.Topic, r.Partition, r.Offset, r.Timestamp.UnixMilli()),
 		OrderKey: string(r.Key), Body: r.Value, SentAt: r.Timestamp, Headers: map[string]string{}, Handle: r,
 	}
 	if r.Value == nil { // a tombstone
@@ -80,28 +79,38 @@ func incoming(r *kgo.Record) connector.Incoming {
 	return m
 }
 
+// Ack lets a rebalance overtake it. Whoever has the partition then reads these records again, and their ids make that
+// harmless. To hold the rebalance up instead would have a source that waits for the store stop its whole group.
 func (in *inbox) Ack(ctx context.Context, all []connector.Incoming) error {
 	records := make([]*kgo.Record, len(all))
 	for i, m := range all {
 		records[i] = m.Handle.(*kgo.Record)
 	}
-	return judge(in.client.CommitRecords(ctx, records...))
+	err := in.client.CommitRecords(ctx, records...)
+	if errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.UnknownMemberID) {
+		return nil
+	}
+	return judge(err)
 }
 
 func (in *inbox) SetAside(ctx context.Context, m connector.Incoming, why string) error {
 	r := m.Handle.(*kgo.Record)
 	headers := append(slices.Clip(r.Headers), kgo.RecordHeader{Key: connector.ErrorHeader, Value: []byte(why)})
 	record := kgo.Record{Topic: in.setAside, Key: r.Key, Value: r.Value, Headers: headers}
-	err := produce(ctx, in.client, record)
+	err := in.client.produce(ctx, record)
 	if connector.ClassOf(err) != connector.ClassUnroutable {
 		return err
 	}
 	const byDefault = -1
 	settings := map[string]*string{"retention.ms": new("-1"), "max.message.bytes": new(strconv.Itoa(largest))}
-	if _, err := in.admin.CreateTopic(ctx, 1, byDefault, settings, in.setAside); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+	_, err = in.admin.CreateTopic(ctx, 1, byDefault, settings, in.setAside)
+	if errors.Is(err, kerr.PolicyViolation) || errors.Is(err, kerr.InvalidConfig) { // a hosted cluster has its bounds
+		_, err = in.admin.CreateTopic(ctx, 1, byDefault, nil, in.setAside)
+	}
+	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 		return judge(err)
 	}
-	return produce(ctx, in.client, record)
+	return in.client.produce(ctx, record)
 }
 
 func (in *inbox) CountSetAside(ctx context.Context) (n int, _ error) {
@@ -119,7 +128,6 @@ func (in *inbox) CountSetAside(ctx context.Context) (n int, _ error) {
 func (in *inbox) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	in.client.AllowRebalance()
 	_ = in.client.LeaveGroupContext(ctx)
 	in.client.Close()
 }

@@ -6,18 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"regexp"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/connector"
@@ -76,51 +71,19 @@ func unlessTopic(field, name string) error {
 
 func (driver) SetAsideName(from string) string { return from + connector.SetAsideSuffix }
 
-// client pings, since the library would wait in silence for a broker that is away, or that refuses the login.
-func (d driver) client(ctx context.Context, options ...kgo.Opt) (*kgo.Client, error) {
-	options = append(options,
-		kgo.SeedBrokers(d.Brokers...), kgo.ClientID("reknock"), kgo.DisableClientMetrics(), kgo.MetadataMinAge(250*time.Millisecond),
-		kgo.RequiredAcks(kgo.AllISRAcks()), kgo.ProducerLinger(0), kgo.AllowIdempotentProduceCancellation(),
-		kgo.RecordRetries(3), kgo.UnknownTopicRetries(1)) // enough to follow a partition to its new leader
-	if d.TLS != nil {
-		trust, err := d.TLS.Config("")
-		if err != nil {
-			return nil, err
-		}
-		options = append(options, kgo.DialTLSConfig(trust))
-	}
-	if s := d.SASL; s != nil {
-		login := scram.Auth{User: s.Username, Pass: s.Password}
-		options = append(options, kgo.SASL(map[string]sasl.Mechanism{
-			"plain": plain.Auth{User: s.Username, Pass: s.Password}.AsMechanism(), "scram-sha-256": login.AsSha256Mechanism(), "scram-sha-512": login.AsSha512Mechanism(),
-		}[s.Mechanism]))
-	}
-	c, err := kgo.NewClient(options...)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.Ping(ctx); err != nil {
-		if c.Close(); errors.Is(err, io.EOF) {
-			return nil, errors.New("the broker has hung up at once; check that sasl and tls are what it wants")
-		}
-		return nil, judge(err)
-	}
-	return c, nil
-}
-
 // conn has a second client, for one record at a time. A broker refuses a whole batch that is too
 // large, so a record is only known to be that once it has been refused by itself.
 type conn struct {
-	batching, single *kgo.Client
+	batching, single *session
 	turn             sync.Mutex
 }
 
 func (d driver) Dial(ctx context.Context) (connector.Conn, error) {
-	batching, err := d.client(ctx)
+	batching, err := d.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	single, err := d.client(ctx, kgo.ProducerBatchMaxBytes(largest))
+	single, err := d.connect(ctx, kgo.ProducerBatchMaxBytes(largest))
 	if err != nil {
 		batching.Close()
 		return nil, err
@@ -142,22 +105,13 @@ func (c *conn) Send(ctx context.Context, m connector.Outgoing) error {
 	for _, h := range m.Headers {
 		record.Headers = append(record.Headers, kgo.RecordHeader{Key: h.Name, Value: []byte(h.Value)})
 	}
-	err := produce(ctx, c.batching, record)
+	err := c.batching.produce(ctx, record)
 	if connector.ClassOf(err) != connector.ClassTooLarge {
 		return err
 	}
 	c.turn.Lock()
 	defer c.turn.Unlock()
-	return produce(ctx, c.single, record)
-}
-
-func produce(ctx context.Context, via *kgo.Client, record kgo.Record) error {
-	err := judge(via.ProduceSync(ctx, &record).FirstErr())
-	switch connector.ClassOf(err) {
-	case "", connector.ClassTooLarge, connector.ClassUnroutable, connector.ClassAuth, connector.ClassBadPayload:
-		return err
-	}
-	return connector.MaybeSent(err) // the leader may have written it, and only its replicas have not
+	return c.single.produce(ctx, record)
 }
 
 // judge reads the error codes of Kafka.

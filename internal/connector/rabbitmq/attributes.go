@@ -13,24 +13,25 @@ import (
 
 // attributes is how a message's properties are stored. Its tags, and those of field, are the stored format.
 type attributes struct {
-	ContentType     string `json:"content_type,omitzero"`
-	ContentEncoding string `json:"content_encoding,omitzero"`
-	Priority        uint8  `json:"priority,omitzero"`
-	CorrelationID   []byte `json:"correlation_id,omitempty"`
-	ReplyTo         string `json:"reply_to,omitzero"`
-	Expiration      string `json:"expiration,omitzero"`
-	MessageID       []byte `json:"message_id,omitempty"`
-	Timestamp       *int64 `json:"timestamp,omitzero"`
-	Type            string `json:"type,omitzero"`
-	UserID          string `json:"user_id,omitzero"`
-	AppID           string `json:"app_id,omitzero"`
-	Headers         field  `json:"headers"`
+	ContentType     string  `json:"content_type,omitzero"`
+	ContentEncoding string  `json:"content_encoding,omitzero"`
+	Priority        uint8   `json:"priority,omitzero"`
+	CorrelationID   []byte  `json:"correlation_id,omitempty"`
+	ReplyTo         string  `json:"reply_to,omitzero"`
+	Expiration      string  `json:"expiration,omitzero"`
+	MessageID       []byte  `json:"message_id,omitempty"`
+	Timestamp       *int64  `json:"timestamp,omitzero"`
+	Type            string  `json:"type,omitzero"`
+	UserID          string  `json:"user_id,omitzero"`
+	AppID           string  `json:"app_id,omitzero"`
+	Headers         field   `json:"headers"`
+	RoutingKey      *string `json:"routing_key,omitzero"`
 }
 
-func encode(p amqp.Publishing) ([]byte, error) {
+func encode(p amqp.Publishing, routingKey *string) ([]byte, error) {
 	a := attributes{
 		p.ContentType, p.ContentEncoding, p.Priority, []byte(p.CorrelationId), p.ReplyTo, p.Expiration, []byte(p.MessageId),
-		nil, p.Type, p.UserId, p.AppId, fieldOf(p.Headers),
+		nil, p.Type, p.UserId, p.AppId, fieldOf(p.Headers), routingKey,
 	}
 	if !p.Timestamp.IsZero() {
 		a.Timestamp = new(p.Timestamp.Unix())
@@ -42,7 +43,7 @@ func encode(p amqp.Publishing) ([]byte, error) {
 	return data, nil
 }
 
-func decode(data []byte) (amqp.Publishing, error) {
+func decode(data []byte) (_ amqp.Publishing, routingKey *string, _ error) {
 	var a attributes
 	err := json.Unmarshal(data, &a)
 	p := amqp.Publishing{
@@ -52,7 +53,7 @@ func decode(data []byte) (amqp.Publishing, error) {
 	if a.Timestamp != nil {
 		p.Timestamp = time.Unix(*a.Timestamp, 0)
 	}
-	return p, err
+	return p, a.RoutingKey, err
 }
 
 // field is a value of a header with its type, which a consumer in Java or C# depends on. A float is kept as its bits.

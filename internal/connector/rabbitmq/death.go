@@ -1,6 +1,7 @@
 package rabbitmq
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -37,10 +38,12 @@ func deathOf(d *amqp.Delivery) (death connector.Death, err error) {
 	death.Origin, _ = entry["queue"].(string)
 	death.Class, _ = entry["reason"].(string)
 	death.First, _ = entry["time"].(time.Time) // of the first death in that queue for that reason
-	if death.Count = int(count); count == 1 {
-		death.At = death.First
+	death.Count = int(count)
+	var routingKey *string
+	if keys, _ := entry["routing-keys"].([]any); len(keys) > 0 { // the others are those of CC
+		routingKey = new(fmt.Sprint(keys[0]))
 	}
-	death.Attributes, err = encode(p)
+	death.Attributes, err = encode(p, routingKey)
 	return death, err
 }
 

@@ -183,17 +183,6 @@ func (in *inbox) CountSetAside(ctx context.Context) (int, error) {
 	return q.Messages, err
 }
 
-// declare takes a channel of its own, which a refusal closes.
-func (in *inbox) declare(call func(*amqp.Channel) (amqp.Queue, error)) (amqp.Queue, error) {
-	ch, err := in.Channel()
-	if err != nil {
-		return amqp.Queue{}, judge(err)
-	}
-	defer ch.Close()
-	q, err := call(ch)
-	return q, judge(err)
-}
-
 // Close ends the channel first. Acks that are followed at once by the end of the connection may not be acted on.
 func (in *inbox) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)

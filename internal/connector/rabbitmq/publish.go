@@ -24,9 +24,10 @@ func (c *conn) Send(ctx context.Context, m connector.Outgoing) error {
 	if m.JSON {
 		p.ContentType = "application/json"
 	}
+	var routingKey *string
 	if m.Attributes != nil {
 		var err error
-		if p, err = decode(m.Attributes); err != nil {
+		if p, routingKey, err = decode(m.Attributes); err != nil {
 			return connector.Refusal(delivery.Permanent, connector.ClassBadPayload, "its stored attributes cannot be read")
 		}
 	}
@@ -35,8 +36,36 @@ func (c *conn) Send(ctx context.Context, m connector.Outgoing) error {
 			p.Headers[h.Name] = h.Value
 		}
 	}
-	p.Body = m.Body
+	if p.Body = m.Body; routingKey != nil && *routingKey != m.To && m.Exchange == "" {
+		return c.publishAs(ctx, m.To, *routingKey, p)
+	}
 	return c.publish(ctx, m.Exchange, m.To, p)
+}
+
+// publishAs reaches one queue under any routing key, by way of an exchange that leads there alone. Consumers may dispatch
+// on that key, and a dead-letter exchange routes by it. The message's first exchange would give other queues a second copy.
+func (c *conn) publishAs(ctx context.Context, queue, routingKey string, p amqp.Publishing) error {
+	exchange := "reknock.redrive." + delivery.EventDigest(queue)
+	if _, made := c.ways.Load(queue); !made {
+		_, err := c.declare(func(ch *amqp.Channel) (none amqp.Queue, _ error) {
+			const durable, goesWithQueue = true, true
+			if _, err := ch.QueueDeclarePassive(queue, false, false, false, false, nil); err != nil {
+				return none, err
+			} else if err := ch.ExchangeDeclare(exchange, amqp.ExchangeFanout, durable, goesWithQueue, false, false, nil); err != nil {
+				return none, err
+			}
+			return none, ch.QueueBind(queue, "", exchange, false, nil)
+		})
+		if err != nil {
+			return err
+		}
+		c.ways.Store(queue, true)
+	}
+	err := c.publish(ctx, exchange, routingKey, p)
+	if err != nil {
+		c.ways.Delete(queue)
+	}
+	return err
 }
 
 func (c *conn) publish(ctx context.Context, exchange, key string, p amqp.Publishing) error {

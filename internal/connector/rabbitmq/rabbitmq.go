@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -54,6 +55,7 @@ type conn struct {
 	socket net.Conn
 	user   string
 	idle   chan *channel
+	ways   sync.Map // the queues that publishAs has made an exchange for
 }
 
 func (d *driver) dial(ctx context.Context) (_ *conn, err error) {
@@ -102,6 +104,17 @@ func (c *conn) Close() {
 // bound hangs up if ctx ends before stop is called.
 func (c *conn) bound(ctx context.Context) (stop func() bool) {
 	return context.AfterFunc(ctx, func() { c.socket.Close() })
+}
+
+// declare takes a channel of its own, which a refusal closes.
+func (c *conn) declare(call func(*amqp.Channel) (amqp.Queue, error)) (amqp.Queue, error) {
+	ch, err := c.Channel()
+	if err != nil {
+		return amqp.Queue{}, judge(err)
+	}
+	defer ch.Close()
+	q, err := call(ch)
+	return q, judge(err)
 }
 
 // judge reads the reply codes of AMQP. Those that it passes on are the connection's.

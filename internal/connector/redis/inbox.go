@@ -1,10 +1,10 @@
 package redis
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -34,12 +34,14 @@ type inbox struct {
 }
 
 func (d *driver) Subscribe(ctx context.Context, s connector.Subscription) (connector.Inbox, error) {
-	c, err := d.dial()
+	c, err := d.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s.Group = cmp.Or(s.Group, connector.DefaultGroup)
-	start := map[bool]string{false: "0", true: "$"}[s.Start == "newest"]
+	start := "0"
+	if before := s.Since.Std().UnixMilli() - 1; before > 0 {
+		start = fmt.Sprintf("%d-%d", before, uint64(math.MaxUint64))
+	}
 	if err := c.client.XGroupCreateMkStream(ctx, s.From, s.Group, start).Err(); err != nil && !redis.HasErrorPrefix(err, "BUSYGROUP") {
 		c.Close()
 		return nil, judge(err)
@@ -60,11 +62,11 @@ func (in *inbox) Fetch(ctx context.Context, most int) (fetched []connector.Incom
 	default:
 		entries, err = in.read(ctx, most, ">")
 	}
-	for _, entry := range entries {
-		id, fields := fmt.Sprint(at(entry, 0)), list(at(entry, 1))
+	for _, e := range entries {
+		id, fields := fmt.Sprint(at(e, 0)), list(at(e, 1))
 		if fields != nil {
 			fetched = append(fetched, in.incoming(id, fields))
-		} else if entry != nil && err == nil { // it was deleted while it was pending
+		} else if e != nil && err == nil { // it was deleted while it was pending
 			err = in.client.XAck(ctx, in.From, in.Group, id).Err()
 		}
 	}
@@ -99,8 +101,13 @@ func at(reply any, i int) any {
 	return nil
 }
 
+type entry struct {
+	id     string
+	fields []any
+}
+
 func (in *inbox) incoming(id string, fields []any) connector.Incoming {
-	m := connector.Incoming{ID: id, Headers: map[string]string{}, Handle: fields}
+	m := connector.Incoming{ID: in.From + ":" + id, Headers: map[string]string{}, Handle: entry{id, fields}}
 	sent, _, _ := strings.Cut(id, "-")
 	if millis, err := strconv.ParseInt(sent, 10, 64); err == nil {
 		m.SentAt = time.UnixMilli(millis)
@@ -144,13 +151,13 @@ func object(fields []any) (body []byte, unfit string) {
 func (in *inbox) Ack(ctx context.Context, all []connector.Incoming) error {
 	ids := make([]string, len(all))
 	for i, m := range all {
-		ids[i] = m.ID
+		ids[i] = m.Handle.(entry).id
 	}
 	return judge(in.client.XAck(ctx, in.From, in.Group, ids...).Err())
 }
 
 func (in *inbox) SetAside(ctx context.Context, m connector.Incoming, why string) error {
-	return in.add(ctx, in.Subscription.SetAside, append(m.Handle.([]any), connector.ErrorHeader, why))
+	return in.add(ctx, in.Subscription.SetAside, append(m.Handle.(entry).fields, connector.ErrorHeader, why))
 }
 
 func (in *inbox) CountSetAside(ctx context.Context) (int, error) {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
@@ -21,6 +22,8 @@ import (
 
 // bodyField is that of an entry that Reknock adds. The others are its headers.
 const bodyField = "body"
+
+const flushTime = 5 * time.Second
 
 // The library would write to stderr what it also returns.
 func init() { logging.Disable() }
@@ -50,21 +53,14 @@ func (*driver) CheckSubscription(s connector.Subscription) error {
 
 func (*driver) SetAsideName(from string) string { return from + connector.SetAsideSuffix }
 
-func (d *driver) Dial(ctx context.Context) (connector.Conn, error) {
-	c, err := d.dial()
-	if err != nil {
-		return nil, err
-	}
-	if err := c.Ping(ctx); err != nil {
-		c.Close()
-		return nil, err
-	}
-	return c, nil
+func (d *driver) Dial(ctx context.Context) (connector.Conn, error) { return d.dial(ctx) }
+
+type conn struct {
+	client       *redis.Client
+	neverFlushes bool
 }
 
-type conn struct{ client *redis.Client }
-
-func (d *driver) dial() (c conn, _ error) {
+func (d *driver) dial(ctx context.Context) (c conn, _ error) {
 	o, err := redis.ParseURL(d.url.String())
 	if err == nil && o.TLSConfig != nil {
 		o.TLSConfig, err = d.TLS.Config(d.url.Hostname())
@@ -76,7 +72,13 @@ func (d *driver) dial() (c conn, _ error) {
 	o.Username, o.Password, o.Protocol, o.DisableIdentity = d.Username, d.Password, 2, true
 	o.MaxRetries, o.DialerRetries, o.PoolSize = none, 1, limit.AllPushes
 	o.ReadTimeout, o.WriteTimeout, o.ContextTimeoutEnabled = none, none, true
-	return conn{redis.NewClient(o)}, nil
+	c.client = redis.NewClient(o)
+	if err := c.Ping(ctx); err != nil {
+		c.Close()
+		return c, err
+	}
+	c.neverFlushes = c.client.ConfigGet(ctx, "appendfsync").Val()["appendfsync"] == "no" // a hosted one may not say
+	return c, nil
 }
 
 func (conn) Broken() bool { return false }
@@ -98,9 +100,12 @@ func (c conn) Send(ctx context.Context, m connector.Outgoing) error {
 func (c conn) add(ctx context.Context, stream string, fields []any) error {
 	both := c.client.Pipeline()
 	added := both.XAdd(ctx, &redis.XAddArgs{Stream: stream, Values: fields})
-	flushed := both.Do(ctx, "WAITAOF", 1, 0, 0)
+	files := map[bool]int{false: 1, true: 0}[c.neverFlushes]
+	flushed := both.Do(ctx, "WAITAOF", files, 0, flushTime.Milliseconds())
 	_, err := both.Exec(ctx)
-	if added.Val() != "" && (flushed.Err() == nil || answered(flushed.Err())) {
+	if added.Val() != "" && files > 0 && at(flushed.Val(), 0) == int64(0) {
+		return connector.MaybeSent(connector.Refusal(delivery.Unavailable, "not_flushed", "Redis has not flushed it in %s; check its disk, and appendfsync", flushTime))
+	} else if added.Val() != "" && (flushed.Err() == nil || answered(flushed.Err())) {
 		return nil
 	}
 	err = cmp.Or(added.Err(), err)

@@ -22,8 +22,8 @@ const (
 	// Both are the most that SQS allows.
 	perCall     = 10
 	pollSeconds = 20
-	// dlqSeconds is a long poll too. Only that asks all of a queue's servers, and so can tell that it is empty.
-	dlqSeconds = 2
+	// briefSeconds is a long poll too. Only that asks all of a queue's servers, and so can tell that it is empty.
+	briefSeconds = 2
 )
 
 type inbox struct {
@@ -31,6 +31,7 @@ type inbox struct {
 	from     *string
 	setAside string
 	dlq      bool
+	polled   bool
 }
 
 func (d driver) Subscribe(ctx context.Context, s connector.Subscription) (connector.Inbox, error) {
@@ -46,9 +47,7 @@ func (d driver) open(ctx context.Context, s connector.Subscription, dlq bool) (_
 	if in.conn, err = d.dial(ctx); err != nil {
 		return nil, err
 	}
-	if in.from, err = in.url(ctx, s.From); err == nil && *in.from == s.From { // then nothing has been asked yet
-		_, err = in.size(ctx, in.from)
-	}
+	in.from, err = in.url(ctx, s.From)
 	return in, err
 }
 
@@ -57,8 +56,8 @@ func (in *inbox) Fetch(ctx context.Context, most int) (fetched []connector.Incom
 		QueueUrl: in.from, MaxNumberOfMessages: int32(min(most, perCall)), WaitTimeSeconds: pollSeconds,
 		MessageAttributeNames: []string{"All"}, MessageSystemAttributeNames: []types.MessageSystemAttributeName{"All"},
 	}
-	if in.dlq {
-		request.WaitTimeSeconds = dlqSeconds
+	if in.dlq || !in.polled { // until the first has answered, nobody knows the health of the source
+		request.WaitTimeSeconds, in.polled = briefSeconds, true
 	}
 	received, err := in.ReceiveMessage(ctx, request)
 	if err != nil {

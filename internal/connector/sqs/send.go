@@ -41,7 +41,17 @@ func (a *attributes) addIfRoom(name, value string) {
 
 var groupForm = regexp.MustCompile(`^[!-~]{1,128}$`)
 
+// Send makes do with the first header for an adopted message, if the others make it too large: it did fit without any.
 func (c *conn) Send(ctx context.Context, m connector.Outgoing) error {
+	err := c.sendOutgoing(ctx, m)
+	if connector.ClassOf(err) == connector.ClassTooLarge && m.Attributes != nil {
+		m.Headers = m.Headers[:1]
+		return c.sendOutgoing(ctx, m)
+	}
+	return err
+}
+
+func (c *conn) sendOutgoing(ctx context.Context, m connector.Outgoing) error {
 	a := attributes{Values: map[string]attribute{}}
 	if m.Attributes != nil && json.Unmarshal(m.Attributes, &a) != nil {
 		return connector.Refusal(delivery.Permanent, connector.ClassBadPayload, "its stored attributes cannot be read")
