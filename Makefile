@@ -39,12 +39,14 @@ test-node: build sdk
 	$(WITH_POSTGRES) npm test --silent --workspace reknock
 	npm run --silent generate --workspace reknock -- --check
 
-# The pacer starts no goroutine, and its simulations would take minutes. Through PgBouncer the same code runs as on PostgreSQL.
-# The check of accessibility is work for the browser alone.
-# SQLite's engine is left uninstrumented: it has no goroutines either, and would be four times as slow.
+# All that is built or run twice counts against CI's twenty minutes. So only the packages that have goroutines of their own
+# on PostgreSQL meet it here, and none meets PgBouncer or a browser. The pacer and cron start no goroutine at all.
+# SQLite's engine is left uninstrumented: it has none either, and would be four times as slow.
+RACE = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-race=false' -vet=off -parallel 6
+RACE_ON_POSTGRES = /(cmd/reknock|internal/store|internal/server|connector/outbox)$$
 race:
-	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-race=false' -vet=off -parallel 6 \
-		-skip '/pgbouncer|Accessible$$' $$(go list ./... | grep -v /internal/pace$$)
+	$(RACE) -skip /pgbouncer $$(go list ./... | grep -E '$(RACE_ON_POSTGRES)')
+	$(RACE) -skip '/pgbouncer|/postgres|/sqs-fifo' $$(go list ./... | grep -vE '$(RACE_ON_POSTGRES)|/internal/(pace|cron)$$')
 
 lint: sdk
 	$(GOLANGCI_LINT) run
