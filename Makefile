@@ -13,7 +13,7 @@ WITH_POSTGRES = go run ./internal/store/storetest/with-postgres
 
 EXAMPLES = example-fan-out example-redrive example-pool example-reminders example-consumer
 
-.PHONY: build sdk generate test test-go test-node race lint examples $(EXAMPLES) bench bench-find bench-pace bench-held bench-retention
+.PHONY: build sdk generate test test-go test-node race race-core windows lint examples $(EXAMPLES) bench bench-find bench-pace bench-held bench-retention
 
 build:
 	go build -o reknock ./cmd/reknock
@@ -39,14 +39,21 @@ test-node: build sdk
 	$(WITH_POSTGRES) npm test --silent --workspace reknock
 	npm run --silent generate --workspace reknock -- --check
 
-# All that is built or run twice counts against CI's twenty minutes. So only the packages that have goroutines of their own
-# on PostgreSQL meet it here, and none meets PgBouncer or a browser. The pacer and cron start no goroutine at all.
-# SQLite's engine is left uninstrumented: it has none either, and would be four times as slow.
+# SQLite's engine is left uninstrumented: it has no goroutines, and would be four times as slow.
 RACE = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-race=false' -vet=off -parallel 6
-RACE_ON_POSTGRES = /(cmd/reknock|internal/store|internal/server|connector/outbox)$$
+
+# Nor has the pacer, whose simulations would take minutes. Through PgBouncer the same code runs as on PostgreSQL.
 race:
-	$(RACE) -skip /pgbouncer $$(go list ./... | grep -E '$(RACE_ON_POSTGRES)')
-	$(RACE) -skip '/pgbouncer|/postgres|/sqs-fifo' $$(go list ./... | grep -vE '$(RACE_ON_POSTGRES)|/internal/(pace|cron)$$')
+	$(RACE) -skip /pgbouncer $$(go list ./... | grep -v /internal/pace$$)
+
+# What CI has time for: where goroutines share the most.
+race-core:
+	$(RACE) -skip /pgbouncer ./internal/store ./internal/server
+	$(RACE) -skip '/pgbouncer|/postgres|/sqs-fifo' ./internal/dispatch ./internal/wake ./internal/connector ./internal/connector/conformance ./client/internal/live
+
+# The one system that is no Unix.
+windows:
+	GOOS=windows go build ./...
 
 lint: sdk
 	$(GOLANGCI_LINT) run
