@@ -123,7 +123,7 @@ func encode(answer any) (body []byte, err error) {
 	case json.Marshaler:
 		body, err = a.MarshalJSON() // an encoder would reformat the payloads in it
 	default:
-		body, err = json.Marshal(answer, jsontext.AllowInvalidUTF8(true))
+		body, err = json.Marshal(answer, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
 	}
 	return append(body, '\n'), err
 }

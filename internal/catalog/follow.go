@@ -3,6 +3,8 @@ package catalog
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"slices"
 
 	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/wake"
@@ -24,8 +26,8 @@ func (c *Catalog) Follow(ctx context.Context, log *slog.Logger, fn func(name str
 			return err
 		}
 		begun = true
-		for name, q := range queues {
-			fn(name, q)
+		for _, name := range slices.Sorted(maps.Keys(queues)) {
+			fn(name, queues[name])
 		}
 		return nil
 	})

@@ -3,7 +3,6 @@ package dispatch
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 	"time"
 
 	"github.com/reknock/reknock/client"
@@ -181,7 +180,7 @@ func (g *granting) grant(yielding bool, most int) error {
 }
 
 func (g *granting) start(w *store.Work, policy delivery.Policy) error {
-	if err := w.Claim(g.lease, policy, g.tx.Now, rand.Uint64()); err != nil {
+	if err := w.Claim(g.lease, policy, g.tx.Now, random.Uint64()); err != nil {
 		return err
 	}
 	if g.tracer != nil {

@@ -27,7 +27,7 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 	poll, leave := d.polls.join(request.Queue)
 	defer d.turns.leave(request.Queue, func() bool { return d.polls.has(request.Queue) })
 	defer leave()
-	over := time.After(request.Wait.Std())
+	until := time.Now().Add(request.Wait.Std())
 	for {
 		claim, err := d.claimForWorker(ctx, who, request)
 		if err != nil {
@@ -39,12 +39,12 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 		}
 		if len(claim.Leases) > 0 {
 			return client.Leases{Items: claim.Leases, Now: client.Time(claim.At)}, nil
-		} else if request.Wait == 0 {
+		} else if !time.Now().Before(until) || d.drained() {
 			return none, nil
 		}
 		select {
 		case <-poll.bell:
-		case <-over:
+		case <-time.After(time.Until(until)):
 			return none, nil
 		case <-d.draining:
 			return none, nil

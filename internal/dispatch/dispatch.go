@@ -6,6 +6,8 @@ package dispatch
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,6 +66,15 @@ func (d *Dispatcher) Drain() {
 	d.drain.Do(func() { close(d.draining) })
 }
 
+func (d *Dispatcher) drained() bool {
+	select {
+	case <-d.draining:
+		return true
+	default:
+		return false
+	}
+}
+
 // DueWatcher is told that a queue has work to give after a while. It reports whether it will come for
 // that as soon as it can be had. store.Watch says what it may do, and it must not call the Dispatcher.
 type DueWatcher func(queue string, in time.Duration) (listening bool)
@@ -79,13 +90,13 @@ func (d *Dispatcher) wake(queue string, in time.Duration) (listening bool) {
 }
 
 func (d *Dispatcher) hear(news store.News) {
-	for queue, in := range news.Due {
+	for _, queue := range slices.Sorted(maps.Keys(news.Due)) { // in an order that a simulation can replay
 		// To wake a queue that waits for its turn would cost a claim for nothing. But on
 		// PostgreSQL this is also how a node makes up for a lost notice of the provider.
 		if provider := d.turns.waiting(queue); provider != "" {
 			d.turns.hear(provider)
 		} else {
-			d.wake(queue, in)
+			d.wake(queue, news.Due[queue])
 		}
 	}
 	for _, provider := range news.Providers {

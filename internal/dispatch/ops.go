@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"cmp"
-	"math/rand/v2"
 	"time"
 
 	"github.com/reknock/reknock/client"
@@ -78,7 +77,7 @@ func Fail(receipt string, f delivery.Failure) Op {
 	f.Reply = clean.Line(f.Reply, limit.Excerpt)
 	refusal := refuse.UnlessWithin("retry_after", client.Duration(f.RetryAfter), 0, limit.Delay)
 	op := newOp(receipt, refusal, func(s subject) (bool, error) {
-		return s.Nack(s.receipt, f, s.policy, s.now, rand.Float64())
+		return s.Nack(s.receipt, f, s.policy, s.now, random.Float64())
 	})
 	op.retryAfter = f.RetryAfter
 	op.answer = func(d *delivery.Delivery) client.Settled {

@@ -3,7 +3,6 @@ package dispatch
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -91,7 +90,7 @@ func loseLeases(tx *store.Tx) ([]*store.Delivery, error) {
 		if err != nil {
 			return nil, err
 		}
-		lose := func(policy delivery.Policy) error { return w.LoseLease(policy, tx.Now, rand.Float64()) }
+		lose := func(policy delivery.Policy) error { return w.LoseLease(policy, tx.Now, random.Float64()) }
 		if err := observer.around(q, &w.Delivery, 0, lose); err != nil {
 			return nil, err
 		}

@@ -56,13 +56,17 @@ type Options struct {
 	Spans sdk.SpanExporter
 	// Sender, if set, makes the pushes in the place of real calls.
 	Sender connector.Sender
-	// Solo is that of store.Options.
+	// Solo and Rig are those of store.Options.
 	Solo bool
+	Rig  store.Rig
 }
 
 // Server is a store and all that works on it.
 type Server struct {
 	api.Services
+	// Handler answers for the API and the console.
+	Handler http.Handler
+
 	store  *store.Store
 	sender connector.Sender
 	keeper *retention.Keeper
@@ -75,7 +79,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := store.Open(ctx, store.Options{Location: o.DB, Log: o.Log, Solo: o.Solo, FollowUp: publish.FollowUp})
+	db, err := store.Open(ctx, store.Options{Location: o.DB, Log: o.Log, Solo: o.Solo, Rig: o.Rig, FollowUp: publish.FollowUp})
 	if err != nil {
 		return nil, err
 	}
@@ -104,6 +108,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		Ready:      db.Ping,
 		Log:        o.Log,
 	}
+	s.Handler = console.New(s.Services, overview.New(db), api.New(s.Services))
 	if err = s.declare(ctx, o.Config); err == nil {
 		err = s.Dispatcher.GrantGrace(ctx)
 	}
@@ -192,7 +197,7 @@ func (s *Server) shutDown(ctx context.Context, web *http.Server, runner *connect
 
 func (s *Server) httpServer() *http.Server {
 	web := &http.Server{
-		Handler:           console.New(s.Services, overview.New(s.store), api.New(s.Services)),
+		Handler:           s.Handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      limit.Wait + 2*time.Minute, // from the request's start: its body, a long poll, the answer

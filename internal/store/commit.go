@@ -28,6 +28,9 @@ type request struct {
 }
 
 func (s *Store) submit(ctx context.Context, r *request) error {
+	if s.yield != nil {
+		defer s.yield(ctx)()
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,14 +59,14 @@ func openSQLite(ctx context.Context, o Options) (*sqliteDB, error) {
 		readers: make(chan *sqliteConn, sqliteReaders),
 		closed:  make(chan struct{}),
 	}
-	if err := db.open(ctx, fileURI(path), o.migrations); err != nil {
+	if err := db.open(ctx, fileURI(path, o.Rig.VFS), o); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", db, err), db.close())
 	}
 	return db, nil
 }
 
-func (db *sqliteDB) open(ctx context.Context, uri string, migrations fs.FS) (err error) {
-	if db.writer, err = openSQLiteConn(uri, writerPragmas); err == nil {
+func (db *sqliteDB) open(ctx context.Context, uri string, o Options) (err error) {
+	if db.writer, err = openSQLiteConn(uri, writerPragmas+o.Rig.Pragmas); err == nil {
 		_, err = checkOwner(db.writer)
 	}
 	if errors.Is(err, sqlite3.NOTADB) || errors.Is(err, errForeign) {
@@ -78,7 +79,10 @@ func (db *sqliteDB) open(ctx context.Context, uri string, migrations fs.FS) (err
 	} else if !locked {
 		return errors.New("another Reknock server is using it; stop that one, or give this one its own --db")
 	}
-	if err := db.migrate(ctx, migrations); err != nil {
+	if err := db.writer.secureLog(); err != nil {
+		return err
+	}
+	if err := db.migrate(ctx, o.migrations); err != nil {
 		return err
 	}
 	for ; db.opened < sqliteReaders; db.opened++ {
@@ -111,9 +115,9 @@ func ensureFile(path string) (string, error) {
 }
 
 // fileURI names path for SQLite. modeof gives the log the permissions of the file.
-func fileURI(path string) string {
+func fileURI(path, vfs string) string {
 	escaped := (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
-	return "file:" + escaped + "?modeof=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
+	return "file:" + escaped + "?vfs=" + cmp.Or(vfs, "os") + "&modeof=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
 }
 
 // checkOwner refuses another program's database. It writes nothing.

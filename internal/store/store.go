@@ -33,6 +33,7 @@ type Options struct {
 	// this process's time and leaves no call waiting on a socket, as virtual time needs.
 	Solo     bool
 	FollowUp FollowUp
+	Rig      Rig
 
 	migrations fs.FS
 	surveyRest time.Duration
@@ -42,6 +43,7 @@ type Options struct {
 type Store struct {
 	db       dialect
 	followUp FollowUp
+	yield    func(context.Context) (after func())
 	requests chan *request
 	closing  chan struct{}
 	writers  sync.WaitGroup
@@ -57,7 +59,7 @@ var notAPath = regexp.MustCompile(`(?i)://|^\W*postgres(ql)?:|\b(host|dbname|pas
 func Open(ctx context.Context, o Options) (s *Store, err error) {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	o.migrations = cmp.Or[fs.FS](o.migrations, migrations)
-	s = &Store{followUp: o.FollowUp, requests: make(chan *request), closing: make(chan struct{})}
+	s = &Store{followUp: o.FollowUp, yield: o.Rig.Yield, requests: make(chan *request), closing: make(chan struct{})}
 	switch {
 	case strings.HasPrefix(o.Location, "postgres://"), strings.HasPrefix(o.Location, "postgresql://"):
 		s.db, err = openPostgres(ctx, o, s.announce)
@@ -97,6 +99,9 @@ type View struct {
 
 // Read runs fn on a snapshot. It neither waits for a write nor holds one up.
 func Read[T any](ctx context.Context, s *Store, fn func(*View) (T, error)) (T, error) {
+	if s.yield != nil {
+		defer s.yield(ctx)()
+	}
 	return read(ctx, s.db, fn)
 }
 

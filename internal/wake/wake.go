@@ -47,12 +47,12 @@ func (n *Names) Add(names ...string) {
 	}
 }
 
-// Take returns each name that was added since the last Take.
+// Take returns each name that was added since the last Take, in order.
 func (n *Names) Take() []string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	defer clear(n.names)
-	return slices.Collect(maps.Keys(n.names))
+	return slices.Sorted(maps.Keys(n.names))
 }
 
 // Alarm rings at the earliest of the times it is set for, and forgets the others:

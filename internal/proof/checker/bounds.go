@@ -1,0 +1,152 @@
+package checker
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reknock/reknock/client"
+)
+
+// budget wants no attempt after one that should have been the last, and no death for attempts that were not spent.
+func (c *check) budget(r *record) {
+	surely, atMost, policy := 0, 0, r.queue.Retry // a failure as unavailable may have been spared
+	for _, a := range r.History {
+		spends := a.Outcome == client.Outcome(client.Transient) || a.Outcome == leaseExpired
+		if spends {
+			surely++
+		}
+		if spends || a.Outcome == client.Outcome(client.Unavailable) {
+			atMost++
+		}
+		last := spends && surely >= policy.MaxAttempts || a.Outcome == client.Outcome(client.Permanent) ||
+			r.queue.OnUnknown == "hold" && (a.MaybeSent || a.Outcome == leaseExpired)
+		if r.changedAfter(a.Attempt, revives) {
+			surely, atMost = 0, 0
+		} else if last && a.Attempt < r.Attempts && !r.changedAfter(a.Attempt, does("pause")) {
+			c.fault(Bound, "attempt %d of %s should have been its last", a.Attempt, r)
+		}
+	}
+	if r.DeadReason == "attempts_spent" && len(r.History) == r.Attempts && atMost < policy.MaxAttempts {
+		c.fault(Loss, "%s is dead with %d of %d attempts spent", r, atMost, policy.MaxAttempts)
+	}
+	if forced := count(r.trail, isForced); r.Redrives-forced > *r.queue.MaxRedrives {
+		c.fault(Bound, "%s was redriven %d times", r, r.Redrives)
+	}
+	if auto := r.queue.AutoRedrive; r.AutoRedrives > 0 && (auto == nil || r.AutoRedrives > auto.MaxPerDelivery) {
+		c.fault(Bound, "%s was redriven automatically %d times", r, r.AutoRedrives)
+	}
+}
+
+// timing wants no attempt before its time or after the deadline, unless an operator has asked for it.
+func (c *check) timing(r *record) {
+	e, _ := c.published(r.EventID)
+	for _, a := range r.History {
+		start, replayed := a.StartedAt.Std(), r.changedAfter(a.Attempt-1, does("replay")) || r.changedAfter(a.Attempt-1, revives)
+		if floor := r.floorOf(a.Attempt, e); start.Before(floor) && !replayed {
+			c.fault(Bound, "attempt %d of %s began at %s, before %s", a.Attempt, r, a.StartedAt, client.Time(floor))
+		}
+		if !e.Deadline.IsZero() && !start.Before(e.Deadline.Std()) && !slices.ContainsFunc(r.trail, isForced) {
+			c.fault(Bound, "attempt %d of %s began after its deadline", a.Attempt, r)
+		}
+	}
+}
+
+func (r *record) floorOf(attempt int, e client.Event) time.Time {
+	if attempt == 1 {
+		return r.FirstSeenAt.Std().Add(e.Delay.Std())
+	}
+	before, _ := r.attempt(attempt - 1)
+	if l := r.leases[attempt-1]; l != nil && !isAck(before.Outcome) {
+		nack, _ := find(l.reports, func(said report) bool { return said.accepted && said.Op == "nack" })
+		return before.FinishedAt.Std().Add(nack.RetryAfter.Std())
+	}
+	return time.Time{}
+}
+
+// mostAtOnce returns how many attempts at some deliveries have run at the same time. A late ack hides when its own had ended.
+func mostAtOnce(records []*record) (most int) {
+	var starts, ends []time.Time
+	for _, r := range records {
+		for _, a := range r.History {
+			if !a.LateAck && !a.FinishedAt.IsZero() {
+				starts, ends = append(starts, a.StartedAt.Std()), append(ends, a.FinishedAt.Std())
+			}
+		}
+	}
+	slices.SortFunc(starts, time.Time.Compare)
+	slices.SortFunc(ends, time.Time.Compare)
+	for i, ended := 0, 0; i < len(starts); i++ {
+		for ended < len(ends) && !ends[ended].After(starts[i]) {
+			ended++
+		}
+		most = max(most, i+1-ended)
+	}
+	return most
+}
+
+func (c *check) inFlight() {
+	byProvider := map[string][]*record{}
+	for _, r := range c.records {
+		byProvider[r.queue.Provider] = append(byProvider[r.queue.Provider], r)
+	}
+	for _, p := range c.Providers {
+		if most := mostAtOnce(byProvider[p.Name]); p.MaxInFlight > 0 && most > p.MaxInFlight {
+			c.fault(Bound, "%s had %d attempts in flight, and allows %d", p.Name, most, p.MaxInFlight)
+		}
+	}
+}
+
+// pauses wants no attempt to begin while its queue is paused.
+func (c *check) pauses() {
+	since := map[string]time.Time{}
+	for _, entry := range c.Audit {
+		switch {
+		case entry.DeliveryID != "" || entry.Queue == "":
+		case entry.Action == "pause":
+			since[entry.Queue] = entry.At.Std()
+		case entry.Action == "resume":
+			c.idle(entry.Queue, since[entry.Queue], entry.At.Std())
+		}
+	}
+}
+
+func (c *check) idle(queue string, from, until time.Time) {
+	for _, r := range c.records {
+		for _, a := range r.History {
+			if start := a.StartedAt.Std(); r.Queue == queue && start.After(from) && start.Before(until) {
+				c.fault(Bound, "attempt %d of %s began while the queue was paused", a.Attempt, r)
+			}
+		}
+	}
+}
+
+func (c *check) redrives() {
+	for _, r := range c.Redrives {
+		if r.Released > r.Selected || r.Limit > 0 && r.Selected > r.Limit {
+			c.fault(Bound, "redrive %s has a limit of %d, selected %d and released %d", r.ID, r.Limit, r.Selected, r.Released)
+		}
+		if rows := count(c.Audit, func(e client.AuditEntry) bool { return e.RedriveID == r.ID && e.DeliveryID != "" }); rows != r.Released {
+			c.fault(Unaudited, "redrive %s released %d, and has %d rows", r.ID, r.Released, rows)
+		}
+		if r.State == client.RedriveRunning {
+			c.fault(Unfinished, "redrive %s is still running", r.ID)
+		} else if r.Delivered+r.Obsolete+r.Failed != r.Released {
+			c.fault(Counts, "redrive %s released %d, of which %d are delivered, %d obsolete and %d failed", r.ID, r.Released, r.Delivered, r.Obsolete, r.Failed)
+		}
+	}
+}
+
+func (c *check) counts() {
+	for _, q := range c.Queues {
+		in := func(state client.State) int {
+			return count(c.records, func(r *record) bool { return r.Queue == q.Name && r.State == state })
+		}
+		listed := client.Counts{
+			Pending: in("pending"), Retrying: in("retrying"), Leased: in("leased"), Paused: in("paused"), Dead: in("dead"),
+			Delivered: in("delivered"), Obsolete: in("obsolete"), Expired: in("expired"), Cancelled: in("cancelled"), Dismissed: in("dismissed"),
+		}
+		if q.Counts != listed {
+			c.fault(Counts, "%s counts %+v, and has %+v", q.Name, q.Counts, listed)
+		}
+	}
+}

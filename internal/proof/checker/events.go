@@ -1,0 +1,167 @@
+package checker
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reknock/reknock/client"
+)
+
+// The rules in this file are about what exists: all that was accepted, and nothing else.
+
+// events wants each delivery of an event that was accepted, and all or none of any other.
+func (c *check) events() {
+	for id, offers := range c.offers {
+		for _, o := range offers {
+			if o.refused || !o.accepted && len(c.byEvent[id]) == 0 {
+				continue
+			}
+			for _, queue := range c.subscribers(o.Event) {
+				c.promised(o, queue)
+			}
+		}
+	}
+}
+
+func (c *check) promised(o offer, queue string) {
+	switch r := c.deliveryOf(o.ID, queue); {
+	case r == nil:
+		c.figures.Lost++
+		c.fault(Loss, "%s has no delivery in %s", o.ID, queue)
+	case o.accepted && !slices.Contains(o.answer.Deliveries, client.DeliveryRef{ID: r.ID, Queue: queue}):
+		c.fault(Loss, "%s was accepted with %v, and now has %s", o.ID, o.answer.Deliveries, r)
+	}
+}
+
+var wildcards = strings.NewReplacer(".", `\.`, "*", `[^.]+`, ">", ".+")
+
+func (c *check) subscribers(e client.Event) (queues []string) {
+	if len(e.Queues) > 0 {
+		return e.Queues
+	}
+	for _, q := range c.Queues {
+		if slices.ContainsFunc(q.Topics, func(p string) bool { return regexp.MustCompile("^" + wildcards.Replace(p) + "$").MatchString(e.Topic) }) {
+			queues = append(queues, q.Name)
+		}
+	}
+	return queues
+}
+
+// published returns the event that a client or a schedule may have published under an id.
+func (c *check) published(id string) (client.Event, bool) {
+	name, _, isTick := strings.Cut(id, "@")
+	if s, ok := c.schedules[name]; ok && isTick {
+		return client.Event{Topic: s.Topic, Queues: s.Queues, Payload: s.Payload}, true
+	}
+	o, ok := find(c.offers[id], func(o offer) bool { return !o.refused })
+	return o.Event, ok
+}
+
+func hearsOfDeaths(q client.Queue) bool { return slices.Contains(q.Topics, client.TopicDead) }
+
+// origin wants someone to have asked for a delivery.
+func (c *check) origin(r *record) {
+	if c.deliveryOf(r.EventID, r.Queue) != r {
+		c.fault(Phantom, "%s is not the only one of its event and queue", r)
+	}
+	if e, ok := c.published(r.EventID); !hearsOfDeaths(r.queue) && (!ok || !slices.Contains(c.subscribers(e), r.Queue)) {
+		c.fault(Phantom, "nobody published %s", r)
+	}
+}
+
+// content wants each attempt to have the key, and the bytes of the event or of a correction.
+func (c *check) content(r *record) {
+	e, ok := c.published(r.EventID)
+	hold := func(attempt int, key, payload string) {
+		corrected := slices.ContainsFunc(c.actions, func(a action) bool { return a.target == r.ID && !a.refused && string(a.Payload) == payload })
+		if key != r.Key || ok && payload != "" && payload != string(e.Payload) && !corrected {
+			c.fault(Altered, "attempt %d of %s had the key %s and the payload %s", attempt, r, key, payload)
+		}
+	}
+	for _, l := range r.leases {
+		hold(l.Attempt, l.Key, string(l.Payload))
+	}
+	for _, call := range r.calls {
+		hold(call.Attempt, call.Key, call.Payload)
+	}
+}
+
+// fate wants a delivery to have ended, in a state that says what happened.
+func (c *check) fate(r *record) {
+	last, happened := item(r.History, max(len(r.History)-1, 0)), false
+	switch r.State {
+	case client.StateDelivered:
+		happened = isAck(last.Outcome) || r.EndReason == "resolved"
+	case client.StateObsolete:
+		successor, _ := c.published(r.SupersededBy)
+		own, _ := c.published(r.EventID)
+		happened = last.Outcome == client.OutcomeObsolete ||
+			r.Attempts == 0 && own.Debounce != nil && successor.Debounce != nil && own.Debounce.Key == successor.Debounce.Key
+	case client.StateExpired:
+		happened = !r.Deadline.IsZero() && (!r.FinishedAt.Std().Before(r.Deadline.Std()) || last.FinishedAt == r.FinishedAt)
+	case client.StateDead:
+		happened = r.Attempts > 0 && !isAck(last.Outcome)
+	case client.StateCancelled, client.StateDismissed:
+		return // the audit trail has to say by whom
+	default:
+		c.fault(Unfinished, "%s is still %s", r, r.State)
+		return
+	}
+	if !happened {
+		c.figures.Lost++
+		c.fault(Loss, "%s is %s, and nothing happened to make it so", r, r.State)
+	}
+}
+
+// lastTickMargin is how far a schedule may be behind when it is paused.
+const lastTickMargin = 5 * time.Second
+
+// ticks wants an event for each second from when a schedule was set until it was paused.
+func (c *check) ticks() {
+	for name := range c.schedules {
+		set, _ := find(c.actions, func(a action) bool { return a.target == name && a.verb == "set" && a.accepted })
+		pause, _ := find(c.actions, func(a action) bool { return a.target == name && a.verb == "pause" })
+		for at := set.answered.Truncate(time.Second).Add(time.Second); set.accepted && at.Before(pause.sent.Add(-lastTickMargin)); at = at.Add(time.Second) {
+			if id := name + "@" + at.UTC().Format(time.RFC3339); len(c.byEvent[id]) == 0 {
+				c.figures.Lost++
+				c.fault(Loss, "the tick %s was not published", id)
+			}
+		}
+	}
+}
+
+// deaths wants a queue that subscribes to deaths to have an event for each, if its worker has seen them all.
+func (c *check) deaths() {
+	q, ok := find(c.Queues, hearsOfDeaths)
+	told := map[string]bool{}
+	for _, r := range c.records {
+		if r.Queue != q.Name {
+			continue
+		}
+		ok = ok && len(r.leases) > 0
+		for _, l := range r.leases {
+			told[parse[client.Ended](l.Payload).DeliveryID] = true
+		}
+	}
+	for _, r := range c.records {
+		if ok && r.State == client.StateDead && r.Queue != q.Name && !told[r.ID] {
+			c.fault(Loss, "%s was not told of the death of %s", q.Name, r)
+		}
+	}
+}
+
+// guarded wants an effect that was recorded as applied to stay so.
+func (c *check) guarded() {
+	applied := map[string]time.Time{}
+	for _, g := range c.guards {
+		since, known := applied[g.Key]
+		switch {
+		case g.accepted && g.Applied && !known:
+			applied[g.Key] = g.answered
+		case known && g.state != "" && g.state != client.EffectApplied && g.sent.After(since):
+			c.fault(Loss, "the effect %s was applied, and later %s", g.Key, g.state)
+		}
+	}
+}
