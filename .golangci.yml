@@ -79,7 +79,7 @@ linters:
           deny:
             - { pkg: github.com/reknock/reknock, desc: the store knows only the rules }
         use-cases:
-          files: ["**/internal/{alert,auth,catalog,chart,dispatch,metrics,overview,publish,recovery,refuse,retention,schedule,topic,tracing}/*.go"]
+          files: ["**/internal/{alert,auth,backup,catalog,chart,dispatch,metrics,overview,publish,recovery,refuse,retention,schedule,topic,tracing}/*.go"]
           list-mode: lax
           allow:
             - github.com/reknock/reknock/client$

@@ -43,7 +43,9 @@ func refusal(r *http.Request, err error, log *slog.Logger) error {
 		return refuse.Invalid("cursor", "is not one of this list; send next_cursor back unchanged, or leave it out")
 	}
 	log.Error("request failed", "route", r.Pattern, "error", err)
-	if errors.Is(err, store.ErrUnavailable) {
+	if errors.Is(err, store.ErrFull) {
+		return refuse.With(client.CodeStoreUnavailable, "the store's disk is full, so it can only be read until space is freed there; try again with the same id")
+	} else if errors.Is(err, store.ErrUnavailable) {
 		return refuse.With(client.CodeStoreUnavailable,
 			"the store is unavailable, and the server's log says why; a change may or may not have been made, so try again with the same id")
 	}

@@ -1,5 +1,5 @@
-// Package cli is the command line. Apart from serve and config, its commands reach
-// a server through package client, as any other program would.
+// Package cli is the command line. Apart from serve, config and those for backups,
+// its commands reach a server through package client, as any other program would.
 package cli
 
 import (
@@ -48,6 +48,7 @@ func Main(args []string) int {
 		workCommand(), statusCommand(), whyCommand(), deliveryCommand(), eventCommand(),
 		dlqCommand(), redriveCommand(), scheduleCommand(), alertCommand(), auditCommand(), tokenCommand(),
 		adoptCommand(), connectorCommand(), sourceCommand(), schemaCommand(),
+		backupCommand(), restoreCommand(), exportCommand(), importCommand(), checkCommand(),
 	), false
 	root.Long, root.SilenceErrors, root.SilenceUsage = about, true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {

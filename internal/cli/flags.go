@@ -115,3 +115,8 @@ func allowTargetFlag(flags *pflag.FlagSet, ranges *[]netip.Prefix) {
 	}}, "allow-target", "let pushes reach these addresses, over plain HTTP too; repeatable")
 	fromEnvironment(flags, "allow-target")
 }
+
+func dbFlag(flags *pflag.FlagSet, db *string, usage string) {
+	flags.StringVar(db, "db", "reknock.db", usage)
+	fromEnvironment(flags, "db")
+}

@@ -61,7 +61,7 @@ With OTEL_EXPORTER_OTLP_ENDPOINT set, each attempt is exported as a span.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", strings.TrimPrefix(client.DefaultURL, "http://"), "the address to listen on")
-	flags.StringVar(&f.DB, "db", "reknock.db", "an SQLite file, created if it is missing, or a postgres:// URL")
+	dbFlag(flags, &f.DB, "an SQLite file, created if it is missing, or a postgres:// URL")
 	flags.StringVar(&f.config, "config", "", "a YAML file that declares queues, providers, schedules and sources")
 	flags.StringVar(&f.tokenFile, "token-file", auth.DefaultTokenFile(), "where the admin token is kept")
 	flags.StringVar(&f.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
@@ -71,7 +71,7 @@ With OTEL_EXPORTER_OTLP_ENDPOINT set, each attempt is exported as a span.`,
 	flags.StringVar(&f.logFormat, "log-format", "auto", "json, text, or auto: text on a terminal")
 	flags.TextVar(&f.auditRetention, "audit-retention", client.Duration(server.DefaultAuditRetention), "the `duration` for which audit entries and redrives are kept")
 	flags.BoolVar(&f.stopWithStdin, "stop-with-stdin", false, "stop when stdin is closed, so as not to outlive a test that was killed")
-	fromEnvironment(flags, "stop-with-stdin", "audit-retention", "listen", "db", "config", "token-file", "tls-cert", "tls-key", "log-level", "log-format")
+	fromEnvironment(flags, "stop-with-stdin", "audit-retention", "listen", "config", "token-file", "tls-cert", "tls-key", "log-level", "log-format")
 	allowTargetFlag(flags, &f.AllowTargets)
 	return cmd
 }

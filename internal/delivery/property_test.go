@@ -87,21 +87,8 @@ func TestAnyTimelineKeepsThePromises(t *testing.T) {
 }
 
 func checkShape(t *rapid.T, d *Delivery) {
-	for rule, holds := range map[string]bool{
-		"only waiting or paused work is due":        d.DueAt.IsZero() != (d.State.Waiting() || d.State == Paused),
-		"only leased work has a lease":              d.LeaseUntil.IsZero() != (d.State == Leased),
-		"only finished work has an end":             d.FinishedAt.IsZero() == d.State.Live(),
-		"each end but an operator's has its reason": (d.Reason == "") == (d.State.Live() || d.State == Cancelled || d.State == Dismissed),
-		"only leased work has a note":               d.Noted == "" || d.State == Leased,
-		"erased work is never due again":            !d.Erased || !d.State.Live() && d.State != Dead || d.Noted == Cancelled,
-		"erased work has no error text":             !d.Erased || d.Error == "",
-		"only live, redriven work yields":           !d.Yields || d.State.Live() && d.Redrives+d.AutoRedrives > 0,
-		"pending work was never attempted":          d.State != Pending || d.Attempts == 0,
-		"every attempt is in the history":           len(d.History) == min(d.Attempts, limit.History),
-	} {
-		if !holds {
-			t.Fatalf("broken: %s: %+v", rule, d)
-		}
+	if flaws := d.Flaws(); len(flaws) > 0 || len(d.History) != min(d.Attempts, limit.History) {
+		t.Fatalf("it breaks %q, or lacks an attempt in its history: %+v", flaws, d)
 	}
 }
 

@@ -20,6 +20,7 @@ const (
 	Response   = 64 << 10 // what is read of a reply, for its head and for its body
 	Trace      = 512      // a tracestate
 	Config     = 16 << 20
+	ExportLine = 32 << 20
 	Attributes = 64 << 10 // of an adopted message, as they are stored
 	Subject    = 900      // of an e-mail, which keeps its line within the 998 of RFC 5322
 )

@@ -96,6 +96,7 @@ func tell(t *testing.T, m mishap, at int, pragmas string) (s *story) {
 		if err != nil {
 			t.Fatalf("after a %s at op %d: %v", m.name, at, err)
 		}
+		s.checkStore()
 		broken, _ := checker.Check(history, ending)
 		s.broken = append(s.broken, slices.DeleteFunc(broken, func(f checker.Fault) bool { return f.Kind == checker.Unfinished })...)
 	})

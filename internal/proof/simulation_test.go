@@ -88,6 +88,7 @@ func simulate(t *testing.T, seed uint64, faults map[string]int) checker.Figures 
 	s.troubled.Store(true)
 	s.rage(trouble)
 	s.troubled.Store(false)
+	s.checkStore() // while there is work in every state
 	s.cast.Calm()
 	s.stalled.Wait()
 
@@ -150,7 +151,7 @@ func (s *simulation) checkAfterwards(ending checker.Ending) {
 			s.Errorf("of %+v in %s, retention left %+v (%v)", before.Counts, q.Name, q.Counts, err)
 		}
 	}
-	s.stop()
+	s.checkStore()
 	if bytes.Contains(s.log.Bytes(), []byte(cast.Secret)) {
 		s.Error("a payload is in the log")
 	}

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reknock/reknock/internal/backup"
 	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/proof/disk"
@@ -104,6 +105,14 @@ func (w *world) kill(left *disk.Disk) {
 		w.lives.Go(func() { <-w.curtain; l.terminate() })
 	}
 	w.disk = left
+}
+
+// checkStore is reknock check, beside the server.
+func (w *world) checkStore() {
+	w.Helper()
+	if report, err := backup.Check(w.Context(), w.disk.Path, func(string, int, int) {}); err != nil || len(report.Flaws) > 0 {
+		w.Errorf("the store breaks %+v (%v)", report.Flaws, err)
+	}
 }
 
 func (w *world) end() {

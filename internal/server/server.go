@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -81,7 +82,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	}
 	db, err := store.Open(ctx, store.Options{Location: o.DB, Log: o.Log, Solo: o.Solo, Rig: o.Rig, FollowUp: publish.FollowUp})
 	if err != nil {
-		return nil, err
+		return nil, withRemedy(err)
 	}
 	s := &Server{store: db, sender: cmp.Or[connector.Sender](o.Sender, targets)}
 	s.keeper = retention.New(db, cmp.Or(o.AuditRetention, DefaultAuditRetention), o.Log)
@@ -109,13 +110,31 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		Log:        o.Log,
 	}
 	s.Handler = console.New(s.Services, overview.New(db), api.New(s.Services))
-	if err = s.declare(ctx, o.Config); err == nil {
-		err = s.Dispatcher.GrantGrace(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.close(ctx))
+	if err := s.prepare(ctx, o.Config); err != nil {
+		return nil, errors.Join(withRemedy(err), s.close(ctx))
 	}
 	return s, nil
+}
+
+func (s *Server) prepare(ctx context.Context, config Config) error {
+	if err := s.declare(ctx, config); err != nil {
+		return err
+	}
+	if err := s.Dispatcher.GrantGrace(ctx); !errors.Is(err, store.ErrFull) {
+		return err
+	}
+	return nil // reads work, and after any outage the grace is given again
+}
+
+// withRemedy says what to do about an error that keeps the server from running.
+func withRemedy(err error) error {
+	switch {
+	case errors.Is(err, store.ErrDamaged):
+		return fmt.Errorf("%w\nThe server does not run on a damaged store. See what is wrong with 'reknock check', and use 'reknock restore' to fill a new one from a backup", err)
+	case errors.Is(err, store.ErrFull):
+		return fmt.Errorf("%w; free some space, and start the server again", err)
+	}
+	return err
 }
 
 // DB names the database for a log, without any password.
@@ -153,8 +172,8 @@ func (s *Server) declare(ctx context.Context, config Config) error {
 	return err
 }
 
-// Serve answers on listener and does the background work until ctx ends. Then it
-// answers the long polls, lets requests and pushes finish, and closes the store.
+// Serve answers on listener and does the background work until ctx ends, or the store is
+// found damaged. Then it answers the long polls, lets requests and pushes finish, and closes the store.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	defer func() { err = errors.Join(err, s.close(ctx)) }()
 	defer s.Targets.Close()
@@ -174,13 +193,19 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 			err = served
 		}
 	})
-	<-ctx.Done()
+	var damage error
+	select {
+	case <-ctx.Done():
+	case damage = <-s.store.Damaged():
+		s.Log.Error("the store is damaged", "db", s.DB(), "error", damage)
+		stop()
+	}
 	s.shutDown(context.WithoutCancel(ctx), web, runner)
 	work.Wait()
 	if err := s.Charts.Flush(ctx); err != nil {
 		s.Log.Warn("the last counts were not written", "error", err)
 	}
-	return err
+	return errors.Join(withRemedy(damage), err)
 }
 
 func (s *Server) shutDown(ctx context.Context, web *http.Server, runner *connector.Runner) {

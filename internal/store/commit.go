@@ -42,7 +42,7 @@ func (s *Store) submit(ctx context.Context, r *request) error {
 		return errClosed
 	}
 	<-r.done
-	return r.err
+	return s.vet(r.err)
 }
 
 // commitGroups is one writer. It never waits for a group to form: whoever arrives

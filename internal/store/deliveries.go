@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -213,10 +214,11 @@ func (v *View) load(table *deliveryTable, clauses string, args ...any) ([]*Deliv
 func (d *Delivery) scan(scan scanner, more ...any) (err error) {
 	var history []byte
 	scan(append(d.fields(&history), more...)...)
-	if d.History, err = decodeHistory(history); err == nil {
-		d.markSaved()
+	if d.History, err = decodeHistory(history); err != nil {
+		return fmt.Errorf("%w: the history of %s cannot be read", ErrDamaged, d.ID) // the decoder would quote it
 	}
-	return err
+	d.markSaved()
+	return nil
 }
 
 func numbers(ids []delivery.ID) []int64 {

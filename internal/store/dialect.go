@@ -61,6 +61,14 @@ type conn interface {
 	shard() int
 	// reserve returns n ids, in rising order, that have never been committed before.
 	reserve(n int) ([]int64, error)
+	// lastID is no lower than any that reserve has returned.
+	lastID() (int64, error)
+	// countOnFrom has ids go on from there, and the numbers of all other rows from the highest that is stored.
+	countOnFrom(lastID int64) error
+	// takeTime lifts the timeouts, and allows the plans for a look at whole tables.
+	takeTime() error
+	// damage returns what the database finds wrong with its own pages and indexes, if it can tell.
+	damage() ([]string, error)
 	// now is never earlier than the moment at which begin was called.
 	now() time.Time
 

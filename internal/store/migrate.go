@@ -41,3 +41,15 @@ func pendingMigrations(c conn, blank bool, files fs.FS, dialect string) (script 
 	}
 	return script, err
 }
+
+// checkCurrent refuses a database that cannot be read as it is.
+func checkCurrent(c conn, blank bool, files fs.FS, dialect string) error {
+	if blank {
+		return errors.New("it holds no Reknock store; give --db that of the server")
+	}
+	script, err := pendingMigrations(c, false, files, dialect)
+	if script != "" {
+		return errors.New("an older Reknock wrote it; use that one, or start this one's server on it first")
+	}
+	return err
+}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -31,6 +30,7 @@ type postgresConn struct {
 	access  access
 	began   time.Time // by the database's clock
 	waiting pgx.Batch
+	timeout time.Duration // of a trip
 
 	caller context.Context
 	ctx    context.Context // also ends when the link finds the database gone
@@ -39,7 +39,7 @@ type postgresConn struct {
 
 // open takes a connection, sends the statements that begin a transaction, and reads the clock.
 func (db *postgresDB) open(ctx context.Context, pool *pgxpool.Pool, a access, opening string) (c *postgresConn, err error) {
-	c = &postgresConn{db: db, access: a, caller: ctx}
+	c = &postgresConn{db: db, access: a, caller: ctx, timeout: tripTimeout}
 	c.ctx, c.ended = db.link.whileUp(ctx)
 	trip, cancel := context.WithTimeout(c.ctx, tripTimeout)
 	defer cancel()
@@ -96,7 +96,7 @@ func (c *postgresConn) query(sql string, args []any, each func(scanner) error) (
 }
 
 func (c *postgresConn) send() error {
-	trip, cancel := context.WithTimeout(c.ctx, tripTimeout)
+	trip, cancel := context.WithTimeout(c.ctx, c.timeout)
 	defer cancel()
 	batch := c.waiting
 	c.waiting = pgx.Batch{}
@@ -197,49 +197,4 @@ func (c *postgresConn) rollback() {
 	} else {
 		c.pooled.Release()
 	}
-}
-
-var (
-	errHungUp   = fmt.Errorf("%w: the connection broke", ErrUnavailable)
-	errLockBusy = fmt.Errorf("%w: a lock is taken", ErrUnavailable)
-)
-
-// failure sorts an error by what can be done about it.
-func (c *postgresConn) failure(err error) error {
-	kind := ErrUnavailable
-	switch {
-	case err == nil:
-		return nil
-	case c.caller.Err() != nil:
-		return c.caller.Err()
-	case c.ctx.Err() != nil:
-		err = context.Cause(c.ctx)
-	case pgconn.Timeout(err), c.pooled == nil:
-	case c.pooled.Conn().IsClosed():
-		kind = errHungUp
-	default:
-		kind = kindOf(err)
-	}
-	// Only the text: a context's error in the chain would read as the caller's own.
-	return fmt.Errorf("%w: %s", kind, err.Error())
-}
-
-// kindOf sorts an error on a connection that still works, by the codes of Appendix A in PostgreSQL's manual.
-func kindOf(err error) error {
-	answer, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
-		return errRejected
-	}
-	switch answer.Code {
-	case "40001", "40P01", "23505": // serialisation, deadlock, a race for an id
-		return errConflict
-	case "55P03":
-		return errLockBusy
-	}
-	for _, class := range []string{"08", "25006", "53", "57", "58", "XX"} { // connection, read-only, resources, timeout, I/O, damage
-		if strings.HasPrefix(answer.Code, class) {
-			return ErrUnavailable
-		}
-	}
-	return errRejected
 }

@@ -35,6 +35,13 @@ func (db *postgresDB) trySetUp(ctx context.Context, o Options) error {
 		return err
 	}
 	defer c.rollback()
+	if o.asFound {
+		_, blank, err := db.inspectSchema(c)
+		if err != nil {
+			return err
+		}
+		return checkCurrent(c, blank, o.migrations, "postgres")
+	}
 	if err := checkPostgres(c, o.Log); err != nil {
 		return err
 	}
@@ -80,21 +87,26 @@ func checkPostgres(c conn, log *slog.Logger) error {
 	return nil
 }
 
-// claimSchema creates the schema if need be, and refuses one with another program's tables.
+// claimSchema creates the schema if need be.
 func (db *postgresDB) claimSchema(c conn) (blank bool, err error) {
+	exists, blank, err := db.inspectSchema(c)
+	if err != nil || exists { // even IF NOT EXISTS would need a right that a schema's owner may lack
+		return blank, err
+	}
+	if err := c.script(`CREATE SCHEMA "` + db.schema + `"`); err != nil {
+		return false, fmt.Errorf("%w; have an administrator run: CREATE SCHEMA %s AUTHORIZATION %s", err, db.schema, db.config.ConnConfig.User)
+	}
+	return true, nil
+}
+
+// inspectSchema refuses one with another program's tables.
+func (db *postgresDB) inspectSchema(c conn) (exists, blank bool, err error) {
 	var relations, ours int
-	exists, err := (&View{conn: c}).one(`SELECT count(c.oid), count(*) FILTER (WHERE relname = 'reknock')
+	exists, err = (&View{conn: c}).one(`SELECT count(c.oid), count(*) FILTER (WHERE relname = 'reknock')
 		FROM pg_namespace n LEFT JOIN pg_class c ON relnamespace = n.oid WHERE nspname = $1 GROUP BY n.oid`,
 		[]any{db.schema}, &relations, &ours)
-	switch {
-	case err != nil:
-		return false, err
-	case !exists: // even IF NOT EXISTS would need a right that a schema's owner may lack
-		if err := c.script(`CREATE SCHEMA "` + db.schema + `"`); err != nil {
-			return false, fmt.Errorf("%w; have an administrator run: CREATE SCHEMA %s AUTHORIZATION %s", err, db.schema, db.config.ConnConfig.User)
-		}
-	case relations > 0 && ours == 0:
-		return false, fmt.Errorf("%w; give Reknock a schema of its own, with ?schema=NAME in the URL", errForeign)
+	if err == nil && relations > 0 && ours == 0 {
+		err = fmt.Errorf("%w; give Reknock a schema of its own, with ?schema=NAME in the URL", errForeign)
 	}
-	return relations == 0, nil
+	return exists, relations == 0, err
 }

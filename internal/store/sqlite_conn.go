@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -29,7 +31,7 @@ func openSQLiteConn(uri, pragmas string) (*sqliteConn, error) {
 		err = db.Exec(pragmas)
 	}
 	if err != nil {
-		return nil, errors.Join(err, db.Close())
+		return nil, errors.Join(sqliteFailure(err), db.Close())
 	}
 	return &sqliteConn{db: db, statements: map[string]*sqlite3.Stmt{}}, nil
 }
@@ -155,6 +157,24 @@ func (c *sqliteConn) reserve(n int) ([]int64, error) {
 	})
 }
 
+func (c *sqliteConn) lastID() (last int64, err error) {
+	_, err = (&View{conn: c}).one(`SELECT last FROM ids`, nil, &last)
+	return last, err
+}
+
+func (c *sqliteConn) countOnFrom(lastID int64) error {
+	return c.exec(`UPDATE ids SET last = $1`, lastID)
+}
+
+func (*sqliteConn) takeTime() error { return nil }
+
+func (c *sqliteConn) damage() ([]string, error) { return c.findings(`PRAGMA integrity_check(20)`) }
+
+func (c *sqliteConn) findings(check string) ([]string, error) {
+	findings, err := collect(&View{conn: c}, check, nil, only[string])
+	return slices.DeleteFunc(findings, func(finding string) bool { return finding == "ok" }), err
+}
+
 func (*sqliteConn) now() time.Time { return processTime() }
 
 func (c *sqliteConn) failure(err error) error {
@@ -164,10 +184,26 @@ func (c *sqliteConn) failure(err error) error {
 	if cancelled := c.db.GetInterrupt().Err(); cancelled != nil {
 		return cancelled
 	}
-	if errors.Is(err, sqlite3.CONSTRAINT) || errors.Is(err, sqlite3.TOOBIG) {
-		return fmt.Errorf("%w: %w", errRejected, err)
+	return sqliteFailure(err)
+}
+
+// sqliteFailure sorts an error by what can be done about it.
+func sqliteFailure(err error) error {
+	kind := ErrUnavailable
+	is := func(causes ...error) bool {
+		return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 	}
-	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	switch {
+	case err == nil:
+		return nil
+	case is(sqlite3.CONSTRAINT, sqlite3.TOOBIG):
+		kind = errRejected
+	case is(sqlite3.FULL, syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG):
+		kind = ErrFull
+	case is(sqlite3.CORRUPT, sqlite3.NOTADB):
+		kind = ErrDamaged
+	}
+	return fmt.Errorf("%w: %w", kind, err)
 }
 
 func (c *sqliteConn) bound(sql string, args []any) (statement *sqlite3.Stmt, err error) {

@@ -22,7 +22,12 @@ import (
 // with it may or may not have been committed.
 var ErrUnavailable = errors.New("the store is unavailable")
 
-var errClosed = fmt.Errorf("%w: it is closed", ErrUnavailable)
+// The failures of which more can be said.
+var (
+	ErrFull    = fmt.Errorf("%w: its disk is full", ErrUnavailable)
+	ErrDamaged = fmt.Errorf("%w: it is damaged", ErrUnavailable)
+	errClosed  = fmt.Errorf("%w: it is closed", ErrUnavailable)
+)
 
 // Options says which database to open, and how.
 type Options struct {
@@ -35,6 +40,7 @@ type Options struct {
 	FollowUp FollowUp
 	Rig      Rig
 
+	asFound    bool // for reading beside a server: nothing is created, locked or migrated
 	migrations fs.FS
 	surveyRest time.Duration
 }
@@ -45,6 +51,7 @@ type Store struct {
 	followUp FollowUp
 	yield    func(context.Context) (after func())
 	requests chan *request
+	damaged  chan error
 	closing  chan struct{}
 	writers  sync.WaitGroup
 
@@ -57,25 +64,41 @@ var notAPath = regexp.MustCompile(`(?i)://|^\W*postgres(ql)?:|\b(host|dbname|pas
 
 // Open opens a database, and creates or migrates Reknock's tables as needed.
 func Open(ctx context.Context, o Options) (s *Store, err error) {
-	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	o.migrations = cmp.Or[fs.FS](o.migrations, migrations)
-	s = &Store{followUp: o.FollowUp, yield: o.Rig.Yield, requests: make(chan *request), closing: make(chan struct{})}
-	switch {
-	case strings.HasPrefix(o.Location, "postgres://"), strings.HasPrefix(o.Location, "postgresql://"):
-		s.db, err = openPostgres(ctx, o, s.announce)
-	case notAPath.MatchString(o.Location):
-		// Not echoed: it may hold a password.
-		err = errors.New("the database must be the path of an SQLite file, or a URL that begins with postgres://")
-	default:
-		s.db, err = openSQLite(ctx, o)
-	}
-	if err != nil {
+	s = &Store{followUp: o.FollowUp, yield: o.Rig.Yield, requests: make(chan *request), damaged: make(chan error, 1), closing: make(chan struct{})}
+	if s.db, err = openDialect(ctx, o, s.announce); err != nil {
 		return nil, err
 	}
 	for range s.db.writers() {
 		s.writers.Go(s.commitGroups)
 	}
 	return s, nil
+}
+
+func openDialect(ctx context.Context, o Options, announce func(News)) (dialect, error) {
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	o.migrations = cmp.Or[fs.FS](o.migrations, migrations)
+	switch {
+	case strings.HasPrefix(o.Location, "postgres://"), strings.HasPrefix(o.Location, "postgresql://"):
+		return openPostgres(ctx, o, announce)
+	case notAPath.MatchString(o.Location):
+		// Not echoed: it may hold a password.
+		return nil, errors.New("the database must be the path of an SQLite file, or a URL that begins with postgres://")
+	}
+	return openSQLite(ctx, o)
+}
+
+// Damaged gives the error of the first read or write that finds the database damaged. To go on could spread the damage.
+func (s *Store) Damaged() <-chan error { return s.damaged }
+
+// vet passes an error on.
+func (s *Store) vet(err error) error {
+	if errors.Is(err, ErrDamaged) {
+		select {
+		case s.damaged <- err:
+		default:
+		}
+	}
+	return err
 }
 
 // Close waits for the reads and the commits that are under way. Later calls fail.
@@ -102,7 +125,8 @@ func Read[T any](ctx context.Context, s *Store, fn func(*View) (T, error)) (T, e
 	if s.yield != nil {
 		defer s.yield(ctx)()
 	}
-	return read(ctx, s.db, fn)
+	result, err := read(ctx, s.db, fn)
+	return result, s.vet(err)
 }
 
 func read[T any](ctx context.Context, db dialect, fn func(*View) (T, error)) (result T, err error) {

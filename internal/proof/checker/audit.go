@@ -57,7 +57,7 @@ func (c *check) actionsAudited() {
 	asked := map[string]bool{}
 	for _, a := range c.actions {
 		asked[a.Reason] = asked[a.Reason] || !a.refused
-		// One that changed nothing leaves no row. But then an earlier one must have, or the state did not need it.
+		// One that changed nothing leaves no row. For these verbs, an earlier one must then have left one.
 		mustShow := a.accepted && a.target != "" && slices.Contains([]string{"pause", "cancel", "correct"}, a.verb)
 		if mustShow && !slices.ContainsFunc(c.Audit, a.shownBy) {
 			c.fault(Unaudited, "the %s of %s %s was accepted", a.verb, a.noun, a.target)
@@ -72,5 +72,6 @@ func (c *check) actionsAudited() {
 
 func (a action) shownBy(e client.AuditEntry) bool {
 	about := map[string]bool{"delivery": e.DeliveryID == a.target, "queue": e.Queue == a.target && e.DeliveryID == "", "schedule": e.Schedule == a.target}
-	return e.Action == a.verb && about[a.noun] && !e.At.Std().After(a.answered)
+	outranked := a.verb == "pause" && e.Action == "cancel" && e.Result == "noted"
+	return (e.Action == a.verb || outranked) && about[a.noun] && !e.At.Std().After(a.answered)
 }

@@ -1,0 +1,121 @@
+// Package backup is the use case of keeping a store: it copies one, exports and imports it, and checks it.
+// All of that works on the database itself, so it needs no server, and all that only reads may run beside one.
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/reknock/reknock/internal/store"
+)
+
+// Progress is told how far a stage has come, very often.
+type Progress func(stage string, done, total int)
+
+func (p Progress) of(stage string) func(done, total int) {
+	return func(done, total int) { p(stage, done, total) }
+}
+
+// Report is what a store holds, and what is wrong with it.
+type Report struct {
+	DB    string       `json:"db"`
+	Rows  int          `json:"rows"`
+	Flaws []store.Flaw `json:"flaws"`
+}
+
+// Check holds a store to its invariants.
+func Check(ctx context.Context, db string, progress Progress) (report Report, err error) {
+	err = store.Inspect(ctx, db, func(s *store.Snapshot) (err error) {
+		report, err = check(s, progress)
+		return err
+	})
+	return report, err
+}
+
+func check(s *store.Snapshot, progress Progress) (Report, error) {
+	flaws, err := s.Check(progress.of("checking"))
+	if err != nil {
+		return Report{}, err
+	}
+	extent, err := s.Extent()
+	if len(flaws) > 0 && errors.Is(err, store.ErrDamaged) {
+		err = nil
+	}
+	return Report{DB: s.Name, Rows: extent.Rows, Flaws: append([]store.Flaw{}, flaws...)}, err
+}
+
+// Backup copies a store of either kind into an SQLite file, and checks the copy. One with flaws is better than none, and is kept.
+func Backup(ctx context.Context, db string, to File, progress Progress) (report Report, err error) {
+	err = to.write(db, func(file *os.File) error {
+		defer os.Remove(file.Name() + ".lock")
+		err := store.Inspect(ctx, db, func(s *store.Snapshot) error {
+			if err := s.CopyPages(file.Name(), progress.of("copying")); !errors.Is(err, errors.ErrUnsupported) {
+				return err
+			}
+			return store.Load(ctx, file.Name(), func(l *store.Loader) error { return copyRows(s, l, progress) })
+		})
+		if err == nil {
+			err = store.Seal(file.Name())
+		}
+		if err == nil {
+			report, err = Check(ctx, file.Name(), progress)
+		}
+		return err
+	})
+	report.DB = to.Path
+	return report, err
+}
+
+// Target is an empty store of either kind.
+type Target struct {
+	DB string
+	// AllowFlaws has it filled even with what breaks an invariant.
+	AllowFlaws bool
+}
+
+// ErrFlawed says that a Target was left empty for the flaws in the Report.
+var ErrFlawed = errors.New("it breaks invariants")
+
+func (t Target) load(ctx context.Context, progress Progress, fill func(*store.Loader) error) (report Report, err error) {
+	err = store.Load(ctx, t.DB, func(l *store.Loader) (err error) {
+		if err := fill(l); err != nil {
+			return err
+		}
+		if report, err = check(l.Snapshot, progress); err == nil && len(report.Flaws) > 0 && !t.AllowFlaws {
+			return ErrFlawed
+		}
+		return err
+	})
+	return report, err
+}
+
+// Restore fills a store from a backup, in whole or not at all.
+func Restore(ctx context.Context, path string, to Target, progress Progress) (report Report, err error) {
+	if isExport(path) {
+		return report, fmt.Errorf("%s is an export, and no backup; use reknock import", path)
+	}
+	err = store.Inspect(ctx, path, func(s *store.Snapshot) (err error) {
+		report, err = to.load(ctx, progress, func(l *store.Loader) error { return copyRows(s, l, progress) })
+		return err
+	})
+	return report, err
+}
+
+func copyRows(from *store.Snapshot, to *store.Loader, progress Progress) error {
+	extent, err := from.Extent()
+	if err != nil {
+		return err
+	}
+	done := 0
+	err = from.Rows(func(t *store.Table, row store.Row) error {
+		done++
+		progress("copying", done, extent.Rows)
+		return to.Add(t, row)
+	})
+	if err != nil {
+		return err
+	}
+	return to.End(extent.LastID)
+}

@@ -1,0 +1,168 @@
+package backup_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/backup"
+	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/store/storetest"
+)
+
+var ways = map[string]func(s *servertest.Server, to string){
+	"export": func(s *servertest.Server, to string) {
+		_, err := imported(s, exported(s, s.Options.DB), backup.Target{DB: to})
+		s.Check(err)
+	},
+	"backup": func(s *servertest.Server, to string) {
+		path := filepath.Join(s.TempDir(), "100% a copy.db")
+		report, err := backup.Backup(s.Context(), s.Options.DB, backup.File{Path: path}, quiet)
+		s.Check(err)
+		s.Equal(len(report.Flaws), 0)
+		_, err = backup.Restore(s.Context(), path, backup.Target{DB: to}, quiet)
+		s.Check(err)
+		files, err := os.ReadDir(filepath.Dir(path))
+		s.Check(err)
+		info, err := os.Stat(path)
+		s.Check(err)
+		s.Equal([]any{len(files), info.Mode().Perm()}, []any{1, os.FileMode(0o600)})
+	},
+}
+
+func TestWorkGoesOnInACopyOnAnotherKindOfStore(t *testing.T) {
+	for way, move := range ways {
+		for i, from := range storetest.Kinds {
+			to := storetest.Kinds[(i+1)%len(storetest.Kinds)]
+			t.Run(way+"/"+from.Name+"/"+to.Name, func(t *testing.T) {
+				t.Parallel()
+				target := to.New(t)
+				servertest.RunOn(t, from.New(t), func(s *servertest.Server) { moveAndGoOn(s, move, target) })
+			})
+		}
+	}
+}
+
+func moveAndGoOn(s *servertest.Server, move func(*servertest.Server, string), target string) {
+	lease, token := furnish(s)
+	answers := func() (all []string) {
+		for _, route := range []string{"queue/list", "provider/list", "schedule/list", "token/list", "delivery/list", "redrive/list", "audit/list", "alert/list"} {
+			all = append(all, s.Get(route).OK().Body)
+		}
+		return all
+	}
+	before, export := answers(), exported(s, s.Options.DB)
+	for _, table := range store.Tables {
+		s.Contains(export, `{"table":"`+table.Name+`"`)
+	}
+	move(s, target)
+	s.Equal(content(exported(s, target)), content(export))
+	s.Stop()
+	s.Options.DB = target
+	s.Start()
+	s.Equal(answers(), before)
+
+	s.Equal(s.Publish(`{"id":"first","topic":"t.a","payload":1}`).Duplicate, true)
+	s.Publish(`{"id":"third","topic":"t.a","order_key":"k","payload":3}`)
+	s.Equal(len(s.Due("sms")), 0)
+	s.With(token).Ack(lease)
+	for _, payload := range []string{oddPayload, "3"} {
+		lease = s.Take("sms")
+		s.Equal(string(lease.Payload), payload)
+		s.Ack(lease)
+	}
+	s.Post("redrive/apply/plan", `{"reason":"after the move"}`).OK()
+	s.Equal(len(s.Due("sms")), 2)
+	s.Equal(s.Audit(client.AuditFilter{})[0].Reason, "after the move")
+	report, err := backup.Check(s.Context(), target, quiet)
+	s.Check(err)
+	s.Equal(report.Flaws, []store.Flaw{})
+}
+
+func TestABackupUnderLoadIsOfOneMoment(t *testing.T) {
+	servertest.RunLive(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		s.Fill("q", 1000)
+		ctx, stop := context.WithCancel(s.Context())
+		var load sync.WaitGroup
+		acked := make(chan struct{})
+		load.Go(func() {
+			for n := 0; ctx.Err() == nil; n++ {
+				_, _ = s.Client.Publish(ctx, client.Event{ID: fmt.Sprint(n), Queues: []string{"q"}, Payload: []byte("1")})
+				if leases, _ := s.Client.Consume(ctx, client.ConsumeRequest{Queue: "q"}); len(leases) > 0 {
+					_, _ = s.Client.Settle(ctx, client.Ack{Receipt: leases[0].Receipt})
+				}
+				select {
+				case acked <- struct{}{}:
+				default:
+				}
+			}
+		})
+		defer load.Wait()
+		defer stop()
+
+		waits := 0
+		report, err := backup.Backup(ctx, s.Options.DB, backup.File{Path: filepath.Join(s.TempDir(), "copy")}, func(stage string, done, total int) {
+			if stage == "copying" && (done%500 == 0 || done == total) { // the server commits in the middle of it
+				select {
+				case <-acked:
+					waits++
+				case <-time.After(time.Minute):
+				}
+			}
+		})
+		s.Check(err)
+		if len(report.Flaws) > 0 || report.Rows < 2000 || waits == 0 {
+			s.Errorf("with %d commits meanwhile: %+v", waits, report)
+		}
+	})
+}
+
+func TestNothingIsOverwrittenByMistake(t *testing.T) {
+	servertest.RunOn(t, storetest.SQLite.New(t), func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		dir := s.TempDir()
+		path := filepath.Join(dir, "copy")
+		refused := func(err error, words string) {
+			s.Helper()
+			s.Contains(fmt.Sprint(err), words)
+		}
+		back := func(db string, to backup.File) error {
+			_, err := backup.Backup(s.Context(), db, to, quiet)
+			return err
+		}
+		s.Check(back(s.Options.DB, backup.File{Path: path}))
+		refused(back(s.Options.DB, backup.File{Path: path}), "exists")
+		s.Check(back(s.Options.DB, backup.File{Path: path, Replace: true}))
+		refused(back(path, backup.File{Path: path, Replace: true}), "is a store")
+		refused(back(path, backup.File{Path: s.Options.DB, Replace: true}), "is a store")
+		refused(back(path, backup.File{Path: dir, Replace: true}), "not a file")
+		refused(back(filepath.Join(dir, "missing"), backup.File{Path: path, Replace: true}), "no such file")
+
+		_, err := backup.Restore(s.Context(), path, backup.Target{DB: s.Options.DB}, quiet)
+		refused(err, "another Reknock server")
+		s.Stop()
+		_, err = backup.Restore(s.Context(), path, backup.Target{DB: s.Options.DB}, quiet)
+		refused(err, "is not empty")
+		files, _ := os.ReadDir(dir)
+		s.Equal(len(files), 1)
+	})
+}
+
+func TestOnlyAStoreIsRead(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db string) {
+		for range 2 { // the first would have made it one
+			_, err := backup.Check(t.Context(), db, quiet)
+			if text := fmt.Sprint(err); !strings.Contains(text, "no such file") && !strings.Contains(text, "holds no Reknock store") {
+				t.Error(err)
+			}
+		}
+	})
+}

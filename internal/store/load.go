@@ -1,0 +1,83 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// A batch of rows is sent at either bound.
+const (
+	loadRows  = 1000
+	loadBytes = 4 << 20
+)
+
+// ErrMisfit says that the database would not take the rows, as with two that have one key.
+var ErrMisfit = errors.New("the rows do not fit together")
+
+// Loader fills a store.
+type Loader struct {
+	// Snapshot has all that was added before End.
+	*Snapshot
+
+	table *Table
+	rows  [][]any
+	bytes int
+}
+
+// Load has fn fill an empty store, which it creates if need be. If fn fails, the store stays empty.
+func Load(ctx context.Context, location string, fn func(*Loader) error) error {
+	return withWhole(ctx, Options{Location: location}, writingAlone, func(s *Snapshot) error {
+		if extent, err := s.Extent(); err != nil {
+			return err
+		} else if extent.Rows > 0 {
+			return fmt.Errorf("%s is not empty, and was left as it is; give --db a new file or schema", s.Name)
+		}
+		if err := fn(&Loader{Snapshot: s}); err != nil {
+			return err
+		}
+		return s.view.conn.commit()
+	})
+}
+
+// Add adds a row, which it keeps.
+func (l *Loader) Add(t *Table, row Row) error {
+	if t != l.table || len(l.rows) == loadRows || l.bytes >= loadBytes {
+		if err := l.send(); err != nil {
+			return err
+		}
+	}
+	for _, value := range row {
+		if b, ok := value.(*[]byte); ok && *b == nil {
+			*b = []byte{} // or it would be NULL
+		}
+		l.bytes += len(textOf(value))
+	}
+	l.table, l.rows = t, append(l.rows, row)
+	return nil
+}
+
+// End follows the last Add.
+func (l *Loader) End(lastID int64) error {
+	if err := l.send(); err != nil {
+		return err
+	}
+	return l.view.conn.countOnFrom(lastID)
+}
+
+func (l *Loader) send() error {
+	if len(l.rows) == 0 {
+		return nil
+	}
+	err := l.view.conn.insert(into(l.table.Name, l.table.columns()), l.rows)
+	if l.rows, l.bytes = nil, 0; err == nil {
+		_, err = l.view.schemaVersion() // the rows may be waiting for a query to travel with
+	}
+	switch {
+	case errors.Is(err, errConflict):
+		return fmt.Errorf("%w: two in %s have the same key", ErrMisfit, l.table.Name)
+	case errors.Is(err, errRejected):
+		return fmt.Errorf("%w: in %s, %w", ErrMisfit, l.table.Name, err)
+	}
+	return err
+}

@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+var (
+	errHungUp   = fmt.Errorf("%w: the connection broke", ErrUnavailable)
+	errLockBusy = fmt.Errorf("%w: a lock is taken", ErrUnavailable)
+)
+
+// failure sorts an error by what can be done about it.
+func (c *postgresConn) failure(err error) error {
+	kind := ErrUnavailable
+	switch {
+	case err == nil:
+		return nil
+	case c.caller.Err() != nil:
+		return c.caller.Err()
+	case c.ctx.Err() != nil:
+		err = context.Cause(c.ctx)
+	case pgconn.Timeout(err), c.pooled == nil:
+	case c.pooled.Conn().IsClosed():
+		kind = errHungUp
+	default:
+		kind = kindOf(err)
+	}
+	// Only the text: a context's error in the chain would read as the caller's own.
+	return fmt.Errorf("%w: %s", kind, err.Error())
+}
+
+// kindOf sorts an error on a connection that still works, by the codes of Appendix A in PostgreSQL's manual.
+func kindOf(err error) error {
+	answer, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return errRejected
+	}
+	switch answer.Code {
+	case "40001", "40P01", "23505": // serialisation, deadlock, a race for an id
+		return errConflict
+	case "55P03":
+		return errLockBusy
+	case "53100":
+		return ErrFull
+	case "XX001", "XX002":
+		return ErrDamaged
+	}
+	for _, class := range []string{"08", "25006", "53", "57", "58", "XX"} { // connection, read-only, resources, timeout, I/O, internal
+		if strings.HasPrefix(answer.Code, class) {
+			return ErrUnavailable
+		}
+	}
+	return errRejected
+}

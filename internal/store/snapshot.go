@@ -1,0 +1,80 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Snapshot is a whole store at one moment.
+type Snapshot struct {
+	// Name names the database, without any password.
+	Name string
+	At   time.Time
+
+	view *View
+}
+
+// Inspect calls fn with a snapshot of a store, for as long as that takes. It changes nothing, and a server may be running.
+func Inspect(ctx context.Context, location string, fn func(*Snapshot) error) error {
+	return withWhole(ctx, Options{Location: location, asFound: true}, reading, fn)
+}
+
+func withWhole(ctx context.Context, o Options, a access, fn func(*Snapshot) error) (err error) {
+	o.Solo = true
+	db, err := openDialect(ctx, o, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.close()) }()
+	c, err := db.begin(ctx, a)
+	if err != nil {
+		return err
+	}
+	defer c.rollback()
+	if err := c.takeTime(); err != nil {
+		return err
+	}
+	return fn(&Snapshot{Name: db.String(), At: c.now(), view: &View{conn: c}})
+}
+
+// Extent is how much a store holds.
+type Extent struct {
+	Version int // of its schema
+	Rows    int
+	LastID  int64
+}
+
+// Extent counts the rows of all Tables.
+func (s *Snapshot) Extent() (e Extent, err error) {
+	if e.Version, err = s.view.schemaVersion(); err == nil {
+		e.LastID, err = s.view.conn.lastID()
+	}
+	for i := 0; i < len(Tables) && err == nil; i++ {
+		var n int
+		_, err = s.view.one(`SELECT count(*) FROM `+Tables[i].Name, nil, &n)
+		e.Rows += n
+	}
+	return e, err
+}
+
+// Rows calls each for every row of all Tables, in an order that is the same on any database.
+func (s *Snapshot) Rows(each func(*Table, Row) error) (err error) {
+	for i := 0; i < len(Tables) && err == nil; i++ {
+		t := Tables[i]
+		err = s.view.each(selectFrom(t.Name, t.columns())+" ORDER BY "+t.key, nil, func(scan scanner) error {
+			row := t.NewRow()
+			scan(append([]any{}, row...)...) // a dialect may put its own in their places
+			return each(t, row)
+		})
+	}
+	return err
+}
+
+// CopyPages copies an SQLite store into an empty file, which is much faster than by rows. For any other it returns errors.ErrUnsupported.
+func (s *Snapshot) CopyPages(path string, progress func(done, total int)) error {
+	if c, ok := s.view.conn.(*sqliteConn); ok {
+		return c.copyPages(path, progress)
+	}
+	return errors.ErrUnsupported
+}
