@@ -23,6 +23,7 @@ type QueueSettings struct {
 	OnUnknown   string        `json:"on_unknown,omitzero" enum:"retry,hold" doc:"What follows an attempt whose outcome is unknown. 'hold' sends the delivery to the DLQ. Default: retry."`
 	OnDeadHead  string        `json:"on_dead_head,omitzero" enum:"continue,hold" doc:"What follows the death of a delivery with an order_key. 'hold' keeps those behind it waiting until a person has dealt with it. Default: continue."`
 	Retention   Duration      `json:"retention,omitzero" pattern:"[1-9]" doc:"How long a delivery is kept once it has ended. The dead are kept whatever it says. Default: 30d."`
+	MaxBacklog  int           `json:"max_backlog,omitzero" minimum:"1" doc:"With so many live deliveries, a new event for the queue is refused as overloaded. Default: no limit."`
 	Alerts      AlertSettings `json:"alerts,omitzero"`
 	Push        *Push         `json:"push,omitzero" doc:"Makes the server deliver. Without it, workers pull."`
 }

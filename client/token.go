@@ -25,6 +25,7 @@ type Grant struct {
 	Scopes []Scope  `json:"scopes" minItems:"1" maxItems:"6" enum:"publish,work,read,operate,reveal,admin" doc:"operate and reveal include read, and admin includes all."`
 	Queues []string `json:"queues,omitzero" minItems:"1" doc:"The only queues that it reaches."`
 	Topics []string `json:"topics,omitzero" minItems:"1" doc:"Patterns of the only topics that it may publish on, whoever subscribes, or subscribe its queues to."`
+	Rate   Rate     `json:"rate,omitzero" doc:"The most calls on each node, such as 100/s. Each event of a batch counts, and settling never does. Default: no limit."`
 }
 
 // Token is a named token.

@@ -1,10 +1,6 @@
 package main
 
 import (
-	"io"
-	"net/http"
-	"regexp"
-	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -12,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/server/servertest"
 	"github.com/reknock/reknock/internal/store/storetest"
 )
 
@@ -47,22 +42,8 @@ func loadWithRetention(b *testing.B, n *node) {
 			n.check(err)
 			most = max(most, q.Counts.Delivered)
 		}
-		b.Logf("minute %d: %d deliveries/s, at most %d kept, %.0f MB", minute+1, acked.Swap(0)/60, most, n.storeBytes()/1e6)
+		b.Logf("minute %d: %d deliveries/s, at most %d kept, %.0f MB", minute+1, acked.Swap(0)/60, most, n.metric("reknock_store_bytes")/1e6)
 	}
 	stop.Store(true)
 	n.check(clients.Wait())
-}
-
-func (n *node) storeBytes() float64 {
-	request, err := http.NewRequestWithContext(n.Context(), http.MethodGet, n.url+"/metrics", nil)
-	n.check(err)
-	request.Header.Set("Authorization", "Bearer "+servertest.Token)
-	response, err := http.DefaultClient.Do(request)
-	n.check(err)
-	defer response.Body.Close()
-	metrics, err := io.ReadAll(response.Body)
-	n.check(err)
-	size, err := strconv.ParseFloat(string(regexp.MustCompile(`\nreknock_store_bytes (\S+)`).FindSubmatch(metrics)[1]), 64)
-	n.check(err)
-	return size
 }

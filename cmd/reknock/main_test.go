@@ -13,9 +13,9 @@ import (
 	"github.com/reknock/reknock/internal/store/storetest"
 )
 
-// TestMain puts this test binary on the PATH as reknock.
+// TestMain puts this test binary on the PATH as reknock, and as a worker that can be killed.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"reknock": main})
+	testscript.Main(m, map[string]func(){"reknock": main, "sdk-worker": sdkWorker})
 }
 
 // TestScripts runs the command lines in testdata. Beyond testscript's own commands they have:

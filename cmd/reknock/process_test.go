@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -112,8 +115,12 @@ const promptExit = "atexit_sleep_ms=0"
 
 func command(args ...string) *exec.Cmd {
 	cmd := exec.Command("reknock", args...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "REKNOCK_TOKEN=" + servertest.Token, "GORACE=" + promptExit}
+	cmd.Env = environment()
 	return cmd
+}
+
+func environment() []string {
+	return []string{"PATH=" + os.Getenv("PATH"), "REKNOCK_TOKEN=" + servertest.Token, "GORACE=" + promptExit}
 }
 
 // work launches reknock work on queue q, with a shell script for its command.
@@ -134,6 +141,20 @@ func (n *node) setQueue() {
 		Name: "q", Lease: client.Duration(time.Second), Retry: client.Retry{Base: client.Duration(time.Millisecond)},
 	})
 	n.check(err)
+}
+
+func (n *node) metric(name string) float64 {
+	request, err := http.NewRequestWithContext(n.Context(), http.MethodGet, n.url+"/metrics", nil)
+	n.check(err)
+	request.Header.Set("Authorization", "Bearer "+servertest.Token)
+	response, err := http.DefaultClient.Do(request)
+	n.check(err)
+	defer response.Body.Close()
+	metrics, err := io.ReadAll(response.Body)
+	n.check(err)
+	value, err := strconv.ParseFloat(string(regexp.MustCompile(`\n` + name + ` (\S+)`).FindSubmatch(metrics)[1]), 64)
+	n.check(err)
+	return value
 }
 
 func (n *node) check(err error) {

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/time/rate"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/alert"
@@ -19,6 +19,8 @@ import (
 	"github.com/reknock/reknock/internal/chart"
 	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/dispatch"
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/metrics"
 	"github.com/reknock/reknock/internal/publish"
 	"github.com/reknock/reknock/internal/recovery"
 	"github.com/reknock/reknock/internal/refuse"
@@ -37,15 +39,17 @@ type Services struct {
 	Scheduler  *schedule.Scheduler
 	Alerts     *alert.Monitor
 	Charts     *chart.Recorder
-	Metrics    prometheus.Gatherer
+	Metrics    *metrics.Metrics
 	Ready      func(context.Context) error
 	Log        *slog.Logger
 }
 
 type api struct {
 	Services
-	mux *http.ServeMux
-	doc *document
+	lanes    *lanes
+	skipping *rate.Limiter // of the bytes of refused requests
+	mux      *http.ServeMux
+	doc      *document
 }
 
 // Routes serves the API.
@@ -61,7 +65,7 @@ func (r Routes) Owns(path string) bool {
 
 // New returns all routes.
 func New(services Services) Routes {
-	a := &api{Services: services, mux: http.NewServeMux(), doc: newDocument()}
+	a := &api{Services: services, lanes: newLanes(), skipping: rate.NewLimiter(limit.Skipped, limit.Request), mux: http.NewServeMux(), doc: newDocument()}
 	a.queueRoutes()
 	a.queueActionRoutes()
 	a.providerRoutes()
@@ -102,13 +106,13 @@ func (a *api) serverRoutes() {
 		return write(w, a.doc)
 	})
 
-	metrics := promhttp.HandlerFor(a.Metrics, promhttp.HandlerOpts{})
+	scrape := promhttp.HandlerFor(a.Metrics, promhttp.HandlerOpts{})
 	a.doc.addPlain("/metrics", "Get metrics in the Prometheus format", client.ScopeRead)
-	a.guarded(http.MethodGet, "/metrics", client.ScopeRead, func(w http.ResponseWriter, r *http.Request, who auth.Caller) error {
-		if err := who.NeedsEverything(); err != nil {
+	a.guarded(http.MethodGet, "/metrics", client.ScopeRead, func(w http.ResponseWriter, r *http.Request, c call) error {
+		if err := c.who.NeedsEverything(); err != nil {
 			return err
 		}
-		metrics.ServeHTTP(w, r)
+		scrape.ServeHTTP(w, r)
 		return nil
 	})
 }
@@ -124,17 +128,37 @@ func (a *api) open(path, summary string, serve func(http.ResponseWriter, *http.R
 }
 
 // guarded adds a route that needs a token with a scope. Anyone else is refused before the body is read.
-func (a *api) guarded(method, path string, scope client.Scope, serve func(http.ResponseWriter, *http.Request, auth.Caller) error) {
-	a.handle(method, path, func(w http.ResponseWriter, r *http.Request) error {
-		who, err := a.Tokens.Authenticate(r.Context(), bearer(r))
-		if err == nil {
-			err = who.Needs(scope)
+func (a *api) guarded(method, path string, scope client.Scope, serve func(http.ResponseWriter, *http.Request, call) error) {
+	lane := a.lanes.of(path, scope)
+	overloaded := a.Metrics.Overloaded(lane.name)
+	a.handle(method, path, func(w http.ResponseWriter, r *http.Request) (err error) {
+		c := call{header: r.Header, body: bodyOf(w, r)}
+		if c.who, err = a.Tokens.Authenticate(r.Context(), bearer(r)); err == nil {
+			err = c.who.Needs(scope)
 		}
-		if err != nil {
+		if err == nil {
+			err = a.admit(lane, c, func(c call) error { return serve(w, r, c) })
+		}
+		if client.CodeOf(err) != client.CodeOverloaded {
 			return err
 		}
-		return serve(w, r, who)
+		overloaded.Inc()
+		c.body.turnAway(a.skipping, func() { a.fail(w, r, err) })
+		return nil
 	})
+}
+
+// admit serves a call if its lane has room, and its token's rate allows it. No rate holds back the end of work that has begun.
+func (a *api) admit(lane *lane, c call, serve func(call) error) (err error) {
+	c.place, err = lane.enter()
+	defer c.place.leave()
+	if err == nil && lane != &a.lanes.settle {
+		err = c.who.Spend()
+	}
+	if err != nil {
+		return err
+	}
+	return serve(c)
 }
 
 func (a *api) handle(method, path string, serve func(http.ResponseWriter, *http.Request) error) {

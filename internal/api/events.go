@@ -35,8 +35,9 @@ func (a *api) eventRoutes() {
 		example:    `{"events":[{"topic":"shipment.updated","payload":{"n":43}},{"queues":["sms"],"payload":{"n":44}}]}`,
 		documented: client.Batch{},
 	}, func(ctx context.Context, c call, in eventBatch) (client.Results[client.PublishResult], error) {
-		return eachItem(in.Events, strict.Decode[client.Event],
+		return eachItem(c, in.Events, strict.Decode[client.Event],
 			func(events []client.Event) ([]client.PublishResult, error) {
+				c.who.Owe(max(len(events)-1, 0))
 				return a.Publisher.PublishBatch(ctx, c.who, c.traced(events...))
 			},
 			func(refusal *client.Error) client.PublishResult { return client.PublishResult{Error: refusal} })

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"strconv"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/refuse"
@@ -17,10 +18,11 @@ func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
 	switch problem.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
-	case http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "1")
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", strconv.Itoa(refuse.RetryAfter(err)))
 	}
-	_ = writeAs(w, problem.Status, "application/problem+json", problem) // plain strings always encode
+	body, _ := encode(problem) // plain strings always encode
+	reply(w, problem.Status, "application/problem+json", body)
 }
 
 // Problem words the error of a request for its caller, and logs it if it is the server's own fault.

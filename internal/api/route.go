@@ -1,9 +1,7 @@
 package api
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"net/http"
 	"reflect"
 	"strconv"
@@ -15,7 +13,6 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
-	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/strict"
 )
@@ -42,6 +39,8 @@ type call struct {
 	who    auth.Caller
 	name   string // the parameter in the path
 	header http.Header
+	body   *body
+	place  *place
 }
 
 type handler[In, Out any] func(ctx context.Context, c call, in In) (Out, error)
@@ -59,23 +58,32 @@ func post[In, Out any](a *api, r route, h handler[In, Out]) {
 	add(a, http.MethodPost, r, readBody[In], h)
 }
 
-func add[In, Out any](a *api, method string, r route, read func(*http.Request) (In, error), h handler[In, Out]) {
+func add[In, Out any](a *api, method string, r route, read func(*http.Request, call) (In, error), h handler[In, Out]) {
 	a.doc.add(method, r, reflect.TypeFor[In](), reflect.TypeFor[Out]())
 	parameter := r.parameter()
-	a.guarded(method, "/v1/"+r.path, r.scope, func(w http.ResponseWriter, request *http.Request, who auth.Caller) error {
-		in, err := read(request)
+	a.guarded(method, "/v1/"+r.path, r.scope, func(w http.ResponseWriter, request *http.Request, c call) error {
+		c.name = request.PathValue(parameter)
+		in, err := read(request, c)
 		if err != nil {
 			return err
 		}
-		out, err := h(request.Context(), call{who: who, name: request.PathValue(parameter), header: request.Header}, in)
+		out, err := h(request.Context(), c, in)
+		if err == nil && method == http.MethodGet { // the answer to a change is owed, however full the lane
+			err = c.place.Check()
+		}
 		if err != nil {
 			return err
 		}
-		return write(w, out)
+		answer, err := encode(out)
+		if err == nil {
+			c.place.keepOnly(len(answer))
+			reply(w, http.StatusOK, "application/json", answer)
+		}
+		return err
 	})
 }
 
-func readQuery[In any](r *http.Request) (In, error) {
+func readQuery[In any](r *http.Request, _ call) (In, error) {
 	query, err := strict.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return *new(In), err
@@ -83,29 +91,24 @@ func readQuery[In any](r *http.Request) (In, error) {
 	return strict.DecodeValues[In](query)
 }
 
-var errTooLarge = refuse.With(client.CodeTooLarge, "a request may be %d bytes at most; send smaller batches", limit.Request)
-
 // readBody reads JSON whatever the Content-Type says, so that a bare curl -d works.
-func readBody[In any](r *http.Request) (in In, err error) {
+func readBody[In any](r *http.Request, c call) (in In, err error) {
 	if r.URL.RawQuery != "" {
 		return in, refuse.Invalid("the query", "is not read on a POST; put its fields in the JSON body")
 	}
-	if r.ContentLength > limit.Request {
-		return in, errTooLarge
+	data, err := c.body.readAll(c.place)
+	if err != nil {
+		return in, err
 	}
-	// Room for what is announced, but no more than a caller who then stays silent may pin.
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), limit.Payload)+bytes.MinRead))
-	_, err = body.ReadFrom(http.MaxBytesReader(nil, r.Body, limit.Request))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return in, errTooLarge
-	} else if err != nil {
-		return in, refuse.With(client.CodeMalformed, "the body did not arrive whole (%v); send it again", err)
-	}
-	return strict.Decode[In](body.Bytes())
+	return strict.Decode[In](data)
 }
 
 func write(w http.ResponseWriter, answer any) error {
-	return writeAs(w, http.StatusOK, "application/json", answer)
+	body, err := encode(answer)
+	if err == nil {
+		reply(w, http.StatusOK, "application/json", body)
+	}
+	return err
 }
 
 // payload is an answer that is sent exactly as it is.
@@ -128,16 +131,11 @@ func encode(answer any) (body []byte, err error) {
 	return append(body, '\n'), err
 }
 
-func writeAs(w http.ResponseWriter, status int, contentType string, answer any) error {
-	body, err := encode(answer)
-	if err != nil {
-		return err
-	}
+func reply(w http.ResponseWriter, status int, contentType string, body []byte) {
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	_, _ = w.Write(body) // a caller who has gone cannot be told
-	return nil
+	send(w, body)
 }

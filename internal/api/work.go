@@ -23,7 +23,7 @@ func (a *api) consumeRoute() {
 		detail:  "A long poll: it answers as soon as it has one lease, or with none once wait is over.",
 		example: `{"queue":"sms","max":10,"wait":"5s","lease":"30s"}`,
 	}, func(ctx context.Context, c call, in client.ConsumeRequest) (client.Leases, error) {
-		return a.Dispatcher.Consume(ctx, c.who, in)
+		return a.Dispatcher.Consume(ctx, c.who, in, c.place)
 	})
 }
 
@@ -69,7 +69,7 @@ func (a *api) settleRoutes() {
 		example:    `{"items":[{"op":"ack",` + exampleReceipt + `}]}`,
 		documented: settlements{},
 	}, func(ctx context.Context, c call, in settleBatch) (client.Results[client.Settled], error) {
-		return eachItem(in.Items, readOp,
+		return eachItem(c, in.Items, readOp,
 			func(ops []dispatch.Op) ([]client.Settled, error) { return a.Dispatcher.SettleBatch(ctx, c.who, ops) },
 			func(refusal *client.Error) client.Settled { return client.Settled{Error: refusal} })
 	})

@@ -30,6 +30,7 @@ type Tokens struct {
 	// trusted maps digests to their trust. A revoke replaces it, so that a lookup
 	// which was under way then puts its answer where nobody looks.
 	trusted atomic.Pointer[sync.Map]
+	meters  sync.Map // by digest
 }
 
 type trust struct {
@@ -85,6 +86,10 @@ func (t *Tokens) lookUp(ctx context.Context, digest string) (Caller, error) {
 		return Caller{}, err
 	}
 	caller := callerOf(token.Grant)
+	if token.Rate != (client.Rate{}) {
+		shared, _ := t.meters.LoadOrStore(digest, &meter{rate: token.Rate})
+		caller.meter = shared.(*meter)
+	}
 	caller.recheck = func(ctx context.Context) error {
 		_, err := t.lookUp(ctx, digest)
 		return err

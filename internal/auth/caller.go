@@ -20,6 +20,7 @@ type Caller struct {
 	scopes         []client.Scope
 	unlimited      bool
 	queues, topics []string
+	meter          *meter
 	recheck        func(context.Context) error
 }
 

@@ -101,6 +101,9 @@ func audit(tx *store.Tx, row *store.Token, entry store.AuditEntry) (client.Token
 	}
 	entry.Token = token.Name
 	entry.Detail = fmt.Sprintf("scopes %v on %s", token.Scopes, cmp.Or(callerOf(token.Grant).limits(), "all queues"))
+	if token.Rate != (client.Rate{}) {
+		entry.Detail += " at " + token.Rate.String()
+	}
 	return token, tx.Audit(entry)
 }
 

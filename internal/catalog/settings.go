@@ -46,6 +46,7 @@ func Resolve(s client.QueueSettings, targets Targets) (client.QueueSettings, err
 		refuse.UnlessCount("max_redrives", *s.MaxRedrives, limit.Redrives),
 		checkAutoRedrive(s.AutoRedrive),
 		refuse.UnlessWithin("retention", s.Retention, limit.MinRetention, limit.MaxRetention),
+		refuse.UnlessCount("max_backlog", s.MaxBacklog, limit.Backlog),
 		checkAlerts(s.Alerts),
 		checkPush(s, targets),
 	)

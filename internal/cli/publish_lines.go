@@ -14,6 +14,7 @@ import (
 	"github.com/reknock/reknock/internal/phrase"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/strict"
+	"github.com/reknock/reknock/internal/wake"
 )
 
 // linger is how long a batch waits for more lines, so that a slow pipe is published as it flows.
@@ -98,10 +99,7 @@ func (r *linesReport) publish(ctx context.Context, c *client.Client, batch []lin
 		}
 		events, numbers = append(events, withDefaults(event, defaults)), append(numbers, l.number)
 	}
-	results, err := c.PublishBatch(ctx, events)
-	if err != nil {
-		results = nil // whether these lines were accepted is open
-	}
+	results, err := publishInTurn(ctx, c, events)
 	for i, result := range results {
 		switch {
 		case result.Error != nil:
@@ -116,6 +114,22 @@ func (r *linesReport) publish(ctx context.Context, c *client.Client, batch []lin
 	r.Refused += len(bad)
 	r.BadLines = append(r.BadLines, bad[:min(len(bad), limit.Batch-len(r.BadLines))]...)
 	return bad, err
+}
+
+// publishInTurn lets a file go as fast as the server or the token allows.
+func publishInTurn(ctx context.Context, c *client.Client, events []client.Event) ([]client.PublishResult, error) {
+	for {
+		results, err := c.PublishBatch(ctx, events)
+		if err == nil {
+			return results, nil
+		} else if client.CodeOf(err) != client.CodeOverloaded {
+			return nil, err // whether these were accepted is open
+		}
+		for i, result := range results {
+			events[i].ID = result.ID // a try before the last may have gone through
+		}
+		wake.Rest(ctx, time.Second)
+	}
 }
 
 func withDefaults(e, defaults client.Event) client.Event {

@@ -50,6 +50,9 @@ func notes(q client.Queue) (list []string) {
 	if q.AutoRedrive != nil {
 		list = append(list, "redrives "+strings.Join(q.AutoRedrive.Classes, " ")+" by itself")
 	}
+	if q.MaxBacklog > 0 {
+		list = append(list, fmt.Sprint("backlog up to ", q.MaxBacklog))
+	}
 	if q.ManagedByConfig {
 		list = append(list, "from config")
 	}

@@ -81,6 +81,7 @@ func (c *queueChange) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.OnUnknown, "on-unknown", "", "after an unknown outcome: retry, or hold in the DLQ (default retry)")
 	flags.StringVar(&c.OnDeadHead, "on-dead-head", "", "after a death, those with its order key: continue, or hold for a person (default continue)")
 	flags.Var(spanFlag(&c.Retention), "retention", "how long an ended delivery is kept (default 30d)")
+	flags.IntVar(&c.MaxBacklog, "max-backlog", 0, "refuse new events while it has this `number` of live deliveries; 0 for no limit")
 	flags.BoolVar(&c.reset, "reset", false, "put all settings that no flag names back to their defaults")
 }
 
@@ -90,6 +91,9 @@ func (c *queueChange) applyTo(s client.QueueSettings, flags *pflag.FlagSet) (_ c
 	}
 	if flags.Changed("max-redrives") {
 		s.MaxRedrives = &c.maxRedrives
+	}
+	if flags.Changed("max-backlog") {
+		s.MaxBacklog = c.MaxBacklog
 	}
 	s.Provider = cmp.Or(c.Provider, s.Provider)
 	s.Lease, s.Timeout = amendRange(s.Lease, s.Timeout, c.Lease, c.Timeout)

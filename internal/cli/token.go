@@ -40,6 +40,7 @@ actor in the audit trail, so give each person and each service their own.
 	flags.StringSliceVar(&scopes, "scope", nil, "a `scope` from the list above; repeatable (required)")
 	flags.StringSliceVar(&grant.Queues, "queue", nil, "limit it to the queue of this `name`; repeatable")
 	flags.StringSliceVar(&grant.Topics, "topic", nil, "limit it to the topics of this `pattern`; repeatable")
+	flags.Var(rateFlag(&grant.Rate), "rate", "the most calls and events on each node, such as 100/s; settling is never limited")
 	cobra.CheckErr(cmd.MarkFlagRequired("scope"))
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		grant.Name = args[0]
@@ -61,13 +62,17 @@ func tokenListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List tokens, without their secrets", Example: "  reknock token list", Args: cobra.NoArgs}
 	return listing[client.Token]{
 		fetch:  func(ctx context.Context, s session, _ []string) iter.Seq2[client.Token, error] { return s.Tokens(ctx) },
-		header: "TOKEN\tSCOPES\tQUEUES\tTOPICS\tCREATED\tBY",
+		header: "TOKEN\tSCOPES\tQUEUES\tTOPICS\tRATE\tCREATED\tBY",
 		row: func(t client.Token) []any {
 			queues, topics := strings.Join(t.Queues, ", "), strings.Join(t.Topics, ", ")
 			if cmp.Or(queues, topics) == "" {
 				queues, topics = "all", "all"
 			}
-			return []any{t.Name, strings.Trim(fmt.Sprint(t.Scopes), "[]"), queues, topics, when(t.CreatedAt), t.CreatedBy}
+			rate := ""
+			if t.Rate != (client.Rate{}) {
+				rate = t.Rate.String()
+			}
+			return []any{t.Name, strings.Trim(fmt.Sprint(t.Scopes), "[]"), queues, topics, rate, when(t.CreatedAt), t.CreatedBy}
 		},
 		whenEmpty: "There is only the admin token. Make another with: reknock token create NAME --scope SCOPE",
 	}.command(cmd)

@@ -103,7 +103,7 @@ func (in *Intake) accept(ctx context.Context, log *slog.Logger, messages []Messa
 			events, places = append(events, m.Event), append(places, i)
 		}
 	}
-	results, err := in.publisher.PublishBatch(ctx, auth.Server, events)
+	results, err := in.publisher.Relay(ctx, events)
 	if err != nil {
 		return nil, err
 	}

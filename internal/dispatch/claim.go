@@ -70,6 +70,9 @@ func (d *Dispatcher) claim(ctx context.Context, queue string, n int, canWait boo
 			g.outOfTurn = canWait && (ticket.outOfTurn || d.turns.wouldCutIn(g.queue.Provider, queue))
 			err = g.run()
 		}
+		if g.room != nil { // here, since a whole group of claims is made before any is answered
+			g.room.Take(sizeOf(g.Leases))
+		}
 		return g.Claim, err
 	})
 	d.logExpired(ctx, claim.expired)
@@ -87,6 +90,7 @@ type granting struct {
 	queue     *catalog.Queue
 	lease     time.Duration
 	requestID string
+	room      Room       // or nil
 	want      store.Want // what is left of it
 	owed      int        // to work that yields
 	moreDue   bool

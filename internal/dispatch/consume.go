@@ -13,14 +13,21 @@ import (
 	"github.com/reknock/reknock/internal/store"
 )
 
+// Room is the memory for the payloads of claims that are yet to be answered.
+type Room interface {
+	// Check refuses while there is none.
+	Check() error
+	Take(bytes int)
+}
+
 // Consume grants leases to a remote worker. It answers as soon as it has one,
 // or with none once the request's wait is over.
-func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request client.ConsumeRequest) (none client.Leases, _ error) {
+func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request client.ConsumeRequest, room Room) (none client.Leases, _ error) {
 	if err := cmp.Or(who.NeedsQueue(request.Queue), checkConsume(request)); err != nil {
 		return none, err
 	}
 	if request.HeldOnly {
-		return d.held(ctx, request)
+		return d.held(ctx, request, room)
 	} else if request.Receipt != "" {
 		return d.take(ctx, who, request)
 	}
@@ -29,7 +36,7 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 	defer leave()
 	until := time.Now().Add(request.Wait.Std())
 	for {
-		claim, err := d.claimForWorker(ctx, who, request)
+		claim, err := d.claimForWorker(ctx, who, request, room)
 		if err != nil {
 			poll.bell.Ring() // the ring that this one may have taken is owed to another
 			return none, err
@@ -55,13 +62,15 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 }
 
 // held goes by way of a write, so that it comes after a claim of this node that is on its way to a commit.
-func (d *Dispatcher) held(ctx context.Context, request client.ConsumeRequest) (client.Leases, error) {
+func (d *Dispatcher) held(ctx context.Context, request client.ConsumeRequest, room Room) (client.Leases, error) {
 	return store.Write(ctx, d.store, func(tx *store.Tx) (client.Leases, error) {
 		q, err := catalog.In(&tx.View).Queue(request.Queue)
-		if err != nil {
+		if err := cmp.Or(err, room.Check()); err != nil {
 			return client.Leases{}, err
 		}
-		return heldBy(tx, q, request.RequestID)
+		leases, err := heldBy(tx, q, request.RequestID)
+		room.Take(sizeOf(leases.Items))
+		return leases, err
 	})
 }
 
@@ -71,6 +80,14 @@ func heldBy(tx *store.Tx, q *catalog.Queue, requestID string) (leases client.Lea
 		leases.Items, leases.Now = append(leases.Items, leaseOf(w, q.Policy())), client.Time(tx.Now)
 	}
 	return leases, err
+}
+
+func sizeOf(leases []client.Lease) (bytes int) {
+	const besidesPayload = 512
+	for i := range leases {
+		bytes += len(leases[i].Payload) + besidesPayload
+	}
+	return bytes
 }
 
 func checkConsume(request client.ConsumeRequest) error {
@@ -96,7 +113,7 @@ func checkLease(lease client.Duration) error {
 
 // claimForWorker hands the work straight back if the worker hung up during the
 // commit. One that gave a request id may come back for it, and keeps it.
-func (d *Dispatcher) claimForWorker(ctx context.Context, who auth.Caller, request client.ConsumeRequest) (Claim, error) {
+func (d *Dispatcher) claimForWorker(ctx context.Context, who auth.Caller, request client.ConsumeRequest, room Room) (Claim, error) {
 	if err := who.Recheck(ctx); err != nil { // a long poll must not outlive its token
 		return Claim{}, err
 	}
@@ -108,8 +125,8 @@ func (d *Dispatcher) claimForWorker(ctx context.Context, who auth.Caller, reques
 			return refuse.With(client.CodeWrongState,
 				"queue %s pushes to a target, so workers cannot consume it; set it without push first", request.Queue)
 		}
-		g.lease, g.requestID = cmp.Or(request.Lease, g.queue.Lease).Std(), request.RequestID
-		return nil
+		g.lease, g.requestID, g.room = cmp.Or(request.Lease, g.queue.Lease).Std(), request.RequestID, room
+		return room.Check()
 	})
 	if err != nil || ctx.Err() == nil || request.RequestID != "" {
 		return claim, err

@@ -181,7 +181,7 @@ func TestWorkGrantedAsItsWorkerHangsUpIsHandedBack(t *testing.T) {
 		s.Check(err)
 		ctx, hangUp := context.WithCancel(s.Context())
 		db.Watch(func(store.News) { hangUp() })
-		_, err = dispatch.New(db, nil, s.Options.Log).Consume(ctx, auth.Admin, client.ConsumeRequest{Queue: "q"})
+		_, err = dispatch.New(db, nil, s.Options.Log).Consume(ctx, auth.Admin, client.ConsumeRequest{Queue: "q"}, endless{})
 		s.Equal(err, context.Canceled)
 		s.Check(db.Close())
 
@@ -189,3 +189,9 @@ func TestWorkGrantedAsItsWorkerHangsUpIsHandedBack(t *testing.T) {
 		s.Equal(s.Outcomes(id), []string{"released"})
 	})
 }
+
+// endless is a dispatch.Room that never fills.
+type endless struct{}
+
+func (endless) Check() error { return nil }
+func (endless) Take(int)     {}

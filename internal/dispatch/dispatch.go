@@ -51,7 +51,7 @@ func New(s *store.Store, tracer Tracer, log *slog.Logger) *Dispatcher {
 		tracer:    tracer,
 		polls:     polls{byQueue: map[string]*poll{}},
 		shares:    shares{ahead: map[string]int{}},
-		settles:   store.Merge(s, settleParts),
+		settles:   store.Merge(s, settleParts).Urgent(),
 		sweepBell: wake.NewBell(),
 		draining:  make(chan struct{}),
 	}

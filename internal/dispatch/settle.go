@@ -34,7 +34,7 @@ func (d *Dispatcher) SettleBatch(ctx context.Context, who auth.Caller, ops []Op)
 	for i, op := range ops {
 		batch[i] = callersOp{who, op}
 	}
-	s, err := store.Write(ctx, d.store, func(tx *store.Tx) (*settling, error) { return settle(tx, batch) })
+	s, err := store.WriteUrgent(ctx, d.store, func(tx *store.Tx) (*settling, error) { return settle(tx, batch) })
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,8 @@ const (
 	Response   = 64 << 10 // what is read of a reply, for its head and for its body
 	Trace      = 512      // a tracestate
 	Config     = 16 << 20
+	Head       = 64 << 10 // a request's line and headers
+	Skipped    = 64 << 20 // of refused requests, per second
 	ExportLine = 32 << 20
 	Attributes = 64 << 10 // of an adopted message, as they are stored
 	Subject    = 900      // of an e-mail, which keeps its line within the 998 of RFC 5322
@@ -44,11 +46,24 @@ const (
 	Missed       = 1000      // ticks that a schedule makes up for
 	Counted      = 10_000    // where counting stops, for an alert and for skipped ticks
 	ChartPoints  = 1440
-	QueueLabels  = 1000 // in metrics, and as many for providers
-	ClassLabels  = 20   // per queue
-	AllPushes    = 2048 // in flight per server
-	Sessions     = 100  // of one token in the console
+	QueueLabels  = 1000          // in metrics, and as many for providers
+	ClassLabels  = 20            // per queue
+	AllPushes    = 2048          // in flight per server
+	Sessions     = 100           // of one token in the console
+	Connections  = 32768         // per node
+	Backlog      = 1_000_000_000 // the highest max_backlog
 )
+
+// What a node works on at once. Each sort of request has room of its own, so that a flood of one keeps no other out.
+var (
+	Publishing = Room{Requests: 4096, Bytes: 64 << 20}
+	Consuming  = Room{Requests: 16384, Bytes: 64 << 20}
+	Settling   = Room{Requests: 4096, Bytes: 32 << 20}
+	Operating  = Room{Requests: 1024, Bytes: 32 << 20}
+)
+
+// Room bounds requests, and the bytes of their bodies and answers.
+type Room struct{ Requests, Bytes int }
 
 // Durations.
 const (
@@ -63,6 +78,8 @@ const (
 	MinAudit     = day
 	MinNoWorker  = 10 * time.Second
 	ChartSpan    = 7 * day
+	Stall        = 10 * time.Second // of a client, within a request or an answer
+	Transfer     = time.Minute      // for a whole body, and again for a whole answer
 	PushTimeout  = 10 * time.Minute
 	Session      = day // from a sign-in to the console
 )

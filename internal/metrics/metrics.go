@@ -29,8 +29,19 @@ var (
 	decisions = []float64{60, 300, 900, 3600, 4 * 3600, 24 * 3600, 3 * 24 * 3600, 7 * 24 * 3600}
 )
 
+// Metrics is what Prometheus is given.
+type Metrics struct {
+	prometheus.Gatherer
+	overloaded *prometheus.CounterVec
+}
+
+// Overloaded returns the count of the requests of one sort that were answered with 429.
+func (m *Metrics) Overloaded(lane string) prometheus.Counter {
+	return m.overloaded.WithLabelValues(lane)
+}
+
 // New returns the metrics of a server on s.
-func New(s *store.Store, sources sources, connectors connectors, log *slog.Logger) prometheus.Gatherer {
+func New(s *store.Store, sources sources, connectors connectors, log *slog.Logger) *Metrics {
 	n := &node{registry: prometheus.NewRegistry(), labels: newLabels()}
 	n.published = n.counter("published_total", "Deliveries made by publishing.")
 	n.attempts = n.counter("attempts_total", "Attempts that have ended. Those that failed have a kind and a class.", "outcome", "kind", "class")
@@ -46,10 +57,11 @@ func New(s *store.Store, sources sources, connectors connectors, log *slog.Logge
 	n.commits = prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name: "reknock_commit_seconds", Help: "A writing transaction, from its start to the end of its flush.", Buckets: prometheus.ExponentialBuckets(.0005, 2, 14),
 	})
-	n.registry.MustRegister(n.commits, &gauges{node: n, store: s, log: log}, sources, connectors,
+	overloaded := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "reknock_overloaded_total", Help: "Requests that were answered with 429."}, []string{"lane"})
+	n.registry.MustRegister(n.commits, overloaded, &gauges{node: n, store: s, log: log}, sources, connectors,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Watch(n.hear)
-	return n.registry
+	return &Metrics{n.registry, overloaded}
 }
 
 func (n *node) counter(name, help string, labels ...string) *prometheus.CounterVec {

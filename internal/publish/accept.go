@@ -34,23 +34,28 @@ type intake struct {
 	stored     map[string]*store.Event
 	byID       map[string]*store.NewEvent
 	debouncing debouncing
+	whenFull   whenFull
+	backlogs   map[string]int // of the queues that have a max_backlog
 	deliveries int
 }
 
 // accept decides on at least one of drafts, from the front, and stores those that are new.
-func accept(tx *store.Tx, who auth.Caller, drafts []draft) ([]verdict, error) {
+func accept(tx *store.Tx, who auth.Caller, drafts []draft, full whenFull) ([]verdict, error) {
 	stored, err := tx.Events(givenIDs(drafts))
 	if err != nil {
 		return nil, err
 	}
-	in := intake{tx: tx, who: who, stored: stored, queues: catalog.In(&tx.View), byID: make(map[string]*store.NewEvent, len(drafts))}
+	in := intake{
+		tx: tx, who: who, stored: stored, queues: catalog.In(&tx.View), byID: make(map[string]*store.NewEvent, len(drafts)),
+		whenFull: full, backlogs: map[string]int{},
+	}
 	if in.debouncing, err = loadDebouncing(tx, drafts); err != nil {
 		return nil, err
 	}
 	verdicts := make([]verdict, 0, len(drafts))
 	for i := 0; i < len(drafts) && in.deliveries < deliveriesPerCommit; i++ {
 		v, err := in.decide(&drafts[i])
-		if err != nil && refuse.As(err) == nil {
+		if err != nil && refuse.As(err) == nil || full == refuseAll && client.CodeOf(err) == client.CodeOverloaded {
 			return nil, err
 		}
 		v.refusal = err
@@ -140,6 +145,9 @@ func (in *intake) fanOut(d *draft) (*store.NewEvent, error) {
 		return nil, err
 	}
 	queues, err := in.subscribers(d)
+	if err == nil {
+		err = in.makeRoom(queues)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func Within(tx *store.Tx, events ...client.Event) (results []client.PublishResul
 		drafts[i].Event = e
 	}
 	for len(results) < len(drafts) {
-		verdicts, err := accept(tx, auth.Server, drafts[len(results):])
+		verdicts, err := accept(tx, auth.Server, drafts[len(results):], takeIt)
 		if err != nil {
 			return nil, err
 		}

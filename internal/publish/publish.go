@@ -39,6 +39,15 @@ func (p *Publisher) Publish(ctx context.Context, who auth.Caller, event client.E
 // PublishBatch accepts or refuses each event by itself, in order. An error is the
 // store's, and leaves it open which of them were accepted.
 func (p *Publisher) PublishBatch(ctx context.Context, who auth.Caller, events []client.Event) ([]client.PublishResult, error) {
+	return p.publish(ctx, who, events, refuseIt)
+}
+
+// Relay is PublishBatch for the events of a source. If a queue is full it accepts none, and returns that refusal.
+func (p *Publisher) Relay(ctx context.Context, events []client.Event) ([]client.PublishResult, error) {
+	return p.publish(ctx, auth.Server, events, refuseAll)
+}
+
+func (p *Publisher) publish(ctx context.Context, who auth.Caller, events []client.Event, full whenFull) ([]client.PublishResult, error) {
 	// What needs no store is done first, and not in the time of the one writer.
 	drafts := make([]draft, len(events))
 	for i, event := range events {
@@ -47,12 +56,15 @@ func (p *Publisher) PublishBatch(ctx context.Context, who auth.Caller, events []
 	results := make([]client.PublishResult, 0, len(events))
 	for len(results) < len(events) {
 		rest := drafts[len(results):]
-		verdicts, err := store.Write(ctx, p.store, func(tx *store.Tx) ([]verdict, error) { return accept(tx, who, rest) })
+		verdicts, err := store.Write(ctx, p.store, func(tx *store.Tx) ([]verdict, error) { return accept(tx, who, rest, full) })
 		if err != nil {
 			return nil, err
 		}
 		for _, v := range verdicts {
 			results = append(results, p.report(ctx, v))
+		}
+		if full == refuseAll {
+			full = takeIt // since a part has been
 		}
 	}
 	return results, nil

@@ -105,3 +105,22 @@ func UnlessReason(reason string) (string, error) {
 	}
 	return clean.Text(reason, limit.Text), nil
 }
+
+// later is a refusal that says when to come back.
+type later struct {
+	error
+	after time.Duration
+}
+
+func (l later) Unwrap() error { return l.error }
+
+// Until returns a refusal as overloaded that will stand for so long.
+func Until(after time.Duration, format string, args ...any) error {
+	return later{With(client.CodeOverloaded, format, args...), after}
+}
+
+// RetryAfter returns the whole seconds after which a request is worth repeating, and at least one.
+func RetryAfter(err error) int {
+	l, _ := errors.AsType[later](err)
+	return max(int((l.after+time.Second-1)/time.Second), 1)
+}

@@ -223,9 +223,11 @@ func (s *Server) shutDown(ctx context.Context, web *http.Server, runner *connect
 func (s *Server) httpServer() *http.Server {
 	web := &http.Server{
 		Handler:           s.Handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       time.Minute,
-		WriteTimeout:      limit.Wait + 2*time.Minute, // from the request's start: its body, a long poll, the answer
+		ConnState:         newConnections(limit.Connections).track,
+		MaxHeaderBytes:    limit.Head,
+		ReadHeaderTimeout: limit.Stall,
+		ReadTimeout:       limit.Transfer,
+		WriteTimeout:      limit.Wait + 2*limit.Transfer, // from the request's start: its body, a long poll, the answer
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}

@@ -27,7 +27,7 @@ type request struct {
 	done  chan struct{}
 }
 
-func (s *Store) submit(ctx context.Context, r *request) error {
+func (s *Store) submit(ctx context.Context, line chan<- *request, r *request) error {
 	if s.yield != nil {
 		defer s.yield(ctx)()
 	}
@@ -35,7 +35,7 @@ func (s *Store) submit(ctx context.Context, r *request) error {
 		return err
 	}
 	select {
-	case s.requests <- r:
+	case line <- r:
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-s.closing:
@@ -49,28 +49,46 @@ func (s *Store) submit(ctx context.Context, r *request) error {
 // while all writers are busy is in the next.
 func (s *Store) commitGroups() {
 	for {
-		select {
-		case first := <-s.requests:
-			s.commit(s.gather(first))
-		case <-s.closing:
-			return
+		group := s.gather()
+		if len(group) == 0 {
+			select {
+			case first := <-s.urgent:
+				group = s.gather(first)
+			case first := <-s.requests:
+				group = s.gather(first)
+			case <-s.closing:
+				return
+			}
 		}
+		s.commit(group)
 	}
 }
 
 // gather admits nobody once the transaction has begun. Its clock may be read only
 // then, and a latecomer could find that what it has just published is not yet due.
-func (s *Store) gather(first *request) []*request {
-	group := []*request{first}
-	for len(group) < groupRequests {
+func (s *Store) gather(group ...*request) []*request {
+	return takeFrom(s.requests, takeFrom(s.urgent, group))
+}
+
+// takeFrom has a bound for each line, so that neither can keep the other waiting for ever.
+func takeFrom(line <-chan *request, group []*request) []*request {
+	for range groupRequests {
 		select {
-		case r := <-s.requests:
+		case r := <-line:
 			group = join(group, r)
 		default:
 			return group
 		}
 	}
 	return group
+}
+
+// admitUrgent is for a group that takes several commits. Those who are urgent wait for its first call only.
+func (s *Store) admitUrgent(rest []*request) []*request {
+	if len(rest) == 0 {
+		return nil
+	}
+	return slices.Insert(rest, len(leading(rest)), takeFrom(s.urgent, nil)...)
 }
 
 // join puts r behind the other calls of its write, or else last. None of a group
@@ -100,7 +118,7 @@ func (s *Store) commit(group []*request) {
 		switch conflict := errors.Is(err, errConflict); {
 		case err == nil:
 			answer(group[:committed], nil)
-			group = group[committed:]
+			group = s.admitUrgent(group[committed:])
 		case errors.Is(err, errNotAlone):
 			conflicts = conflictsUntilAlone
 		case conflict && conflicts < conflictsUntilError:

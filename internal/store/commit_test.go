@@ -236,3 +236,19 @@ func TestEveryFieldOfADeliverySurvives(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUrgentWriteGoesAheadOfThoseThatWait(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Store) {
+		var order []string
+		call := func(name string, via func(context.Context, *Store, func(*Tx) (int, error)) (int, error)) func() error {
+			return func() error {
+				_, err := via(t.Context(), s, func(*Tx) (int, error) { order = append(order, name); return 0, nil })
+				return err
+			}
+		}
+		calls := append(slices.Repeat([]func() error{call("publish", Write)}, groupRequests+1), call("ack", WriteUrgent))
+		if err := errors.Join(inOneGroup(t, s, calls...)...); err != nil || slices.Index(order, "ack") != 0 || len(order) != len(calls) {
+			t.Errorf("the ack had place %d of %d (%v)", slices.Index(order, "ack"), len(order), err)
+		}
+	})
+}

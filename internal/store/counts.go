@@ -95,10 +95,9 @@ func (v *View) Totals(queues []string) (Counts, error) {
 	})
 }
 
-// hasLive counts this transaction's own changes too.
-func (tx *Tx) hasLive(queue string) (bool, error) {
+// Live counts the live deliveries of a queue, with this transaction's own changes.
+func (tx *Tx) Live(queue string) (n int, _ error) {
 	stored, err := tx.Counts(queue)
-	n := 0
 	for state, count := range stored[queue] {
 		if state.Live() {
 			n += count
@@ -109,7 +108,7 @@ func (tx *Tx) hasLive(queue string) (bool, error) {
 			n += change
 		}
 	}
-	return n > 0, err
+	return n, err
 }
 
 // Tallies says, for each of the redrives, how what it has released had fared as of the last commit.

@@ -188,7 +188,7 @@ func (v *View) checkAbsent(ids []int64) error {
 // Uncancelled returns up to n live deliveries of a queue that have no cancel noted, by id from after.
 func (tx *Tx) Uncancelled(queue string, after delivery.ID, n int) ([]*Delivery, error) {
 	// No index serves this, so the usual case is spared a scan of all other queues' work.
-	if some, err := tx.hasLive(queue); !some || err != nil {
+	if some, err := tx.Live(queue); some == 0 || err != nil {
 		return nil, err
 	}
 	return tx.load(live, `WHERE id > $1 AND queue = $2 AND noted <> $3 ORDER BY id LIMIT $4`+tx.conn.locking(forUpdate),

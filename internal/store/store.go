@@ -51,6 +51,7 @@ type Store struct {
 	followUp FollowUp
 	yield    func(context.Context) (after func())
 	requests chan *request
+	urgent   chan *request
 	damaged  chan error
 	closing  chan struct{}
 	writers  sync.WaitGroup
@@ -64,7 +65,10 @@ var notAPath = regexp.MustCompile(`(?i)://|^\W*postgres(ql)?:|\b(host|dbname|pas
 
 // Open opens a database, and creates or migrates Reknock's tables as needed.
 func Open(ctx context.Context, o Options) (s *Store, err error) {
-	s = &Store{followUp: o.FollowUp, yield: o.Rig.Yield, requests: make(chan *request), damaged: make(chan error, 1), closing: make(chan struct{})}
+	s = &Store{
+		followUp: o.FollowUp, yield: o.Rig.Yield,
+		requests: make(chan *request), urgent: make(chan *request), damaged: make(chan error, 1), closing: make(chan struct{}),
+	}
 	if s.db, err = openDialect(ctx, o, s.announce); err != nil {
 		return nil, err
 	}

@@ -15,15 +15,26 @@ import "context"
 // ctx can only withdraw a call that has not begun. After that the caller is
 // told the truth about the commit, even if it no longer wants to know.
 func Write[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (T, error) {
+	return single(s, fn).Write(ctx, struct{}{})
+}
+
+// WriteUrgent is Write ahead of those that are waiting. It is for what ends work: if that waited behind
+// new work, leases would run out under load, and their repeats would add to it.
+func WriteUrgent[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (T, error) {
+	return single(s, fn).Urgent().Write(ctx, struct{}{})
+}
+
+func single[T any](s *Store, fn func(*Tx) (T, error)) *Merged[struct{}, T] {
 	return Merge(s, func(tx *Tx, _ []struct{}) ([]T, error) {
 		result, err := fn(tx)
 		return []T{result}, err
-	}).Write(ctx, struct{}{})
+	})
 }
 
 // Merged is a write whose calls share their statements too, when they share a commit.
 type Merged[In, Out any] struct {
 	store *Store
+	line  chan<- *request
 	fn    func(*Tx, []In) ([]Out, error)
 }
 
@@ -31,13 +42,18 @@ type Merged[In, Out any] struct {
 // says holds. If fn fails for several inputs, it is run again for each alone.
 // Only calls on one Merged are merged, so make it once and keep it.
 func Merge[In, Out any](s *Store, fn func(*Tx, []In) ([]Out, error)) *Merged[In, Out] {
-	return &Merged[In, Out]{s, fn}
+	return &Merged[In, Out]{s, s.requests, fn}
+}
+
+// Urgent returns a write like m whose calls go as those of WriteUrgent do.
+func (m *Merged[In, Out]) Urgent() *Merged[In, Out] {
+	return &Merged[In, Out]{m.store, m.store.urgent, m.fn}
 }
 
 // Write returns the result for in, once that is flushed to disk.
 func (m *Merged[In, Out]) Write(ctx context.Context, in In) (none Out, _ error) {
 	c := &call[In, Out]{in: in}
-	if err := m.store.submit(ctx, &request{write: m, call: c, done: make(chan struct{})}); err != nil {
+	if err := m.store.submit(ctx, m.line, &request{write: m, call: c, done: make(chan struct{})}); err != nil {
 		return none, err
 	}
 	return c.out, nil

@@ -142,3 +142,17 @@ func TestARoleThatCannotDeletePublishesNothing(t *testing.T) {
 	awaitEmpty(s, app)
 	s.Equal(s.Counts("q").Pending, 1)
 }
+
+func TestARowForAFullQueueWaitsInTheOutbox(t *testing.T) {
+	servertest.RunLive(t, func(s *servertest.Server) {
+		app := storetest.NewApp(s, storetest.PostgreSQL)
+		drain(s, app.URL)
+		s.Set(`{"name":"q","topics":["t"],"max_backlog":1}`)
+		s.Fill("q", 1)
+		app.Run(insert, `{"id":"waits","topic":"t","payload":1}`)
+		s.Eventually("the source to say why", func() bool { return strings.Contains(source(s).Error, "max_backlog") })
+		s.Equal(app.Value("SELECT count(*) FROM reknock_outbox WHERE error IS NULL"), "1")
+		s.Ack(s.Take("q"))
+		s.Equal(s.Take("q").EventID, "waits")
+	})
+}

@@ -32,15 +32,21 @@ export function retry<T>(terms: Terms, attempt: (signal: AbortSignal) => Promise
 
 function allowed(error: unknown, repeatable: boolean): boolean {
   if (!(error instanceof ReknockError)) return false;
-  if (error.status) return error.status === 429 || (repeatable && error.status >= 500);
+  if (overloaded(error)) return true;
+  if (error.status) return repeatable && error.status >= 500;
   const failure = networkFailure(error.cause);
   return failure !== undefined && failure.class !== 'tls' && (repeatable || !failure.maybeSent);
+}
+
+/** An item of a batch has only the code, and a proxy's answer only the status. */
+function overloaded(error: ReknockError): boolean {
+  return error.code === 'overloaded' || error.status === 429;
 }
 
 /** Whether a call that has failed may work later, with nothing mended but the server or the way to it. */
 export function passing(error: unknown): boolean {
   if (!(error instanceof ReknockError)) return false;
-  return error.code === 'unreachable' || error.status === 429 || (error.status ?? 0) >= 500;
+  return error.code === 'unreachable' || overloaded(error) || (error.status ?? 0) >= 500;
 }
 
 /** Whether the server or its store is known to be down, where silence could be a cut in the network. */

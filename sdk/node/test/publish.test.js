@@ -3,7 +3,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { test } from 'node:test';
 import { Reknock, ReknockError, rawJson } from 'reknock';
-import { proxy, rig, serve } from './rig.js';
+import { eventually, proxy, rig, serve } from './rig.js';
 
 const event = { queues: ['q'], payload: 1 };
 
@@ -48,6 +48,18 @@ test('Retry-After is honoured, unless it is beyond the timeout', async (t) => {
   await busy('1');
   assert.ok(performance.now() - start > 990);
   await assert.rejects(busy('60'), { code: 'overloaded', status: 429, retryAfter: 60_000 });
+});
+
+test('an event for a full queue is tried again until there is room', async (t) => {
+  const { server, connect } = await rig(t, { maxBacklog: 1 });
+  await connect().publish(event);
+  await assert.rejects(connect({ retries: 0 }).publish(event), { code: 'overloaded' });
+
+  const way = await proxy(t, server);
+  const published = connect({ url: way.url }).publish(event);
+  await eventually(() => way.calls.length > 1);
+  await connect().queues.set({ name: 'q', maxBacklog: 2 });
+  assert.equal((await published).deliveries.length, 1);
 });
 
 test('with the server away, a call fails and says why', async (t) => {
