@@ -42,7 +42,8 @@ type Server struct {
 	pipes atomic.Pointer[listener]
 	token string // if not the admin's
 	log   logBuffer
-	stop  func() error
+	stop  func()
+	ended chan error // holds what Serve has returned, until that is asked for
 }
 
 // Run runs test on each kind of store, against a fresh server in virtual time: time.Sleep
@@ -98,6 +99,15 @@ func (s *Server) NewClient(token string, options ...client.Option) *client.Clien
 // Transport is the way to the server, for a test that would meddle with it.
 func (s *Server) Transport() http.RoundTripper { return s.http.Transport }
 
+// Dial connects, for a test that speaks HTTP by itself.
+func (s *Server) Dial() net.Conn {
+	s.Helper()
+	conn, err := s.pipes.Load().dial(s.Context(), "", "")
+	s.Check(err)
+	s.Cleanup(func() { conn.Close() })
+	return conn
+}
+
 // OnLoopback returns a URL for other programs, which a server in virtual time must not be given.
 func (s *Server) OnLoopback() string {
 	front := httptest.NewServer(&httputil.ReverseProxy{
@@ -127,9 +137,9 @@ func (s *Server) Start() {
 	s.pipes.Store(pipes)
 
 	ctx, cancel := context.WithCancel(context.Background())
-	served := make(chan error)
-	go func() { served <- opened.Serve(ctx, pipes) }()
-	s.stop = sync.OnceValue(func() error { cancel(); return <-served })
+	ended := make(chan error, 1)
+	go func() { ended <- opened.Serve(ctx, pipes); close(ended) }()
+	s.stop, s.ended = cancel, ended
 }
 
 // Stop shuts the server down as SIGTERM would, and waits for that.
@@ -138,8 +148,19 @@ func (s *Server) Stop() {
 	if s.Options.Solo {
 		synctest.Wait() // or net/http may find a connection not yet idle, and its next look moves the clock
 	}
-	if err := s.stop(); err != nil {
+	s.stop()
+	if err := <-s.ended; err != nil {
 		s.Error(err)
+	}
+}
+
+// Failure waits a minute for the server to stop by itself, and returns why it did.
+func (s *Server) Failure() error {
+	select {
+	case err := <-s.ended:
+		return err
+	case <-time.After(time.Minute):
+		return nil
 	}
 }
 
