@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,6 +25,8 @@ type Cast struct {
 	URL, Token string
 	// Webhook is where the queue that pushes has its target, which hands each call to Provide.
 	Webhook string
+	// Publishers is how many there are. Each sends about three events a second.
+	Publishers int
 
 	calm, over          atomic.Bool
 	troublemakers, rest sync.WaitGroup
@@ -39,7 +42,7 @@ func (c *Cast) Start() error {
 	if err := c.actor("admin").declare(); err != nil {
 		return err
 	}
-	for _, role := range []func(*actor){(*actor).publish, (*actor).publish, (*actor).operate, (*actor).makeWeather} {
+	for _, role := range append(slices.Repeat([]func(*actor){(*actor).publish}, c.Publishers), (*actor).operate, (*actor).makeWeather) {
 		a := c.actor("client")
 		c.troublemakers.Go(func() {
 			for !c.calm.Load() {

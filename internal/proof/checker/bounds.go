@@ -68,8 +68,8 @@ func mostAtOnce(records []*record) (most int) {
 	var starts, ends []time.Time
 	for _, r := range records {
 		for _, a := range r.History {
-			if !a.LateAck && !a.FinishedAt.IsZero() {
-				starts, ends = append(starts, a.StartedAt.Std()), append(ends, a.FinishedAt.Std())
+			if seen, ok := r.firstSeen(a.Attempt); ok && !a.LateAck && seen.Before(a.FinishedAt.Std()) {
+				starts, ends = append(starts, seen), append(ends, a.FinishedAt.Std())
 			}
 		}
 	}

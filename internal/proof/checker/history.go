@@ -34,12 +34,15 @@ type Call struct {
 	MaybeSent           bool
 	Payload             string // if it was pushed
 	Applied             bool   // it had its effect
+
+	at time.Time
 }
 
 // Add records a call.
 func (h *History) Add(c Call) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	c.at = time.Now()
 	h.calls = append(h.calls, c)
 }
 

@@ -30,6 +30,21 @@ func (r *record) attempt(n int) (client.Attempt, bool) {
 	return find(r.History, func(a client.Attempt) bool { return a.Attempt == n })
 }
 
+// seenBefore reports whether a worker or a provider had had an attempt by then. Its started_at would not prove
+// that: it is when a transaction began, and on PostgreSQL that may go on to see what a later one has done.
+func (r *record) seenBefore(attempt int, then time.Time) bool {
+	at, ok := r.firstSeen(attempt)
+	return ok && at.Before(then)
+}
+
+func (r *record) firstSeen(attempt int) (time.Time, bool) {
+	if l := r.leases[attempt]; l != nil {
+		return l.seen, true
+	}
+	call, ok := find(r.calls, func(call Call) bool { return call.Attempt == attempt })
+	return call.at, ok
+}
+
 // heldUntil is how long the worker had every right to think that the delivery was its own.
 func (r *record) heldUntil(l *lease) time.Time {
 	// A repeated claim may show a grace, which the next extend takes back.
@@ -80,7 +95,7 @@ func (c *check) granted(r *record, l *lease) {
 
 // fenced wants no report to be accepted that was sent after a newer attempt, and no ack after an operator's change.
 func (c *check) fenced(r *record, l *lease, said report) {
-	if next, ok := r.attempt(l.Attempt + 1); ok && next.StartedAt.Std().Before(said.sent) {
+	if r.seenBefore(l.Attempt+1, said.sent) {
 		c.fault(Stale, "the %s of attempt %d of %s came after the next had begun", said.Op, l.Attempt, r)
 	}
 	for _, entry := range r.trail {

@@ -27,7 +27,7 @@ func (c *check) order() {
 func (c *check) waitedFor(ahead *record, line []*record) {
 	accepted, ok := find(c.offers[ahead.EventID], func(o offer) bool { return o.accepted })
 	for _, r := range line {
-		if behind := ok && c.offers[r.EventID][0].sent.After(accepted.answered); behind && r.Attempts > 0 && r.FirstAttemptAt.Std().Before(ahead.inLineUntil()) {
+		if behind := ok && c.offers[r.EventID][0].sent.After(accepted.answered); behind && r.seenBefore(1, ahead.inLineUntil()) {
 			c.fault(Order, "%s began at %s, while %s was ahead of it", r, r.FirstAttemptAt, ahead)
 		}
 	}

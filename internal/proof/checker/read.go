@@ -34,6 +34,7 @@ type offer struct {
 // lease is one that a worker has seen, and all that was said about it.
 type lease struct {
 	client.Lease
+	seen    time.Time
 	reports []report
 }
 
@@ -81,7 +82,7 @@ func (c *check) read(e *exchange) {
 	case "queue/consume":
 		for _, l := range parse[client.Leases](e.answer).Items {
 			if c.leases[l.Receipt] == nil {
-				c.leases[l.Receipt] = &lease{Lease: l}
+				c.leases[l.Receipt] = &lease{Lease: l, seen: e.answered}
 			}
 		}
 	case "queue/ack", "queue/nack", "queue/extend", "queue/release", "queue/settle":

@@ -69,11 +69,15 @@ func newPostgres(initdb string, wrapper []string, flags ...string) (*Server, err
 	if err != nil {
 		return nil, err
 	}
+	return s, s.startPostgres(initdb, wrapper, flags...)
+}
+
+func (s *Server) startPostgres(initdb string, wrapper []string, flags ...string) error {
 	s.signal = "QUIT" // unlike KILL, it takes the backends and the shared memory along
 	s.command = append(slices.Clip(wrapper), sandbox.Beside(initdb, "postgres"), "-D", "data", "-p", fmt.Sprint(s.port),
 		"-c", "listen_addresses=127.0.0.1", "-c", "unix_socket_directories=", "-c", "max_connections=500")
 	s.command = append(s.command, flags...)
-	return s, s.start()
+	return s.start()
 }
 
 func newPgBouncer(program string, behind *Server) (*Server, error) {
