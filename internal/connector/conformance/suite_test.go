@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/reknock/reknock/internal/cli"
+	"github.com/reknock/reknock/internal/sandbox"
 )
 
 func TestMain(m *testing.M) {
@@ -21,7 +22,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "adopt" {
 		os.Exit(cli.Main(os.Args[1:]))
 	}
-	os.Exit(m.Run())
+	sandbox.Main(m)
 }
 
 func TestConnectors(t *testing.T) {
