@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 	"math"
+	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
@@ -11,14 +12,18 @@ import (
 
 const day = 24 * time.Hour
 
+// longestDuration is some 292 years, and leaves room for rounding up.
+const longestDuration = (math.MaxInt64/time.Millisecond - 1) * time.Millisecond
+
 // Duration is a span of whole milliseconds, written as 500ms, 90s, 1h30m or 7d.
 // Anything finer is rounded up, so that a wait is never shortened.
 type Duration time.Duration
 
 var (
-	durationForm = regexp.MustCompile(`^(\d+(\.\d+)?(ms|s|m|h|d))+$`)
-	durationTerm = regexp.MustCompile(`([\d.]+)([a-z]+)`)
-	errDuration  = errors.New("must be a duration such as 500ms, 90s, 1h30m or 7d")
+	durationForm  = regexp.MustCompile(`^(\d+(\.\d+)?(ms|s|m|h|d))+$`)
+	durationTerm  = regexp.MustCompile(`([\d.]+)([a-z]+)`)
+	durationUnits = map[string]time.Duration{"ms": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": day}
+	errDuration   = errors.New("must be a duration such as 500ms, 90s, 1h30m or 7d")
 )
 
 // ParseDuration reads a Duration. It is never negative.
@@ -26,23 +31,23 @@ func ParseDuration(s string) (Duration, error) {
 	if len(s) > 64 || !durationForm.MatchString(s) {
 		return 0, errDuration
 	}
-	var sum time.Duration
+	sum := new(big.Rat) // exact, so that no fraction is too fine to be rounded up
 	for _, term := range durationTerm.FindAllStringSubmatch(s, -1) {
-		number, unit, factor := term[1], term[2], time.Duration(1)
-		if unit == "d" {
-			unit, factor = "h", 24
-		}
-		d, err := time.ParseDuration(number + unit)
-		if err != nil || d > (math.MaxInt64-time.Millisecond-sum)/factor {
-			return 0, errors.New("is too long a duration")
-		}
-		sum += d * factor
+		number, _ := new(big.Rat).SetString(term[1]) // the form leaves no room for an error
+		sum.Add(sum, number.Mul(number, big.NewRat(durationUnits[term[2]].Milliseconds(), 1)))
 	}
-	return Duration(roundUp(sum)), nil
+	if sum.Cmp(big.NewRat(longestDuration.Milliseconds(), 1)) > 0 {
+		return 0, errors.New("is too long a duration")
+	}
+	millis := new(big.Int).Quo(sum.Num(), sum.Denom()).Int64()
+	if !sum.IsInt() {
+		millis++
+	}
+	return Duration(time.Duration(millis) * time.Millisecond), nil
 }
 
 func roundUp(d time.Duration) time.Duration {
-	return (d + time.Millisecond - 1).Truncate(time.Millisecond)
+	return (min(d, longestDuration) + time.Millisecond - 1).Truncate(time.Millisecond)
 }
 
 // Std returns d as a time.Duration.
@@ -96,7 +101,7 @@ func (t Time) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (t *Time) UnmarshalText(text []byte) error {
 	parsed, err := time.Parse(time.RFC3339, strings.ToUpper(string(text)))
-	if year := parsed.UTC().Year(); err != nil || parsed.IsZero() || year < 0 || year > 9999 { // or it could not be written back
+	if year := parsed.UTC().Year(); err != nil || parsed.Truncate(time.Millisecond).IsZero() || year < 0 || year > 9999 { // or it could not be written back
 		return errors.New("must be an RFC 3339 time such as 2030-01-31T09:00:00Z")
 	}
 	*t = Time(parsed)
