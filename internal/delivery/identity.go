@@ -23,6 +23,8 @@ func ParseID(s string) (ID, bool) {
 const (
 	keyPrefix = "key_"
 	halfKey   = 16 // characters, of six bits each
+
+	digestLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 )
 
 // Key is the idempotency key: the same on every attempt and redrive, and the
@@ -56,7 +58,7 @@ func EventDigest(eventID string) string { return digest(eventID) }
 
 // EventDigestIn returns that half of a key, or "" if it is no key.
 func EventDigestIn(key string) string {
-	if halves, ok := strings.CutPrefix(key, keyPrefix); ok && len(halves) == 2*halfKey {
+	if halves, ok := strings.CutPrefix(key, keyPrefix); ok && len(halves) == 2*halfKey && strings.Trim(halves, digestLetters) == "" {
 		return halves[:halfKey]
 	}
 	return ""
@@ -88,5 +90,6 @@ func ParseReceipt(s string) (Receipt, bool) {
 	id, ok := ParseID(parts[0])
 	attempt, attemptErr := strconv.Atoi(parts[1])
 	token, tokenErr := strconv.ParseUint(parts[2], 36, 64)
-	return Receipt{id, attempt, token}, ok && attemptErr == nil && tokenErr == nil
+	r := Receipt{id, attempt, token}
+	return r, ok && attemptErr == nil && tokenErr == nil && r.String() == s
 }
