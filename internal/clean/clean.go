@@ -13,7 +13,7 @@ import (
 // stay; anything else that could steer a terminal becomes U+FFFD.
 func Text(s string, size int) string {
 	// Cleaning at most halves a text, so what lies further out cannot be kept.
-	s = strings.ReplaceAll(cut(s, 2*size), "\r\n", "\n")
+	s = strings.ReplaceAll(s[:min(len(s), 2*size+utf8.UTFMax)], "\r\n", "\n")
 	return cut(strings.Map(func(r rune) rune {
 		if r == '\n' || r == '\t' || !hidden(r) {
 			return r
@@ -56,6 +56,7 @@ func hidden(r rune) bool {
 	return r != nonJoiner && r != joiner && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
 }
 
+// cut expects valid UTF-8.
 func cut(s string, size int) string {
 	if len(s) <= size {
 		return s
