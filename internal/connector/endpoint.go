@@ -60,9 +60,9 @@ func (e *Endpoint) Parse(scheme string) (*url.URL, error) {
 	return u, err
 }
 
-// hasLateUser spots a password with a slash or a question mark, whose start would be taken for a port, and whose rest would show in errors.
+// hasLateUser spots a password with a slash or a question mark, whose start would be taken for a port or a host, and whose rest would show in errors.
 func hasLateUser(u *url.URL) bool {
-	return u.User == nil && strings.Contains(u.EscapedPath()+u.RawQuery, "@")
+	return strings.Contains(u.EscapedPath()+u.RawQuery, "@")
 }
 
 // Secrets implements Driver.

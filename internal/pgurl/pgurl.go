@@ -22,20 +22,24 @@ const connectTimeout = 5 * time.Second
 // schemaForm needs no quoting in psql, and leaves PostgreSQL nothing to cut off.
 var schemaForm = regexp.MustCompile(`^[a-z_][a-z0-9_]{0,62}$`)
 
+// lateAt matches an @ beyond the place where the password is taken to end. The rest of
+// that password would be read as hosts, a database or parameters, which errors show.
+var lateAt = regexp.MustCompile(`(?s)^postgres(ql)?://.*[@/].*@`)
+
 // errBadURL quotes nothing: in a URL that cannot be read, any part may be the password.
 var errBadURL = errors.New("cannot read the database URL; it looks like postgres://user:password@host:5432/database, " +
-	"with any special character in the password percent-encoded")
+	"with any special character in the password, and any other @, percent-encoded")
 
 // Parse also returns the URL's own parameter "schema", or "". Connect under a context from Connecting.
 func Parse(url string) (config *pgxpool.Config, schema string, err error) {
-	if config, err = pgxpool.ParseConfig(url); err != nil {
-		if _, cause, ok := strings.Cut(err.Error(), "failed to configure TLS"); ok {
-			return nil, "", fmt.Errorf("cannot set up TLS to the database%s", cause)
-		}
+	if lateAt.MatchString(url) {
 		return nil, "", errBadURL
 	}
+	if config, err = pgxpool.ParseConfig(url); err != nil {
+		return nil, "", withoutURL(err)
+	}
 	c := config.ConnConfig
-	if strings.Contains(c.Host+c.Database, "@") { // the rest of a password, which errors would show
+	if strings.Contains(c.Host+c.Database, "@") { // the same, in a text that is no URL
 		return nil, "", errBadURL
 	}
 	if schema = c.RuntimeParams["schema"]; schema != "" && !schemaForm.MatchString(schema) {
@@ -51,6 +55,14 @@ func Parse(url string) (config *pgxpool.Config, schema string, err error) {
 		c.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	}
 	return config, schema, nil
+}
+
+// withoutURL keeps the cause of an error only if that is about TLS. pgx begins its text with the URL, so only the end can be trusted.
+func withoutURL(err error) error {
+	if cause := errors.Unwrap(err); cause != nil && strings.HasSuffix(err.Error(), "failed to configure TLS ("+cause.Error()+")") {
+		return fmt.Errorf("cannot set up TLS to the database (%w)", cause)
+	}
+	return errBadURL
 }
 
 type connectingKey struct{}
