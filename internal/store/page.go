@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"errors"
+	"time"
 
 	"github.com/go-json-experiment/json"
 )
@@ -33,6 +34,12 @@ type cursor struct {
 	Then string `json:"m,omitzero"`
 	Time int64  `json:"t,omitzero"`
 	ID   int64  `json:"i,omitzero"`
+}
+
+// plausible keeps out a time that no row has, and that PostgreSQL may answer with an error.
+func (c cursor) plausible() bool {
+	year := time.UnixMilli(c.Time).UTC().Year()
+	return year >= 0 && year <= 9999
 }
 
 // order describes how a list is sorted, for paging.
@@ -82,7 +89,7 @@ func (o order[T]) resume(w *where, p Page) error {
 	}
 	var c cursor
 	data, err := base64.RawURLEncoding.DecodeString(p.Cursor)
-	if err != nil || json.Unmarshal(data, &c) != nil || c.List != o.list {
+	if err != nil || json.Unmarshal(data, &c) != nil || c.List != o.list || !c.plausible() {
 		return ErrBadCursor
 	}
 	o.after(w, c)
