@@ -1,14 +1,12 @@
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net/netip"
-	"os"
 	"strconv"
 	"strings"
 
@@ -16,7 +14,6 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/catalog"
-	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/schedule"
 	"github.com/reknock/reknock/internal/strict"
@@ -34,7 +31,16 @@ type Config struct {
 // LoadConfig reads and checks a config file, for a server with these --allow-target
 // ranges. An error names the line and the key.
 func LoadConfig(path string, allowTargets []netip.Prefix) (Config, error) {
-	root, err := readYAML(path)
+	text, err := readText(path)
+	if err != nil {
+		return Config{}, err
+	}
+	config, err := parseConfig(path, text, allowTargets)
+	return config, withLookalike(err, text)
+}
+
+func parseConfig(path, text string, allowTargets []netip.Prefix) (Config, error) {
+	root, err := readYAML(path, text)
 	if err != nil || root == nil {
 		return Config{}, err
 	}
@@ -48,20 +54,9 @@ func LoadConfig(path string, allowTargets []netip.Prefix) (Config, error) {
 }
 
 // readYAML returns the file's one document, or nil if it has none.
-func readYAML(path string) (*yaml.Node, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the config: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit.Config+1))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the config: %w", err)
-	} else if len(data) > limit.Config {
-		return nil, fmt.Errorf("%s is over %d bytes, the most that a config may be", path, limit.Config)
-	}
+func readYAML(path, text string) (*yaml.Node, error) {
 	var root *yaml.Node
-	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	for documents := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		switch err := documents.Decode(&document); {
 		case errors.Is(err, io.EOF):
@@ -79,11 +74,12 @@ func readYAML(path string) (*yaml.Node, error) {
 
 func yamlError(path string, err error) error {
 	text := strings.NewReplacer("yaml: ", "", "unmarshal errors:\n  ", "").Replace(err.Error())
+	const hint = "; check the indentation near there, and quote any value that begins with * or >, or has ${...} inside [ ] or { }"
 	switch {
-	case strings.Contains(text, "did not find expected"), strings.Contains(text, "cannot start any token"):
-		text += "; check the indentation near there, and quote any value that begins with * or >, or has ${...} inside [ ] or { }"
-	case strings.Contains(text, "UTF-8"):
-		text += "; save the file as UTF-8"
+	case strings.Contains(text, "did not find expected"):
+		text += hint
+	case strings.Contains(text, "cannot start any token"):
+		text += hint + "; indent with spaces, never with tabs"
 	}
 	return fmt.Errorf("%s, %s", path, text)
 }
