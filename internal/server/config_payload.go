@@ -104,7 +104,7 @@ func (w payloadWriter) writeScalar(node *yaml.Node) error {
 	case tag == "!!bool":
 		value, _ := strconv.ParseBool(node.Value)
 		return w.WriteToken(jsontext.Bool(value))
-	case (tag == "!!int" || tag == "!!float") && json.Valid([]byte(node.Value)):
+	case (tag == "!!int" || tag == "!!float" || node.Style == 0) && json.Valid([]byte(node.Value)): // to YAML, a plain 1e999 is text
 		return w.WriteValue(jsontext.Value(node.Value))
 	}
 	text, err := expand(node.Value, w.field)
