@@ -4,10 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
+	"unicode"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/reknock/reknock/client"
@@ -28,7 +31,7 @@ type line struct {
 
 // asUTF8 reads UTF-8, or what a byte order mark says.
 func asUTF8(input io.Reader) io.Reader {
-	return transform.NewReader(input, unicode.BOMOverride(transform.Nop))
+	return transform.NewReader(input, utf.BOMOverride(transform.Nop))
 }
 
 // readLines reads ahead of its caller.
@@ -55,7 +58,8 @@ func readLines(ctx context.Context, input io.Reader) <-chan line {
 
 func readLine(reader *bufio.Reader) (l line, more bool) {
 	text, err := reader.ReadSlice('\n')
-	l.text = bytes.Clone(bytes.TrimSpace(text))
+	l.text = bytes.Clone(bytes.TrimFunc(text, isPadding))
+	l.refusal = unlessWellSaved(l.text)
 	for errors.Is(err, bufio.ErrBufferFull) {
 		l = line{refusal: refuse.With(client.CodeTooLarge, "it is too long; a payload may be %d bytes at most", limit.Payload)}
 		_, err = reader.ReadSlice('\n')
@@ -64,4 +68,27 @@ func readLine(reader *bufio.Reader) (l line, more bool) {
 		l = line{err: err}
 	}
 	return l, err == nil
+}
+
+// isPadding includes what joining files leaves behind: their byte order marks, and the Ctrl-Z of Windows' copy.
+func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\x1a' }
+
+// unlessWellSaved names the faults of a file that the place of a syntax error would not explain.
+func unlessWellSaved(text []byte) error {
+	var fault string
+	switch {
+	case bytes.IndexByte(text, 0) >= 0:
+		fault = "it has NUL bytes, as UTF-16 does; save the file as UTF-8"
+	case !utf8.Valid(text):
+		fault = "it is not UTF-8; save the file as UTF-8"
+	case bytes.IndexByte(text, '\r') >= 0 && !json.Valid(text):
+		fault = "it has a CR without an LF; end each line with LF or CRLF"
+	case bytes.HasPrefix(text, []byte("[")):
+		fault = "it begins a list, and JSON Lines has one event a line; convert the file with: jq -c '.[]'"
+	case string(text) == "{":
+		fault = "it begins an object of several lines, and JSON Lines has one event a line; convert the file with: jq -c ."
+	default:
+		return nil
+	}
+	return refuse.With(client.CodeMalformed, "%s", fault)
 }

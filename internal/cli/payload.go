@@ -85,5 +85,5 @@ func readPayload(file string, stdin io.Reader) ([]byte, error) {
 	if len(data) > longestLine {
 		return nil, fmt.Errorf("%s is too long; a payload may be %d bytes at most", file, limit.Payload)
 	}
-	return bytes.TrimSpace(data), err
+	return bytes.TrimFunc(data, isPadding), err
 }
