@@ -13,7 +13,7 @@ WITH_POSTGRES = go run ./internal/store/storetest/with-postgres
 
 EXAMPLES = example-fan-out example-redrive example-pool example-reminders example-consumer
 
-.PHONY: build sdk generate test test-go test-node race race-core windows lint examples $(EXAMPLES) bench bench-find bench-pace bench-held bench-retention
+.PHONY: build sdk generate test test-go test-node race race-core fuzz windows lint examples $(EXAMPLES) bench bench-find bench-pace bench-held bench-retention
 
 build:
 	go build -o reknock ./cmd/reknock
@@ -50,6 +50,14 @@ race:
 race-core:
 	$(RACE) -skip /pgbouncer ./internal/store ./internal/server
 	$(RACE) -skip '/pgbouncer|/postgres|/sqs-fifo' ./internal/dispatch ./internal/wake ./internal/connector ./internal/connector/conformance ./client/internal/live
+
+# Go fuzzes one target at a time. Their seeds run with the other tests.
+FUZZTIME ?= 30s
+fuzz:
+	@grep -rEo --include='*_test.go' --exclude-dir=node_modules --exclude-dir='.?*' '^func Fuzz[[:alnum:]_]*' . | sort | while read -r found target; do \
+		echo "$$target"; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$${found%/*}" || exit; \
+	done
 
 # The one system that is no Unix.
 windows:
