@@ -118,9 +118,14 @@ linters:
           list-mode: lax
           deny:
             - { pkg: github.com/reknock/reknock/internal/store, desc: the console calls use cases }
+        checker:
+          # It must not share a mistake with what it checks.
+          files: ["**/internal/proof/checker/*.go"]
+          list-mode: strict
+          allow: [$gostd, github.com/reknock/reknock/client$]
         sql:
-          # The others speak to a user's own database.
-          files: ["!**/internal/{store,pgurl,connector/outbox}/**", "!**/client/tx.go"]
+          # The others speak to a user's own database, or are a disk for SQLite.
+          files: ["!**/internal/{store,pgurl,connector/outbox,proof/disk}/**", "!**/client/tx.go"]
           list-mode: lax
           deny:
             - { pkg: database/sql, desc: &sql all SQL lives in the store }

@@ -13,7 +13,7 @@ WITH_POSTGRES = go run ./internal/store/storetest/with-postgres
 
 EXAMPLES = example-fan-out example-redrive example-pool example-reminders example-consumer
 
-.PHONY: build sdk generate test test-go test-node race race-core fuzz windows lint examples $(EXAMPLES) bench bench-find bench-pace bench-held bench-retention
+.PHONY: build sdk generate test test-go test-node race race-core fuzz soak windows lint examples $(EXAMPLES) bench bench-find bench-pace bench-held bench-retention bench-overload
 
 build:
 	go build -o reknock ./cmd/reknock
@@ -59,6 +59,12 @@ fuzz:
 		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$${found%/*}" || exit; \
 	done
 
+# 10,000 seeds in two processes, since each keeps to one core; a mishap at every write; 200 kills.
+soak:
+	printf '%s\n' 1 5001 | xargs -P 2 -I FIRST go test -v -count 1 -timeout 2h -run 'TestSimulation$$' ./internal/proof -seed FIRST -seeds 5000
+	go test -v -count 1 -timeout 1h -run 'TestAcceptedMeansOnDisk' ./internal/proof -stride 1
+	go test -v -count 1 -timeout 1h -parallel 4 -run 'BreakNoPromise' ./cmd/reknock -rounds 10
+
 # The one system that is no Unix.
 windows:
 	GOOS=windows go build ./...
@@ -99,3 +105,6 @@ bench-held:
 
 bench-retention:
 	go test -run '^$$' -bench Retention -benchtime 1x -timeout 1h ./cmd/reknock
+
+bench-overload:
+	go test -run '^$$' -bench Overload -benchtime 1x -timeout 1h ./cmd/reknock

@@ -19,33 +19,33 @@ const (
 	trust = 8 << 10  // what is set aside for a body before any of it has come
 )
 
-// pacer gives up on a client that stalls, so that it holds no memory for long.
-type pacer struct {
+// deadlines give up on a client that stalls, so that it holds no memory for long.
+type deadlines struct {
 	*http.ResponseController
 	end time.Time
 }
 
-func newPacer(w http.ResponseWriter) pacer {
-	return pacer{http.NewResponseController(w), time.Now().Add(limit.Transfer)}
+func newDeadlines(w http.ResponseWriter) deadlines {
+	return deadlines{http.NewResponseController(w), time.Now().Add(limit.Transfer)}
 }
 
-func (p pacer) next() time.Time {
-	if next := time.Now().Add(limit.Stall); next.Before(p.end) {
+func (d deadlines) next() time.Time {
+	if next := time.Now().Add(limit.Stall); next.Before(d.end) {
 		return next
 	}
-	return p.end
+	return d.end
 }
 
 // body is that of a request, which is no longer than limit.Request and does not stall.
 type body struct {
-	pacer
+	deadlines
 	reader io.Reader
 	left   int  // at most
 	over   bool // a deadline would then end the request, and not a read
 }
 
 func bodyOf(w http.ResponseWriter, r *http.Request) *body {
-	b := &body{pacer: newPacer(w), reader: http.MaxBytesReader(nil, r.Body, limit.Request), left: limit.Request, over: r.ContentLength == 0}
+	b := &body{deadlines: newDeadlines(w), reader: http.MaxBytesReader(nil, r.Body, limit.Request), left: limit.Request, over: r.ContentLength == 0}
 	if r.ContentLength >= 0 {
 		b.left = int(min(r.ContentLength, limit.Request+1))
 	}
@@ -120,9 +120,9 @@ func awaitTurn(l *rate.Limiter, bytes int) bool {
 }
 
 func send(w http.ResponseWriter, answer []byte) {
-	p := newPacer(w)
+	d := newDeadlines(w)
 	for part := range slices.Chunk(answer, chunk) {
-		_ = p.SetWriteDeadline(p.next())
+		_ = d.SetWriteDeadline(d.next())
 		if _, err := w.Write(part); err != nil {
 			return // a caller who has gone cannot be told
 		}

@@ -86,6 +86,20 @@ func moveAndGoOn(s *servertest.Server, move func(*servertest.Server, string), ta
 	s.Equal(report.Flaws, []store.Flaw{})
 }
 
+// keepBusy publishes and acks, and tells whoever listens after each round.
+func keepBusy(ctx context.Context, c *client.Client, acked chan<- struct{}) {
+	for n := 0; ctx.Err() == nil; n++ {
+		_, _ = c.Publish(ctx, client.Event{ID: fmt.Sprint(n), Queues: []string{"q"}, Payload: []byte("1")})
+		if leases, _ := c.Consume(ctx, client.ConsumeRequest{Queue: "q"}); len(leases) > 0 {
+			_, _ = c.Settle(ctx, client.Ack{Receipt: leases[0].Receipt})
+		}
+		select {
+		case acked <- struct{}{}:
+		default:
+		}
+	}
+}
+
 func TestABackupUnderLoadIsOfOneMoment(t *testing.T) {
 	servertest.RunLive(t, func(s *servertest.Server) {
 		s.Set(`{"name":"q"}`)
@@ -93,18 +107,7 @@ func TestABackupUnderLoadIsOfOneMoment(t *testing.T) {
 		ctx, stop := context.WithCancel(s.Context())
 		var load sync.WaitGroup
 		acked := make(chan struct{})
-		load.Go(func() {
-			for n := 0; ctx.Err() == nil; n++ {
-				_, _ = s.Client.Publish(ctx, client.Event{ID: fmt.Sprint(n), Queues: []string{"q"}, Payload: []byte("1")})
-				if leases, _ := s.Client.Consume(ctx, client.ConsumeRequest{Queue: "q"}); len(leases) > 0 {
-					_, _ = s.Client.Settle(ctx, client.Ack{Receipt: leases[0].Receipt})
-				}
-				select {
-				case acked <- struct{}{}:
-				default:
-				}
-			}
-		})
+		load.Go(func() { keepBusy(ctx, s.Client, acked) })
 		defer load.Wait()
 		defer stop()
 

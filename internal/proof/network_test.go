@@ -34,7 +34,7 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 		}()
 		reply := httptest.NewRecorder()
 		l.Handler.ServeHTTP(reply, r)
-		answered <- reply.Result() //nolint:bodyclose // the caller's to close
+		answered <- reply.Result()
 	})
 	select {
 	case response := <-answered:

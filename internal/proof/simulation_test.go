@@ -22,6 +22,7 @@ import (
 	"github.com/reknock/reknock/internal/dispatch"
 	"github.com/reknock/reknock/internal/proof/cast"
 	"github.com/reknock/reknock/internal/proof/checker"
+	"github.com/reknock/reknock/internal/sandbox"
 	"github.com/reknock/reknock/internal/server/servertest"
 	"github.com/reknock/reknock/internal/wake"
 )
@@ -39,7 +40,7 @@ const (
 
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(800) // the heap is small, and each server that starts is mostly garbage
-	m.Run()
+	sandbox.Main(m)
 }
 
 func TestSimulation(t *testing.T) {

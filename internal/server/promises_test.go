@@ -14,8 +14,8 @@ import (
 	"github.com/reknock/reknock/internal/server/servertest"
 )
 
-// These tests are named after the promises in docs/concepts.md. The first promise
-// needs a process to kill, so TestAcceptedMeansOnDisk is in cmd/reknock.
+// These tests are named after the promises in docs/promises.md. The first needs
+// a disk that can lose power, so TestAcceptedMeansOnDisk is in internal/proof.
 
 func TestNothingVanishes(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {

@@ -29,6 +29,9 @@ func (c *check) budget(r *record) {
 	if r.DeadReason == "attempts_spent" && len(r.History) == r.Attempts && atMost < policy.MaxAttempts {
 		c.fault(Loss, "%s is dead with %d of %d attempts spent", r, atMost, policy.MaxAttempts)
 	}
+}
+
+func (c *check) revivals(r *record) {
 	if forced := count(r.trail, isForced); r.Redrives-forced > *r.queue.MaxRedrives {
 		c.fault(Bound, "%s was redriven %d times", r, r.Redrives)
 	}

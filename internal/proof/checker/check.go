@@ -95,7 +95,7 @@ func Check(h *History, e Ending) ([]Fault, Figures) {
 		rule()
 	}
 	for _, r := range c.records {
-		for _, rule := range []func(*record){c.origin, c.fate, c.content, c.attempts, c.honesty, c.budget, c.timing, c.changesAudited} {
+		for _, rule := range []func(*record){c.origin, c.fate, c.content, c.attempts, c.honesty, c.budget, c.revivals, c.timing, c.changesAudited} {
 			rule(r)
 		}
 		c.figures.Attempts += r.Attempts

@@ -554,6 +554,8 @@ export interface Grant {
   name: string;
   /** The only queues that it reaches. */
   queues?: ReadonlyArray<string>;
+  /** The most calls on each node, such as 100/s. Each event of a batch counts, and settling never does. Default: no limit. */
+  rate?: string;
   /** operate and reveal include read, and admin includes all. */
   scopes: ReadonlyArray<'publish' | 'work' | 'read' | 'operate' | 'reveal' | 'admin'>;
   /** Patterns of the only topics that it may publish on, whoever subscribes, or subscribe its queues to. */
@@ -724,6 +726,8 @@ export interface NewToken {
   name: string;
   /** The only queues that it reaches. */
   queues?: Array<string>;
+  /** The most calls on each node, such as 100/s. Each event of a batch counts, and settling never does. Default: no limit. */
+  rate?: string;
   /** operate and reveal include read, and admin includes all. */
   scopes: Array<'publish' | 'work' | 'read' | 'operate' | 'reveal' | 'admin'>;
   /** What to send as the bearer token. No other answer shows it. */
@@ -868,6 +872,8 @@ export interface Queue {
   lease?: string;
   /** The server's config file declares it, so the API cannot set or delete it. */
   managedByConfig?: boolean;
+  /** With so many live deliveries, a new event for the queue is refused as overloaded. Default: no limit. */
+  maxBacklog?: number;
   /** How often one delivery may be redriven: 0 to 1000. Default: 3. */
   maxRedrives?: number;
   /** Letters, digits, '.', '_' and '-', up to 128. */
@@ -938,6 +944,8 @@ export interface QueueSettings {
   autoRedrive?: AutoRedrive;
   /** How long a worker has before it must ack or extend: 1s to 12h. Default: 2m. */
   lease?: Duration;
+  /** With so many live deliveries, a new event for the queue is refused as overloaded. Default: no limit. */
+  maxBacklog?: number;
   /** How often one delivery may be redriven: 0 to 1000. Default: 3. */
   maxRedrives?: number;
   /** Letters, digits, '.', '_' and '-', up to 128. */
@@ -1219,6 +1227,8 @@ export interface Token {
   name: string;
   /** The only queues that it reaches. */
   queues?: Array<string>;
+  /** The most calls on each node, such as 100/s. Each event of a batch counts, and settling never does. Default: no limit. */
+  rate?: string;
   /** operate and reveal include read, and admin includes all. */
   scopes: Array<'publish' | 'work' | 'read' | 'operate' | 'reveal' | 'admin'>;
   /** Patterns of the only topics that it may publish on, whoever subscribes, or subscribe its queues to. */
