@@ -62,6 +62,9 @@ func (a *actor) report(lease client.Lease, f *client.Failure) {
 	if f == nil || a.slips(0.05) { // the ack in a finally block
 		a.settle("ack", client.Ack{Receipt: lease.Receipt})
 	}
+	if f == nil && a.slips(0.05) { // what throws after the ack
+		a.settle("nack", client.Nack{Receipt: lease.Receipt, MaybeSent: true})
+	}
 }
 
 func effectOf(lease client.Lease) client.BeginRequest {
