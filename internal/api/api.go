@@ -46,7 +46,7 @@ type Services struct {
 
 type api struct {
 	Services
-	lanes    *lanes
+	lanes    lanes
 	skipping *rate.Limiter // of the bytes of refused requests
 	mux      *http.ServeMux
 	doc      *document
@@ -152,7 +152,7 @@ func (a *api) guarded(method, path string, scope client.Scope, serve func(http.R
 func (a *api) admit(lane *lane, c call, serve func(call) error) (err error) {
 	c.place, err = lane.enter()
 	defer c.place.leave()
-	if err == nil && lane != &a.lanes.settle {
+	if err == nil && lane != a.lanes.settle {
 		err = c.who.Spend()
 	}
 	if err != nil {

@@ -21,7 +21,7 @@ import (
 
 const smallEvent = `{"queues":["q"],"payload":1}`
 
-var largeEvent = smallEvent + strings.Repeat(" ", 20<<10)
+var ordinaryEvent, largeEvent = smallEvent + strings.Repeat(" ", limit.Payload), smallEvent + strings.Repeat(" ", 2*limit.Payload)
 
 // onSQLite is for a crowd, which takes its time, and is turned away before the store would matter.
 func onSQLite(t *testing.T, test func(*servertest.Server)) {
@@ -32,10 +32,13 @@ func onSQLite(t *testing.T, test func(*servertest.Server)) {
 // begin sends the head of a request and a part of its body, and reads nothing.
 func begin(s *servertest.Server, route string, announced int, part string) net.Conn {
 	conn := s.Dial()
-	_, err := fmt.Fprintf(conn, "POST /v1/%s HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
-		route, servertest.Token, announced, part)
+	_, err := fmt.Fprintf(conn, "%sContent-Length: %d\r\n\r\n%s", headOf(route), announced, part)
 	s.Check(err)
 	return conn
+}
+
+func headOf(route string) string {
+	return "POST /v1/" + route + " HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer " + servertest.Token + "\r\n"
 }
 
 func statusOn(s *servertest.Server, conn net.Conn) int {
@@ -87,7 +90,7 @@ func TestToAnnounceALargeBodyKeepsNobodyOut(t *testing.T) {
 	})
 }
 
-func TestLargeRequestsKeepNoSmallOneOut(t *testing.T) {
+func TestLargeRequestsKeepNoSmallerOneOut(t *testing.T) {
 	onSQLite(t, func(s *servertest.Server) {
 		s.Set(`{"name":"q"}`)
 		for range 2 {
@@ -95,6 +98,13 @@ func TestLargeRequestsKeepNoSmallOneOut(t *testing.T) {
 		}
 		synctest.Wait()
 		s.Post("event/publish", largeEvent).Refused(client.CodeOverloaded)
+		s.Publish(ordinaryEvent)
+
+		for range 8 {
+			begin(s, "event/publish", len(ordinaryEvent), ordinaryEvent[:limit.Payload])
+		}
+		synctest.Wait()
+		s.Post("event/publish", ordinaryEvent).Refused(client.CodeOverloaded)
 		s.Publish(smallEvent)
 	})
 }
@@ -138,8 +148,7 @@ func TestASlowBodyIsTakenWhileItMovesAndNotForEver(t *testing.T) {
 
 func TestWorkersThatDoNotReadAreGivenNoMoreThanThereIsRoomFor(t *testing.T) {
 	onSQLite(t, func(s *servertest.Server) {
-		const room = 64
-		s.Equal(limit.Consuming.Bytes, room*limit.Payload)
+		room := limit.Consuming.Bytes * 5 / 4 / limit.Payload // with the spare
 		s.Set(`{"name":"q","lease":"1h","timeout":"1h"}`)
 		for range room + 5 {
 			s.Publish(`{"queues":["q"],"payload":"` + strings.Repeat("x", limit.Payload-2) + `"}`)
@@ -159,17 +168,53 @@ func TestWorkersThatDoNotReadAreGivenNoMoreThanThereIsRoomFor(t *testing.T) {
 	})
 }
 
+func TestAFewWorkersThatDoNotReadLeaveOthersSmallClaims(t *testing.T) {
+	onSQLite(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q","lease":"1h","timeout":"1h"}`)
+		for range limit.Consuming.Bytes/limit.Payload + 5 {
+			s.Publish(`{"queues":["q"],"payload":"` + strings.Repeat("x", limit.Payload-2) + `"}`)
+		}
+		for range limit.Consuming.Bytes / limit.Claim {
+			const request = `{"queue":"q","max":100}`
+			begin(s, "queue/consume", len(request), request)
+		}
+		synctest.Wait()
+		s.Equal(len(s.Due("q")), 1)
+		time.Sleep(limit.Stall + time.Second)
+		s.Equal(len(s.Due("q")), 4)
+	})
+}
+
+// To the server, that is how any slow reader looks behind the kernel's buffers.
+func TestAWorkerThatReadsInBurstsGetsAllOfItsAnswer(t *testing.T) {
+	onSQLite(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q","lease":"1h","timeout":"1h"}`)
+		for range 3 {
+			s.Publish(`{"queues":["q"],"payload":"` + strings.Repeat("x", limit.Payload-2) + `"}`)
+		}
+		const request = `{"queue":"q","max":3}`
+		conn := begin(s, "queue/consume", len(request), request)
+		for range 3 {
+			_, err := io.CopyN(io.Discard, conn, limit.Payload)
+			s.Check(err)
+			time.Sleep(limit.Payload / limit.SlowestRead * time.Second)
+		}
+	})
+}
+
 func TestTenThousandLongPollsAreEachAnswered(t *testing.T) {
 	onSQLite(t, func(s *servertest.Server) {
 		s.Set(`{"name":"q","lease":"1h","timeout":"1h"}`)
 		var polls sync.WaitGroup
 		var leases atomic.Int64
 		for range 10_000 {
+			const request = `{"queue":"q","wait":"60s"}` // without a length, for which the most is set aside
+			conn := s.Dial()
 			polls.Go(func() {
-				got, err := s.Client.Consume(s.Context(), client.ConsumeRequest{Queue: "q", Wait: client.Duration(time.Minute)})
-				if leases.Add(int64(len(got))); err != nil {
-					s.Error(err)
-				}
+				fmt.Fprintf(conn, "%sTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", headOf("queue/consume"), len(request), request)
+				answer, _ := io.ReadAll(conn)
+				s.Contains(string(answer), "200 OK")
+				leases.Add(int64(strings.Count(string(answer), `"receipt"`)))
 			})
 		}
 		synctest.Wait()

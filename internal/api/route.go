@@ -68,13 +68,13 @@ func add[In, Out any](a *api, method string, r route, read func(*http.Request, c
 			return err
 		}
 		out, err := h(request.Context(), c, in)
-		if err == nil && method == http.MethodGet { // the answer to a change is owed, however full the lane
-			err = c.place.Check()
-		}
 		if err != nil {
 			return err
 		}
 		answer, err := encode(out)
+		if err == nil && method == http.MethodGet { // the answer to a change is owed, however full the lane
+			err = c.place.grow(len(answer), 0)
+		}
 		if err == nil {
 			c.place.keepOnly(len(answer))
 			reply(w, http.StatusOK, "application/json", answer)

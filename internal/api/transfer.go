@@ -15,37 +15,24 @@ import (
 )
 
 const (
-	chunk = 64 << 10 // what a client must take of an answer within limit.Stall
-	trust = 8 << 10  // what is set aside for a body before any of it has come
+	chunk = 64 << 10
+	trust = 8 << 10 // what is set aside for a body before any of it has come
 )
-
-// deadlines give up on a client that stalls, so that it holds no memory for long.
-type deadlines struct {
-	*http.ResponseController
-	end time.Time
-}
-
-func newDeadlines(w http.ResponseWriter) deadlines {
-	return deadlines{http.NewResponseController(w), time.Now().Add(limit.Transfer)}
-}
-
-func (d deadlines) next() time.Time {
-	if next := time.Now().Add(limit.Stall); next.Before(d.end) {
-		return next
-	}
-	return d.end
-}
 
 // body is that of a request, which is no longer than limit.Request and does not stall.
 type body struct {
-	deadlines
+	*http.ResponseController
+	end    time.Time
 	reader io.Reader
 	left   int  // at most
 	over   bool // a deadline would then end the request, and not a read
 }
 
 func bodyOf(w http.ResponseWriter, r *http.Request) *body {
-	b := &body{deadlines: newDeadlines(w), reader: http.MaxBytesReader(nil, r.Body, limit.Request), left: limit.Request, over: r.ContentLength == 0}
+	b := &body{
+		ResponseController: http.NewResponseController(w), end: time.Now().Add(limit.Transfer),
+		reader: http.MaxBytesReader(nil, r.Body, limit.Request), left: limit.Request, over: r.ContentLength == 0,
+	}
 	if r.ContentLength >= 0 {
 		b.left = int(min(r.ContentLength, limit.Request+1))
 	}
@@ -56,7 +43,7 @@ func (b *body) Read(p []byte) (int, error) {
 	if b.over {
 		return 0, io.EOF
 	}
-	_ = b.SetReadDeadline(b.next()) // without a connection there is none to set
+	_ = b.SetReadDeadline(time.Now().Add(min(limit.Stall, time.Until(b.end)))) // without a connection there is none to set
 	n, err := b.reader.Read(p)
 	b.left, b.over = b.left-n, err != nil
 	return n, err
@@ -72,7 +59,7 @@ func (b *body) readAll(p *place) (data []byte, err error) {
 	for n := 0; err == nil; data = data[:len(data)+n] {
 		if len(data) == cap(data) {
 			more := min(max(len(data), trust), b.left+1)
-			if err := p.grow(more); err != nil {
+			if err := p.grow(more, b.left-more); err != nil {
 				return nil, err
 			}
 			data = append(make([]byte, 0, len(data)+more), data...)
@@ -84,6 +71,7 @@ func (b *body) readAll(p *place) (data []byte, err error) {
 	} else if !errors.Is(err, io.EOF) {
 		return nil, refuse.With(client.CodeMalformed, "the body did not arrive whole (%v); send it again", err)
 	}
+	p.keepOnly(len(data)) // or a long poll would keep what it was trusted with
 	return data, nil
 }
 
@@ -119,12 +107,15 @@ func awaitTurn(l *rate.Limiter, bytes int) bool {
 	return wait <= limit.Stall
 }
 
+// send gives up on a client that reads too slowly. It goes by the average, since the
+// kernel takes megabytes at once, and then nothing until much of that has been read.
 func send(w http.ResponseWriter, answer []byte) {
-	d := newDeadlines(w)
+	control, deadline := http.NewResponseController(w), time.Now().Add(limit.Stall)
 	for part := range slices.Chunk(answer, chunk) {
-		_ = d.SetWriteDeadline(d.next())
+		_ = control.SetWriteDeadline(deadline)
 		if _, err := w.Write(part); err != nil {
 			return // a caller who has gone cannot be told
 		}
+		deadline = deadline.Add(chunk * time.Second / limit.SlowestRead)
 	}
 }

@@ -15,8 +15,8 @@ import (
 
 // Room is the memory for the payloads of claims that are yet to be answered.
 type Room interface {
-	// Check refuses while there is none.
-	Check() error
+	// Allowance returns how much a claim may take, or refuses.
+	Allowance() (bytes int, err error)
 	Take(bytes int)
 }
 
@@ -65,7 +65,10 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 func (d *Dispatcher) held(ctx context.Context, request client.ConsumeRequest, room Room) (client.Leases, error) {
 	return store.Write(ctx, d.store, func(tx *store.Tx) (client.Leases, error) {
 		q, err := catalog.In(&tx.View).Queue(request.Queue)
-		if err := cmp.Or(err, room.Check()); err != nil {
+		if err == nil {
+			_, err = room.Allowance()
+		}
+		if err != nil {
 			return client.Leases{}, err
 		}
 		leases, err := heldBy(tx, q, request.RequestID)
@@ -126,7 +129,8 @@ func (d *Dispatcher) claimForWorker(ctx context.Context, who auth.Caller, reques
 				"queue %s pushes to a target, so workers cannot consume it; set it without push first", request.Queue)
 		}
 		g.lease, g.requestID, g.room = cmp.Or(request.Lease, g.queue.Lease).Std(), request.RequestID, room
-		return room.Check()
+		g.want.Bytes, err = room.Allowance()
+		return err
 	})
 	if err != nil || ctx.Err() == nil || request.RequestID != "" {
 		return claim, err

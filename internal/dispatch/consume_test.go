@@ -193,5 +193,5 @@ func TestWorkGrantedAsItsWorkerHangsUpIsHandedBack(t *testing.T) {
 // endless is a dispatch.Room that never fills.
 type endless struct{}
 
-func (endless) Check() error { return nil }
-func (endless) Take(int)     {}
+func (endless) Allowance() (int, error) { return limit.Claim, nil }
+func (endless) Take(int)                {}

@@ -8,23 +8,26 @@ const day = 24 * time.Hour
 
 // Sizes, in bytes.
 const (
-	Payload    = 1 << 20
-	Request    = 16 << 20
-	Claim      = 16 << 20 // the payloads in one answer to consume
-	ID         = 255      // event, entity, request and redrive ids, and topics
-	Name       = 128      // queue and provider names, and failure classes
-	Text       = 4 << 10  // errors and reasons
-	URL        = 2 << 10
-	Header     = 8 << 10  // one static webhook header, name and value
-	Excerpt    = 512      // what the history keeps of a failing reply
-	Response   = 64 << 10 // what is read of a reply, for its head and for its body
-	Trace      = 512      // a tracestate
-	Config     = 16 << 20
-	Head       = 64 << 10 // a request's line and headers
-	Skipped    = 64 << 20 // of refused requests, per second
-	ExportLine = 32 << 20
-	Attributes = 64 << 10 // of an adopted message, as they are stored
-	Subject    = 900      // of an e-mail, which keeps its line within the 998 of RFC 5322
+	Payload     = 1 << 20
+	Request     = 16 << 20
+	Claim       = 16 << 20 // the payloads in one answer to consume
+	ID          = 255      // event, entity, request and redrive ids, and topics
+	Name        = 128      // queue and provider names, and failure classes
+	Text        = 4 << 10  // errors and reasons
+	URL         = 2 << 10
+	Header      = 8 << 10  // one static webhook header, name and value
+	Excerpt     = 512      // what the history keeps of a failing reply
+	Response    = 64 << 10 // what is read of a reply, for its head and for its body
+	Trace       = 512      // a tracestate
+	Config      = 16 << 20
+	Head        = 64 << 10 // a request's line and headers
+	Skipped     = 64 << 20 // of refused requests, per second
+	SlowestRead = 64 << 10 // of an answer, per second
+	ExportLine  = 32 << 20
+	TokenFile   = 4 << 10
+	PEMFile     = 16 << 20
+	Attributes  = 64 << 10 // of an adopted message, as they are stored
+	Subject     = 900      // of an e-mail, which keeps its line within the 998 of RFC 5322
 )
 
 // Counts.
@@ -78,8 +81,8 @@ const (
 	MinAudit     = day
 	MinNoWorker  = 10 * time.Second
 	ChartSpan    = 7 * day
-	Stall        = 10 * time.Second // of a client, within a request or an answer
-	Transfer     = time.Minute      // for a whole body, and again for a whole answer
+	Stall        = 10 * time.Second // of a client, within a request or behind SlowestRead
+	Transfer     = time.Minute      // for a whole body
 	PushTimeout  = 10 * time.Minute
 	Session      = day // from a sign-in to the console
 )
