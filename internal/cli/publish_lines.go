@@ -40,6 +40,7 @@ func publishLines(ctx context.Context, s session, input io.Reader, defaults clie
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	report, progress, lines := linesReport{BadLines: []badLine{}}, s.progress(), readLines(ctx, input)
+	waiting := func(why string) { progress.update("waiting: " + why) }
 	var err error
 	for err == nil {
 		batch := nextBatch(ctx, lines)
@@ -47,7 +48,7 @@ func publishLines(ctx context.Context, s session, input io.Reader, defaults clie
 			break
 		}
 		var bad []badLine
-		if bad, err = report.publish(ctx, s.Client, batch, defaults); err != nil {
+		if bad, err = report.publish(ctx, s.Client, batch, defaults, waiting); err != nil {
 			err = fmt.Errorf("stopped at line %d: %w", batch[0].number, err)
 		}
 		progress.clear()
@@ -85,7 +86,7 @@ func nextBatch(ctx context.Context, lines <-chan line) (batch []line) {
 }
 
 // publish sends the lines that read well, and returns those that were refused, here or by the server.
-func (r *linesReport) publish(ctx context.Context, c *client.Client, batch []line, defaults client.Event) (bad []badLine, err error) {
+func (r *linesReport) publish(ctx context.Context, c *client.Client, batch []line, defaults client.Event, waiting func(why string)) (bad []badLine, err error) {
 	var events []client.Event
 	var numbers []int
 	for _, l := range batch {
@@ -99,7 +100,7 @@ func (r *linesReport) publish(ctx context.Context, c *client.Client, batch []lin
 		}
 		events, numbers = append(events, withDefaults(event, defaults)), append(numbers, l.number)
 	}
-	results, err := publishInTurn(ctx, c, events)
+	results, err := publishInTurn(ctx, c, events, waiting)
 	for i, result := range results {
 		switch {
 		case result.Error != nil:
@@ -116,20 +117,36 @@ func (r *linesReport) publish(ctx context.Context, c *client.Client, batch []lin
 	return bad, err
 }
 
-// publishInTurn lets a file go as fast as the server or the token allows.
-func publishInTurn(ctx context.Context, c *client.Client, events []client.Event) ([]client.PublishResult, error) {
-	for {
-		results, err := c.PublishBatch(ctx, events)
-		if err == nil {
-			return results, nil
-		} else if client.CodeOf(err) != client.CodeOverloaded {
-			return nil, err // whether these were accepted is open
-		}
-		for i, result := range results {
-			events[i].ID = result.ID // a try before the last may have gone through
-		}
-		wake.Rest(ctx, time.Second)
+// offerRest is the time between two offers of what the server had no room for.
+const offerRest = 250 * time.Millisecond
+
+// publishInTurn lets a file go as fast as the server, the token and the queues allow. If it fails, it is open which were accepted.
+func publishInTurn(ctx context.Context, c *client.Client, events []client.Event, waiting func(why string)) ([]client.PublishResult, error) {
+	results, left := make([]client.PublishResult, len(events)), make([]int, len(events))
+	for i := range left {
+		left[i] = i
 	}
+	for len(events) > 0 {
+		answers, err := c.PublishBatch(ctx, events)
+		if err != nil && client.CodeOf(err) != client.CodeOverloaded {
+			return nil, err
+		}
+		again := 0
+		for i, answer := range answers {
+			if err != nil {
+				events[i].ID = answer.ID // a try before the last may have gone through
+			}
+			if results[left[i]] = answer; answer.Error != nil && answer.Error.Code == client.CodeOverloaded {
+				events[again], left[again] = events[i], left[i]
+				again++
+			}
+		}
+		if events = events[:again]; again > 0 {
+			waiting(clean.Line(results[left[0]].Error.Detail, limit.Text))
+			wake.Rest(ctx, offerRest)
+		}
+	}
+	return results, nil
 }
 
 func withDefaults(e, defaults client.Event) client.Event {
