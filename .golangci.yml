@@ -96,6 +96,7 @@ linters:
             - github.com/reknock/reknock/internal/redrive$
             - github.com/reknock/reknock/internal/refuse$
             - github.com/reknock/reknock/internal/store$
+            - github.com/reknock/reknock/internal/textfile$
             - github.com/reknock/reknock/internal/topic$
             - github.com/reknock/reknock/internal/wake$
           deny:

@@ -7,6 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/textfile"
 )
 
 // DefaultTokenFile is where a server keeps its admin token, and where the CLI of
@@ -21,11 +24,11 @@ func DefaultTokenFile() string {
 
 // ReadToken returns the token in a file.
 func ReadToken(path string) (string, error) {
-	data, err := os.ReadFile(path)
+	data, err := textfile.Read(path, limit.TokenFile)
 	if err != nil {
 		return "", err
 	}
-	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	token := strings.TrimSpace(string(data))
 	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return "", fmt.Errorf("%s must hold one token of printable ASCII; delete it to have the server make one", path)
 	}

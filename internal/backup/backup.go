@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/reknock/reknock/internal/store"
 )
@@ -46,44 +45,58 @@ func check(s *store.Snapshot, progress Progress) (Report, error) {
 	return Report{DB: s.Name, Rows: extent.Rows, Flaws: append([]store.Flaw{}, flaws...)}, err
 }
 
-// Backup copies a store of either kind into an SQLite file, and checks the copy. One with flaws is better than none, and is kept.
+// Backup copies a store of either kind into an SQLite file, and checks the copy.
+// One with flaws is better than none, but must not pass for a good one or replace it, so it gets another name.
 func Backup(ctx context.Context, db string, to File, progress Progress) (report Report, err error) {
-	err = to.write(db, func(file *os.File) error {
-		defer os.Remove(file.Name() + ".lock")
-		err := store.Inspect(ctx, db, func(s *store.Snapshot) error {
-			if err := s.CopyPages(file.Name(), progress.of("copying")); !errors.Is(err, errors.ErrUnsupported) {
-				return err
-			}
-			return store.Load(ctx, file.Name(), func(l *store.Loader) error { return copyRows(s, l, progress) })
-		})
-		if err == nil {
-			err = store.Seal(file.Name())
-		}
-		if err == nil {
-			report, err = Check(ctx, file.Name(), progress)
-		}
-		return err
-	})
-	report.DB = to.Path
-	return report, err
+	file, err := to.begin(db)
+	if err != nil {
+		return report, err
+	}
+	defer file.discard()
+	if err = copyTo(ctx, db, file.Name(), progress); errors.Is(err, store.ErrFull) {
+		return report, fmt.Errorf("the disk has no room for %s", to.Path)
+	} else if err != nil {
+		return report, err
+	}
+	if report, err = Check(ctx, file.Name(), progress); err != nil {
+		return report, err
+	}
+	if report.DB = to.Path; len(report.Flaws) > 0 {
+		file.path += ".damaged"
+		report.DB = file.path
+	}
+	return report, file.keep()
 }
 
-// Target is an empty store of either kind.
-type Target struct {
+func copyTo(ctx context.Context, db, path string, progress Progress) error {
+	err := store.Inspect(ctx, db, func(s *store.Snapshot) error {
+		if err := s.CopyPages(path, progress.of("copying")); !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+		return store.Load(ctx, path, func(l *store.Loader) error { return copyRows(s, l, progress) })
+	})
+	if err != nil {
+		return err
+	}
+	return store.Seal(path)
+}
+
+// Destination is an empty store of either kind.
+type Destination struct {
 	DB string
 	// AllowFlaws has it filled even with what breaks an invariant.
 	AllowFlaws bool
 }
 
-// ErrFlawed says that a Target was left empty for the flaws in the Report.
+// ErrFlawed says that a Destination was left empty for the flaws in the Report.
 var ErrFlawed = errors.New("it breaks invariants")
 
-func (t Target) load(ctx context.Context, progress Progress, fill func(*store.Loader) error) (report Report, err error) {
-	err = store.Load(ctx, t.DB, func(l *store.Loader) (err error) {
+func (d Destination) load(ctx context.Context, progress Progress, fill func(*store.Loader) error) (report Report, err error) {
+	err = store.Load(ctx, d.DB, func(l *store.Loader) (err error) {
 		if err := fill(l); err != nil {
 			return err
 		}
-		if report, err = check(l.Snapshot, progress); err == nil && len(report.Flaws) > 0 && !t.AllowFlaws {
+		if report, err = check(l.Snapshot, progress); err == nil && len(report.Flaws) > 0 && !d.AllowFlaws {
 			return ErrFlawed
 		}
 		return err
@@ -92,7 +105,7 @@ func (t Target) load(ctx context.Context, progress Progress, fill func(*store.Lo
 }
 
 // Restore fills a store from a backup, in whole or not at all.
-func Restore(ctx context.Context, path string, to Target, progress Progress) (report Report, err error) {
+func Restore(ctx context.Context, path string, to Destination, progress Progress) (report Report, err error) {
 	if isExport(path) {
 		return report, fmt.Errorf("%s is an export, and no backup; use reknock import", path)
 	}
@@ -100,6 +113,9 @@ func Restore(ctx context.Context, path string, to Target, progress Progress) (re
 		report, err = to.load(ctx, progress, func(l *store.Loader) error { return copyRows(s, l, progress) })
 		return err
 	})
+	if errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrMisfit) {
+		err = fmt.Errorf("nothing was restored, since %s is damaged; use another backup (%w)", path, err)
+	}
 	return report, err
 }
 

@@ -2,6 +2,7 @@ package backup_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,7 +20,7 @@ import (
 
 var ways = map[string]func(s *servertest.Server, to string){
 	"export": func(s *servertest.Server, to string) {
-		_, err := imported(s, exported(s, s.Options.DB), backup.Target{DB: to})
+		_, err := imported(s, exported(s, s.Options.DB), backup.Destination{DB: to})
 		s.Check(err)
 	},
 	"backup": func(s *servertest.Server, to string) {
@@ -27,7 +28,7 @@ var ways = map[string]func(s *servertest.Server, to string){
 		report, err := backup.Backup(s.Context(), s.Options.DB, backup.File{Path: path}, quiet)
 		s.Check(err)
 		s.Equal(len(report.Flaws), 0)
-		_, err = backup.Restore(s.Context(), path, backup.Target{DB: to}, quiet)
+		_, err = backup.Restore(s.Context(), path, backup.Destination{DB: to}, quiet)
 		s.Check(err)
 		files, err := os.ReadDir(filepath.Dir(path))
 		s.Check(err)
@@ -149,13 +150,44 @@ func TestNothingIsOverwrittenByMistake(t *testing.T) {
 		refused(back(path, backup.File{Path: dir, Replace: true}), "not a file")
 		refused(back(filepath.Join(dir, "missing"), backup.File{Path: path, Replace: true}), "no such file")
 
-		_, err := backup.Restore(s.Context(), path, backup.Target{DB: s.Options.DB}, quiet)
-		refused(err, "another Reknock server")
+		_, err := backup.Restore(s.Context(), path, backup.Destination{DB: s.Options.DB}, quiet)
+		refused(err, "is not empty")
 		s.Stop()
-		_, err = backup.Restore(s.Context(), path, backup.Target{DB: s.Options.DB}, quiet)
+		refused(back(path, backup.File{Path: s.Options.DB, Replace: true}), "is a store")
+		_, err = backup.Restore(s.Context(), s.Options.DB, backup.Destination{DB: path}, quiet)
 		refused(err, "is not empty")
 		files, _ := os.ReadDir(dir)
 		s.Equal(len(files), 1)
+	})
+}
+
+func TestARestoreLeavesAloneWhatAServerHasOrHadInUse(t *testing.T) {
+	servertest.RunOn(t, storetest.SQLite.New(t), func(s *servertest.Server) {
+		path, moved := filepath.Join(s.TempDir(), "copy"), filepath.Join(s.TempDir(), "moved")
+		_, err := backup.Backup(s.Context(), s.Options.DB, backup.File{Path: path}, quiet)
+		s.Check(err)
+		_, err = backup.Restore(s.Context(), path, backup.Destination{DB: s.Options.DB}, quiet)
+		s.Contains(fmt.Sprint(err), "another Reknock server")
+
+		s.Check(os.WriteFile(moved+"-wal", []byte("commits"), 0o600))
+		_, err = backup.Restore(s.Context(), path, backup.Destination{DB: moved}, quiet)
+		s.Contains(fmt.Sprint(err), "moved-wal holds the last commits")
+	})
+}
+
+func TestABackupThatIsCutOffIsRefused(t *testing.T) {
+	servertest.RunOn(t, storetest.SQLite.New(t), func(s *servertest.Server) {
+		path, link := filepath.Join(s.TempDir(), "copy"), filepath.Join(s.TempDir(), "link")
+		s.Check(errors.Join(os.WriteFile(path, nil, 0o600), os.Symlink(path, link)))
+		_, err := backup.Backup(s.Context(), s.Options.DB, backup.File{Path: link, Replace: true}, quiet)
+		s.Check(err)
+		whole, err := os.Stat(path)
+		s.Check(err)
+		for _, missing := range []int64{1, 300, 4096, whole.Size() - 100} {
+			s.Check(os.Truncate(path, whole.Size()-missing))
+			_, err = backup.Restore(s.Context(), path, backup.Destination{DB: storetest.SQLite.New(t)}, quiet)
+			s.Contains(fmt.Sprint(err), "is cut off")
+		}
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
-	"os"
 
 	"github.com/go-json-experiment/json"
 
@@ -49,9 +48,13 @@ func Export(ctx context.Context, db string, to io.Writer, progress Progress) (ro
 
 // ExportTo is Export into a file.
 func ExportTo(ctx context.Context, db string, to File, progress Progress) (rows int, err error) {
-	err = to.write(db, func(file *os.File) (err error) {
-		rows, err = Export(ctx, db, file, progress)
-		return err
-	})
-	return rows, err
+	file, err := to.begin(db)
+	if err != nil {
+		return 0, err
+	}
+	defer file.discard()
+	if rows, err = Export(ctx, db, file, progress); err != nil {
+		return 0, err
+	}
+	return rows, file.keep()
 }

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/reknock/reknock/internal/store"
 )
 
 // File is where a backup or an export goes. It appears whole and flushed or not at all, and only its owner can read it.
@@ -15,38 +17,63 @@ type File struct {
 	Replace bool
 }
 
-func (f File) write(db string, fill func(*os.File) error) error {
+// draft is a File that is being written, under another name.
+type draft struct {
+	*os.File
+	path string // where a link leads, if the File is one
+}
+
+// begin must be followed by discard.
+func (f File) begin(db string) (*draft, error) {
+	if path, err := filepath.EvalSymlinks(f.Path); err == nil {
+		f.Path = path
+	}
 	if err := f.checkFree(db); err != nil {
-		return err
+		return nil, err
 	}
-	partial, err := os.CreateTemp(filepath.Dir(f.Path), filepath.Base(f.Path)+".partial-")
+	file, err := os.CreateTemp(filepath.Dir(f.Path), filepath.Base(f.Path)+".partial-")
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot write in %s: %w", filepath.Dir(f.Path), failure.Err)
+		return nil, fmt.Errorf("cannot write in %s: %w", filepath.Dir(f.Path), failure.Err)
 	}
-	defer os.Remove(partial.Name())
-	if err := cmp.Or(fill(partial), partial.Sync(), partial.Close()); err != nil {
+	return &draft{file, f.Path}, err
+}
+
+func (d *draft) keep() error {
+	if err := cmp.Or(d.Sync(), d.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(partial.Name(), f.Path); err != nil {
+	if err := os.Rename(d.Name(), d.path); err != nil {
 		return err
 	}
-	if folder, err := os.Open(filepath.Dir(f.Path)); err == nil {
+	if folder, err := os.Open(filepath.Dir(d.path)); err == nil {
 		_, _ = folder.Sync(), folder.Close() // not every system can
 	}
 	return nil
 }
 
+// discard removes whatever was not kept.
+func (d *draft) discard() {
+	_ = d.Close()
+	for _, name := range append(store.Companions(d.Name()), d.Name()) {
+		_ = os.Remove(name)
+	}
+}
+
 func (f File) checkFree(db string) error {
+	for _, name := range store.Companions(f.Path) {
+		if _, err := os.Stat(name); err == nil {
+			return fmt.Errorf("%s is a store, going by the %s beside it; choose another name", f.Path, filepath.Base(name))
+		}
+	}
 	existing, err := os.Stat(f.Path)
 	own, _ := os.Stat(db)
-	_, logErr := os.Stat(f.Path + "-wal")
 	switch {
-	case logErr == nil || err == nil && os.SameFile(existing, own):
-		return fmt.Errorf("%s is a store, or has the log of one beside it; choose another name", f.Path)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:
 		return err
+	case os.SameFile(existing, own):
+		return fmt.Errorf("%s is a store; choose another name", f.Path)
 	case !existing.Mode().IsRegular():
 		return fmt.Errorf("%s is not a file; name one", f.Path)
 	case !f.Replace:

@@ -16,13 +16,14 @@ import (
 
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/textfile"
 )
 
 // ErrBadExport wraps whatever is the fault of the file.
 var ErrBadExport = errors.New("nothing was imported")
 
 // Import fills a store from an export in UTF-8, in whole or not at all.
-func Import(ctx context.Context, from io.Reader, to Target, progress Progress) (Report, error) {
+func Import(ctx context.Context, from io.Reader, to Destination, progress Progress) (Report, error) {
 	r := newReader(from)
 	h, err := r.header()
 	if err != nil {
@@ -54,29 +55,40 @@ func Import(ctx context.Context, from io.Reader, to Target, progress Progress) (
 
 // reader reads the lines that are not blank.
 type reader struct {
-	lines  *bufio.Scanner
+	from   *bufio.Reader
+	text   []byte
 	number int
 	digest hash.Hash
 }
 
 func newReader(from io.Reader) *reader {
-	r := &reader{lines: bufio.NewScanner(from), digest: sha256.New()}
-	r.lines.Buffer(nil, limit.ExportLine)
-	return r
+	return &reader{from: bufio.NewReaderSize(from, 1<<16), digest: sha256.New()}
 }
 
 // next returns nil at the end.
 func (r *reader) next() ([]byte, error) {
-	for r.lines.Scan() {
+	for {
+		if err := r.readLine(); err != nil || len(r.text) == 0 {
+			return nil, err
+		}
 		r.number++
-		if text := bytes.Trim(r.lines.Bytes(), " \t\r\x1a"); len(text) > 0 { // the last is how some Windows tools end a file
+		if text := bytes.Trim(r.text, " \t\r\n\x1a"); len(text) > 0 { // the last is how some Windows tools end a file
 			return text, nil
 		}
 	}
-	if errors.Is(r.lines.Err(), bufio.ErrTooLong) {
-		return nil, fmt.Errorf("%w: line %d is over %d bytes, which no line of an export is", ErrBadExport, r.number+1, limit.ExportLine)
+}
+
+// readLine is not a bufio.Scanner's, which would search all of a long line again after each read.
+func (r *reader) readLine() error {
+	for r.text = r.text[:0]; len(r.text) <= limit.ExportLine; {
+		part, err := r.from.ReadSlice('\n')
+		if r.text = append(r.text, part...); errors.Is(err, io.EOF) {
+			return nil
+		} else if !errors.Is(err, bufio.ErrBufferFull) {
+			return err
+		}
 	}
-	return nil, r.lines.Err()
+	return fmt.Errorf("%w: line %d is over %d bytes, which no line of an export is", ErrBadExport, r.number+1, limit.ExportLine)
 }
 
 func (r *reader) sum(text []byte) {
@@ -95,6 +107,10 @@ func (r *reader) header() (h header, _ error) {
 		return h, fmt.Errorf("%w: this is a backup, and no export; use reknock restore", ErrBadExport)
 	case bytes.HasPrefix(text, []byte("\x1f\x8b")):
 		return h, fmt.Errorf("%w: the file is compressed; pipe it through gunzip", ErrBadExport)
+	case textfile.Misread(text) != "":
+		return h, fmt.Errorf("%w: %s", ErrBadExport, textfile.Misread(text))
+	case bytes.Contains(text, []byte("}\r{")):
+		return h, fmt.Errorf("%w: %s", ErrBadExport, textfile.LoneCR)
 	case json.Unmarshal(text, &h) != nil || h.Format != formatName || h.Version < 1 || h.LastID < 0:
 		return h, fmt.Errorf("%w: line %d is not the header that reknock export writes; for a file of events, use reknock publish", ErrBadExport, r.number)
 	}

@@ -15,7 +15,7 @@ import (
 
 func wantRefusal(t *testing.T, export, db, words string) {
 	t.Helper()
-	_, err := imported(t, export, backup.Target{DB: db})
+	_, err := imported(t, export, backup.Destination{DB: db})
 	if text := fmt.Sprint(err); !errors.Is(err, backup.ErrBadExport) || !strings.Contains(text, words) || strings.Contains(text, "9007199254740993") {
 		t.Errorf("got %v, want a refusal that says %q", err, words)
 	}
@@ -24,7 +24,7 @@ func wantRefusal(t *testing.T, export, db, words string) {
 // wantImport also shows that the store was empty until now.
 func wantImport(t *testing.T, export, db string) {
 	t.Helper()
-	if _, err := imported(t, export, backup.Target{DB: db}); err != nil {
+	if _, err := imported(t, export, backup.Destination{DB: db}); err != nil {
 		t.Fatal(err)
 	}
 	if got := exported(t, db); content(got) != content(sampleExport(t)) {
@@ -56,6 +56,8 @@ func TestABadFileIsRefusedWithItsCause(t *testing.T) {
 			"a newer Reknock":             edited(`"version":1`, `"version":999`),
 			"has changed":                 strings.Replace(export, "é", "?", 1),
 			"is not UTF-8":                strings.Replace(export, "é", "\xe9", 1),
+			"as UTF-16 does":              strings.Join(strings.Split(export, ""), "\x00"),
+			"CR without an LF":            strings.ReplaceAll(export, "\n", "\r"),
 			"after the end":               export + export,
 			"line 2 is not a row":         edited(`{"table"`, `{table`),
 			`no table "tails"`:            edited(`"queues"`, `"tails"`),
@@ -109,12 +111,12 @@ func TestCheckFindsEachKindOfFlaw(t *testing.T) {
 			pattern := regexp.MustCompile(edit[0])
 			match := pattern.FindString(export)
 			flawed = strings.Replace(export, match, pattern.ReplaceAllString(match, edit[1]), 1)
-			report, err := imported(t, flawed, backup.Target{DB: db})
+			report, err := imported(t, flawed, backup.Destination{DB: db})
 			if !errors.Is(err, backup.ErrFlawed) || !slices.ContainsFunc(report.Flaws, func(f store.Flaw) bool { return f.Rule == rule }) {
 				t.Fatalf("against the rule that %s, it found %+v (%v)", rule, report.Flaws, err)
 			}
 		}
-		taken, err := imported(t, flawed, backup.Target{DB: db, AllowFlaws: true})
+		taken, err := imported(t, flawed, backup.Destination{DB: db, AllowFlaws: true})
 		if found, checkErr := backup.Check(t.Context(), db, quiet); err != nil || checkErr != nil || fmt.Sprint(found) != fmt.Sprint(taken) {
 			t.Errorf("it was taken with %+v (%v), and has %+v (%v)", taken, err, found, checkErr)
 		}

@@ -72,6 +72,6 @@ func sampleExport(t *testing.T) string {
 	return sample.export
 }
 
-func imported(tb testing.TB, export string, to backup.Target) (backup.Report, error) {
+func imported(tb testing.TB, export string, to backup.Destination) (backup.Report, error) {
 	return backup.Import(tb.Context(), strings.NewReader(export), to, quiet)
 }

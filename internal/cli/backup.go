@@ -11,6 +11,7 @@ import (
 
 	"github.com/reknock/reknock/internal/backup"
 	"github.com/reknock/reknock/internal/phrase"
+	"github.com/reknock/reknock/internal/textfile"
 )
 
 // keeping is what a command works with that goes to the database itself.
@@ -61,7 +62,8 @@ func checkCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Verify the invariants of a store",
 		Long: `Read all of a store, and verify its pages, its counts, and what must hold between its rows.
-It changes nothing, and the server may be running. It exits with 1 if anything is wrong.`,
+PostgreSQL's pages are left to pg_amcheck. It changes nothing, and the server may be running.
+It exits with 1 if anything is wrong.`,
 		Example: "  reknock check\n  reknock check --db monday.db",
 		Args:    cobra.NoArgs,
 	}
@@ -71,7 +73,7 @@ It changes nothing, and the server may be running. It exits with 1 if anything i
 			err = k.report(r, "Checked %s in %s, and found nothing wrong.")
 		}
 		if err == nil && len(r.Flaws) > 0 {
-			err = fmt.Errorf("%s is damaged; restore a backup, or mend an export of it and import that", r.DB)
+			err = fmt.Errorf("%s is damaged; restore a backup or, if it can still be exported, mend the export and import that", r.DB)
 		}
 		return err
 	})
@@ -83,19 +85,22 @@ func backupCommand() *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Copy a store into one file, while the server runs",
 		Long: `Copy a store of either kind, as of one moment, into an SQLite file, and check the copy.
-The file holds payloads and secrets. It appears whole or not at all.`,
+The file holds payloads and secrets. It appears whole or not at all. A copy that fails the check
+is named FILE.damaged.`,
 		Example: "  reknock backup monday.db\n  reknock backup --db /var/lib/reknock/reknock.db --replace /backups/reknock.db",
 		Args:    oneArgument,
 	}
 	replaceFlag(cmd, &to)
 	return local(cmd, func(k keeping, args []string) error {
-		to.Path = args[0]
+		if to.Path = args[0]; to.Path == "-" {
+			return exit(exitUsage, "a backup needs a file; for a stream, use reknock export")
+		}
 		r, err := backup.Backup(cmd.Context(), k.db, to, k.progress)
 		if err == nil {
 			err = k.report(r, "Copied %s to %s, and checked them.")
 		}
 		if err == nil && len(r.Flaws) > 0 {
-			err = fmt.Errorf("%s was written, but the store is damaged; keep your older backups", r.DB)
+			err = fmt.Errorf("the store is damaged, so the copy is named %s; keep your older backups", r.DB)
 		}
 		return err
 	})
@@ -141,7 +146,7 @@ server on it until this is done. What was delivered after the backup will be aga
 		Example: "  reknock restore monday.db --db /var/lib/reknock/reknock.db",
 		Args:    oneArgument,
 	}
-	return filling(cmd, "Restored %s to %s.", func(k keeping, to backup.Target, args []string) (backup.Report, error) {
+	return filling(cmd, "Restored %s to %s.", func(k keeping, to backup.Destination, args []string) (backup.Report, error) {
 		return backup.Restore(cmd.Context(), args[0], to, k.progress)
 	})
 }
@@ -155,7 +160,7 @@ at all. Start no server on it until this is done.`,
 		Example: "  reknock import store.jsonl --db postgres://reknock@db.internal/app\n  gunzip < store.jsonl.gz | reknock import --db new.db",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	return filling(cmd, "Imported %s to %s.", func(k keeping, to backup.Target, args []string) (backup.Report, error) {
+	return filling(cmd, "Imported %s to %s.", func(k keeping, to backup.Destination, args []string) (backup.Report, error) {
 		input := cmd.InOrStdin()
 		if len(args) > 0 && args[0] != "-" {
 			file, err := os.Open(args[0])
@@ -167,15 +172,15 @@ at all. Start no server on it until this is done.`,
 		} else if isTerminal(input) {
 			return backup.Report{}, exit(exitUsage, "give a FILE, or pipe an export in")
 		}
-		return backup.Import(cmd.Context(), asUTF8(input), to, k.progress)
+		return backup.Import(cmd.Context(), textfile.AsUTF8(input), to, k.progress)
 	})
 }
 
 // filling completes a command that fills a store.
-func filling(cmd *cobra.Command, done string, fill func(keeping, backup.Target, []string) (backup.Report, error)) *cobra.Command {
+func filling(cmd *cobra.Command, done string, fill func(keeping, backup.Destination, []string) (backup.Report, error)) *cobra.Command {
 	allowFlaws := cmd.Flags().Bool("allow-flaws", false, "go on even if what is read breaks invariants")
 	return local(cmd, func(k keeping, args []string) error {
-		r, err := fill(k, backup.Target{DB: k.db, AllowFlaws: *allowFlaws}, args)
+		r, err := fill(k, backup.Destination{DB: k.db, AllowFlaws: *allowFlaws}, args)
 		switch {
 		case errors.Is(err, backup.ErrBadExport):
 			return exit(exitUsage, "%w", err)

@@ -8,14 +8,11 @@ import (
 	"errors"
 	"io"
 	"unicode"
-	"unicode/utf8"
-
-	utf "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/textfile"
 )
 
 // longestLine has room for the largest payload and all else that an event may hold.
@@ -29,15 +26,10 @@ type line struct {
 	err     error // of the input as a whole
 }
 
-// asUTF8 reads UTF-8, or what a byte order mark says.
-func asUTF8(input io.Reader) io.Reader {
-	return transform.NewReader(input, utf.BOMOverride(transform.Nop))
-}
-
 // readLines reads ahead of its caller.
 func readLines(ctx context.Context, input io.Reader) <-chan line {
 	lines := make(chan line, 32)
-	reader := bufio.NewReaderSize(asUTF8(input), longestLine)
+	reader := bufio.NewReaderSize(textfile.AsUTF8(input), longestLine)
 	go func() {
 		defer close(lines)
 		for number, more := 1, true; more; number++ {
@@ -75,14 +67,11 @@ func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r ==
 
 // unlessWellSaved names the faults of a file that the place of a syntax error would not explain.
 func unlessWellSaved(text []byte) error {
-	var fault string
+	fault := textfile.Misread(text)
 	switch {
-	case bytes.IndexByte(text, 0) >= 0:
-		fault = "it has NUL bytes, as UTF-16 does; save the file as UTF-8"
-	case !utf8.Valid(text):
-		fault = "it is not UTF-8; save the file as UTF-8"
+	case fault != "":
 	case bytes.IndexByte(text, '\r') >= 0 && !json.Valid(text):
-		fault = "it has a CR without an LF; end each line with LF or CRLF"
+		fault = textfile.LoneCR
 	case bytes.HasPrefix(text, []byte("[")):
 		fault = "it begins a list, and JSON Lines has one event a line; convert the file with: jq -c '.[]'"
 	case string(text) == "{":

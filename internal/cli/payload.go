@@ -13,6 +13,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/textfile"
 )
 
 func payloadCommand() *cobra.Command {
@@ -81,7 +82,7 @@ func readPayload(file string, stdin io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	defer input.Close()
-	data, err := io.ReadAll(io.LimitReader(asUTF8(input), longestLine+1))
+	data, err := io.ReadAll(io.LimitReader(textfile.AsUTF8(input), longestLine+1))
 	if len(data) > longestLine {
 		return nil, fmt.Errorf("%s is too long; a payload may be %d bytes at most", file, limit.Payload)
 	}

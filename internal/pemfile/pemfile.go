@@ -2,19 +2,16 @@
 package pemfile
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"os"
+
+	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/textfile"
 )
 
-// read drops a byte order mark, behind which the first block would be passed over.
-func read(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	return bytes.TrimPrefix(data, []byte("\ufeff")), err
-}
+func read(path string) ([]byte, error) { return textfile.Read(path, limit.PEMFile) }
 
 // Authorities returns the certificates of a file, to be trusted.
 func Authorities(path string) (*x509.CertPool, error) {

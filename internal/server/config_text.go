@@ -1,54 +1,41 @@
 package server
 
 import (
+	"bytes"
 	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf8"
-
-	utf "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/textfile"
 )
 
-// readText reads UTF-8, or what a byte order mark says.
 func readText(path string) (string, error) {
-	file, err := os.Open(path)
+	data, err := textfile.Read(path, limit.Config)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the config: %w", err)
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, utf.BOMOverride(transform.Nop)), limit.Config+1))
-	if err != nil {
-		return "", fmt.Errorf("cannot read the config: %w", err)
-	} else if len(data) > limit.Config {
-		return "", fmt.Errorf("%s is over %d bytes, the most that a config may be", path, limit.Config)
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; faultOf(line) != "" {
+			return "", fmt.Errorf("%s, line %d: %s", path, number, faultOf(line))
+		}
 	}
-	text := string(data)
-	return text, unlessText(path, text)
+	return string(data), nil
 }
 
-// unlessText refuses what YAML would, since that names neither the line nor the character.
-func unlessText(path, text string) error {
-	for i, r := range text {
-		var fault string
-		switch {
-		case r == 0:
-			fault = "it has NUL bytes, as UTF-16 does; save the file as UTF-8"
-		case r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd"):
-			fault = "it is not UTF-8; save the file as UTF-8"
-		case unicode.IsControl(r) && !strings.ContainsRune("\t\r\n\u0085", r):
-			fault = fmt.Sprintf("it has the control character %U%s; remove that", r, keyFor(r))
-		default:
-			continue
-		}
-		return fmt.Errorf("%s, line %d: %s", path, lineAt(text, i), fault)
+// faultOf finds what YAML would refuse, since that names neither the line nor the character.
+func faultOf(line []byte) string {
+	if fault := textfile.Misread(line); fault != "" {
+		return fault
 	}
-	return nil
+	for _, r := range string(line) {
+		if unicode.IsControl(r) && !strings.ContainsRune("\t\r\n\u0085", r) {
+			return fmt.Sprintf("it has the control character %U%s; remove that", r, keyFor(r))
+		}
+	}
+	return ""
 }
 
 // keyFor gives the name by which editors show a control character.

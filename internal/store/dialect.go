@@ -65,8 +65,8 @@ type conn interface {
 	lastID() (int64, error)
 	// countOnFrom has ids go on from there, and the numbers of all other rows from the highest that is stored.
 	countOnFrom(lastID int64) error
-	// takeTime lifts the timeouts, and allows the plans for a look at whole tables.
-	takeTime() error
+	// liftLimits lifts the timeouts, and allows the plans for a look at whole tables.
+	liftLimits() error
 	// damage returns what the database finds wrong with its own pages and indexes, if it can tell.
 	damage() ([]string, error)
 	// now is never earlier than the moment at which begin was called.

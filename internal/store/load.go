@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 )
 
 // A batch of rows is sent at either bound.
@@ -27,17 +28,27 @@ type Loader struct {
 
 // Load has fn fill an empty store, which it creates if need be. If fn fails, the store stays empty.
 func Load(ctx context.Context, location string, fn func(*Loader) error) error {
-	return withWhole(ctx, Options{Location: location}, writingAlone, func(s *Snapshot) error {
-		if extent, err := s.Extent(); err != nil {
+	// To open it for writing may already change it.
+	if err := Inspect(ctx, location, unlessEmpty); err != nil && !errors.Is(err, errBlank) && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return withWhole(ctx, Options{Location: location, Rig: Rig{Pragmas: loaderPragmas}}, writingAlone, func(s *Snapshot) error {
+		if err := unlessEmpty(s); err != nil {
 			return err
-		} else if extent.Rows > 0 {
-			return fmt.Errorf("%s is not empty, and was left as it is; give --db a new file or schema", s.Name)
 		}
 		if err := fn(&Loader{Snapshot: s}); err != nil {
 			return err
 		}
 		return s.view.conn.commit()
 	})
+}
+
+func unlessEmpty(s *Snapshot) error {
+	extent, err := s.Extent()
+	if err == nil && extent.Rows > 0 {
+		return fmt.Errorf("%s is not empty, and was left as it is; give --db a new file or schema", s.Name)
+	}
+	return err
 }
 
 // Add adds a row, which it keeps.

@@ -12,7 +12,10 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-var errForeign = errors.New("it is not a Reknock database, and was left as it is")
+var (
+	errForeign = errors.New("it is not a Reknock database, and was left as it is")
+	errBlank   = errors.New("it holds no Reknock store; give --db that of the server")
+)
 
 // schemaVersion needs a database that is not blank.
 func (v *View) schemaVersion() (version int, err error) {
@@ -45,7 +48,7 @@ func pendingMigrations(c conn, blank bool, files fs.FS, dialect string) (script 
 // checkCurrent refuses a database that cannot be read as it is.
 func checkCurrent(c conn, blank bool, files fs.FS, dialect string) error {
 	if blank {
-		return errors.New("it holds no Reknock store; give --db that of the server")
+		return errBlank
 	}
 	script, err := pendingMigrations(c, false, files, dialect)
 	if script != "" {

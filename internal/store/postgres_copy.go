@@ -13,7 +13,7 @@ func (c *postgresConn) countOnFrom(lastID int64) error {
 		setval(pg_get_serial_sequence('audit', 'seq'), (SELECT max(seq) FROM audit))`, lastID)
 }
 
-func (c *postgresConn) takeTime() error {
+func (c *postgresConn) liftLimits() error {
 	c.timeout = math.MaxInt64
 	return c.script(`SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
 		SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on`)

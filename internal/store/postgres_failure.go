@@ -11,6 +11,7 @@ import (
 
 var (
 	errHungUp   = fmt.Errorf("%w: the connection broke", ErrUnavailable)
+	errBadIndex = fmt.Errorf("%w in an index, so try REINDEX first, which loses nothing", ErrDamaged)
 	errLockBusy = fmt.Errorf("%w: a lock is taken", ErrUnavailable)
 )
 
@@ -47,8 +48,10 @@ func kindOf(err error) error {
 		return errLockBusy
 	case "53100":
 		return ErrFull
-	case "XX001", "XX002":
+	case "XX001":
 		return ErrDamaged
+	case "XX002":
+		return errBadIndex
 	}
 	for _, class := range []string{"08", "25006", "53", "57", "58", "XX"} { // connection, read-only, resources, timeout, I/O, internal
 		if strings.HasPrefix(answer.Code, class) {

@@ -32,7 +32,7 @@ func withWhole(ctx context.Context, o Options, a access, fn func(*Snapshot) erro
 		return err
 	}
 	defer c.rollback()
-	if err := c.takeTime(); err != nil {
+	if err := c.liftLimits(); err != nil {
 		return err
 	}
 	return fn(&Snapshot{Name: db.String(), At: c.now(), view: &View{conn: c}})

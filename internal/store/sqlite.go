@@ -25,6 +25,9 @@ const writerPragmas = commonPragmas + `
 	PRAGMA wal_autocheckpoint = 10000;
 	PRAGMA journal_size_limit = 67108864;`
 
+// A check of what was loaded sorts all deliveries, and the driver gives a connection 256 MB.
+const loaderPragmas = `PRAGMA temp_store = FILE;`
+
 // sqliteDB is the embedded dialect: one connection that writes and, thanks to
 // the write-ahead log, a few that read beside it.
 type sqliteDB struct {

@@ -157,24 +157,6 @@ func (c *sqliteConn) reserve(n int) ([]int64, error) {
 	})
 }
 
-func (c *sqliteConn) lastID() (last int64, err error) {
-	_, err = (&View{conn: c}).one(`SELECT last FROM ids`, nil, &last)
-	return last, err
-}
-
-func (c *sqliteConn) countOnFrom(lastID int64) error {
-	return c.exec(`UPDATE ids SET last = $1`, lastID)
-}
-
-func (*sqliteConn) takeTime() error { return nil }
-
-func (c *sqliteConn) damage() ([]string, error) { return c.findings(`PRAGMA integrity_check(20)`) }
-
-func (c *sqliteConn) findings(check string) ([]string, error) {
-	findings, err := collect(&View{conn: c}, check, nil, only[string])
-	return slices.DeleteFunc(findings, func(finding string) bool { return finding == "ok" }), err
-}
-
 func (*sqliteConn) now() time.Time { return processTime() }
 
 func (c *sqliteConn) failure(err error) error {

@@ -21,6 +21,8 @@ import (
 // applicationID marks a file as Reknock's. It spells "Rknk".
 const applicationID = 0x526b6e6b
 
+const lockSuffix, logSuffix = ".lock", "-wal"
+
 func openSQLite(ctx context.Context, o Options) (*sqliteDB, error) {
 	path, err := findFile(o.Location, !o.asFound)
 	if err != nil {
@@ -29,12 +31,15 @@ func openSQLite(ctx context.Context, o Options) (*sqliteDB, error) {
 	db := &sqliteDB{
 		name: o.Location,
 		// SQLite's own locks would admit a second server, whose long polls would miss this one's events.
-		lock:    flock.New(path + ".lock"),
+		lock:    flock.New(path + lockSuffix),
 		readers: make(chan *sqliteConn, sqliteReaders),
 		closed:  make(chan struct{}),
 	}
 	open := db.open
 	if o.asFound {
+		if err := unlessWhole(path); err != nil {
+			return nil, fmt.Errorf("cannot open %s: %w", db, err)
+		}
 		open = db.openAsFound
 	}
 	if err = open(ctx, fileURI(path, o.Rig.VFS), o); errors.Is(err, sqlite3.NOTADB) {
@@ -125,6 +130,10 @@ func findFile(path string, create bool) (_ string, err error) {
 }
 
 func ensureFile(path string) error {
+	_, err := os.Stat(path)
+	if log, _ := os.Stat(path + logSuffix); errors.Is(err, fs.ErrNotExist) && log != nil && log.Size() > 0 { // SQLite would delete it
+		return fmt.Errorf("%s holds the last commits of a store that is no longer beside it; move it to that store, or delete it", path+logSuffix)
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

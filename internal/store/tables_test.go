@@ -16,7 +16,7 @@ func TestTablesHasEveryColumnOfTheSchema(t *testing.T) {
 			sql = `SELECT table_name || '.' || column_name FROM information_schema.columns WHERE table_schema = current_schema()`
 		}
 		inSchema, err := Read(t.Context(), s, func(v *View) ([]string, error) {
-			must(t, v.conn.takeTime())
+			must(t, v.conn.liftLimits())
 			return collect(v, sql, nil, only[string])
 		})
 		must(t, err)
