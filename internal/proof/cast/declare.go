@@ -42,7 +42,7 @@ func (a *actor) declare() error {
 	}
 	carrier := client.ProviderSettings{Name: "carrier", MaxInFlight: oneOf(a, 0, 2, 5), Adaptive: new(a.chance(0.8))}
 	if a.chance(0.3) {
-		carrier.Rate = client.PerSecond(20)
+		carrier.Rate, carrier.Burst = client.PerSecond(oneOf(a, 10.0, 20)), oneOf(a, 0, 3)
 	}
 	set("provider/set", carrier)
 	set("schedule/set", client.SetScheduleRequest{

@@ -58,7 +58,7 @@ func (c *check) actionsAudited() {
 	for _, a := range c.actions {
 		asked[a.Reason] = asked[a.Reason] || !a.refused
 		// One that changed nothing leaves no row. For these verbs, an earlier one must then have left one.
-		mustShow := a.accepted && a.target != "" && slices.Contains([]string{"pause", "cancel", "correct"}, a.verb)
+		mustShow := a.accepted && a.target != "" && slices.Contains([]string{"set", "pause", "cancel", "correct"}, a.verb)
 		if mustShow && !slices.ContainsFunc(c.Audit, a.shownBy) {
 			c.fault(Unaudited, "the %s of %s %s was accepted", a.verb, a.noun, a.target)
 		}
@@ -71,7 +71,39 @@ func (c *check) actionsAudited() {
 }
 
 func (a action) shownBy(e client.AuditEntry) bool {
-	about := map[string]bool{"delivery": e.DeliveryID == a.target, "queue": e.Queue == a.target && e.DeliveryID == "", "schedule": e.Schedule == a.target}
+	about := map[string]bool{
+		"delivery": e.DeliveryID == a.target, "queue": e.Queue == a.target && e.DeliveryID == "",
+		"schedule": e.Schedule == a.target, "provider": e.Provider == a.target,
+	}
 	outranked := a.verb == "pause" && e.Action == "cancel" && e.Result == "noted"
 	return (e.Action == a.verb || outranked) && about[a.noun] && !e.At.Std().After(a.answered)
+}
+
+// queuesAudited wants the rows of a queue to say when it was paused and when not.
+func (c *check) queuesAudited() {
+	paused := map[string]bool{}
+	for _, entry := range c.Audit {
+		if pauses := entry.Action == "pause"; entry.DeliveryID == "" && entry.Queue != "" && (pauses || entry.Action == "resume") {
+			if paused[entry.Queue] == pauses {
+				c.fault(Unaudited, "a row is missing before the %s of %s at %s", entry.Action, entry.Queue, entry.At)
+			}
+			paused[entry.Queue] = pauses
+		}
+	}
+	for _, q := range c.Queues {
+		if q.Paused != paused[q.Name] {
+			c.fault(Unaudited, "the last pause or resume of %s has no row", q.Name)
+		}
+	}
+}
+
+func (c *check) redrivesAudited() {
+	for _, r := range c.Redrives {
+		planned := slices.ContainsFunc(c.actions, func(a action) bool { return a.verb == "redrive" && a.ID == r.ID && a.DryRun })
+		for verb, done := range map[string]bool{"apply": planned && r.Released > 0, "stop": r.StopCause == "operator"} {
+			if done && !slices.ContainsFunc(c.Audit, func(e client.AuditEntry) bool { return e.RedriveID == r.ID && e.Action == verb }) {
+				c.fault(Unaudited, "nobody is on record for the %s of redrive %s", verb, r.ID)
+			}
+		}
+	}
 }

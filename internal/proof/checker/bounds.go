@@ -11,7 +11,7 @@ import (
 func (c *check) budget(r *record) {
 	surely, atMost, policy := 0, 0, r.queue.Retry // a failure as unavailable may have been spared
 	for _, a := range r.History {
-		spends := a.Outcome == client.Outcome(client.Transient) || a.Outcome == leaseExpired
+		spends := surelySpends(a)
 		if spends {
 			surely++
 		}
@@ -19,7 +19,7 @@ func (c *check) budget(r *record) {
 			atMost++
 		}
 		last := spends && surely >= policy.MaxAttempts || a.Outcome == client.Outcome(client.Permanent) ||
-			r.queue.OnUnknown == "hold" && (a.MaybeSent || a.Outcome == leaseExpired)
+			r.queue.OnUnknown == "hold" && (a.MaybeSent || a.Outcome == leaseExpired) || a.FinishedAt.Std().After(r.givesUpAt(a.Attempt))
 		if r.changedAfter(a.Attempt, revives) {
 			surely, atMost = 0, 0
 		} else if last && a.Attempt < r.Attempts && !r.changedAfter(a.Attempt, does("pause")) {
@@ -29,6 +29,27 @@ func (c *check) budget(r *record) {
 	if r.DeadReason == "attempts_spent" && len(r.History) == r.Attempts && atMost < policy.MaxAttempts {
 		c.fault(Loss, "%s is dead with %d of %d attempts spent", r, atMost, policy.MaxAttempts)
 	}
+}
+
+// round returns the attempts since the delivery was last revived, up to one of them.
+func (r *record) round(attempt int) (attempts []client.Attempt) {
+	for _, a := range r.History {
+		if a.Attempt > attempt {
+			break
+		} else if r.changedAfter(a.Attempt-1, revives) {
+			attempts = nil
+		}
+		attempts = append(attempts, a)
+	}
+	return attempts
+}
+
+func (r *record) givesUpAt(attempt int) time.Time {
+	return item(r.round(attempt), 0).StartedAt.Std().Add(r.queue.Retry.GiveUpAfter.Std())
+}
+
+func surelySpends(a client.Attempt) bool {
+	return a.Outcome == client.Outcome(client.Transient) || a.Outcome == leaseExpired
 }
 
 func (c *check) revivals(r *record) {
@@ -59,44 +80,18 @@ func (r *record) floorOf(attempt int, e client.Event) time.Time {
 		return r.FirstSeenAt.Std().Add(e.Delay.Std())
 	}
 	before, _ := r.attempt(attempt - 1)
+	var wait time.Duration
+	if policy := r.queue.Retry; surelySpends(before) && r.Deadline.IsZero() {
+		wait = min(policy.Base.Std()<<(count(r.round(before.Attempt), surelySpends)-1), policy.Max.Std()) / 2
+	}
 	if l := r.leases[attempt-1]; l != nil && !isAck(before.Outcome) {
 		nack, _ := find(l.reports, func(said report) bool { return said.accepted && said.Op == "nack" })
-		return before.FinishedAt.Std().Add(nack.RetryAfter.Std())
+		wait = max(wait, nack.RetryAfter.Std())
 	}
-	return time.Time{}
-}
-
-// mostAtOnce returns how many attempts at some deliveries have run at the same time. A late ack hides when its own had ended.
-func mostAtOnce(records []*record) (most int) {
-	var starts, ends []time.Time
-	for _, r := range records {
-		for _, a := range r.History {
-			if seen, ok := r.firstSeen(a.Attempt); ok && !a.LateAck && seen.Before(a.FinishedAt.Std()) {
-				starts, ends = append(starts, seen), append(ends, a.FinishedAt.Std())
-			}
-		}
+	if wait == 0 {
+		return time.Time{}
 	}
-	slices.SortFunc(starts, time.Time.Compare)
-	slices.SortFunc(ends, time.Time.Compare)
-	for i, ended := 0, 0; i < len(starts); i++ {
-		for ended < len(ends) && !ends[ended].After(starts[i]) {
-			ended++
-		}
-		most = max(most, i+1-ended)
-	}
-	return most
-}
-
-func (c *check) inFlight() {
-	byProvider := map[string][]*record{}
-	for _, r := range c.records {
-		byProvider[r.queue.Provider] = append(byProvider[r.queue.Provider], r)
-	}
-	for _, p := range c.Providers {
-		if most := mostAtOnce(byProvider[p.Name]); p.MaxInFlight > 0 && most > p.MaxInFlight {
-			c.fault(Bound, "%s had %d attempts in flight, and allows %d", p.Name, most, p.MaxInFlight)
-		}
-	}
+	return before.FinishedAt.Std().Add(wait)
 }
 
 // pauses wants no attempt to begin while its queue is paused.

@@ -79,7 +79,8 @@ func (c *check) fault(kind Kind, format string, args ...any) {
 }
 
 // Check returns the promises that were broken. It expects that queues have kept their settings, that retention
-// has removed nothing, that schedules tick each second and miss none, and that each action had a reason of its own.
+// has removed nothing, that schedules tick each second and miss none, that each action had a reason of its own,
+// and that nobody asked for a longer wait than retry.max.
 func Check(h *History, e Ending) ([]Fault, Figures) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -91,7 +92,7 @@ func Check(h *History, e Ending) ([]Fault, Figures) {
 		}
 	}
 	c.join(h.calls)
-	for _, rule := range []func(){c.events, c.ticks, c.deaths, c.guarded, c.order, c.inFlight, c.pauses, c.redrives, c.counts, c.actionsAudited} {
+	for _, rule := range []func(){c.events, c.ticks, c.deaths, c.guarded, c.order, c.providers, c.pauses, c.redrives, c.counts, c.actionsAudited, c.queuesAudited, c.redrivesAudited} {
 		rule()
 	}
 	for _, r := range c.records {

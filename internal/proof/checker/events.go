@@ -76,7 +76,7 @@ func (c *check) content(r *record) {
 	e, ok := c.published(r.EventID)
 	hold := func(attempt int, key, payload string) {
 		corrected := slices.ContainsFunc(c.actions, func(a action) bool { return a.target == r.ID && !a.refused && string(a.Payload) == payload })
-		if key != r.Key || ok && payload != "" && payload != string(e.Payload) && !corrected {
+		if key != r.Key || ok && payload != string(e.Payload) && !corrected {
 			c.fault(Altered, "attempt %d of %s had the key %s and the payload %s", attempt, r, key, payload)
 		}
 	}
@@ -84,7 +84,11 @@ func (c *check) content(r *record) {
 		hold(l.Attempt, l.Key, string(l.Payload))
 	}
 	for _, call := range r.calls {
-		hold(call.Attempt, call.Key, call.Payload)
+		payload := call.Payload
+		if l := r.leases[call.Attempt]; l != nil && payload == "" {
+			payload = string(l.Payload) // a worker need not pass it on
+		}
+		hold(call.Attempt, call.Key, payload)
 	}
 }
 
@@ -102,7 +106,7 @@ func (c *check) fate(r *record) {
 	case client.StateExpired:
 		happened = !r.Deadline.IsZero() && (!r.FinishedAt.Std().Before(r.Deadline.Std()) || last.FinishedAt == r.FinishedAt)
 	case client.StateDead:
-		happened = r.Attempts > 0 && !isAck(last.Outcome)
+		happened = r.Attempts > 0 && !isAck(last.Outcome) && r.diedFor(last)
 	case client.StateCancelled, client.StateDismissed:
 		return // the audit trail has to say by whom
 	default:
@@ -113,6 +117,19 @@ func (c *check) fate(r *record) {
 		c.figures.Lost++
 		c.fault(Loss, "%s is %s, and nothing happened to make it so", r, r.State)
 	}
+}
+
+// diedFor reports whether the last attempt was cause enough for the dead_reason. Attempts are counted in budget.
+func (r *record) diedFor(last client.Attempt) bool {
+	switch policy := r.queue.Retry; r.DeadReason {
+	case "permanent":
+		return last.Outcome == client.Outcome(client.Permanent)
+	case "outcome_unknown":
+		return r.queue.OnUnknown == "hold" && (last.MaybeSent || last.Outcome == leaseExpired)
+	case "gave_up":
+		return last.FinishedAt.Std().Add(policy.Max.Std()).After(r.givesUpAt(last.Attempt))
+	}
+	return r.DeadReason == "attempts_spent"
 }
 
 // lastTickMargin is how far a schedule may be behind when it is paused.
@@ -132,23 +149,23 @@ func (c *check) ticks() {
 	}
 }
 
-// deaths wants a queue that subscribes to deaths to have an event for each, if its worker has seen them all.
+// deaths wants a queue that subscribes to deaths to have an event for each. One that no worker has seen may be about any.
 func (c *check) deaths() {
-	q, ok := find(c.Queues, hearsOfDeaths)
-	told := map[string]bool{}
+	q, subscribed := find(c.Queues, hearsOfDeaths)
+	told, unseen := map[string]bool{}, 0
 	for _, r := range c.records {
 		if r.Queue != q.Name {
 			continue
+		} else if len(r.leases) == 0 {
+			unseen++
 		}
-		ok = ok && len(r.leases) > 0
 		for _, l := range r.leases {
 			told[parse[client.Ended](l.Payload).DeliveryID] = true
 		}
 	}
-	for _, r := range c.records {
-		if ok && r.State == client.StateDead && r.Queue != q.Name && !told[r.ID] {
-			c.fault(Loss, "%s was not told of the death of %s", q.Name, r)
-		}
+	untold := count(c.records, func(r *record) bool { return r.State == client.StateDead && r.Queue != q.Name && !told[r.ID] })
+	if subscribed && untold > unseen {
+		c.fault(Loss, "%s was not told of %d deaths", q.Name, untold-unseen)
 	}
 }
 

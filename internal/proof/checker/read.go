@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -51,9 +52,9 @@ type report struct {
 type action struct {
 	verdict
 	noun, verb, target string
-	Reason             string
+	ID, Name, Reason   string
 	Payload            json.RawMessage
-	Force              bool
+	DryRun             bool `json:"dry_run"`
 }
 
 // guard is a call of once.
@@ -92,11 +93,12 @@ func (c *check) read(e *exchange) {
 	case "schedule/set":
 		s := parse[client.SetScheduleRequest](e.request)
 		c.schedules[s.Name] = s
-		c.actions = append(c.actions, action{verdict: e.verdict(nil), noun: noun, verb: rest, target: s.Name})
+		fallthrough
 	default:
 		a := parse[action](e.request)
 		a.verdict, a.noun = e.verdict(nil), noun
 		a.verb, a.target, _ = strings.Cut(strings.TrimPrefix(rest, "dlq/"), "/")
+		a.target = cmp.Or(a.target, a.Name)
 		c.actions = append(c.actions, a)
 	}
 }
