@@ -13,7 +13,7 @@ WITH_POSTGRES = go run ./internal/store/storetest/with-postgres
 
 EXAMPLES = example-fan-out example-redrive example-pool example-reminders example-consumer
 
-.PHONY: build sdk generate test test-go test-node race race-core fuzz soak windows lint examples $(EXAMPLES) bench bench-find bench-pace bench-held bench-retention bench-overload
+.PHONY: build sdk generate test test-go test-node race race-core fuzz soak windows lint examples $(EXAMPLES) bench bench-find bench-pace bench-held bench-retention bench-overload bench-backup
 
 build:
 	go build -o reknock ./cmd/reknock
@@ -108,3 +108,6 @@ bench-retention:
 
 bench-overload:
 	go test -run '^$$' -bench Overload -benchtime 1x -timeout 1h ./cmd/reknock
+
+bench-backup:
+	go test -run '^$$' -bench Backup -benchtime 1x -timeout 1h ./cmd/reknock
