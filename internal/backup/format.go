@@ -32,12 +32,41 @@ type header struct {
 
 // line is any but the header.
 type line struct {
-	Table string                    `json:"table,omitzero"`
-	Row   map[string]jsontext.Value `json:"row,omitzero"`
+	Table string `json:"table,omitzero"`
+	Row   cells  `json:"row,omitzero"`
 
 	End bool `json:"end,omitzero"`
 	// SHA256 is of the lines before, each ended by \n alone, so that a file may be saved in any way that keeps its text.
 	SHA256 string `json:"sha256,omitzero"`
+}
+
+// cells are the values of a row, by column.
+type cells map[string]jsontext.Value
+
+// mostCells is far more than any table has. A line has room for millions, which would take long to read and refuse.
+const mostCells = 256
+
+var errNoRow = errors.New("not a row")
+
+// UnmarshalJSONFrom refuses a repeated column itself, so that the decoder need not remember the names at every depth.
+func (c *cells) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	if open, err := d.ReadToken(); err != nil || open.Kind() != '{' {
+		return errNoRow
+	}
+	for *c = (cells{}); d.PeekKind() != '}'; {
+		token, err := d.ReadToken()
+		if err != nil {
+			return err
+		}
+		name := token.String()
+		value, err := d.ReadValue()
+		if err != nil || (*c)[name] != nil || len(*c) == mostCells {
+			return errNoRow
+		}
+		(*c)[name] = value.Clone()
+	}
+	_, err := d.ReadToken()
+	return err
 }
 
 // notText stands for bytes that a JSON string cannot hold.

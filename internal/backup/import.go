@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/store"
@@ -111,7 +112,7 @@ func (r *reader) header() (h header, _ error) {
 		return h, fmt.Errorf("%w: %s", ErrBadExport, textfile.Misread(text))
 	case bytes.Contains(text, []byte("}\r{")):
 		return h, fmt.Errorf("%w: %s", ErrBadExport, textfile.LoneCR)
-	case json.Unmarshal(text, &h) != nil || h.Format != formatName || h.Version < 1 || h.LastID < 0:
+	case json.Unmarshal(text, &h, jsontext.AllowDuplicateNames(true)) != nil || h.Format != formatName || h.Version < 1 || h.LastID < 0:
 		return h, fmt.Errorf("%w: line %d is not the header that reknock export writes; for a file of events, use reknock publish", ErrBadExport, r.number)
 	}
 	r.sum(text)
@@ -128,7 +129,7 @@ func (r *reader) rows(each func(*store.Table, store.Row) error) error {
 			return err
 		case text == nil:
 			return r.cutOff()
-		case json.Unmarshal(text, &l, json.RejectUnknownMembers(true)) != nil:
+		case json.Unmarshal(text, &l, json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true)) != nil:
 			return r.unreadable(utf8.Valid(text))
 		case l.End:
 			return r.end(l)

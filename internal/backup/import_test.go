@@ -74,6 +74,17 @@ func TestABadFileIsRefusedWithItsCause(t *testing.T) {
 	})
 }
 
+func TestARowWithARepeatedColumnOrFarTooManyIsNoRow(t *testing.T) {
+	var many strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&many, `"c%d":1,`, i)
+	}
+	export, db := unsigned(sampleExport(t)), storetest.SQLite.New(t)
+	for _, more := range []string{`"paused":true,`, many.String()} {
+		wantRefusal(t, strings.Replace(export, `"paused":false,`, more+`"paused":false,`, 1), db, "is not a row")
+	}
+}
+
 func TestAnExportReadsAsWindowsSavesIt(t *testing.T) {
 	wantImport(t, "\r\n"+strings.ReplaceAll(sampleExport(t), "\n", " \r\n\r\n")+"\x1a", storetest.SQLite.New(t))
 }
