@@ -92,6 +92,7 @@ func TestAPollThatHungUpTakesNothing(t *testing.T) {
 		poll(ctx, s)
 		other := poll(s.Context(), s)
 		hangUp()
+		synctest.Wait() // until the server has noticed, the poll is like any other
 		s.Fill("q", 1)
 		want(s, <-other, 1, 0)
 	})
