@@ -46,7 +46,7 @@ func exactMillis(text string) *big.Rat {
 
 func FuzzADurationIsRoundedUpAndComesBack(f *testing.F) {
 	for _, seed := range []string{
-		"", "0s", "500ms", "1h30m", "2d12h", "0.5d", "8.2s", "-1s", "1.s", "1e3s", "1us", "106752d",
+		"", "0s", "500ms", "1h30m", "2d12h", "0.5d", "8.2s", "-1s", "1.s", "1e3s", "1us", "65535d", "65536d", "106752d",
 		"0.0000000001s", "1.00000000000001d", "9223372036853ms", "9223372036853.5ms", "9223372036854ms",
 	} {
 		f.Add(seed)

@@ -28,7 +28,19 @@ var (
 
 // ParseDuration reads a Duration. It is never negative.
 func ParseDuration(s string) (Duration, error) {
-	if len(s) > 64 || !durationForm.MatchString(s) {
+	if len(s) > 64 {
+		return 0, errDuration
+	}
+	// Nearly all are one small whole number, and a server reads several for each claim. 16 bits of days cannot overflow.
+	unit := strings.TrimLeft(s, "0123456789")
+	if n, err := strconv.ParseUint(strings.TrimSuffix(s, unit), 10, 16); err == nil && durationUnits[unit] != 0 {
+		return Duration(time.Duration(n) * durationUnits[unit]), nil
+	}
+	return sumOfTerms(s)
+}
+
+func sumOfTerms(s string) (Duration, error) {
+	if !durationForm.MatchString(s) {
 		return 0, errDuration
 	}
 	sum := new(big.Rat) // exact, so that no fraction is too fine to be rounded up
