@@ -40,7 +40,8 @@ test-node: build sdk
 	npm run --silent generate --workspace reknock -- --check
 
 # SQLite's engine is left uninstrumented: it has no goroutines, and would be four times as slow.
-RACE = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-race=false' -vet=off -parallel 6
+# The Redis client compiles in half the time if nothing is inlined.
+RACE = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-race=false -dwarf=false' -gcflags='github.com/redis/...=-l -dwarf=false' -vet=off -parallel 6
 
 # Nor has the pacer, whose simulations would take minutes. Through PgBouncer the same code runs as on PostgreSQL.
 race:
