@@ -25,6 +25,7 @@ type turns struct {
 	rotaOf  map[string]*rota // by queue, for each that has been in it
 	heard   int64            // counts the news of providers
 	heardOf map[string]int64 // what that count was at the last news of each
+	claims  map[string]int   // by queue, the tickets that have yet to be reported
 }
 
 type rota struct {
@@ -36,7 +37,7 @@ type rota struct {
 }
 
 func newTurns(call func(queue string) bool) *turns {
-	return &turns{call: call, rotas: map[string]*rota{}, rotaOf: map[string]*rota{}, heardOf: map[string]int64{}}
+	return &turns{call: call, rotas: map[string]*rota{}, rotaOf: map[string]*rota{}, heardOf: map[string]int64{}, claims: map[string]int{}}
 }
 
 // ticket is how things stood before a claim.
@@ -45,9 +46,11 @@ type ticket struct {
 	heard     int64
 }
 
+// ticket must be followed by report.
 func (t *turns) ticket(queue string) ticket {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.claims[queue]++
 	r := t.rotaOf[queue]
 	return ticket{outOfTurn: r != nil && r.queues[0] != queue, heard: t.heard}
 }
@@ -64,6 +67,9 @@ func (t *turns) wouldCutIn(provider, queue string) bool {
 func (t *turns) report(queue string, before ticket, c Claim) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.claims[queue]--; t.claims[queue] == 0 {
+		delete(t.claims, queue)
+	}
 	if r := t.rotaOf[queue]; r != nil && r.provider != c.heldBy {
 		t.remove(r, queue)
 	}
@@ -129,11 +135,12 @@ func (t *turns) hear(provider string) {
 	}
 }
 
-// waiting returns the provider in whose rota a queue is waiting, or "".
+// waiting returns the provider in whose rota a queue is waiting, or "". One with a claim under way
+// is not: that claim may have come too early for the news, and take the queue out of its rota.
 func (t *turns) waiting(queue string) (provider string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if r := t.rotaOf[queue]; r != nil && slices.Contains(r.queues, queue) {
+	if r := t.rotaOf[queue]; r != nil && t.claims[queue] == 0 && slices.Contains(r.queues, queue) {
 		return r.provider
 	}
 	return ""
