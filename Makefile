@@ -60,11 +60,11 @@ fuzz:
 		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$${found%/*}" || exit; \
 	done
 
-# 10,000 seeds in two processes, since each keeps to one core; a mishap at every write; 200 kills.
+# 200 kills; a mishap at every write; 10,000 seeds. Those go in lots, since a process keeps to one core and stops at a seed that fails.
 soak:
-	printf '%s\n' 1 5001 | xargs -P 2 -I FIRST go test -v -count 1 -timeout 2h -run 'TestSimulation$$' ./internal/proof -seed FIRST -seeds 5000
-	go test -v -count 1 -timeout 1h -run 'TestAcceptedMeansOnDisk' ./internal/proof -stride 1
 	go test -v -count 1 -timeout 1h -parallel 4 -run 'BreakNoPromise' ./cmd/reknock -rounds 10
+	go test -v -count 1 -timeout 1h -run 'TestAcceptedMeansOnDisk' ./internal/proof -stride 1
+	seq 1 500 10000 | xargs -P 2 -I FIRST go test -v -count 1 -timeout 2h -run 'TestSimulation$$' ./internal/proof -seed FIRST -seeds 500
 
 # The one system that is no Unix.
 windows:

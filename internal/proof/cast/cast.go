@@ -14,6 +14,7 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/proof/checker"
+	"github.com/reknock/reknock/internal/wake"
 )
 
 // Cast is all of them.
@@ -71,6 +72,7 @@ func (c *Cast) Calm() {
 // Work that is left after patience is for the checker to find.
 func (c *Cast) Finish(ctx context.Context, patience time.Duration) (checker.Ending, error) {
 	a, giveUp := c.actor("admin"), time.Now().Add(patience)
+	time.Sleep(2 * wake.RetryInterval) // a schedule that the last fault held up catches up at its next try, unless it is paused by then
 	a.act("schedule/pause/"+schedule, client.Action{Reason: a.name()})
 	for quiet := time.Now(); time.Since(quiet) < afterthought && time.Now().Before(giveUp); a.pause(time.Second) {
 		if !a.tidy(ctx) {
