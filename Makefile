@@ -13,7 +13,7 @@ WITH_POSTGRES = go run ./internal/store/storetest/with-postgres
 
 EXAMPLES = example-fan-out example-redrive example-pool example-reminders example-consumer
 
-.PHONY: build sdk generate test test-go test-node race race-core fuzz soak windows lint examples $(EXAMPLES) bench bench-find bench-pace bench-held bench-retention bench-overload bench-backup
+.PHONY: build sdk generate test test-go test-node race race-core fuzz soak windows lint examples $(EXAMPLES) bench bench-quick bench-find bench-pace bench-held bench-retention bench-overload bench-backup
 
 build:
 	go build -o reknock ./cmd/reknock
@@ -92,8 +92,17 @@ example-pool: build examples/dist
 example-consumer: build
 	go run ./examples/consumer
 
-bench:
-	go test -run '^$$' -bench PublishConsumeAck -benchtime 200000x -count 3 ./cmd/reknock
+bench/node/dist: sdk
+	npx tsc --project bench/node
+
+# BENCH takes further flags, as in BENCH='-only Pushes -runs 1'. Only a whole run is written into the manual.
+# A newer RabbitMQ than the system's may be put into .tools/bench.
+RUN_BENCH = PATH="$(CURDIR)/.tools/bench/bin:$$PATH" go run -C bench .
+bench: build bench/node/dist
+	@$(RUN_BENCH) $(or $(BENCH),-page ../docs/performance.md)
+
+bench-quick: build
+	@$(RUN_BENCH) -only '^B: (Reknock|RabbitMQ)$$' $(BENCH)
 
 bench-find:
 	go test -run '^$$' -bench Find -benchtime 21x -timeout 1h ./cmd/reknock

@@ -68,7 +68,7 @@ func (s *Sandbox) Run(program string, args ...string) error {
 
 // Spawn starts a server. The signal that ends it goes to the shell's process group, to reach it through any wrapper.
 func (s *Sandbox) Spawn(command []string, signal string) (halt func(), err error) {
-	return s.shell(`"$@" >>log 2>&1 & read _; trap '' QUIT; kill -`+signal+` 0; wait`, command...)
+	return s.shell(`"$@" >>log 2>&1 & read _; trap '' QUIT TERM; kill -`+signal+` 0; wait`, command...)
 }
 
 func (s *Sandbox) shell(script string, args ...string) (finish func(), err error) {

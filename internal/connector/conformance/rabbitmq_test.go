@@ -20,34 +20,30 @@ import (
 
 type rabbit struct {
 	*host
-	program            string
-	epmdPort, nodePort int
-	conn               *amqp.Connection
-	dlqs               sync.Map // by queue
+	command []string
+	conn    *amqp.Connection
+	dlqs    sync.Map // by queue
 }
 
 func startRabbitMQ(t *testing.T) rig {
-	r := &rabbit{program: sandbox.Beside(sandbox.RabbitMQ.OrSkip(t), "rabbitmq-server"), host: newHost(t), epmdPort: freePort(t), nodePort: freePort(t)}
-	_, err := r.Write("rabbitmq.conf", fmt.Sprintf("listeners.tcp = none\nlisteners.ssl.default = %s\nssl_options.certfile = %s\nssl_options.keyfile = %s\n"+
-		"ssl_options.verify = verify_none\ndefault_user = reknock\ndefault_pass = %s\nmax_message_size = %d\ndistribution.listener.interface = 127.0.0.1\n",
+	program := sandbox.RabbitMQ.OrSkip(t)
+	r := &rabbit{host: newHost(t)}
+	var err error
+	r.command, err = r.RabbitMQ(program, fmt.Sprintf("listeners.tcp = none\nlisteners.ssl.default = %s\nssl_options.certfile = %s\nssl_options.keyfile = %s\n"+
+		"ssl_options.verify = verify_none\ndefault_user = reknock\ndefault_pass = %s\nmax_message_size = %d",
 		r.address(), r.file("cert.pem"), r.file("key.pem"), password, tooLarge))
 	check(t, err)
 	r.start(t)
 	return r
 }
 
-// start gives it a port mapper of its own, which would otherwise stay behind.
 func (r *rabbit) start(t *testing.T) {
 	r.run(t, func(context.Context) (err error) {
 		r.conn, err = amqp.DialConfig("amqps://"+r.address(), amqp.Config{
 			TLSClientConfig: r.tls(t), SASL: []amqp.Authentication{&amqp.PlainAuth{Username: "reknock", Password: password}},
 		})
 		return err
-	}, "env", "HOME="+r.Dir, "ERL_EPMD_ADDRESS=127.0.0.1", fmt.Sprint("ERL_EPMD_PORT=", r.epmdPort), fmt.Sprint("RABBITMQ_DIST_PORT=", r.nodePort),
-		"RABBITMQ_NODENAME=test@localhost", "RABBITMQ_LOGS=-", "RABBITMQ_LOG_BASE="+r.Dir, "RABBITMQ_MNESIA_BASE="+r.file("data"),
-		"RABBITMQ_CONFIG_FILE="+r.file("rabbitmq.conf"), "RABBITMQ_CONF_ENV_FILE="+r.file("none"), "RABBITMQ_ADVANCED_CONFIG_FILE="+r.file("none.config"),
-		"RABBITMQ_ENABLED_PLUGINS_FILE="+r.file("plugins"), "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=+sbwt none +sbwtdcpu none +sbwtdio none",
-		"sh", "-c", `epmd & exec "$0"`, r.program)
+	}, r.command...)
 }
 
 func (*rabbit) traits() traits {

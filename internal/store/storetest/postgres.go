@@ -139,12 +139,12 @@ func (s *Server) Configure(tb testing.TB, lines ...string) {
 func (s *Server) Stop() { s.halt() }
 
 // Scratch starts a PostgreSQL outside any test. It ends with the process.
-func Scratch() (*Server, error) {
+func Scratch(flags ...string) (*Server, error) {
 	program, err := sandbox.Initdb.Find()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
 	}
-	return newPostgres(program, nil, "-c", "fsync=off")
+	return newPostgres(program, nil, flags...)
 }
 
 // The servers that the tests of one package share. They end with its process.

@@ -18,7 +18,7 @@ func main() {
 		log.Fatal("usage: with-postgres COMMAND [ARG...]")
 	}
 	var url string
-	server, err := storetest.Scratch()
+	server, err := storetest.Scratch("-c", "fsync=off")
 	if err == nil {
 		url = server.URL()
 	} else if !errors.Is(err, errors.ErrUnsupported) {

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/reknock/reknock/client"
+)
+
+const (
+	queueName = "bench"
+	token     = "a-token-for-the-benchmark"
+	// goHandlers is the concurrency of the Go worker. Each slot is taken until its ack is committed.
+	goHandlers = 2000
+)
+
+// node is a Reknock server, with its default durability and logging, and a client of it.
+type node struct {
+	*process
+	*client.Client
+	db string
+}
+
+func newNode(c *cleanup) (*node, error) {
+	p, err := newProcess(c)
+	if err != nil {
+		return nil, err
+	}
+	return &node{process: p, Client: client.New(p.address(), token), db: p.file("reknock.db")}, nil
+}
+
+func (n *node) serve(flags ...string) error {
+	program := os.Getenv("REKNOCK_BIN")
+	if program == "" {
+		return errors.New("REKNOCK_BIN must be the whole path of the server; make sets it")
+	}
+	command := []string{"env", "REKNOCK_TOKEN=" + token, program, "serve", "--listen", n.address(), "--db", n.db, "--allow-target", "127.0.0.1"}
+	return n.start("Reknock", append(command, flags...), "TERM", client.New(n.address(), token, client.WithRetries(0)).Ready)
+}
+
+// open starts the server, and gives it the queue that the work goes through.
+func (n *node) open(ctx context.Context, flags ...string) error {
+	if err := n.serve(flags...); err != nil {
+		return err
+	}
+	_, err := n.SetQueue(ctx, client.QueueSettings{Name: queueName})
+	return err
+}
+
+// startReknock starts one on SQLite, with a copy of a stocked store.
+func (b *bench) startReknock(ctx context.Context, c *cleanup, s stock) (*node, error) {
+	n, err := b.stockedNode(ctx, c, s)
+	if err != nil {
+		return nil, err
+	}
+	if err := n.open(ctx); err != nil {
+		return nil, err
+	}
+	q, err := n.Queue(ctx, queueName)
+	if err == nil && (q.Counts.Delivered < s.finished || q.Counts.Pending != s.due+s.delayed) {
+		err = fmt.Errorf("the store has %+v, and should have %+v", q.Counts, s)
+	}
+	return n, err
+}
+
+func (b *bench) openReknock(s stock) opener {
+	return func(ctx context.Context, c *cleanup) (queue, error) { return b.startReknock(ctx, c, s) }
+}
+
+func (b *bench) openReknockOnPostgres(ctx context.Context, c *cleanup) (queue, error) {
+	url, err := b.startPostgres(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	n, err := newNode(c)
+	if err != nil {
+		return nil, err
+	}
+	n.db = url
+	return n, n.open(ctx)
+}
+
+// event has a random id, as most that clients choose are. That is the worst case for an index.
+func event(payload []byte) client.Event {
+	return client.Event{ID: rand.Text(), Queues: []string{queueName}, Payload: payload}
+}
+
+func (n *node) publish(ctx context.Context, _ int, payloads [][]byte) error {
+	if len(payloads) == 1 {
+		_, err := n.Publish(ctx, event(payloads[0]))
+		return err
+	}
+	return n.publishAll(ctx, payloads, 0)
+}
+
+func (n *node) publishAll(ctx context.Context, payloads [][]byte, delay client.Duration) error {
+	events := make([]client.Event, len(payloads))
+	for i, payload := range payloads {
+		events[i] = event(payload)
+		events[i].Delay = delay
+	}
+	results, err := n.PublishBatch(ctx, events)
+	for _, result := range results {
+		if result.Error != nil {
+			return cmp.Or[error](err, result.Error)
+		}
+	}
+	return err
+}
+
+func (n *node) work(ctx context.Context, handle func([]byte)) error {
+	handler := func(_ context.Context, w *client.Work) error { handle(w.Payload); return nil }
+	return n.Work(ctx, queueName, handler, client.WorkOptions{Concurrency: goHandlers})
+}
+
+func (n *node) completed(ctx context.Context) (int, error) {
+	q, err := n.Queue(ctx, queueName)
+	return q.Counts.Delivered, err
+}
