@@ -23,9 +23,10 @@ func ParseID(s string) (ID, bool) {
 const (
 	keyPrefix = "key_"
 	halfKey   = 16 // characters, of six bits each
-
-	digestLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 )
+
+// DigestLetters are those that a digest is made of.
+const DigestLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 
 // Key is the idempotency key: the same on every attempt and redrive, and the
 // same again if the event is published to a rebuilt store. Providers remember
@@ -58,7 +59,7 @@ func EventDigest(eventID string) string { return digest(eventID) }
 
 // EventDigestIn returns that half of a key, or "" if it is no key.
 func EventDigestIn(key string) string {
-	if halves, ok := strings.CutPrefix(key, keyPrefix); ok && len(halves) == 2*halfKey && strings.Trim(halves, digestLetters) == "" {
+	if halves, ok := strings.CutPrefix(key, keyPrefix); ok && len(halves) == 2*halfKey && strings.Trim(halves, DigestLetters) == "" {
 		return halves[:halfKey]
 	}
 	return ""

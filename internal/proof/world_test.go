@@ -32,6 +32,7 @@ type world struct {
 	*testing.T
 	seed    uint64
 	pragmas string
+	unfiled int
 	// onDisk and onPush are for a server that has not been killed.
 	onDisk func(disk.Op) error
 	onPush func(dispatch.Push) connector.Result
@@ -74,7 +75,7 @@ func (w *world) start() error {
 	l.Server, err = server.Open(context.Background(), server.Options{
 		DB: w.disk.Path, Token: servertest.Token, Sender: l,
 		Log: slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
-		Rig: store.Rig{VFS: w.disk.VFS, Pragmas: w.pragmas, Yield: l.yield},
+		Rig: store.Rig{VFS: w.disk.VFS, Pragmas: w.pragmas, Unfiled: w.unfiled, Yield: l.yield},
 	})
 	if err != nil {
 		return err

@@ -73,7 +73,9 @@ func TestAFailingWriteLeavesNothingAndSparesItsNeighbours(t *testing.T) {
 		refusal := errors.New("no")
 		errs := together(t, s,
 			func(tx *Tx) error { return addEvent(tx, "a") },
-			func(tx *Tx) error { return addEvent(tx, "a") }, // breaks a constraint, which a later statement may be the one to find
+			func(tx *Tx) error { // breaks a constraint, which a later statement may be the one to find
+				return errors.Join(addEvent(tx, "clash"), tx.exec(`INSERT INTO queue_changes VALUES ('q', 0), ('q', 0)`))
+			},
 			func(*Tx) error { return refusal },
 			func(tx *Tx) error { return errors.Join(addEvent(tx, "half"), refusal) },
 			func(tx *Tx) error { panic(addEvent(tx, "panic")) },

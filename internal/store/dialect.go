@@ -53,6 +53,8 @@ type conn interface {
 	via(index string, hasOrder bool) string
 	// joinByKey follows a table, and joins another to it by looking up a key for each row, whatever the statistics say.
 	joinByKey(table, condition string) string
+	// withDigests returns the condition on events that they have one of these digests, and its arguments.
+	withDigests(digests []string) (condition string, args []any, err error)
 	// locking returns a clause that locks rows, or "" if no other writer could touch them anyway.
 	locking(clause string) string
 	// lock holds a name against other writers, as locking does a row, until the transaction ends.

@@ -67,9 +67,13 @@ func (v *View) EventsOfKeys(keys []string) (map[string]*Event, error) {
 
 // eventsWithDigests returns events under their ids.
 func (v *View) eventsWithDigests(digests []string) (map[string]*Event, error) {
+	condition, args, err := v.conn.withDigests(digests)
+	if err != nil {
+		return nil, err
+	}
 	found := map[string]*Event{}
-	sql := `SELECT ` + eventColumns + `, ` + smallPayload + `, octet_length(payload) FROM events WHERE digest ` + v.conn.oneOf("$1") + v.conn.locking(forRepeat)
-	return found, v.each(sql, []any{digests}, func(scan scanner) error {
+	sql := `SELECT ` + eventColumns + `, ` + smallPayload + `, octet_length(payload) FROM events WHERE ` + condition + v.conn.locking(forRepeat)
+	return found, v.each(sql, args, func(scan scanner) error {
 		var fanOut string
 		e := &Event{}
 		scan(append(e.fields(&fanOut), &e.Size)...)
@@ -90,7 +94,8 @@ type NewEvent struct {
 var intoEvents = into("events", eventColumns+", payload, digest, last_id, trace, attributes").racingOn("digest")
 
 // AddEvents stores events with their deliveries. It gives the deliveries their
-// ids, in order, and fills them in on each event's FanOut.
+// ids, in order, and fills them in on each event's FanOut. The caller must have looked for
+// each event's id in this write: PostgreSQL would refuse one that is taken, and SQLite would not.
 func (tx *Tx) AddEvents(events []*NewEvent) error {
 	// An event is numbered like its first delivery, and so needs an id only if it has none.
 	needed := 0

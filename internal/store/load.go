@@ -73,7 +73,7 @@ func (l *Loader) End(lastID int64) error {
 	if err := l.send(); err != nil {
 		return err
 	}
-	return l.view.conn.countOnFrom(lastID)
+	return misfit("events", l.view.conn.countOnFrom(lastID)) // SQLite indexes their ids only now
 }
 
 func (l *Loader) send() error {
@@ -84,11 +84,15 @@ func (l *Loader) send() error {
 	if l.rows, l.bytes = nil, 0; err == nil {
 		_, err = l.view.schemaVersion() // the rows may be waiting for a query to travel with
 	}
+	return misfit(l.table.Name, err)
+}
+
+func misfit(table string, err error) error {
 	switch {
 	case errors.Is(err, errConflict):
-		return fmt.Errorf("%w: two in %s have the same key", ErrMisfit, l.table.Name)
+		return fmt.Errorf("%w: two in %s have the same key", ErrMisfit, table)
 	case errors.Is(err, errRejected):
-		return fmt.Errorf("%w: in %s, %w", ErrMisfit, l.table.Name, err)
+		return fmt.Errorf("%w: in %s, %w", ErrMisfit, table, err)
 	}
 	return err
 }

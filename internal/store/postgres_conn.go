@@ -129,6 +129,10 @@ func (*postgresConn) joinByKey(table, condition string) string {
 	return " CROSS JOIN LATERAL (SELECT * FROM " + table + " WHERE " + condition + " OFFSET 0) AS " + table
 }
 
+func (c *postgresConn) withDigests(digests []string) (condition string, args []any, _ error) {
+	return "digest " + c.oneOf("$1"), []any{digests}, nil
+}
+
 func (c *postgresConn) locking(clause string) string {
 	if c.access == reading {
 		return ""

@@ -9,6 +9,8 @@ import (
 
 const sqliteReaders = 4
 
+const beginWriting = `BEGIN IMMEDIATE`
+
 // Every connection sets these: any of them may be the one that checkpoints.
 // fullfsync matters on macOS, where a plain fsync stops at the drive's cache.
 const commonPragmas = `PRAGMA busy_timeout = 5000; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;`
@@ -36,6 +38,7 @@ type sqliteDB struct {
 	writer  *sqliteConn
 	readers chan *sqliteConn
 	opened  int // readers
+	unfiled *unfiled
 	closed  chan struct{}
 }
 
@@ -52,7 +55,7 @@ func (*sqliteDB) condition(v *View) (c Condition, err error) {
 
 func (db *sqliteDB) begin(ctx context.Context, a access) (conn, error) {
 	if a != reading {
-		return db.writer.begin(ctx, `BEGIN IMMEDIATE`, func() {})
+		return db.beginWriting(ctx)
 	}
 	select {
 	case c := <-db.readers:
@@ -62,6 +65,18 @@ func (db *sqliteDB) begin(ctx context.Context, a access) (conn, error) {
 	case <-db.closed:
 		return nil, errClosed
 	}
+}
+
+func (db *sqliteDB) beginWriting(ctx context.Context) (conn, error) {
+	c, err := db.writer.begin(ctx, beginWriting, func() {})
+	if err != nil {
+		return nil, err
+	}
+	if err := db.unfiled.keepUp(db.writer); err != nil {
+		c.rollback()
+		return nil, err
+	}
+	return c, nil
 }
 
 // close closes the writer last: the last connection folds the log into the file.

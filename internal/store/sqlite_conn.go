@@ -18,10 +18,11 @@ import (
 type sqliteConn struct {
 	db         *sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
+	unfiled    *unfiled // shared by all of one database
 	ended      func()
 }
 
-func openSQLiteConn(uri, pragmas string) (*sqliteConn, error) {
+func openSQLiteConn(uri, pragmas string, u *unfiled) (*sqliteConn, error) {
 	db, err := sqlite3.Open(uri)
 	if err != nil {
 		return nil, err
@@ -33,7 +34,7 @@ func openSQLiteConn(uri, pragmas string) (*sqliteConn, error) {
 	if err != nil {
 		return nil, errors.Join(sqliteFailure(err), db.Close())
 	}
-	return &sqliteConn{db: db, statements: map[string]*sqlite3.Stmt{}}, nil
+	return &sqliteConn{db: db, statements: map[string]*sqlite3.Stmt{}, unfiled: u}, nil
 }
 
 // begin opens a transaction that ctx can interrupt. ended is called when it is over.

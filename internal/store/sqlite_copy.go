@@ -16,12 +16,17 @@ func (c *sqliteConn) lastID() (last int64, err error) {
 }
 
 func (c *sqliteConn) countOnFrom(lastID int64) error {
-	return c.exec(`UPDATE ids SET last = $1`, lastID)
+	return cmp.Or(c.exec(`UPDATE ids SET last = $1`, lastID), c.fileAll(lastID))
 }
 
 func (*sqliteConn) liftLimits() error { return nil }
 
-func (c *sqliteConn) damage() ([]string, error) { return c.findings(`PRAGMA integrity_check(20)`) }
+func (c *sqliteConn) damage() ([]string, error) {
+	if findings, err := c.findings(`PRAGMA integrity_check(20)`); len(findings) > 0 || err != nil {
+		return findings, err
+	}
+	return c.misfiled()
+}
 
 func (c *sqliteConn) findings(check string) ([]string, error) {
 	findings, err := collect(&View{conn: c}, check, nil, only[string])
@@ -48,7 +53,7 @@ func Seal(path string) error {
 	if err != nil {
 		return err
 	}
-	c, err := openSQLiteConn(fileURI(path, ""), writerPragmas+`PRAGMA journal_mode = DELETE; DELETE FROM sessions;`)
+	c, err := openSQLiteConn(fileURI(path, ""), writerPragmas+`PRAGMA journal_mode = DELETE; DELETE FROM sessions;`, nil)
 	if err != nil {
 		return err
 	}

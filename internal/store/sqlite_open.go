@@ -33,6 +33,7 @@ func openSQLite(ctx context.Context, o Options) (*sqliteDB, error) {
 		// SQLite's own locks would admit a second server, whose long polls would miss this one's events.
 		lock:    flock.New(path + lockSuffix),
 		readers: make(chan *sqliteConn, sqliteReaders),
+		unfiled: newUnfiled(o.Rig.Unfiled),
 		closed:  make(chan struct{}),
 	}
 	open := db.open
@@ -54,7 +55,7 @@ func openSQLite(ctx context.Context, o Options) (*sqliteDB, error) {
 }
 
 func (db *sqliteDB) open(ctx context.Context, uri string, o Options) (err error) {
-	if db.writer, err = openSQLiteConn(uri, writerPragmas+o.Rig.Pragmas); err != nil {
+	if db.writer, err = openSQLiteConn(uri, writerPragmas+o.Rig.Pragmas, db.unfiled); err != nil {
 		return err
 	}
 	if _, err := checkOwner(db.writer); err != nil {
@@ -90,7 +91,7 @@ func (db *sqliteDB) openAsFound(ctx context.Context, uri string, o Options) erro
 
 func (db *sqliteDB) openReaders(uri string, n int) error {
 	for ; db.opened < n; db.opened++ {
-		reader, err := openSQLiteConn(uri, readerPragmas)
+		reader, err := openSQLiteConn(uri, readerPragmas, db.unfiled)
 		if err != nil {
 			return err
 		}
@@ -168,7 +169,7 @@ func (db *sqliteDB) migrate(ctx context.Context, migrations fs.FS) error {
 	} else if mode != "wal" {
 		return errors.New("its file system does not support SQLite's write-ahead log; put it on a local disk")
 	}
-	c, err := db.begin(ctx, writingAlone)
+	c, err := db.writer.begin(ctx, beginWriting, func() {})
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ func TestTablesHasEveryColumnOfTheSchema(t *testing.T) {
 		})
 		must(t, err)
 		left := []string{"reknock.schema_version", "ids.last", "sessions.digest", "sessions.token", "sessions.proof", "sessions.expires_at"}
+		left = append(left, "digests.digest", "digests.seq", "filings.part", "filings.through") // an index, which a load makes anew
 		inSchema = slices.DeleteFunc(inSchema, func(column string) bool { return slices.Contains(left, column) })
 		var listed []string
 		for _, table := range Tables {

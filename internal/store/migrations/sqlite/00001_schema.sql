@@ -47,7 +47,7 @@ CREATE TABLE events (
     seq          INTEGER PRIMARY KEY,
     last_id      INTEGER NOT NULL, -- the ids of its deliveries are from seq to this
     id           TEXT NOT NULL,
-    digest       TEXT NOT NULL UNIQUE, -- of id. Keys begin with it, so one index serves ids and keys
+    digest       TEXT NOT NULL,    -- of id. Keys begin with it, so one table serves for finding ids and keys
     topic        TEXT NOT NULL,
     entity       TEXT NOT NULL,
     trace        TEXT NOT NULL,    -- a traceparent, and after a space any tracestate
@@ -60,6 +60,22 @@ CREATE TABLE events (
 -- Other events are found through their deliveries.
 CREATE INDEX events_unrouted_by_age ON events (published_at) WHERE fan_out = '[]';
 CREATE INDEX events_unrouted ON events (entity) WHERE fan_out = '[]' AND entity <> '';
+
+-- The index of events by digest. It lacks the latest, which a server holds in memory.
+CREATE TABLE digests (
+    digest TEXT PRIMARY KEY,
+    seq    INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE TRIGGER digest_goes_with_event AFTER DELETE ON events BEGIN
+    DELETE FROM digests WHERE digest = old.digest;
+END;
+
+-- How far digests has come. A part is those with one first letter, by its value in base64url.
+CREATE TABLE filings (
+    part    INTEGER PRIMARY KEY,
+    through INTEGER NOT NULL -- a seq
+) STRICT;
+INSERT INTO filings WITH RECURSIVE parts (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM parts WHERE n < 63) SELECT n, 0 FROM parts;
 
 -- The payloads of those deliveries that have their own.
 CREATE TABLE corrections (
