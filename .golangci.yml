@@ -125,8 +125,8 @@ linters:
           list-mode: strict
           allow: [$gostd, github.com/reknock/reknock/client$]
         sql:
-          # The others speak to a user's own database, or are a disk for SQLite.
-          files: ["!**/internal/{store,pgurl,connector/outbox,proof/disk}/**", "!**/client/tx.go"]
+          # The others speak to a user's own database or to a peer's, or are a disk for SQLite.
+          files: ["!**/internal/{store,pgurl,connector/outbox,proof/disk}/**", "!**/client/tx.go", "!**/bench/river.go"]
           list-mode: lax
           deny:
             - { pkg: database/sql, desc: &sql all SQL lives in the store }

@@ -13,7 +13,7 @@ WITH_POSTGRES = go run ./internal/store/storetest/with-postgres
 
 EXAMPLES = example-fan-out example-redrive example-pool example-reminders example-consumer
 
-.PHONY: build sdk generate test test-go test-node race race-core fuzz soak windows lint examples $(EXAMPLES) bench bench-quick bench-find bench-pace bench-held bench-retention bench-overload bench-backup
+.PHONY: build sdk generate test test-go test-node test-bench race race-core fuzz soak windows lint examples $(EXAMPLES) bench bench-quick bench-find bench-pace bench-held bench-retention bench-overload bench-backup
 
 build:
 	go build -o reknock ./cmd/reknock
@@ -28,7 +28,7 @@ sdk: node_modules
 generate: build node_modules
 	npm run --silent generate --workspace reknock
 
-test: test-go test-node examples
+test: test-go test-node test-bench examples
 	@go run ./internal/sandbox/missing
 
 # Many tests spend their time waiting for a process, so more run at once than there are cores.
@@ -38,6 +38,10 @@ test-go: node_modules
 test-node: build sdk
 	$(WITH_POSTGRES) npm test --silent --workspace reknock
 	npm run --silent generate --workspace reknock -- --check
+
+# A module of its own, so that the peers stay out of go.mod.
+test-bench: build
+	go test -C bench .
 
 # SQLite's engine is left uninstrumented: it has no goroutines, and would be four times as slow.
 # The Redis client compiles in half the time if nothing is inlined.
@@ -72,10 +76,13 @@ windows:
 
 lint: sdk
 	$(GOLANGCI_LINT) run
+	cd bench && $(GOLANGCI_LINT) run
 	go mod tidy -diff
+	go mod tidy -C bench -diff
 	npx biome ci --error-on-warnings
 	npx tsc --project sdk/node/scripts --noEmit
 	npx tsc --project examples --noEmit
+	npx tsc --project bench/node --noEmit
 	npx tsc --project internal/console --noEmit
 
 examples: $(EXAMPLES)

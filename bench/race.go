@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"regexp"
@@ -45,6 +46,9 @@ func race(ctx context.Context, heats []heat, runs int) (results, error) {
 	for _, h := range heats {
 		for _, e := range slices.Repeat(h.entrants, runs) {
 			figure, err := e.run(ctx)
+			if err == nil && figure == 0 && h.unit == perSecond {
+				err = errors.New("nothing was completed")
+			}
 			if err != nil {
 				return all, fmt.Errorf("%s: %w", h.label(e), err)
 			}

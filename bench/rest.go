@@ -55,7 +55,7 @@ func (b *bench) idleCPU(s stock) trial {
 	})
 }
 
-// startTime runs until the server says that it is ready.
+// startTime runs until the first event is accepted.
 func (b *bench) startTime(s stock) trial {
 	return cleanly(func(ctx context.Context, c *cleanup) (float64, error) {
 		n, err := b.stockedNode(ctx, c, s)
@@ -63,7 +63,9 @@ func (b *bench) startTime(s stock) trial {
 			return 0, err
 		}
 		began := time.Now()
-		err = n.serve()
+		if err = n.serve(); err == nil {
+			err = n.publish(ctx, 0, payloads(1))
+		}
 		return time.Since(began).Seconds(), err
 	})
 }

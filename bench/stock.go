@@ -71,7 +71,7 @@ func (n *node) stock(ctx context.Context, s stock) error {
 	})
 	if err == nil && s.finished > 0 {
 		_, err = workload{Producers: 8, PerCall: 500}.flood(ctx, n, func(ctx context.Context) (float64, error) {
-			return 0, n.awaitCompleted(ctx, s.finished)
+			return 0, awaitCompleted(ctx, n, s.finished)
 		})
 	}
 	if err == nil { // what the flood has left
@@ -83,9 +83,9 @@ func (n *node) stock(ctx context.Context, s stock) error {
 	return cmp.Or(n.publishMany(ctx, s.due, 0), n.publishMany(ctx, s.delayed, farOff))
 }
 
-func (n *node) awaitCompleted(ctx context.Context, want int) error {
+func awaitCompleted(ctx context.Context, q queue, want int) error {
 	for {
-		if done, err := n.completed(ctx); err != nil || done >= want {
+		if done, err := q.completed(ctx); err != nil || done >= want {
 			return err
 		} else if err := sleep(ctx, 100*time.Millisecond); err != nil {
 			return err

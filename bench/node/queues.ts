@@ -48,7 +48,10 @@ export class BullMq implements Queue {
   }
 
   work(handle: (job: Job) => void): void {
-    new bullmq.Worker<Job>(this.#queue.name, async ({ data }) => handle(data), { connection: this.#connection, concurrency: 200 });
+    new bullmq.Worker<Job>(this.#queue.name, async ({ data }) => handle(data), {
+      connection: this.#connection,
+      concurrency: 200,
+    });
   }
 
   completed(): Promise<number> {
