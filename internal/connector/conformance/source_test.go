@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -147,7 +148,12 @@ func aKillBeforeTheAckLosesNothing(t *testing.T, r brokerRig) {
 		}
 	}
 	n := startOn(t, r, file, db)
-	n.Eventually("what was committed to come again", func() bool { return strings.Contains(n.Logged(), `"duplicate":true`) })
+	// Those that were committed may come again in several batches, and after all the others.
+	n.Eventually("all to come again", func() bool {
+		lines := regexp.MustCompile(`"published","event_id":"[^"]+"`).FindAllString(n.Logged(), -1)
+		return len(slices.Compact(slices.Sorted(slices.Values(lines)))) == 25
+	})
+	n.Equal(strings.Contains(n.Logged(), `"duplicate":true`), true)
 	n.Equal(len(n.received(25)), 25)
 	n.Stop()
 
