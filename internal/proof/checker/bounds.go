@@ -81,8 +81,8 @@ func (r *record) floorOf(attempt int, e client.Event) time.Time {
 	}
 	before, _ := r.attempt(attempt - 1)
 	var wait time.Duration
-	// A deadline brings retries forward. It is the event's that tells, since a forced replay clears the delivery's.
-	if policy := r.queue.Retry; surelySpends(before) && e.Deadline.IsZero() {
+	// A deadline brings retries forward while it lasts. It is the event's that tells, since a forced replay clears the delivery's.
+	if policy := r.queue.Retry; surelySpends(before) && !before.FinishedAt.Std().Before(e.Deadline.Std()) {
 		wait = min(policy.Base.Std()<<(count(r.round(before.Attempt), surelySpends)-1), policy.Max.Std()) / 2
 	}
 	if l := r.leases[attempt-1]; l != nil && !isAck(before.Outcome) {
