@@ -95,7 +95,7 @@ var intoEvents = into("events", eventColumns+", payload, digest, last_id, trace,
 
 // AddEvents stores events with their deliveries. It gives the deliveries their
 // ids, in order, and fills them in on each event's FanOut. The caller must have looked for
-// each event's id in this write: PostgreSQL would refuse one that is taken, and SQLite would not.
+// each id in this write, unless it is a fresh random one: PostgreSQL would refuse one that is taken, and SQLite would not.
 func (tx *Tx) AddEvents(events []*NewEvent) error {
 	// An event is numbered like its first delivery, and so needs an id only if it has none.
 	needed := 0

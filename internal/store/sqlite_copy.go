@@ -16,7 +16,10 @@ func (c *sqliteConn) lastID() (last int64, err error) {
 }
 
 func (c *sqliteConn) countOnFrom(lastID int64) error {
-	return cmp.Or(c.exec(`UPDATE ids SET last = $1`, lastID), c.fileAll(lastID))
+	if err := c.exec(`UPDATE ids SET last = $1`, lastID); err != nil {
+		return err
+	}
+	return c.fileAll(lastID)
 }
 
 func (*sqliteConn) liftLimits() error { return nil }

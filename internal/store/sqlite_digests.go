@@ -12,7 +12,7 @@ import (
 
 // Events are found by the digest of their id. An index would take each on another page, and to write a page for every
 // event costs more than all else about it. So the digests of new events wait in memory, and are filed in the table
-// digests a part at a time, many to a page.
+// digests a part at a time. With a million events that is some 15 to a page, and with ten million 2.
 //
 // Memory only ever holds what was read back from committed rows. So a rollback or a crash has nothing to undo or to lose.
 
@@ -72,7 +72,9 @@ func (u *unfiled) keepUp(c *sqliteConn) error {
 	if err := u.forgetFiled(c); err != nil {
 		return err
 	}
-	if err := u.readNew(c); err != nil {
+	// A filing that has failed waits for another event, so that on a full disk it keeps no ack or removal from a try of its own.
+	before := u.through
+	if err := u.readNew(c); err != nil || u.through == before {
 		return err
 	}
 	return u.fileExcess(c)
@@ -138,7 +140,10 @@ const intoDigests = `INTO digests (digest, seq) SELECT digest, seq FROM events`
 
 // fileAll is for a store that has just been loaded.
 func (c *sqliteConn) fileAll(lastID int64) error {
-	return cmp.Or(c.exec(`INSERT `+intoDigests+` ORDER BY digest`), c.exec(`UPDATE filings SET through = $1`, lastID))
+	if err := c.exec(`INSERT ` + intoDigests + ` ORDER BY digest`); err != nil {
+		return err // SQLite may have rolled back, and would commit the next statement by itself
+	}
+	return c.exec(`UPDATE filings SET through = $1`, lastID)
 }
 
 // find returns what memory has of some digests, and the seq after which a transaction with these filings must look for itself.
@@ -172,6 +177,7 @@ func (c *sqliteConn) misfiled() ([]string, error) {
 	return collect(&View{conn: c}, `SELECT 'the digest of event ' || seq || ' is misfiled' FROM (
 		SELECT seq FROM events e JOIN filings ON part = max(instr($1, substr(digest, 1, 1)) - 1, 0)
 			WHERE (seq <= through) <> EXISTS (SELECT 1 FROM digests WHERE digest = e.digest AND seq = e.seq)
+		UNION ALL SELECT last + 1 FROM ids WHERE last < (SELECT max(through) FROM filings)
 		UNION ALL SELECT seq FROM digests d WHERE NOT EXISTS (SELECT 1 FROM events WHERE seq = d.seq AND digest = d.digest)
 		UNION ALL SELECT max(seq) FROM (SELECT digest, seq FROM events WHERE seq > (SELECT min(through) FROM filings)) e GROUP BY digest
 			HAVING count(*) > 1 OR max(seq) <> (SELECT seq FROM digests WHERE digest = e.digest)) LIMIT 20`, []any{delivery.DigestLetters}, only[string])

@@ -110,6 +110,7 @@ func TestACheckFindsAMisfiledDigest(t *testing.T) {
 	for name, spoil := range map[string]func(*Tx) error{
 		"missing":     func(tx *Tx) error { return tx.exec(`DELETE FROM digests`) },
 		"left behind": func(tx *Tx) error { return tx.exec(`INSERT INTO digests VALUES ('x', 99)`) },
+		"ahead":       func(tx *Tx) error { return tx.exec(`UPDATE ids SET last = 0`) },
 		"twice":       func(tx *Tx) error { return addEvent(tx, "e0") },
 		"twice anew":  func(tx *Tx) error { return cmp.Or(addEvent(tx, "new"), addEvent(tx, "new")) },
 	} {
