@@ -102,13 +102,16 @@ example-consumer: build
 bench/node/dist: sdk
 	npx tsc --project bench/node
 
+# Debian's RabbitMQ is a major version behind, so conda-forge's is taken where it can be had. The table names the version.
+.tools/bench:
+	-command -v micromamba >/dev/null && micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge rabbitmq-server=4.2
+
 # BENCH takes further flags, as in BENCH='-only Pushes -runs 1'. Only a whole run is written into the manual.
-# A newer RabbitMQ than the system's may be put into .tools/bench.
 RUN_BENCH = PATH="$(CURDIR)/.tools/bench/bin:$$PATH" go run -C bench .
-bench: build bench/node/dist
+bench: build bench/node/dist .tools/bench
 	@$(RUN_BENCH) $(or $(BENCH),-page ../docs/performance.md)
 
-bench-quick: build
+bench-quick: build .tools/bench
 	@$(RUN_BENCH) -only '^B: (Reknock|RabbitMQ)$$' $(BENCH)
 
 bench-find:

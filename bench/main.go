@@ -12,6 +12,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"regexp"
 	"time"
 )
@@ -46,15 +47,19 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if len(heats) == 0 {
 		return fmt.Errorf("-only %q matches nothing; the names are in heats.go", *only)
 	}
-	if err := cmp.Or(os.Setenv("TMPDIR", *dir), b.describeMachine()); err != nil {
+	if err := cmp.Or(checkPage(*page), keepFilesIn(*dir), b.describeMachine()); err != nil {
 		return err
 	}
-	// What was measured before a failure is still worth printing.
-	results, err := race(ctx, heats, *runs)
+	results, err := race(ctx, heats, *runs) // those who did not fail are still worth printing
 	r := report{heats: heats, results: results, setting: b.setting(*runs)}
 	fmt.Fprint(out, r.tables(), "\n", r.verdicts())
 	if err != nil || *page == "" {
 		return err
 	}
 	return r.publish(*page)
+}
+
+func keepFilesIn(dir string) error {
+	dir, err := filepath.Abs(dir)
+	return cmp.Or(err, os.Setenv("TMPDIR", dir))
 }

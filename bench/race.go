@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log"
+	"maps"
 	"regexp"
 	"slices"
+	"time"
 )
 
 // heat is one measure, and all who are compared by it.
@@ -40,23 +43,41 @@ func choose(heats []heat, only *regexp.Regexp) (chosen []heat) {
 // results has the figure of each run, by label.
 type results map[string][]float64
 
-// race has the entrants of a heat take turns, so that a slow minute of the machine does not fall on one alone.
+// race has the entrants of a heat take turns, so that a slow minute of the machine
+// does not fall on one alone. One that fails is left out, with all of its figures.
 func race(ctx context.Context, heats []heat, runs int) (results, error) {
-	all := results{}
+	all, failures := results{}, map[string]error{}
 	for _, h := range heats {
 		for _, e := range slices.Repeat(h.entrants, runs) {
-			figure, err := e.run(ctx)
-			if err == nil && figure == 0 && h.unit == perSecond {
-				err = errors.New("nothing was completed")
+			name := h.label(e)
+			if failures[name] != nil {
+				continue
+			} else if figure, err := h.try(ctx, e); err != nil {
+				failures[name] = fmt.Errorf("%s: %w", name, err)
+				delete(all, name)
+			} else {
+				log.Printf("%s: %s %s", name, number(figure), h.unit)
+				all[name] = append(all[name], figure)
 			}
-			if err != nil {
-				return all, fmt.Errorf("%s: %w", h.label(e), err)
-			}
-			log.Printf("%s: %s %s", h.label(e), number(figure), h.unit)
-			all[h.label(e)] = append(all[h.label(e)], figure)
 		}
 	}
-	return all, nil
+	return all, cmp.Or(ctx.Err(), errors.Join(slices.Collect(maps.Values(failures))...))
+}
+
+// longestTrial ends one that hangs. The first with the huge store has to fill it.
+const longestTrial = time.Hour
+
+func (h heat) try(ctx context.Context, e entrant) (float64, error) {
+	ctx, cancel := context.WithTimeout(ctx, longestTrial)
+	defer cancel()
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	figure, err := e.run(ctx)
+	if err == nil && figure == 0 && h.unit == perSecond {
+		err = errors.New("nothing was completed")
+	}
+	return figure, err
 }
 
 func median(figures []float64) float64 {

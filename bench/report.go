@@ -99,15 +99,28 @@ func number(figure float64) string {
 // The tables stand between these in a page.
 const beginMark, endMark = "<!-- make bench writes from here -->\n", "<!-- to here -->\n"
 
-func (r report) publish(page string) error {
+func aroundTables(page string) (before, after string, _ error) {
 	text, err := os.ReadFile(page)
-	if err != nil {
-		return err
-	}
 	before, rest, _ := strings.Cut(strings.ReplaceAll(string(text), "\r\n", "\n"), beginMark)
 	_, after, found := strings.Cut(rest, endMark)
-	if !found {
-		return fmt.Errorf("%s needs the lines %q and %q", page, beginMark, endMark)
+	if err == nil && !found {
+		err = fmt.Errorf("%s needs the lines %q and %q", page, beginMark, endMark)
+	}
+	return before, after, err
+}
+
+// checkPage spares an hour of runs whose tables have nowhere to go.
+func checkPage(page string) (err error) {
+	if page != "" {
+		_, _, err = aroundTables(page)
+	}
+	return err
+}
+
+func (r report) publish(page string) error {
+	before, after, err := aroundTables(page)
+	if err != nil {
+		return err
 	}
 	if err := os.WriteFile(filepath.Join(filepath.Dir(page), "bench.svg"), r.chart(), 0o644); err != nil {
 		return err

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -24,11 +26,11 @@ func (b *bench) reknockMemory(s stock) trial {
 func (b *bench) redisMemory(s stock) trial {
 	return cleanly(func(ctx context.Context, c *cleanup) (float64, error) {
 		redis, err := b.startRedis(c)
-		if err == nil {
-			_, err = inNode(ctx, nodeOrder{System: "bullmq", Address: redis.address(), Delayed: s.delayed})
-		}
 		if err != nil {
 			return 0, err
+		}
+		if n, err := inNode(ctx, nodeOrder{System: "bullmq", Address: redis.address(), Delayed: s.delayed}); err != nil || int(n) != s.delayed {
+			return 0, cmp.Or(err, fmt.Errorf("%.0f jobs are delayed, and not %d", n, s.delayed))
 		}
 		return b.memoryAtRest(ctx, redis)
 	})

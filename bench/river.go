@@ -52,7 +52,7 @@ func (b *bench) openRiver(w workload) opener {
 			return nil, err
 		}
 		r := &riverClient{}
-		if r.pool, err = pgxpool.New(ctx, url+"&pool_max_conns=20"); err != nil {
+		if r.pool, err = pgxpool.New(ctx, url+"&pool_max_conns=80"); err != nil {
 			return nil, err
 		}
 		c.add(r.pool.Close)

@@ -57,7 +57,8 @@ func (b *bench) setting(runs int) string {
 	for _, name := range slices.Sorted(maps.Keys(b.versions)) {
 		parts = append(parts, name+" "+b.versions[name])
 	}
-	return fmt.Sprintf("The median and range of %d, over windows of %s, on %s.\nWith %s.\n", runs, b.window, b.machine, strings.Join(parts, ", "))
+	return fmt.Sprintf("The median and range of %d, with `-window %s -size %d`, on %s.\nWith %s.\n",
+		runs, b.window, b.size, b.machine, strings.Join(parts, ", "))
 }
 
 var version = regexp.MustCompile(`\d+(\.\d+)+`)

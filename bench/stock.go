@@ -17,14 +17,15 @@ import (
 // stock is what a store holds before a trial begins.
 type stock struct {
 	finished, due, delayed int // deliveries of the queue that the work goes through
-	queues            int // others, which stay idle
+	queues                 int // others, which stay idle
 }
 
 const farOff = client.Duration(30 * 24 * time.Hour)
 
 // stocked is a store that was filled once, through the API. Trials get copies, since they would add to it.
 type stocked struct {
-	db string
+	db  string
+	err error
 	cleanup
 }
 
@@ -43,9 +44,10 @@ func (b *bench) stockedNode(ctx context.Context, c *cleanup, s stock) (*node, er
 	if b.stores[s] == nil {
 		log.Printf("filling a store with %+v", s)
 		b.stores[s] = &stocked{}
-		if err := b.stores[s].fill(ctx, s); err != nil {
-			return nil, err
-		}
+		b.stores[s].err = b.stores[s].fill(ctx, s)
+	}
+	if err := b.stores[s].err; err != nil {
+		return nil, err
 	}
 	return n, copyFile(b.stores[s].db, n.db)
 }

@@ -24,7 +24,7 @@ func loadWithRetention(b *testing.B, n *node) {
 	var acked atomic.Int64
 	var stop atomic.Bool
 	var clients errgroup.Group
-	for range publishers + workers { // each acks what it publishes, so that no backlog takes up room
+	for range 16 { // each acks what it publishes, so that no backlog takes up room
 		clients.Go(func() (err error) {
 			for done := int64(0); err == nil && !stop.Load(); acked.Add(done) {
 				if err = publishBatch(b.Context(), n.Client); err == nil {
