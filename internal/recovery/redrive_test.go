@@ -24,6 +24,9 @@ func bury(s *servertest.Server, n int, class string) []string {
 
 func progress(s *servertest.Server, r client.Redrive) string {
 	s.Helper()
+	// A read of SQLite that keeps losing a race sleeps for a microsecond, and Wait alone would take that for done.
+	synctest.Wait()
+	time.Sleep(time.Microsecond)
 	synctest.Wait()
 	r = servertest.As[client.Redrive](s.Get("redrive/get/" + r.ID))
 	return fmt.Sprintf("%s: %d selected, %d released, %d delivered, %d failed", strings.TrimSpace(r.State+" "+r.StopCause), r.Selected, r.Released, r.Delivered, r.Failed)
