@@ -101,6 +101,18 @@ test("a handler is aborted at the queue's timeout and at the deadline, by the se
   assert.deepEqual([slow.state, slow.maybeSent, late.state, late.class], ['retrying', true, 'expired', 'deadline']);
 });
 
+test('a signal that is first asked for after the abort has aborted', async (t) => {
+  const { rk, send } = await rig(t, slowRetry);
+  await send();
+  const [started, finish] = [gate(), gate()];
+  const worker = rk.work('q', (work) => started.open(work) ?? finish, { drain: 0 });
+  const work = await started;
+  await worker.stop(); // it gives up on the handler
+  finish.open();
+  assert.deepEqual([work.signal.aborted, work.signal.reason.code], [true, 'shutdown']);
+  assert.equal(work.signal, work.signal);
+});
+
 test('a handler is aborted when its lease is refused, or cannot be extended', async (t) => {
   const { server, connect, send } = await rig(t, slowRetry);
   const way = await proxy(t, server);
@@ -146,7 +158,7 @@ test('lost answers cost no attempt', async (t) => {
 });
 
 test('a shutdown drains, and then releases', async (t) => {
-  const { rk, send, outcomes, counts } = await rig(t);
+  const { rk, send, outcomes } = await rig(t);
   const ids = await Promise.all(['finishes', 'obeys', 'hangs', 'waits'].map((payload) => send(payload)));
   const finish = gate();
   const behaviours = {
@@ -154,8 +166,9 @@ test('a shutdown drains, and then releases', async (t) => {
     obeys: (signal) => untilAborted(signal).catch((error) => Promise.reject(new Transient('labelled', error))),
     hangs: gate,
   };
-  rk.work('q', ({ payload, signal }) => behaviours[payload](signal), { concurrency: 3, drain: 100 });
-  await eventually(async () => (await counts()).leased === 3);
+  const begun = new Set(); // the server counts a lease before the worker has heard of it
+  rk.work('q', ({ payload, signal }) => begun.add(payload) && behaviours[payload](signal), { concurrency: 3, drain: 100 });
+  await eventually(() => begun.size === 3);
   const closed = rk.close();
   finish.open();
   await closed;
