@@ -1,14 +1,56 @@
 import { setMaxListeners } from 'node:events';
 
+/**
+ * An `AbortController` and its signal in one, for use within the SDK. Each call needs a few. Those of Node.js take
+ * microseconds to make, and search all of their listeners for each that is added or removed.
+ */
+export class Abort {
+  aborted = false;
+  reason: unknown;
+  #listeners?: Set<() => void>;
+
+  abort(reason: unknown = new DOMException('This operation was aborted', 'AbortError')): void {
+    if (this.aborted) return;
+    this.aborted = true;
+    this.reason = reason;
+    for (const listener of this.#listeners ?? []) listener();
+    this.#listeners = undefined;
+  }
+
+  throwIfAborted(): void {
+    if (this.aborted) throw this.reason;
+  }
+
+  /** The listener must not throw. */
+  listen(listener: () => void): () => void {
+    this.#listeners ??= new Set();
+    this.#listeners.add(listener);
+    return () => this.#listeners?.delete(listener);
+  }
+}
+
+/** The SDK's own, or a caller's. */
+export type Signal = Abort | AbortSignal;
+
+const nothing = () => {};
+
 /** Calls `listener` when the signal aborts, or now if it has. Returns what undoes that. */
-export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
+export function onAbort(signal: Signal | undefined, listener: () => void): () => void {
   if (!signal || signal.aborted) {
     if (signal) listener();
-    return () => {};
+    return nothing;
   }
+  if (signal instanceof Abort) return signal.listen(listener);
   setMaxListeners(0, signal); // one signal serves any number of concurrent calls
   signal.addEventListener('abort', listener, { once: true });
   return () => signal.removeEventListener('abort', listener);
+}
+
+/** Returns a real signal that follows one, for code that is not ours. */
+export function asAbortSignal(signal: Signal): AbortSignal {
+  const controller = new AbortController();
+  onAbort(signal, () => controller.abort(signal.reason));
+  return controller.signal;
 }
 
 /** `setTimeout`, but a wait of over 24 days does not fire at once. Returns what cancels it. */
@@ -18,7 +60,7 @@ export function after(milliseconds: number, action: () => void): () => void {
 }
 
 /** Resolves to whether the whole time has passed. */
-export function sleep(milliseconds: number, signal?: AbortSignal): Promise<boolean> {
+export function sleep(milliseconds: number, signal?: Signal): Promise<boolean> {
   return new Promise((resolve) => {
     const cancel = after(milliseconds, () => {
       unlisten();
@@ -34,16 +76,16 @@ export function sleep(milliseconds: number, signal?: AbortSignal): Promise<boole
 /** Runs `action` with a signal that aborts with its parent, or after a time. */
 export async function within<T>(
   milliseconds: number,
-  parent: AbortSignal | undefined,
-  action: (signal: AbortSignal) => Promise<T>,
+  parent: Signal | undefined,
+  action: (signal: Abort) => Promise<T>,
 ): Promise<T> {
-  const controller = new AbortController();
+  const signal = new Abort();
   const cancel = after(milliseconds, () =>
-    controller.abort(new DOMException(`no answer within ${Math.round(milliseconds)}ms`, 'TimeoutError')),
+    signal.abort(new DOMException(`no answer within ${Math.round(milliseconds)}ms`, 'TimeoutError')),
   );
-  const unlisten = onAbort(parent, () => controller.abort(parent?.reason));
+  const unlisten = onAbort(parent, () => signal.abort(parent?.reason));
   try {
-    return await action(controller.signal);
+    return await action(signal);
   } finally {
     cancel();
     unlisten();

@@ -1,3 +1,4 @@
+import type { Signal } from './abort.js';
 import { decode, encode, encodeQuery } from './codec.js';
 import { invalid, type Problem, refusal } from './errors.js';
 import { Folder } from './fold.js';
@@ -24,7 +25,7 @@ interface CallOptions {
   repeatable?: boolean;
   /** What the server may take on top of the timeout. */
   wait?: number;
-  signal?: AbortSignal;
+  signal?: Signal;
 }
 
 type Result = { error?: Problem };
@@ -77,16 +78,16 @@ export class Api {
   }
 
   /** Takes an event that is encoded, and has an id. */
-  async publish(event: string, signal?: AbortSignal): Promise<Published> {
+  async publish(event: string, signal?: Signal): Promise<Published> {
     return decode('Published', await this.#fold(this.#publishes, event, signal)) as Published;
   }
 
-  async settle(settlement: Settlement, signal: AbortSignal, retries?: number): Promise<Settled> {
+  async settle(settlement: Settlement, signal: Signal, retries?: number): Promise<Settled> {
     const item = encode(settlementShapes[settlement.op], settlement);
     return decode('Settled', await this.#fold(this.#settles, item, signal, retries)) as Settled;
   }
 
-  #fold(folder: Folder<Result>, item: string, signal?: AbortSignal, retries = this.#bounds.retries): Promise<Result> {
+  #fold(folder: Folder<Result>, item: string, signal?: Signal, retries = this.#bounds.retries): Promise<Result> {
     return retry({ ...this.#bounds, retries, repeatable: true, signal }, async (signal) => {
       const result = await folder.add(item, signal).catch((error: unknown) => {
         throw signal.aborted ? this.#transport.unreachable(error) : error;

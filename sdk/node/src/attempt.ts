@@ -1,4 +1,4 @@
-import { after, onAbort } from './abort.js';
+import { Abort, after, asAbortSignal, onAbort } from './abort.js';
 import { codeOf, describe } from './errors.js';
 import type { Lease } from './generated/types.js';
 import { Heartbeat } from './heartbeat.js';
@@ -31,7 +31,7 @@ export interface Shift {
   onError?: (error: unknown, work: Work) => unknown;
   lease: number;
   /** Aborts when the drain is over. */
-  cutoff: AbortSignal;
+  cutoff: Abort;
 }
 
 export interface Claimed {
@@ -50,7 +50,7 @@ const timeoutMargin = 500;
 
 /** Runs the handler on one lease, and settles last. */
 export class Attempt {
-  readonly #controller = new AbortController();
+  readonly #signal = new Abort();
   readonly #cleanUps: (() => void)[] = [];
   readonly #log: Log;
   readonly #effects: Effects;
@@ -61,7 +61,7 @@ export class Attempt {
   ) {
     const { eventId, deliveryId, attempt } = claimed.lease;
     this.#log = shift.link.log.with({ event_id: eventId, delivery_id: deliveryId, attempt });
-    this.#effects = new Effects(shift.link, this.#log, claimed.lease, this.#controller.signal);
+    this.#effects = new Effects(shift.link, this.#log, claimed.lease, this.#signal);
   }
 
   /** Keeps the lease from now on, and starts the handler on its turn. Never rejects. */
@@ -72,7 +72,7 @@ export class Attempt {
     for (const cleanUp of this.#cleanUps) cleanUp();
     if (result) return this.#settle(result.ending, result.thrown);
 
-    const { signal } = this.#controller;
+    const signal = this.#signal;
     this.#log.write('error', 'a handler goes on although its signal has aborted; its slot is given to other work', {
       cause: describe(signal.reason),
     });
@@ -84,7 +84,7 @@ export class Attempt {
     const { link, lease: length, cutoff } = this.shift;
     const { lease, local } = this.claimed;
     const abort = (code: Aborted['code'], patience = abandonAfter) => {
-      this.#controller.abort(new Aborted(code));
+      this.#signal.abort(new Aborted(code));
       this.#cleanUps.push(after(patience, abandon));
     };
     const untilTimeout = local(lease.timeoutAt) - performance.now();
@@ -100,9 +100,9 @@ export class Attempt {
   }
 
   async #handle(): Promise<{ ending: Ending; thrown?: unknown }> {
-    if (this.#controller.signal.aborted) return { ending: { op: 'release' } };
+    if (this.#signal.aborted) return { ending: { op: 'release' } };
     const work = this.#work();
-    const { signal } = work;
+    const signal = this.#signal;
     try {
       await unlessFailure(await this.shift.handler(work));
       await this.#effects.idle();
@@ -119,12 +119,17 @@ export class Attempt {
   #work(): Work {
     const { lease, rawPayload } = this.claimed;
     const { receipt, leaseUntil, timeoutAt, ...shown } = lease;
+    const own = this.#signal;
+    let signal: AbortSignal | undefined;
     return {
       ...shown,
       get rawPayload() {
         return rawPayload();
       },
-      signal: this.#controller.signal,
+      get signal() {
+        signal ??= asAbortSignal(own);
+        return signal;
+      },
       once: this.#effects.once as Once['once'],
       onceInTx: this.#effects.onceInTx as Once['onceInTx'],
     };

@@ -1,5 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
-import { after, onAbort } from './abort.js';
+import { Abort, after, onAbort, type Signal } from './abort.js';
 import { ReknockError } from './errors.js';
 
 /** How many requests may be out before further calls gather for the next. */
@@ -13,12 +13,12 @@ const mostBytes = 1_000_000;
 
 interface Call<Result> {
   item: string;
-  signal: AbortSignal;
+  signal: Signal;
   resolve(result: Result): void;
   reject(error: unknown): void;
 }
 
-type Send<Result> = (items: string[], signal: AbortSignal) => Promise<Result[]>;
+type Send<Result> = (items: string[], signal: Signal) => Promise<Result[]>;
 
 /** Sends the items of concurrent calls together. It sets no timer: an item goes in its own tick unless all lanes are taken. */
 export class Folder<Result> {
@@ -33,12 +33,11 @@ export class Folder<Result> {
   }
 
   /** Makes one try. To retry is the caller's business, since each has a deadline of its own. */
-  add(item: string, signal: AbortSignal): Promise<Result> {
-    let unlisten = () => {};
+  add(item: string, signal: Abort): Promise<Result> {
     return new Promise<Result>((resolve, reject) => {
-      unlisten = onAbort(signal, () => reject(signal.reason));
+      onAbort(signal, () => reject(signal.reason)); // the signal is the call's own, and goes with it
       if (this.#waiting.push({ item, signal, resolve, reject }) === 1) queueMicrotask(this.#launch);
-    }).finally(() => unlisten());
+    });
   }
 
   #fillLanes(): void {
@@ -66,12 +65,12 @@ export class Folder<Result> {
 
   /** Sends a batch for as long as anyone waits for it. */
   async #carry(batch: Call<Result>[]): Promise<void> {
-    const request = new AbortController();
+    const request = new Abort();
     let left = batch.length;
     const listeners = batch.map((call) => onAbort(call.signal, () => --left === 0 && request.abort()));
     try {
       const items = batch.map((call) => call.item);
-      for (const [i, result] of (await this.#send(items, request.signal)).entries()) batch[i]?.resolve(result);
+      for (const [i, result] of (await this.#send(items, request)).entries()) batch[i]?.resolve(result);
     } catch (error) {
       if (batch.length > 1 && blamesTheBody(error)) {
         await this.#carry(batch.slice(0, batch.length >> 1));

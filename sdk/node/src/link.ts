@@ -1,4 +1,4 @@
-import { sleep, within } from './abort.js';
+import { type Signal, sleep, within } from './abort.js';
 import type { Api } from './api.js';
 import { describe } from './errors.js';
 import type { Log } from './log.js';
@@ -17,11 +17,11 @@ export class Link {
     readonly api: Api,
     readonly log: Log,
     /** Aborts when a worker that is stopping has had its last chance to report. */
-    readonly closed: AbortSignal,
+    readonly closed: Signal,
   ) {}
 
   /** Repeats a call for as long as the server is away and the signal lasts, and says so. */
-  async persist<T>(signal: AbortSignal, call: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async persist<T>(signal: Signal, call: (signal: Signal) => Promise<T>): Promise<T> {
     for (let n = 0; ; n++) {
       try {
         return await call(signal);
@@ -34,7 +34,7 @@ export class Link {
   }
 
   /** Makes a call that tells what has happened, and so goes ahead even if the handler was aborted. */
-  report<T>(call: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  report<T>(call: (signal: Signal) => Promise<T>): Promise<T> {
     return within(reportTime, this.closed, (signal) => this.persist(signal, call));
   }
 

@@ -1,3 +1,4 @@
+import type { Signal } from './abort.js';
 import { describe, invalid } from './errors.js';
 import { blamesTheBody } from './fold.js';
 import type { Lease } from './generated/types.js';
@@ -62,7 +63,7 @@ export class Effects {
     private readonly link: Link,
     private readonly log: Log,
     private readonly lease: Lease,
-    private readonly signal: AbortSignal,
+    private readonly signal: Signal,
   ) {}
 
   /** Whether the attempt found nothing left to do, which makes it a duplicate. */

@@ -1,4 +1,4 @@
-import { sleep, within } from './abort.js';
+import { type Abort, type Signal, sleep, within } from './abort.js';
 import { causes, ReknockError } from './errors.js';
 import { networkFailure } from './network.js';
 
@@ -8,11 +8,11 @@ export interface Terms {
   retries: number;
   /** It does no harm if it arrives twice. */
   repeatable: boolean;
-  signal?: AbortSignal;
+  signal?: Signal;
 }
 
 /** Tries until that succeeds, another try cannot help, or the terms are used up. */
-export function retry<T>(terms: Terms, attempt: (signal: AbortSignal) => Promise<T>): Promise<T> {
+export function retry<T>(terms: Terms, attempt: (signal: Abort) => Promise<T>): Promise<T> {
   const deadline = performance.now() + terms.timeout;
   return within(terms.timeout, terms.signal, async (signal) => {
     for (let n = 0; ; n++) {

@@ -1,3 +1,4 @@
+import type { Signal } from './abort.js';
 import { causes, describe } from './errors.js';
 import type { AckItem, NackItem, ReleaseItem } from './generated/types.js';
 import { networkFailure } from './network.js';
@@ -24,12 +25,12 @@ export type Ending = Omit<AckItem, 'receipt'> | Omit<NackItem, 'receipt'> | Omit
 const cut = (text: string) => text.slice(0, 4096);
 
 /** What it means for a lease that its handler has thrown. */
-export function endingOf(thrown: unknown, signal: AbortSignal): Ending {
+export function endingOf(thrown: unknown, signal: Signal): Ending {
   const { obsolete, postpone, failure: said } = outcomeIn(thrown);
   if (obsolete) return { op: 'ack', outcome: 'obsolete', reason: cut(obsolete.message) };
   if (postpone) return { op: 'release', delay: postpone.delay };
 
-  const aborted: Aborted | undefined = signal.reason;
+  const aborted = signal.reason as Aborted | undefined;
   const ours = causes(thrown).find((error) => error.name === 'ReknockError');
   const network = ours ? undefined : networkFailure(thrown);
   const beneath = [...failuresIn(thrown), ...(network ? [network] : [])];
@@ -56,7 +57,7 @@ function nack(failure: Failure, text: string, beneath: Failure[] = []): Ending {
 }
 
 /** Whether an error leaves it open what was done. */
-export function mayHaveSent(thrown: unknown, signal: AbortSignal): boolean {
+export function mayHaveSent(thrown: unknown, signal: Signal): boolean {
   const ending = endingOf(thrown, signal);
   return ending.op !== 'ack' && Boolean(ending.maybeSent);
 }

@@ -1,5 +1,6 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
+import { onAbort, type Signal } from './abort.js';
 import { describe, invalid, type Problem, ReknockError, refusal } from './errors.js';
 import { retryAfterIn } from './headers.js';
 
@@ -24,7 +25,7 @@ export class Transport {
     this.#agent = agent ?? new this.#protocol.Agent({ keepAlive: true, timeout: 60_000 });
   }
 
-  async send(method: string, route: string, body: string | undefined, signal: AbortSignal): Promise<Answer> {
+  async send(method: string, route: string, body: string | undefined, signal: Signal): Promise<Answer> {
     let reply: [http.IncomingMessage, string];
     try {
       reply = await this.#exchange(method, route, body, signal);
@@ -47,17 +48,18 @@ export class Transport {
     return new ReknockError('unreachable', `cannot reach the server at ${this.#base.origin}: ${describe(cause)}`, { cause });
   }
 
-  #exchange(method: string, route: string, body: string | undefined, signal: AbortSignal) {
+  #exchange(method: string, route: string, body: string | undefined, signal: Signal) {
     return new Promise<[http.IncomingMessage, string]>((resolve, reject) => {
       const path = `${this.#base.pathname.replace(/\/+$/, '')}/v1/${route}`;
       const headers = { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json' };
-      const request = this.#protocol.request(this.#base, { method, path, headers, signal, agent: this.#agent }, (response) => {
+      const request = this.#protocol.request(this.#base, { method, path, headers, agent: this.#agent }, (response) => {
         const chunks: Buffer[] = [];
         response.on('data', (chunk: Buffer) => chunks.push(chunk));
         response.on('end', () => resolve([response, Buffer.concat(chunks).toString()]));
         response.on('error', reject);
       });
-      request.on('error', reject).end(body);
+      const unlisten = onAbort(signal, () => request.destroy(new Error('the request was called off')));
+      request.on('error', reject).on('close', unlisten).end(body);
     });
   }
 }

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { onAbort, sleep, within } from './abort.js';
+import { Abort, onAbort, type Signal, sleep, within } from './abort.js';
 import type { Api } from './api.js';
 import { Attempt, type Claimed, type Handler, type Shift, type Work } from './attempt.js';
 import { decode } from './codec.js';
@@ -68,9 +68,9 @@ export class Worker {
   readonly #running = new Set<Promise<void>>();
   readonly #ended: Promise<unknown>;
   // A stop has three stages: no more polls, no more handlers, no more reports.
-  readonly #stopping = new AbortController();
-  readonly #cutoff = new AbortController();
-  readonly #closed = new AbortController();
+  readonly #stopping = new Abort();
+  readonly #cutoff = new Abort();
+  readonly #closed = new Abort();
   #wake = () => {};
 
   /** @internal */
@@ -80,9 +80,9 @@ export class Worker {
     if (typeof handler !== 'function') throw invalid('handler', 'must be a function');
     this.#wanted = wanted;
     this.#options = resolve(options);
-    const link = new Link(api, new Log(logger, { queue }), this.#closed.signal);
-    this.#shift = { link, handler, onError: options.onError, lease: this.#options.lease, cutoff: this.#cutoff.signal };
-    onAbort(this.#stopping.signal, () => void this.#drain());
+    const link = new Link(api, new Log(logger, { queue }), this.#closed);
+    this.#shift = { link, handler, onError: options.onError, lease: this.#options.lease, cutoff: this.#cutoff };
+    onAbort(this.#stopping, () => void this.#drain());
     const unlisten = onAbort(options.signal, () => this.#stopping.abort());
     const run = this.#run().finally(unlisten).finally(onEnd);
     this.#ended = run.catch(() => {});
@@ -91,7 +91,7 @@ export class Worker {
 
   /** @internal */
   get stopped(): boolean {
-    return this.#stopping.signal.aborted;
+    return this.#stopping.aborted;
   }
 
   /** Takes no more work, lets the running handlers finish for a while, and releases the work of those that do not. */
@@ -115,16 +115,16 @@ export class Worker {
 
   async #drain(): Promise<void> {
     this.#wake();
-    await sleep(this.#options.drain, this.#closed.signal);
+    await sleep(this.#options.drain, this.#closed);
     this.#cutoff.abort();
-    await sleep(lastWord, this.#closed.signal);
+    await sleep(lastWord, this.#closed);
     this.#closed.abort();
   }
 
   /** Takes as many leases as there are free slots. A slot is free again once its outcome is recorded. */
   async #fillSlots(): Promise<void> {
     const { concurrency, limit, untilIdle } = this.#options;
-    while (this.begun < limit && !this.#stopping.signal.aborted) {
+    while (this.begun < limit && !this.#stopping.aborted) {
       const freed = new Promise<void>((wake) => {
         this.#wake = wake;
       });
@@ -152,7 +152,7 @@ export class Worker {
   /** Makes one poll. Its id stays the same through an outage, so that leases whose answer was lost are found again. */
   async #take(max: number): Promise<Claimed[]> {
     const request = { ...this.#wanted, max, lease: this.#options.lease, requestId: newId() };
-    const { signal } = this.#stopping;
+    const signal = this.#stopping;
     try {
       return await this.#shift.link.persist(signal, () => this.#consume(request, this.#options.untilIdle ? 0 : pollTime, signal));
     } catch (error) {
@@ -163,12 +163,12 @@ export class Worker {
   }
 
   /** Releases what a poll may have been granted just as it was called off. */
-  async #handBack(request: ConsumeRequest, signal: AbortSignal): Promise<void> {
+  async #handBack(request: ConsumeRequest, signal: Signal): Promise<void> {
     const claims = await this.#consume({ ...request, heldOnly: true }, 0, signal);
     await Promise.all(claims.map(({ lease }) => this.#shift.link.api.settle({ op: 'release', receipt: lease.receipt }, signal)));
   }
 
-  async #consume(request: ConsumeRequest, wait: number, signal: AbortSignal): Promise<Claimed[]> {
+  async #consume(request: ConsumeRequest, wait: number, signal: Signal): Promise<Claimed[]> {
     const { text, json } = await this.#shift.link.api.answer(
       'queue/consume',
       { ...request, wait },
