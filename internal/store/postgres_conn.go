@@ -64,19 +64,24 @@ func (c *postgresConn) exec(sql string, args ...any) error {
 	return nil
 }
 
-// insert sends one statement for all rows, with an array for each column.
+// insert sends one statement for all rows, with an array for each column in which they differ. Most
+// columns of a batch have one value. The first is always an array, which says how many rows there are.
 func (c *postgresConn) insert(into *insertion, rows [][]any) error {
-	arrays, params := make([]any, len(rows[0])), make([]string, len(rows[0]))
-	for i := range arrays {
+	args, columns := make([]any, len(rows[0])), make([]string, len(rows[0]))
+	for i := range args {
+		form, given := "unnest(%s::%s[])", rows
+		if i > 0 && !slices.ContainsFunc(rows[1:], func(row []any) bool { return !same(row[i], rows[0][i]) }) {
+			form, given = "(%s::%s[])[1]", rows[:1]
+		}
 		var kind string
-		arrays[i], kind = postgresColumn(rows, i)
-		params[i] = placeholder(i+1) + "::" + kind + "[]"
+		args[i], kind = postgresColumn(given, i)
+		columns[i] = fmt.Sprintf(form, placeholder(i+1), kind)
 	}
-	source := "SELECT * FROM unnest(" + strings.Join(params, ", ") + ") AS given (" + into.columns + ")"
+	source := "SELECT * FROM (SELECT " + strings.Join(columns, ", ") + ") AS given (" + into.columns + ")"
 	if into.lockOrder != "" {
 		source += " ORDER BY " + into.lockOrder
 	}
-	c.waiting.Queue(into.from(source), arrays...)
+	c.waiting.Queue(into.from(source), args...)
 	return nil
 }
 

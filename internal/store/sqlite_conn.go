@@ -89,21 +89,6 @@ func (c *sqliteConn) insert(into *insertion, rows [][]any) error {
 	return c.failure(err)
 }
 
-// same may miss that two arguments of one type are equal.
-func same(a, b any) bool {
-	switch a := a.(type) {
-	case *string:
-		return *a == *b.(*string)
-	case *int:
-		return *a == *b.(*int)
-	case *bool:
-		return *a == *b.(*bool)
-	case *time.Time:
-		return a.Equal(*b.(*time.Time))
-	}
-	return false
-}
-
 func (c *sqliteConn) script(sql string) error { return c.failure(c.db.Exec(sql)) }
 
 func (c *sqliteConn) query(sql string, args []any, each func(scanner) error) error {

@@ -3,6 +3,7 @@ package store
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/limit"
@@ -109,4 +110,21 @@ func queuesIn(table, condition, order string) string {
 	}
 	return "SELECT name FROM (WITH RECURSIVE hops (name) AS (SELECT " + first("") + " UNION ALL SELECT " + first(" AND queue > name") +
 		" FROM hops WHERE name IS NOT NULL) SELECT name FROM hops) AS found WHERE name IS NOT NULL"
+}
+
+// same may miss that two arguments of one type are equal.
+func same(a, b any) bool {
+	switch a := a.(type) {
+	case *string:
+		return *a == *b.(*string)
+	case *int:
+		return *a == *b.(*int)
+	case *int64:
+		return *a == *b.(*int64)
+	case *bool:
+		return *a == *b.(*bool)
+	case *time.Time:
+		return a.Equal(*b.(*time.Time))
+	}
+	return false
 }
