@@ -8,14 +8,16 @@ import (
 	"fmt"
 	"os"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/reknock/reknock/client"
 )
 
 const (
 	queueName = "bench"
 	token     = "a-token-for-the-benchmark"
-	// goHandlers is the concurrency of the Go worker. Each slot is taken until its ack is committed.
-	goHandlers = 2000
+	// A Go worker has one poll out at a time, and each of its slots is taken until the ack is committed. One alone leaves the server idle.
+	goWorkers, goHandlers = 4, 1000
 )
 
 // node is a Reknock server, with its default durability and logging, and a client of it.
@@ -114,7 +116,11 @@ func (n *node) publishAll(ctx context.Context, payloads [][]byte, delay client.D
 
 func (n *node) work(ctx context.Context, handle func([]byte)) error {
 	handler := func(_ context.Context, w *client.Work) error { handle(w.Payload); return nil }
-	return n.Work(ctx, queueName, handler, client.WorkOptions{Concurrency: goHandlers})
+	workers, ctx := errgroup.WithContext(ctx)
+	for range goWorkers {
+		workers.Go(func() error { return n.Work(ctx, queueName, handler, client.WorkOptions{Concurrency: goHandlers}) })
+	}
+	return workers.Wait()
 }
 
 func (n *node) completed(ctx context.Context) (int, error) {

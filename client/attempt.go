@@ -28,7 +28,6 @@ type Work struct {
 	Lease
 
 	worker  *worker
-	log     *slog.Logger
 	effects effects
 }
 
@@ -40,9 +39,16 @@ func (w *Work) Decode(v any) error {
 	return nil
 }
 
+// log names the attempt only if the line is wanted, as nearly none is.
+func (w *Work) log(level slog.Level, message string, args ...any) {
+	if log, ctx := w.worker.Log, context.Background(); log.Enabled(ctx, level) {
+		log.With("event_id", w.EventID, "delivery_id", w.DeliveryID, "attempt", w.Attempt).Log(ctx, level, message, args...)
+	}
+}
+
 // attempt runs the handler, and settles last. local turns the server's times into this machine's.
 func (w *worker) attempt(lease Lease, local func(Time) time.Time) {
-	work := &Work{Lease: lease, worker: w, log: w.Log.With("event_id", lease.EventID, "delivery_id", lease.DeliveryID, "attempt", lease.Attempt)}
+	work := &Work{Lease: lease, worker: w}
 	leased, abort := context.WithCancelCause(w.handlers)
 	defer abort(nil)
 	ctx, cancel := bound(leased, lease, local)
@@ -57,7 +63,7 @@ func (w *worker) attempt(lease Lease, local func(Time) time.Time) {
 		work.settle(work.outcome(ctx, err))
 		return
 	}
-	work.log.Error("a handler goes on although its context has ended; its slot is given to other work", "cause", err)
+	work.log(slog.LevelError, "a handler goes on although its context has ended; its slot is given to other work", "cause", err)
 	work.settle(settlementOf(ctx, lease.Receipt, err))
 	go func() {
 		if <-returned == nil {
@@ -80,7 +86,7 @@ func (w *Work) handle(ctx context.Context, returned chan<- error) {
 	var err error = &Failure{Class: "panic", Err: errors.New("the handler ended its goroutine"), MaybeSent: true}
 	defer func() {
 		if p := recover(); p != nil {
-			w.log.Error("the handler panicked", "stack", string(debug.Stack()))
+			w.log(slog.LevelError, "the handler panicked", "stack", string(debug.Stack()))
 			err = &Failure{Class: "panic", Err: fmt.Errorf("panic: %v", p), MaybeSent: true}
 		}
 		returned <- err
@@ -167,17 +173,17 @@ func (w *Work) settle(s Settlement) {
 	nack, failed := s.(Nack)
 	switch {
 	case CodeOf(err) == CodeStaleReceipt:
-		w.log.Warn("the outcome was not recorded: the lease was lost", "outcome", s.op())
+		w.log(slog.LevelWarn, "the outcome was not recorded: the lease was lost", "outcome", s.op())
 	case err != nil:
-		w.log.Error("the outcome was not recorded", "outcome", s.op(), "error", err)
+		w.log(slog.LevelError, "the outcome was not recorded", "outcome", s.op(), "error", err)
 	case failed && nack.Kind != Throttled:
-		w.log.Warn("attempt failed", "class", cmp.Or(nack.Class, "error"), "state", settled.State)
+		w.log(slog.LevelWarn, "attempt failed", "class", cmp.Or(nack.Class, "error"), "state", settled.State)
 	case failed:
-		w.log.Debug("attempt throttled", "class", nack.Class, "state", settled.State)
+		w.log(slog.LevelDebug, "attempt throttled", "class", nack.Class, "state", settled.State)
 	case s.op() == "release":
-		w.log.Debug("attempt released", "state", settled.State)
+		w.log(slog.LevelDebug, "attempt released", "state", settled.State)
 	default:
-		w.log.Debug("attempt succeeded", "state", settled.State)
+		w.log(slog.LevelDebug, "attempt succeeded", "state", settled.State)
 	}
 }
 

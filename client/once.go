@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -79,11 +80,11 @@ func (w *Work) applied(request BeginRequest, result any) {
 		err = w.finish(FinishRequest{BeginRequest: request, Applied: true, Result: data})
 	}
 	if err != nil && (data == nil || blamesTheBody(err)) {
-		w.log.Error("the result of an effect cannot be kept, so it is recorded without", "error", err)
+		w.log(slog.LevelError, "the result of an effect cannot be kept, so it is recorded without", "error", err)
 		err = w.finish(report)
 	}
 	if err != nil {
-		w.log.Error("an effect was applied, and that was not recorded", "error", err)
+		w.log(slog.LevelError, "an effect was applied, and that was not recorded", "error", err)
 	}
 }
 
