@@ -189,7 +189,5 @@ func (w *Work) settle(s Settlement) {
 
 // report makes a call that tells what has happened, and so goes ahead even if the handler's context has ended.
 func (w *Work) report(call func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(w.worker.reporting, settleTime)
-	defer cancel()
-	return w.worker.persist(ctx, func() error { return call(ctx) })
+	return w.worker.persistUntil(w.worker.reporting, time.Now().Add(settleTime), func() error { return call(w.worker.reporting) })
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -69,17 +68,27 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte, ans
 		return unreachable(err)
 	}
 	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
+	data, err := readBody(response)
 	if err != nil {
 		return unreachable(&url.Error{Op: method, URL: request.URL.Redacted(), Err: err})
 	}
 	if response.StatusCode != http.StatusOK {
 		return errorOf(response, data)
 	}
+	if leases, ok := answer.(*Leases); ok && leases.readQuickly(data) {
+		return nil
+	}
 	if err := json.Unmarshal(data, answer); err != nil {
 		return unreachable(fmt.Errorf("%s did not answer as a Reknock server does: %w", request.URL.Host, err))
 	}
 	return nil
+}
+
+// readBody takes the stated length for a hint, within bounds.
+func readBody(response *http.Response) ([]byte, error) {
+	body := bytes.NewBuffer(make([]byte, 0, min(response.ContentLength, mostBytes)+bytes.MinRead))
+	_, err := body.ReadFrom(response.Body)
+	return body.Bytes(), err
 }
 
 // addQuery adds the fields of filter, under their JSON names.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -36,6 +35,13 @@ type folded[Result any] struct {
 	item   []byte
 	result Result
 	done   chan error
+	flight *flight // once it is in a batch
+}
+
+// flight is a batch that is out. Its request goes on for as long as any caller waits for it.
+type flight struct {
+	callers int
+	cancel  context.CancelFunc
 }
 
 // do makes one try. To retry is the caller's business, since each has a deadline of its own.
@@ -45,11 +51,22 @@ func (f *folder[Result]) do(ctx context.Context, item []byte) (none Result, _ er
 	f.waiting = append(f.waiting, call)
 	f.launch()
 	f.mu.Unlock()
+	defer f.leave(call)
 	select {
 	case err := <-call.done:
 		return call.result, err
 	case <-ctx.Done():
 		return none, ctx.Err()
+	}
+}
+
+func (f *folder[Result]) leave(call *folded[Result]) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if flight := call.flight; flight != nil {
+		if flight.callers--; flight.callers == 0 {
+			flight.cancel()
+		}
 	}
 }
 
@@ -61,6 +78,7 @@ func (f *folder[Result]) launch() {
 			return
 		}
 		f.out++
+		ctx := board(batch)
 		free := sync.OnceFunc(func() {
 			f.mu.Lock()
 			defer f.mu.Unlock()
@@ -70,9 +88,20 @@ func (f *folder[Result]) launch() {
 		go func() {
 			defer time.AfterFunc(patience, free).Stop()
 			defer free()
-			f.carry(batch)
+			f.carry(ctx, batch)
 		}()
 	}
+}
+
+// board returns the context of a batch's request. It has the values of no caller's
+// context, or an instrumented transport would put all of the events into that one's trace.
+func board[Result any](batch []*folded[Result]) context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	flight := &flight{callers: len(batch), cancel: cancel}
+	for _, call := range batch {
+		call.flight = flight
+	}
+	return ctx
 }
 
 func (f *folder[Result]) take() (batch []*folded[Result]) {
@@ -92,25 +121,15 @@ func (f *folder[Result]) take() (batch []*folded[Result]) {
 	return batch
 }
 
-// carry sends a batch for as long as anyone waits for it. The request has the values of no caller's
-// context, or an instrumented transport would put all of the events into that one's trace.
-func (f *folder[Result]) carry(batch []*folded[Result]) {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	var gone atomic.Int64
+func (f *folder[Result]) carry(ctx context.Context, batch []*folded[Result]) {
 	items := make([][]byte, len(batch))
 	for i, call := range batch {
 		items[i] = call.item
-		defer context.AfterFunc(call.ctx, func() {
-			if gone.Add(1) == int64(len(batch)) {
-				cancel()
-			}
-		})()
 	}
 	results, err := f.send(ctx, items)
 	if half := len(batch) / 2; half > 0 && blamesTheBody(err) {
-		f.carry(batch[:half])
-		f.carry(batch[half:])
+		f.carry(ctx, batch[:half])
+		f.carry(ctx, batch[half:])
 		return
 	}
 	for i, call := range batch {

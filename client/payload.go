@@ -2,6 +2,7 @@ package client
 
 import (
 	"encoding/json"
+	"slices"
 )
 
 // encoding/json compacts and escapes whatever a Marshaler returns, and that would
@@ -25,20 +26,23 @@ func marshalWith(v any, name string, value []byte) ([]byte, error) {
 }
 
 func withMember(object []byte, name string, value []byte) []byte {
-	if object = object[:len(object)-1]; len(object) > 1 {
+	if object = slices.Grow(object[:len(object)-1], len(name)+len(value)+len(`,"":}`)); len(object) > 1 {
 		object = append(object, ',')
 	}
 	return append(append(append(object, `"`+name+`":`...), value...), '}')
 }
 
 // marshalList writes {"name":[items…]}.
-func marshalList[T any](name string, items []T, one func(T) ([]byte, error)) ([]byte, error) {
-	data := []byte(`{"` + name + `":[`)
+func marshalList[T any](name string, items []T, one func(T) ([]byte, error)) (_ []byte, err error) {
+	elements, size := make([][]byte, len(items)), 64 // for the name, and for one more member
 	for i, item := range items {
-		element, err := one(item)
-		if err != nil {
+		if elements[i], err = one(item); err != nil {
 			return nil, err
 		}
+		size += len(elements[i]) + 1
+	}
+	data := append(make([]byte, 0, size), `{"`+name+`":[`...)
+	for i, element := range elements {
 		if i > 0 {
 			data = append(data, ',')
 		}

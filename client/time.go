@@ -105,10 +105,16 @@ func (t Time) Std() time.Time { return time.Time(t) }
 // IsZero reports whether t is absent.
 func (t Time) IsZero() bool { return t.Std().IsZero() }
 
-func (t Time) String() string { return t.Std().UTC().Format("2006-01-02T15:04:05.000Z07:00") }
+func (t Time) String() string { return string(t.text()) }
+
+// text puts the milliseconds in by hand, since package time writes its own RFC3339 three times as fast as any other layout.
+func (t Time) text() []byte {
+	text, millis := t.Std().UTC().AppendFormat(make([]byte, 0, 24), time.RFC3339), t.Std().Nanosecond()/1e6
+	return append(text[:len(text)-1], '.', byte('0'+millis/100), byte('0'+millis/10%10), byte('0'+millis%10), 'Z')
+}
 
 // MarshalText implements encoding.TextMarshaler.
-func (t Time) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+func (t Time) MarshalText() ([]byte, error) { return t.text(), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (t *Time) UnmarshalText(text []byte) error {

@@ -145,6 +145,10 @@ func (c *Client) SettleBatch(ctx context.Context, items []Settlement) ([]Settled
 	return results.Items, err
 }
 
+// marshalSettlement writes the usual one itself. Each attempt has a new goroutine, whose stack encoding/json would have to grow.
 func marshalSettlement(s Settlement) ([]byte, error) {
+	if ack, _ := s.(Ack); ack == (Ack{Receipt: ack.Receipt}) && ack.Receipt != "" && isPlain(ack.Receipt) {
+		return []byte(`{"receipt":"` + ack.Receipt + `","op":"ack"}`), nil
+	}
 	return marshalWith(s, "op", []byte(`"`+s.op()+`"`))
 }

@@ -197,9 +197,14 @@ func (w *worker) start(leases Leases) {
 
 // persist repeats a call for as long as the server is away and ctx lasts, and says so.
 func (w *worker) persist(ctx context.Context, call func() error) error {
+	return w.persistUntil(ctx, time.Time{}, call)
+}
+
+// persistUntil begins no call after end, if there is one.
+func (w *worker) persistUntil(ctx context.Context, end time.Time, call func() error) error {
 	for n := 0; ; n++ {
 		err := call()
-		if !passing(err) || ctx.Err() != nil {
+		if !passing(err) || ctx.Err() != nil || !end.IsZero() && time.Now().After(end) {
 			return err
 		}
 		w.outage.Do(func() { w.Log.Warn("the server is away; trying again", "error", err) })

@@ -1,0 +1,85 @@
+package client
+
+import (
+	"encoding/json"
+	"reflect"
+	"testing"
+	"time"
+)
+
+// fullLease has every field set, so that one which is added to Lease must be added to readQuickly too.
+func fullLease(payload string) (lease Lease) {
+	for field, value := range reflect.ValueOf(&lease).Elem().Fields() {
+		switch v := value.Addr().Interface().(type) {
+		case *string:
+			*v = field.Name
+		case *int:
+			*v = 12
+		case *bool:
+			*v = true
+		case *Time:
+			*v = Time(time.UnixMilli(int64(1_900_000_000_007 + field.Index[0])).UTC())
+		case *json.RawMessage:
+			*v = json.RawMessage(payload)
+		default:
+			panic("cannot fill " + field.Name)
+		}
+	}
+	return lease
+}
+
+var payloads = []string{`1`, `null`, `"},\"]\\"`, `{ "a" : [1, {"receipt":"é"}],` + "\n" + `"b":{} }`, `[]`}
+
+func TestWhatAServerWritesIsReadQuickly(t *testing.T) {
+	want := Leases{Now: Time(time.UnixMilli(1_900_000_000_120).UTC())}
+	for _, payload := range payloads {
+		want.Items = append(want.Items, fullLease(payload))
+	}
+	data, err := want.MarshalJSON()
+	var got Leases
+	if err != nil || !got.readQuickly(append(data, '\n')) || !reflect.DeepEqual(got, want) {
+		t.Errorf("%s\nwas read as %+v (%v)", data, got, err)
+	}
+	for cut := range len(data) {
+		if new(Leases).readQuickly(data[:cut]) {
+			t.Errorf("took %s for a whole answer", data[:cut])
+		}
+	}
+}
+
+func FuzzLeasesAreReadAsByEncodingJSON(f *testing.F) {
+	for _, payload := range payloads {
+		data, _ := Leases{Items: []Lease{fullLease(payload)}}.MarshalJSON()
+		f.Add(data)
+	}
+	for _, lease := range []string{`"event_id":"a\u003cb"`, `"event_id":"é"`, `"later":1`, `"attempt":1.5`, `"key":null`, `"payload": 1 `} {
+		f.Add([]byte(`{"items":[{` + lease + `}]}`))
+	}
+	f.Add([]byte(`{"items":[]}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var got, want Leases
+		if !got.readQuickly(data) {
+			if !reflect.DeepEqual(got, want) {
+				t.Errorf("gave up, and left %+v", got)
+			}
+		} else if err := json.Unmarshal(data, &want); json.Valid(data) && (err != nil || !reflect.DeepEqual(got, want)) {
+			t.Errorf("got %+v, want %+v (%v)", got, want, err)
+		}
+	})
+}
+
+func FuzzAnAckKeepsItsReceipt(f *testing.F) {
+	for _, receipt := range []string{"dlv_1.1.x", `","outcome":"obsolete`, `\`, "\n", "é", ""} {
+		f.Add(receipt, "")
+	}
+	f.Add("dlv_1.1.x", "a reason")
+	f.Fuzz(func(t *testing.T, receipt, reason string) {
+		ack := Ack{Receipt: receipt, Reason: reason}
+		quick, _ := marshalSettlement(ack)
+		usual, _ := marshalWith(ack, "op", []byte(`"ack"`))
+		var got, want map[string]string
+		if json.Unmarshal(quick, &got) != nil || json.Unmarshal(usual, &want) != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %s, want %s", quick, usual)
+		}
+	})
+}
