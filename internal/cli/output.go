@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -85,14 +84,6 @@ func (p *progress) clear() {
 	if p.terminal {
 		p.update("")
 	}
-}
-
-func newLogger(w io.Writer, asJSON bool, level slog.Level) *slog.Logger {
-	options := &slog.HandlerOptions{Level: level}
-	if asJSON {
-		return slog.New(slog.NewJSONHandler(w, options))
-	}
-	return slog.New(slog.NewTextHandler(w, options))
 }
 
 func isTerminal(stream any) bool {

@@ -32,6 +32,7 @@ type serveFlags struct {
 	tlsCert, tlsKey                      string
 	stopWithStdin                        bool
 	logLevel                             slog.Level
+	logBuffer                            logBuffer
 	auditRetention                       client.Duration
 }
 
@@ -82,7 +83,8 @@ func (f *serveFlags) readOptions(ctx context.Context, stderr io.Writer) (err err
 	if !known {
 		return errors.New("--log-format must be json, text or auto")
 	}
-	f.Log, f.AuditRetention = newLogger(stderr, asJSON, f.logLevel), f.auditRetention.Std()
+	f.logBuffer.out = stderr
+	f.Log, f.AuditRetention = newLogger(&f.logBuffer, asJSON, f.logLevel), f.auditRetention.Std()
 	if err = refuse.UnlessWithin("--audit-retention", f.auditRetention, limit.MinAudit, limit.MaxRetention); err == nil && f.config != "" {
 		f.Config, err = server.LoadConfig(f.config, f.AllowTargets)
 	}
@@ -94,6 +96,7 @@ func (f *serveFlags) readOptions(ctx context.Context, stderr io.Writer) (err err
 
 // serve checks what is cheap first, so that a start that fails leaves no database behind.
 func (f *serveFlags) serve(ctx context.Context, stderr io.Writer) error {
+	defer f.logBuffer.flush()
 	if err := f.readOptions(ctx, stderr); err != nil {
 		return exit(exitUsage, "%w", err)
 	}
