@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/client"
@@ -169,6 +170,7 @@ func (g *granting) grant(yielding bool, most int) error {
 	}
 	policy, before := g.queue.Policy(), len(g.Leases)
 	changed := make([]*store.Delivery, len(work))
+	g.Leases = slices.Grow(g.Leases, len(work))
 	for i, w := range work {
 		// The sweep may be behind. To pass over what it has yet to reach would cost each claim a scan of all that.
 		if changed[i] = &w.Delivery; w.Expire(g.tx.Now) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
@@ -54,6 +55,7 @@ type FollowUp func(*Tx, []Change) error
 // noteChanges is for deliveries that have just been written.
 func (tx *Tx) noteChanges(deliveries []*Delivery) error {
 	var failed []Change
+	tx.news.Commit.Changes = slices.Grow(tx.news.Commit.Changes, len(deliveries))
 	for _, d := range deliveries {
 		tx.counts.add(d)
 		tx.news.addDelivery(&d.Delivery, tx.Now)
@@ -64,6 +66,7 @@ func (tx *Tx) noteChanges(deliveries []*Delivery) error {
 			}
 		}
 		d.markSaved()
+		tx.leased.note(d)
 	}
 	if len(failed) == 0 || tx.followUp == nil {
 		return nil

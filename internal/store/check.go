@@ -123,7 +123,7 @@ func (s *Snapshot) checkJSON(f *Flaws) error {
 func (s *Snapshot) checkDeliveries(f *Flaws) error {
 	return s.view.each(selectFrom(everyDelivery, deliveryColumns), nil, func(scan scanner) error {
 		var d Delivery
-		if d.scan(scan) != nil {
+		if d.reader()(scan) != nil {
 			f.add("a history can be read", d.ID.String())
 			return nil
 		}

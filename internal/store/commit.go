@@ -152,8 +152,13 @@ func (s *Store) try(group []*request, alone bool) (committed int, err error) {
 		return 0, err
 	}
 	defer c.rollback()
+	defer func() {
+		if err != nil {
+			clear(s.leased) // it may have rows of this transaction
+		}
+	}()
 
-	tx := &Tx{View: View{conn: c}, shared: s.db.writers() > 1, alone: alone, counts: newTally(), news: News{Commit: &Commit{}}, followUp: s.followUp}
+	tx := &Tx{View: View{conn: c, leased: s.leased}, shared: s.db.writers() > 1, alone: alone, counts: newTally(), news: News{Commit: &Commit{}}, followUp: s.followUp}
 	for committed < len(group) && tx.changes < groupChanges {
 		calls := leading(group[committed:])
 		if err := tx.run(calls); err != nil {

@@ -158,7 +158,15 @@ func (tx *Tx) write(table *deliveryTable, deliveries []*Delivery) error {
 
 // Deliveries returns those of ids that exist.
 func (v *View) Deliveries(ids ...delivery.ID) (map[delivery.ID]*Delivery, error) {
-	found, missing := make(map[delivery.ID]*Delivery, len(ids)), numbers(ids)
+	found := make(map[delivery.ID]*Delivery, len(ids))
+	var missing []int64
+	for _, id := range ids {
+		if d := v.leased.take(id); d != nil {
+			found[id] = d
+		} else if found[id] == nil {
+			missing = append(missing, int64(id))
+		}
+	}
 	for i := 0; i < len(deliveryTables) && len(missing) > 0; i++ {
 		rows, err := v.load(deliveryTables[i], `WHERE id `+v.conn.oneOf("$1")+` ORDER BY id`+v.conn.locking(forUpdate), missing)
 		if err != nil {
@@ -202,23 +210,28 @@ func (tx *Tx) LongestDead(queue string, n int) ([]*Delivery, error) {
 
 func (v *View) load(table *deliveryTable, clauses string, args ...any) ([]*Delivery, error) {
 	var rows []*Delivery
+	var d Delivery
+	read := d.reader()
 	err := v.each("SELECT "+deliveryColumns+" FROM "+table.name+" d "+clauses, args, func(scan scanner) error {
-		d := &Delivery{}
-		rows = append(rows, d)
-		return d.scan(scan)
+		err := read(scan)
+		rows = append(rows, new(d))
+		return err
 	})
 	return rows, err
 }
 
-// scan reads deliveryColumns into d, and any further columns into more.
-func (d *Delivery) scan(scan scanner, more ...any) (err error) {
+// reader returns what reads a row's deliveryColumns into d, and any further columns into more.
+func (d *Delivery) reader(more ...any) func(scanner) error {
 	var history []byte
-	scan(append(d.fields(&history), more...)...)
-	if d.History, err = decodeHistory(history); err != nil {
-		return fmt.Errorf("%w: the history of %s cannot be read", ErrDamaged, d.ID) // the decoder would quote it
+	fields := append(d.fields(&history), more...)
+	return func(scan scanner) (err error) {
+		scan(fields...)
+		if d.History, err = decodeHistory(history); err != nil {
+			return fmt.Errorf("%w: the history of %s cannot be read", ErrDamaged, d.ID) // the decoder would quote it
+		}
+		d.markSaved()
+		return nil
 	}
-	d.markSaved()
-	return nil
 }
 
 func numbers(ids []delivery.ID) []int64 {

@@ -97,16 +97,17 @@ func (tx *Tx) Held(queue, requestID string) ([]*Work, error) {
 // work stops short of so many bytes of payloads.
 func (v *View) work(bytes int, clauses string, args ...any) ([]*Work, error) {
 	var rows []*Work
-	total := 0
+	var w Work
+	var size, total int
+	read := w.reader(&w.Topic, (*string)(&w.Trace), &w.Attributes, &size, &w.Payload)
 	err := v.each(v.selectWork(clauses), args, func(scan scanner) error {
-		w, size := &Work{}, 0
-		if err := w.scan(scan, &w.Topic, (*string)(&w.Trace), &w.Attributes, &size, &w.Payload); err != nil {
+		if err := read(scan); err != nil {
 			return err
 		}
 		if total += size + len(w.Attributes); total > bytes {
 			return errEnough
 		}
-		rows = append(rows, w)
+		rows = append(rows, new(w))
 		return nil
 	})
 	for i := 0; i < len(rows) && err == nil; i++ {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -15,8 +16,8 @@ const (
 	postgresReaders = 4
 )
 
-// postgresDB is the dialect that several nodes can share. It keeps nothing in a
-// session, not even a prepared statement, so that a pooler may stand in between.
+// postgresDB is the dialect that several nodes can share. It needs nothing of a
+// session, so that a pooler may stand in between.
 type postgresDB struct {
 	config *pgxpool.Config
 	schema string
@@ -32,8 +33,8 @@ func openPostgres(ctx context.Context, o Options, announce func(News)) (*postgre
 		return nil, err
 	}
 	var readersErr, writersErr error
-	db.readerPool, readersErr = db.newPool(ctx, postgresReaders)
-	db.writerPool, writersErr = db.newPool(ctx, postgresWriters+1) // and one to notify
+	db.readerPool, readersErr = db.newPool(ctx, postgresReaders, nil)
+	db.writerPool, writersErr = db.newPool(ctx, postgresWriters+1, startSession) // and one to notify
 	if err = errors.Join(readersErr, writersErr); err != nil {
 		return nil, err
 	}
@@ -46,10 +47,10 @@ func openPostgres(ctx context.Context, o Options, announce func(News)) (*postgre
 	return db, nil
 }
 
-func (db *postgresDB) newPool(ctx context.Context, size int32) (*pgxpool.Pool, error) {
+func (db *postgresDB) newPool(ctx context.Context, size int32, afterConnect func(context.Context, *pgx.Conn) error) (*pgxpool.Pool, error) {
 	config := db.config.Copy()
 	config.MaxConns, config.MinConns, config.MinIdleConns = size, 0, 0
-	config.PingTimeout = pingTimeout
+	config.PingTimeout, config.AfterConnect = pingTimeout, afterConnect
 	return pgxpool.NewWithConfig(ctx, config)
 }
 

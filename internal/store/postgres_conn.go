@@ -48,7 +48,7 @@ func (db *postgresDB) open(ctx context.Context, pool *pgxpool.Pool, a access, op
 		return nil, c.failure(err)
 	}
 	results, err := c.pooled.Conn().PgConn().Exec(trip,
-		opening+` SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint`).ReadAll()
+		opening+sessionOf(c.pooled.Conn()).forgetOldPlans()+` SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint`).ReadAll()
 	if err != nil {
 		defer c.rollback()
 		return nil, c.failure(err)
@@ -81,7 +81,7 @@ func (c *postgresConn) insert(into *insertion, rows [][]any) error {
 	if into.lockOrder != "" {
 		source += " ORDER BY " + into.lockOrder
 	}
-	c.waiting.Queue(into.from(source), args...)
+	c.waiting.Queue("INSERT "+into.from(source), args...)
 	return nil
 }
 
@@ -105,6 +105,9 @@ func (c *postgresConn) send() error {
 	defer cancel()
 	batch := c.waiting
 	c.waiting = pgx.Batch{}
+	if err := sessionOf(c.pooled.Conn()).prepare(trip, c.pooled.Conn(), &batch); err != nil {
+		return c.failure(err)
+	}
 	return c.failure(c.pooled.SendBatch(trip, &batch).Close())
 }
 

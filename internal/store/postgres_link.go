@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
-	"strconv"
 	"sync"
 	"time"
 
@@ -113,16 +112,14 @@ func (l *link) attend(ctx context.Context) (reached bool, err error) {
 	}
 }
 
-// listen does not LISTEN through a pooler, which gives itself away by a process id of its
-// own. That would leave a session listening for whichever client the pooler hands it to next.
+// listen does not LISTEN through a pooler.
+// That would leave a session listening for whichever client the pooler hands it to next.
 func (l *link) listen(ctx context.Context, pg *pgconn.PgConn) error {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	results, err := pg.Exec(ctx, `SELECT pg_backend_pid()`).ReadAll()
-	if err != nil {
+	if direct, err := isDirect(ctx, pg); err != nil {
 		return err
-	}
-	if string(results[0].Rows[0][0]) == strconv.FormatUint(uint64(pg.PID()), 10) {
+	} else if direct {
 		return pg.Exec(ctx, `LISTEN `+noticeChannel).Close()
 	}
 	l.sayPolling.Do(func() {

@@ -73,16 +73,33 @@ func (c *sqliteConn) exec(sql string, args ...any) error {
 	return c.failure(err)
 }
 
-// insert runs one statement per row. Rows of a batch are much alike, so it binds only what differs from the row before.
+// rowsAtOnce share a run of a statement, and so its cursors.
+const rowsAtOnce = 16
+
 func (c *sqliteConn) insert(into *insertion, rows [][]any) error {
-	statement, err := c.bound(into.from("VALUES (?"+strings.Repeat(", ?", len(rows[0])-1)+")"), rows[0])
+	many := len(rows) - len(rows)%rowsAtOnce
+	if err := c.insertBy(rowsAtOnce, into, rows[:many]); err != nil {
+		return err
+	}
+	return c.insertBy(1, into, rows[many:])
+}
+
+// insertBy runs one statement for each n rows. Those of a batch are much alike, so it binds only what differs from the run before.
+func (c *sqliteConn) insertBy(n int, into *insertion, rows [][]any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	width := len(rows[0])
+	row := "(?" + strings.Repeat(", ?", width-1) + ")"
+	// OR FAIL spares SQLite a journal for the statement. A failure rolls back the whole transaction anyway.
+	statement, err := c.bound("INSERT OR FAIL "+into.from("VALUES "+row+strings.Repeat(", "+row, n-1)), nil)
 	for r := 0; r < len(rows) && err == nil; r++ {
-		for i := 0; r > 0 && i < len(rows[r]) && err == nil; i++ {
-			if !same(rows[r][i], rows[r-1][i]) {
-				err = bind(statement, i+1, rows[r][i])
+		for i := 0; i < width && err == nil; i++ {
+			if r < n || !same(rows[r][i], rows[r-n][i]) {
+				err = bind(statement, r%n*width+i+1, rows[r][i])
 			}
 		}
-		if err == nil {
+		if err == nil && r%n == n-1 {
 			err = statement.Exec()
 		}
 	}

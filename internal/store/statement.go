@@ -97,9 +97,9 @@ func forEach(columns, sql string) string {
 	return strings.Join(mapped(strings.Split(columns, ", "), func(c string) string { return strings.ReplaceAll(sql, "@", c) }), ", ")
 }
 
-// from returns the statement that inserts the rows of source.
+// from returns what follows INSERT in the statement for the rows of source.
 func (i insertion) from(source string) string {
-	return "INSERT INTO " + i.table + " (" + i.columns + ") " + source + i.conflict
+	return "INTO " + i.table + " (" + i.columns + ") " + source + i.conflict
 }
 
 // queuesIn returns a query for the name of each queue that has a row in a partial index, which begins

@@ -48,6 +48,7 @@ type Options struct {
 // Store is an open database. It is safe for concurrent use.
 type Store struct {
 	db       dialect
+	leased   leased
 	followUp FollowUp
 	yield    func(context.Context) (after func())
 	requests chan *request
@@ -71,6 +72,9 @@ func Open(ctx context.Context, o Options) (s *Store, err error) {
 	}
 	if s.db, err = openDialect(ctx, o, s.announce); err != nil {
 		return nil, err
+	}
+	if s.db.writers() == 1 {
+		s.leased = leased{}
 	}
 	for range s.db.writers() {
 		s.writers.Go(s.commitGroups)
@@ -120,6 +124,7 @@ type View struct {
 	conn conn
 	// providers are those that a write has locked. They are written with its commit.
 	providers map[string]*lockedProvider
+	leased    leased // nil in a Read
 	// Now is the store's clock, in whole milliseconds. Rules take their time from here.
 	Now time.Time
 }
