@@ -88,7 +88,7 @@ export class Api {
   }
 
   #fold(folder: Folder<Result>, item: string, signal?: Signal, retries = this.#bounds.retries): Promise<Result> {
-    return retry({ ...this.#bounds, retries, repeatable: true, signal }, async (signal) => {
+    return retry({ timeout: this.#bounds.timeout, retries, repeatable: true, signal }, async (signal) => {
       const result = await folder.add(item, signal).catch((error: unknown) => {
         throw signal.aborted ? this.#transport.unreachable(error) : error;
       });

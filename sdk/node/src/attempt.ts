@@ -1,25 +1,12 @@
-import { Abort, after, asAbortSignal, onAbort } from './abort.js';
+import { Abort, after, onAbort } from './abort.js';
 import { codeOf, describe } from './errors.js';
-import type { Lease } from './generated/types.js';
 import { Heartbeat } from './heartbeat.js';
 import type { Link } from './link.js';
 import { type Log, origin } from './log.js';
-import { Effects, type Once } from './once.js';
-import type { Payload } from './operator.js';
+import { Effects } from './once.js';
 import { Aborted, type Ending, endingOf } from './settlement.js';
 import { unlessFailure } from './status.js';
-
-/** What a handler is given. */
-export interface Work<P = unknown>
-  extends Readonly<Omit<Lease, 'payload' | 'receipt' | 'leaseUntil' | 'timeoutAt'>>,
-    Payload<P>,
-    Once {
-  /**
-   * Aborts when the lease is lost, at the queue's timeout, at the deadline, and when a shutdown has waited long
-   * enough. The `code` of its reason says which. Pass it to whatever you wait for.
-   */
-  readonly signal: AbortSignal;
-}
+import { type Claimed, type Work, workOf } from './work.js';
 
 /** Makes one attempt at a delivery. To return means delivered. What it throws is retried, unless that says otherwise. */
 export type Handler<P = unknown> = (work: Work<P>) => unknown;
@@ -34,13 +21,6 @@ export interface Shift {
   cutoff: Abort;
 }
 
-export interface Claimed {
-  lease: Lease;
-  rawPayload(): string;
-  /** Turns a time of the server's into one of `performance.now`. */
-  local(time: Date): number;
-}
-
 // A handler that was aborted is waited for this long, or briefly in a shutdown.
 // After that its slot goes to other work, or one that hangs could stall the worker for good.
 const abandonAfter = 30_000;
@@ -53,7 +33,7 @@ export class Attempt {
   readonly #signal = new Abort();
   readonly #cleanUps: (() => void)[] = [];
   readonly #log: Log;
-  readonly #effects: Effects;
+  #effects?: Effects; // once the handler asks for one
 
   constructor(
     private readonly shift: Shift,
@@ -61,7 +41,6 @@ export class Attempt {
   ) {
     const { eventId, deliveryId, attempt } = claimed.lease;
     this.#log = shift.link.log.with({ event_id: eventId, delivery_id: deliveryId, attempt });
-    this.#effects = new Effects(shift.link, this.#log, claimed.lease, this.#signal);
   }
 
   /** Keeps the lease from now on, and starts the handler on its turn. Never rejects. */
@@ -101,38 +80,22 @@ export class Attempt {
 
   async #handle(): Promise<{ ending: Ending; thrown?: unknown }> {
     if (this.#signal.aborted) return { ending: { op: 'release' } };
-    const work = this.#work();
+    const work = workOf(this.claimed, this.#signal, () => {
+      this.#effects ??= new Effects(this.shift.link, this.#log, this.claimed.lease, this.#signal);
+      return this.#effects;
+    });
     const signal = this.#signal;
     try {
       await unlessFailure(await this.shift.handler(work));
-      await this.#effects.idle();
-      return { ending: { op: 'ack', outcome: this.#effects.allWereDone ? 'duplicate' : undefined } };
+      await this.#effects?.idle();
+      return { ending: { op: 'ack', outcome: this.#effects?.allWereDone ? 'duplicate' : undefined } };
     } catch (thrown) {
       const [ending, wasAborted] = [endingOf(thrown, signal), signal.aborted];
-      await this.#effects.idle(); // or the next attempt would run beside one that Promise.all has left behind
+      await this.#effects?.idle(); // or the next attempt would run beside one that Promise.all has left behind
       if (ending.op !== 'ack' && signal.aborted && !wasAborted) ending.maybeSent = true; // that one was cut off
       if (ending.op === 'nack') void this.#tell(thrown, work);
       return { ending, thrown };
     }
-  }
-
-  #work(): Work {
-    const { lease, rawPayload } = this.claimed;
-    const { receipt, leaseUntil, timeoutAt, ...shown } = lease;
-    const own = this.#signal;
-    let signal: AbortSignal | undefined;
-    return {
-      ...shown,
-      get rawPayload() {
-        return rawPayload();
-      },
-      get signal() {
-        signal ??= asAbortSignal(own);
-        return signal;
-      },
-      once: this.#effects.once as Once['once'],
-      onceInTx: this.#effects.onceInTx as Once['onceInTx'],
-    };
   }
 
   async #tell(thrown: unknown, work: Work): Promise<void> {
@@ -147,7 +110,7 @@ export class Attempt {
     const { link } = this.shift;
     try {
       const { state } = await link.report((signal) =>
-        link.api.settle({ ...ending, receipt: this.claimed.lease.receipt }, signal),
+        link.api.settle({ receipt: this.claimed.lease.receipt, ...ending }, signal),
       );
       if (ending.op !== 'nack' || ending.kind === 'throttled') return;
       this.#log.write('warn', 'attempt failed', {

@@ -1,4 +1,4 @@
-export type { Handler, Work } from './attempt.js';
+export type { Handler } from './attempt.js';
 export { type Code, ReknockError } from './errors.js';
 export { schema } from './generated/schema.js';
 export type * from './generated/types.js';
@@ -23,6 +23,7 @@ export { Aborted } from './settlement.js';
 export { throwForStatus } from './status.js';
 export type { WakeUp } from './wake.js';
 export { type IncomingWebhook, type Pushed, verifyWebhook } from './webhook.js';
+export type { Work } from './work.js';
 export type { WakeOptions, Worker, WorkOptions } from './worker.js';
 
 /** The payload of an event on `reknock.delivery.dead` or `reknock.delivery.expired`. Like any payload, it keeps its own names. */

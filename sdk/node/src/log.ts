@@ -13,14 +13,19 @@ export class Log {
   constructor(
     private readonly logger: Logger,
     private readonly fields: Fields,
+    private readonly parent?: Log,
   ) {}
 
   with(fields: Fields): Log {
-    return new Log(this.logger, { ...this.fields, ...fields });
+    return new Log(this.logger, fields, this);
+  }
+
+  #all(): Fields {
+    return this.parent ? { ...this.parent.#all(), ...this.fields } : this.fields;
   }
 
   write(level: keyof Logger, message: string, fields: Fields = {}): void {
-    const pairs = Object.entries({ ...this.fields, ...fields }).filter(([, value]) => value !== undefined);
+    const pairs = Object.entries({ ...this.#all(), ...fields }).filter(([, value]) => value !== undefined);
     try {
       this.logger[level](`reknock: ${message} ${pairs.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(' ')}`);
     } catch {

@@ -92,7 +92,9 @@ export class Reknock {
   async publish(event: Event, options: { tx?: Queryable; signal?: AbortSignal } = {}): Promise<{ id: string }> {
     refuseUnknown(options, ['tx', 'signal']);
     const id = (asObject(event, 'the event').id as string | undefined) ?? newId();
-    const text = encode('Event', { ...event, id });
+    const identified = { id, ...event }; // Node.js 20 is slow to add a member behind a spread
+    identified.id = id;
+    const text = encode('Event', identified);
     if (!event.topic && !event.queues?.length) throw invalid('topic', 'or queues is required, to say who gets the event');
     if (text.length > largestEvent)
       throw new ReknockError('too_large', 'a payload may be 1 MiB at most; store it elsewhere and send a reference');

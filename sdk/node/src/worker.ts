@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { Abort, onAbort, type Signal, sleep, within } from './abort.js';
 import type { Api } from './api.js';
-import { Attempt, type Claimed, type Handler, type Shift, type Work } from './attempt.js';
+import { Attempt, type Handler, type Shift } from './attempt.js';
 import { decode } from './codec.js';
 import { describe, invalid } from './errors.js';
 import { mostItems } from './fold.js';
@@ -11,6 +11,7 @@ import { payloadsIn } from './json.js';
 import { Link } from './link.js';
 import { Log, type Logger } from './log.js';
 import { count, type Duration, milliseconds, refuseUnknown } from './options.js';
+import type { Claimed, Work } from './work.js';
 
 export interface WorkOptions<P = unknown> {
   /** How many handlers run at once. Default: 1. */

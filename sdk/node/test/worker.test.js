@@ -113,6 +113,17 @@ test('a signal that is first asked for after the abort has aborted', async (t) =
   assert.equal(work.signal, work.signal);
 });
 
+test('a copy of the work has all of it, and no receipt', async (t) => {
+  const { rk, send } = await rig(t);
+  await send({ n: 1 });
+  let copy;
+  await rk.work('q', (work) => (copy = { ...work }), { limit: 1 }).done;
+  assert.deepEqual(
+    [copy.payload, copy.rawPayload, copy.signal instanceof AbortSignal, typeof copy.once, 'receipt' in copy],
+    [{ n: 1 }, '{"n":1}', true, 'function', false],
+  );
+});
+
 test('a handler is aborted when its lease is refused, or cannot be extended', async (t) => {
   const { server, connect, send } = await rig(t, slowRetry);
   const way = await proxy(t, server);
