@@ -18,9 +18,9 @@ import (
 
 const (
 	// inFlight is how many calls the receiver gets at once, from Reknock and from the bare client.
-	inFlight = 256
+	inFlight = 800
 	// fastestPushes is a rate that a backlog must last for.
-	fastestPushes = 30_000
+	fastestPushes = 20_000
 )
 
 func startReceiver(c *cleanup) (url string) {

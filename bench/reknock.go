@@ -17,7 +17,7 @@ const (
 	queueName = "bench"
 	token     = "a-token-for-the-benchmark"
 	// A Go worker has one poll out at a time, and each of its slots is taken until the ack is committed. One alone leaves the server idle.
-	goWorkers, goHandlers = 4, 1000
+	goWorkers, goHandlers = 2, 2000
 )
 
 // node is a Reknock server, with its default durability and logging, and a client of it.

@@ -49,8 +49,8 @@ func newSender(allowed []netip.Prefix, resolver *net.Resolver, trust *tls.Config
 			ForceAttemptHTTP2:      true,
 			HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
 			DisableCompression:     true,
-			MaxIdleConns:           16 * limit.Pushes,
-			MaxIdleConnsPerHost:    4 * limit.Pushes,
+			MaxIdleConns:           limit.AllPushes,
+			MaxIdleConnsPerHost:    limit.AllPushes,
 			IdleConnTimeout:        50 * time.Second, // under the minute after which many load balancers hang up
 			MaxResponseHeaderBytes: limit.Response,
 		}
