@@ -204,11 +204,11 @@ func (w *worker) persist(ctx context.Context, call func() error) error {
 func (w *worker) persistUntil(ctx context.Context, end time.Time, call func() error) error {
 	for n := 0; ; n++ {
 		err := call()
-		if !passing(err) || ctx.Err() != nil || !end.IsZero() && time.Now().After(end) {
+		if !passing(err) || ctx.Err() != nil {
 			return err
 		}
 		w.outage.Do(func() { w.Log.Warn("the server is away; trying again", "error", err) })
-		if !sleep(ctx, pauseAfter(n, err)) {
+		if pause := pauseAfter(n, err); !end.IsZero() && time.Until(end) < pause || !sleep(ctx, pause) {
 			return err
 		}
 	}

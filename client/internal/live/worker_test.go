@@ -233,6 +233,23 @@ func TestAShutdownIsBoundedWithTheServerAway(t *testing.T) {
 	})
 }
 
+func TestAnOutcomeIsOfferedForTwoMinutesAtMost(t *testing.T) {
+	run(t, func(r *rig) {
+		for retryAfter, want := range map[string]time.Duration{"40": 2 * time.Minute, "3600": 0} {
+			r.through(nil)
+			r.Fill("q", 1)
+			start := time.Now()
+			r.Check(r.sdk.Work(r.Context(), "q", func(context.Context, *client.Work) error {
+				r.through(func(*http.Request) (*http.Response, error) {
+					return reply(http.StatusServiceUnavailable, http.Header{"Retry-After": {retryAfter}})
+				})
+				return nil
+			}, quietly(client.WorkOptions{Limit: 1})))
+			r.Equal(time.Since(start), want)
+		}
+	})
+}
+
 func TestUntilIdleTakesWhatItsOwnAcksUnblock(t *testing.T) {
 	run(t, func(r *rig) {
 		for range 3 {
