@@ -22,45 +22,41 @@ export interface Claimed {
   local(time: Date): number;
 }
 
-/**
- * Makes two members only when they are asked for. They are the object's own, so that a spread has them, and yet all
- * objects share the getters. Those of an object literal would give each a hidden class of its own, for the collector to find.
- */
-class LeasedWork {
-  static readonly #members: PropertyDescriptorMap = {
-    rawPayload: {
-      enumerable: true,
-      configurable: true,
-      get(this: LeasedWork) {
-        return this.#claimed.rawPayload();
-      },
-    },
-    signal: {
-      enumerable: true,
-      configurable: true,
-      get(this: LeasedWork) {
-        this.#signal ??= asAbortSignal(this.#abort);
-        return this.#signal;
-      },
-    },
-  };
+const parts = Symbol('parts');
 
-  declare readonly rawPayload: string;
-  declare readonly signal: AbortSignal;
-  readonly #claimed: Claimed;
-  readonly #abort: Abort;
-  #signal?: AbortSignal;
-
-  constructor(claimed: Claimed, abort: Abort) {
-    this.#claimed = claimed;
-    this.#abort = abort;
-    Object.defineProperties(this, LeasedWork.#members);
-  }
+interface Lazy {
+  [parts]: { claimed: Claimed; abort: Abort; signal?: AbortSignal };
 }
+
+/**
+ * These are made only when they are asked for. They are the work's own, so that a spread has them, and yet all works
+ * share the getters. Those of an object literal would give each a hidden class of its own, for the collector to find.
+ */
+const lazyMembers: PropertyDescriptorMap = {
+  rawPayload: {
+    enumerable: true,
+    configurable: true,
+    get(this: Lazy) {
+      return this[parts].claimed.rawPayload();
+    },
+  },
+  signal: {
+    enumerable: true,
+    configurable: true,
+    get(this: Lazy) {
+      this[parts].signal ??= asAbortSignal(this[parts].abort);
+      return this[parts].signal;
+    },
+    set(value: unknown) {
+      Object.defineProperty(this, 'signal', { value, enumerable: true, configurable: true, writable: true });
+    },
+  },
+};
 
 export function workOf(claimed: Claimed, abort: Abort, effects: () => Effects): Work {
   const { receipt, leaseUntil, timeoutAt, ...shown } = claimed.lease;
   const once: Effects['once'] = (...args) => effects().once(...args);
   const onceInTx: Effects['onceInTx'] = (...args) => effects().onceInTx(...args);
-  return Object.assign(new LeasedWork(claimed, abort), shown, { once, onceInTx }) as Work;
+  const work = Object.defineProperty({ once, onceInTx, ...shown }, parts, { value: { claimed, abort } });
+  return Object.defineProperties(work, lazyMembers) as Work;
 }

@@ -113,15 +113,19 @@ test('a signal that is first asked for after the abort has aborted', async (t) =
   assert.equal(work.signal, work.signal);
 });
 
-test('a copy of the work has all of it, and no receipt', async (t) => {
+test('the work can be copied, wrapped and given another signal, and shows no receipt', async (t) => {
   const { rk, send } = await rig(t);
   await send({ n: 1 });
-  let copy;
-  await rk.work('q', (work) => (copy = { ...work }), { limit: 1 }).done;
-  assert.deepEqual(
-    [copy.payload, copy.rawPayload, copy.signal instanceof AbortSignal, typeof copy.once, 'receipt' in copy],
-    [{ n: 1 }, '{"n":1}', true, 'function', false],
-  );
+  let work;
+  await rk.work('q', (given) => (work = given), { limit: 1 }).done;
+  for (const like of [{ ...work }, new Proxy(work, {}), Object.create(work)]) {
+    assert.deepEqual(
+      [like.payload, like.rawPayload, like.signal instanceof AbortSignal, typeof like.once, 'receipt' in like],
+      [{ n: 1 }, '{"n":1}', true, 'function', false],
+    );
+  }
+  const { signal } = new AbortController();
+  assert.equal(Object.assign(work, { signal }).signal, signal);
 });
 
 test('a handler is aborted when its lease is refused, or cannot be extended', async (t) => {
