@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"testing"
 	"time"
@@ -90,4 +91,28 @@ func TestEachRowOfABatchKeepsItsOwnValues(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestARunningFirstAttemptIsNotReadAgainOnSQLite(t *testing.T) {
+	s := open(t, Options{Location: filepath.Join(t.TempDir(), "a.db")})
+	must(t, write(t.Context(), s, func(tx *Tx) error { return errors.Join(addEvent(tx, "e"), claimAll(tx)) }))
+	found, err := Write(t.Context(), s, func(tx *Tx) (map[delivery.ID]*Delivery, error) {
+		if err := tx.exec(`DELETE FROM live`); err != nil {
+			return nil, err
+		}
+		return tx.Deliveries(1)
+	})
+	if err != nil || found[1] == nil {
+		t.Errorf("found %v (%v)", found, err)
+	}
+}
+
+func TestOnlySoManyLeasedRowsAreKept(t *testing.T) {
+	rows := leased{}
+	for id := range delivery.ID(mostLeased + 1) {
+		rows.note(&Delivery{Delivery: delivery.Delivery{ID: id, State: delivery.Leased, Attempts: 1}})
+	}
+	if len(rows) != mostLeased {
+		t.Errorf("%d are kept", len(rows))
+	}
 }

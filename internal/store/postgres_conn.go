@@ -64,13 +64,12 @@ func (c *postgresConn) exec(sql string, args ...any) error {
 	return nil
 }
 
-// insert sends one statement for all rows, with an array for each column in which they differ. Most
-// columns of a batch have one value. The first is always an array, which says how many rows there are.
+// insert sends one statement for all rows, in which most columns have one value.
 func (c *postgresConn) insert(into *insertion, rows [][]any) error {
 	args, columns := make([]any, len(rows[0])), make([]string, len(rows[0]))
-	for i := range args {
+	for i, array := range sessionOf(c.pooled.Conn()).arraysFor(into, rows) {
 		form, given := "unnest(%s::%s[])", rows
-		if i > 0 && !slices.ContainsFunc(rows[1:], func(row []any) bool { return !same(row[i], rows[0][i]) }) {
+		if !array {
 			form, given = "(%s::%s[])[1]", rows[:1]
 		}
 		var kind string

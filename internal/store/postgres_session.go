@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 )
 
 const (
-	// mostPrepared bounds a session's memory. An insert has a text for each set of columns in which its rows differ.
+	// mostPrepared bounds a session's memory.
 	mostPrepared = 200
 	// planLife is short because a plan that was made for an empty table may be a bad one a moment later.
 	planLife = time.Second
@@ -24,32 +25,46 @@ func isDirect(ctx context.Context, pg *pgconn.PgConn) (bool, error) {
 	return err == nil && string(results[0].Rows[0][0]) == strconv.FormatUint(uint64(pg.PID()), 10), err
 }
 
-// session is what a writer keeps between transactions, if no pooler stands in between: its statements and
-// their plans. To parse and plan those of a small write takes longer than to run them.
+// session is what a writer's connection keeps between transactions. If it is direct, that is also its
+// statements and their plans: to parse and plan those of a small write takes longer than to run them.
 type session struct {
+	direct   bool
 	prepared map[string]bool
 	planned  time.Time
+	varying  map[insertion][]bool
 }
 
-func startSession(ctx context.Context, conn *pgx.Conn) error {
+func startSession(ctx context.Context, conn *pgx.Conn) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, tripTimeout)
 	defer cancel()
-	direct, err := isDirect(ctx, conn.PgConn())
-	if direct {
-		conn.PgConn().CustomData()[sessionKey] = &session{prepared: map[string]bool{}}
-	}
+	sessionOf(conn).direct, err = isDirect(ctx, conn.PgConn())
 	return err
 }
 
-// sessionOf returns nil for a connection that may keep nothing.
 func sessionOf(conn *pgx.Conn) *session {
-	s, _ := conn.PgConn().CustomData()[sessionKey].(*session)
-	return s
+	data := conn.PgConn().CustomData()
+	if data[sessionKey] == nil {
+		data[sessionKey] = &session{prepared: map[string]bool{}, varying: map[insertion][]bool{}}
+	}
+	return data[sessionKey].(*session)
+}
+
+// arraysFor says which columns of an insert go as arrays: those in which rows have differed, now or before. For
+// these rows alone, mixed work would make a new statement of nearly each insert. The first says how many rows there are.
+func (s *session) arraysFor(into *insertion, rows [][]any) []bool {
+	if s.varying[*into] == nil {
+		s.varying[*into] = make([]bool, len(rows[0]))
+	}
+	varying := s.varying[*into]
+	for i := range varying {
+		varying[i] = varying[i] || i == 0 || slices.ContainsFunc(rows[1:], func(row []any) bool { return !same(row[i], rows[0][i]) })
+	}
+	return varying
 }
 
 // forgetOldPlans returns a statement for the beginning of a transaction, or "".
 func (s *session) forgetOldPlans() string {
-	if s == nil || time.Since(s.planned) < planLife {
+	if !s.direct || time.Since(s.planned) < planLife {
 		return ""
 	}
 	s.planned = time.Now()
@@ -57,7 +72,7 @@ func (s *session) forgetOldPlans() string {
 }
 
 func (s *session) prepare(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
-	if s == nil {
+	if !s.direct {
 		return nil
 	}
 	if len(s.prepared) > mostPrepared {

@@ -28,3 +28,21 @@ func TestAWriterPreparesABoundedNumberOfStatementsAndNoneThroughAPooler(t *testi
 		}
 	})
 }
+
+func TestMixedRowsMakeFewStatements(t *testing.T) {
+	t.Parallel()
+	s := open(t, Options{Location: storetest.PostgreSQL.New(t)})
+	script(t, s, `CREATE TABLE mixed (id bigint, a bigint, b bigint, c bigint, d bigint, e bigint)`)
+	got, err := Write(t.Context(), s, func(tx *Tx) (got [2]int, err error) {
+		for bits := range 32 {
+			err = errors.Join(err, tx.insert(into("mixed", "id, a, b, c, d, e"),
+				[]any{0, 0, 0, 0, 0, 0}, []any{1, bits & 1, bits & 2, bits & 4, bits & 8, bits & 16}))
+		}
+		_, countErr := tx.one(`SELECT count(DISTINCT a + b + c + d + e),
+			(SELECT count(*) FROM pg_prepared_statements WHERE statement LIKE 'INSERT INTO mixed%') FROM mixed`, nil, &got[0], &got[1])
+		return got, errors.Join(err, countErr)
+	})
+	if must(t, err); got != [2]int{32, 6} {
+		t.Errorf("%d different rows went in by %d statements", got[0], got[1])
+	}
+}

@@ -115,6 +115,8 @@ func queuesIn(table, condition, order string) string {
 // same may miss that two arguments of one type are equal.
 func same(a, b any) bool {
 	switch a := a.(type) {
+	case string, int, int64, bool:
+		return a == b
 	case *string:
 		return *a == *b.(*string)
 	case *int:
