@@ -34,6 +34,21 @@ func misfiled(t *testing.T, s *Store) []string {
 	return findings
 }
 
+// churn removes and adds a few of all events, and keeps seen up to date.
+func churn(tx *Tx, dice *rand.Rand, all []string, seen map[string]bool) (err error) {
+	for range 6 {
+		id := all[dice.IntN(len(all))]
+		if seen[id] {
+			delete(seen, id)
+			err = cmp.Or(err, tx.exec(`DELETE FROM events WHERE id = $1`, id))
+		}
+		if dice.IntN(4) > 0 {
+			seen[id], err = true, cmp.Or(err, addEvent(tx, id))
+		}
+	}
+	return err
+}
+
 func TestAnEventIsFoundThroughFilingsRollbacksRemovalsAndRestarts(t *testing.T) {
 	t.Parallel()
 	dice, all, committed := rand.New(rand.NewPCG(1, 1)), ids(60), map[string]bool{}
@@ -44,17 +59,8 @@ func TestAnEventIsFoundThroughFilingsRollbacksRemovalsAndRestarts(t *testing.T) 
 	errUndone := errors.New("undone")
 	for step := 0; step < 400 && !t.Failed(); step++ {
 		seen := maps.Clone(committed)
-		err := write(t.Context(), s, func(tx *Tx) (err error) {
-			for range 6 {
-				id := all[dice.IntN(len(all))]
-				if seen[id] {
-					delete(seen, id)
-					err = cmp.Or(err, tx.exec(`DELETE FROM events WHERE id = $1`, id))
-				}
-				if dice.IntN(4) > 0 {
-					seen[id], err = true, cmp.Or(err, addEvent(tx, id))
-				}
-			}
+		err := write(t.Context(), s, func(tx *Tx) error {
+			err := churn(tx, dice, all, seen)
 			if wantEvents(t, &tx.View, all, seen); dice.IntN(4) == 0 {
 				return cmp.Or(err, errUndone)
 			}
