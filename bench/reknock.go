@@ -115,7 +115,7 @@ func (n *node) publishAll(ctx context.Context, payloads [][]byte, delay client.D
 }
 
 func (n *node) work(ctx context.Context, handle func([]byte)) error {
-	handler := func(_ context.Context, w *client.Work) error { handle(w.Payload); return nil }
+	handler := client.Handler(func(_ context.Context, w *client.Work) error { handle(w.Payload); return nil })
 	workers, ctx := errgroup.WithContext(ctx)
 	for range goWorkers {
 		workers.Go(func() error { return n.Work(ctx, queueName, handler, client.WorkOptions{Concurrency: goHandlers}) })
