@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -69,12 +70,13 @@ type story struct {
 	*world
 	*client.Client
 	mishap
-	at   int
+	at     int
+	over   bool
+	broken []checker.Fault
+
+	mu   sync.Mutex // the server also writes when nobody has asked it to
 	ops  []disk.Op
 	left *disk.Disk // once the process has ended
-	over bool
-
-	broken []checker.Fault
 }
 
 func tell(t *testing.T, m mishap, at int, pragmas string) (s *story) {
@@ -143,10 +145,7 @@ func (s *story) do(step func() (any, error)) {
 		if err == nil {
 			_, err = step()
 		}
-		if s.late && !s.over && len(s.ops) > s.at {
-			s.left = s.ends(s, s.disk)
-		}
-		if s.left != nil {
+		if s.hasEnded() {
 			s.stop()
 			s.disk, s.left, s.over = s.left, nil, true
 		} else if err == nil {
@@ -156,7 +155,19 @@ func (s *story) do(step func() (any, error)) {
 	s.broken = append(s.broken, checker.Fault{Kind: checker.Failure, Text: fmt.Sprint("a step kept failing: ", err)})
 }
 
+// hasEnded is for after a step, which is when a late mishap ends the process.
+func (s *story) hasEnded() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.late && !s.over && len(s.ops) > s.at {
+		s.left = s.ends(s, s.disk)
+	}
+	return s.left != nil
+}
+
 func (s *story) diskOp(op disk.Op) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.left != nil {
 		return syscall.EIO
 	}

@@ -66,7 +66,7 @@ type simulation struct {
 
 	rates              map[string]float64
 	troubled, diskFull atomic.Bool
-	diskDice           *rand.Rand // only the one writer draws on it
+	diskDice           *rand.Rand // the writers of all lives draw on it
 	flushing           wake.Bell
 	// stragglers are all requests on their way, and stalled those that set out before the calm.
 	stragglers, stalled sync.WaitGroup
@@ -105,7 +105,7 @@ func simulate(t *testing.T, seed uint64, faults map[string]int) checker.Figures 
 func newSimulation(t *testing.T, seed uint64, faults map[string]int) *simulation {
 	s := &simulation{world: newWorld(t, seed), faults: faults, flushing: wake.NewBell()}
 	history, dice := &checker.History{}, s.dice("settings")
-	s.rates, s.diskDice, s.onDisk, s.onPush = drawRates(dice), s.dice("disk"), s.diskOp, s.push
+	s.rates, s.diskDice, s.onDisk, s.onPush = drawRates(dice), rand.New(&sharedDice{dice: s.dice("disk")}), s.diskOp, s.push
 	s.pragmas = fmt.Sprintf("PRAGMA wal_autocheckpoint = %d;", []int{100, 1000, 10000}[dice.IntN(3)])
 	s.unfiled = []int{1, 20, 10000}[dice.IntN(3)]
 	s.cast = &cast.Cast{

@@ -55,6 +55,18 @@ func (w *world) dice(label ...any) *rand.Rand {
 	return rand.New(rand.NewPCG(w.seed, digest.Sum64()))
 }
 
+// sharedDice is for goroutines that only virtual time keeps apart, which the race detector does not count.
+type sharedDice struct {
+	sync.Mutex
+	dice *rand.Rand
+}
+
+func (s *sharedDice) Uint64() uint64 {
+	s.Lock()
+	defer s.Unlock()
+	return s.dice.Uint64()
+}
+
 func pause(dice *rand.Rand, most time.Duration) {
 	time.Sleep(1 + time.Duration(dice.Int64N(int64(most))))
 }
