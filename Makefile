@@ -49,7 +49,7 @@ RACE = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -gcflags='github.com
 
 # Nor has the pacer, whose simulations would take minutes. Through PgBouncer the same code runs as on PostgreSQL.
 race:
-	$(RACE) -skip /pgbouncer $$(go list ./... | grep -v /internal/pace$$)
+	$(RACE) -timeout 30m -skip /pgbouncer $$(go list ./... | grep -v /internal/pace$$)
 
 # What CI has time for: where goroutines share the most.
 race-core:

@@ -59,12 +59,21 @@ func (s *simulation) copyOf(r *http.Request, leg string) (func(context.Context) 
 }
 
 func (s *simulation) travel(journey func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.troubled.Load() {
 		s.stalled.Add(1)
 		s.stragglers.Go(func() { defer s.stalled.Done(); journey() })
 	} else {
 		s.stragglers.Go(journey)
 	}
+}
+
+// endTrouble takes the lock so that no journey joins the stalled once they may be waited for.
+func (s *simulation) endTrouble() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.troubled.Store(false)
 }
 
 // duplicating sends some requests again, a while later, as a proxy or an impatient client does.

@@ -88,7 +88,7 @@ func simulate(t *testing.T, seed uint64, faults map[string]int) checker.Figures 
 	}
 	s.troubled.Store(true)
 	s.rage(trouble)
-	s.troubled.Store(false)
+	s.endTrouble()
 	s.checkStore() // while there is work in every state
 	s.cast.Calm()
 	s.stalled.Wait()
@@ -167,7 +167,7 @@ func (s *simulation) check(_ any, err error) {
 }
 
 func (s *simulation) finish() {
-	s.troubled.Store(false)
+	s.endTrouble()
 	s.cast.Stop()
 	s.stragglers.Wait()
 	if *trace != "" {

@@ -184,11 +184,17 @@ func (deaf) Addr() net.Addr              { return &net.UnixAddr{} }
 
 type logBuffer struct {
 	sync.Mutex
-	bytes.Buffer
+	text bytes.Buffer
 }
 
 func (b *logBuffer) Write(p []byte) (int, error) {
 	b.Lock()
 	defer b.Unlock()
-	return b.Buffer.Write(p)
+	return b.text.Write(p)
+}
+
+func (b *logBuffer) Bytes() []byte {
+	b.Lock()
+	defer b.Unlock()
+	return bytes.Clone(b.text.Bytes())
 }
