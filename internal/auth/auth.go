@@ -65,17 +65,19 @@ func (t *Tokens) Authenticate(ctx context.Context, secret string) (Caller, error
 	case subtle.ConstantTimeCompare([]byte(digest), []byte(t.admin)) == 1:
 		return Admin, nil
 	case strings.HasPrefix(secret, secretPrefix):
-		return t.lookUp(ctx, digest)
+		return t.lookUp(digest, func() (*store.Token, error) {
+			return store.Read(ctx, t.store, func(v *store.View) (*store.Token, error) { return v.TokenWithDigest(digest) })
+		})
 	}
 	return Caller{}, errUnknown
 }
 
-func (t *Tokens) lookUp(ctx context.Context, digest string) (Caller, error) {
+func (t *Tokens) lookUp(digest string, read func() (*store.Token, error)) (Caller, error) {
 	trusted, now := t.trusted.Load(), time.Now()
 	if known, ok := trusted.Load(digest); ok && now.Before(known.(trust).until) {
 		return known.(trust).caller, nil
 	}
-	row, err := store.Read(ctx, t.store, func(v *store.View) (*store.Token, error) { return v.TokenWithDigest(digest) })
+	row, err := read()
 	if err != nil {
 		return Caller{}, err
 	} else if row == nil {
@@ -90,8 +92,8 @@ func (t *Tokens) lookUp(ctx context.Context, digest string) (Caller, error) {
 		shared, _ := t.meters.LoadOrStore(digest, &meter{rate: token.Rate})
 		caller.meter = shared.(*meter)
 	}
-	caller.recheck = func(ctx context.Context) error {
-		_, err := t.lookUp(ctx, digest)
+	caller.recheck = func(v *store.View) error {
+		_, err := t.lookUp(digest, func() (*store.Token, error) { return v.TokenWithDigest(digest) })
 		return err
 	}
 	trusted.Store(digest, trust{caller, now.Add(trustFor)})

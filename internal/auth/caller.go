@@ -1,12 +1,12 @@
 package auth
 
 import (
-	"context"
 	"slices"
 	"strings"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/topic"
 )
 
@@ -21,7 +21,7 @@ type Caller struct {
 	unlimited      bool
 	queues, topics []string
 	meter          *meter
-	recheck        func(context.Context) error
+	recheck        func(*store.View) error
 }
 
 // The callers that have no row among the tokens.
@@ -103,11 +103,11 @@ func (c Caller) NeedsRoute(e *client.Event, queues []string) error {
 }
 
 // Recheck refuses a caller whose token has been revoked since the call began.
-func (c Caller) Recheck(ctx context.Context) error {
+func (c Caller) Recheck(v *store.View) error {
 	if c.recheck == nil {
 		return nil
 	}
-	return c.recheck(ctx)
+	return c.recheck(v)
 }
 
 func (c Caller) owns(topicOrPattern string) bool {

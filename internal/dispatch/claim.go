@@ -28,6 +28,7 @@ type Claim struct {
 	MaxInFlight int
 	Pushes      []Push // the leases again, if there is a target
 
+	free        bool // neither a pause nor the provider limits the queue
 	outOfTurn   bool
 	expired     []*store.Delivery
 	heldBy      string         // the provider, if that is why there were no more leases
@@ -60,44 +61,75 @@ func (d *Dispatcher) ClaimPushes(ctx context.Context, queue string, n int) (Clai
 	})
 }
 
-// claim grants up to n leases on the terms that prepare sets. It grants none if that sets no queue.
-// A claimant that cannot wait for its turn does not have to.
-func (d *Dispatcher) claim(ctx context.Context, queue string, n int, canWait bool, prepare func(*granting) error) (Claim, error) {
+// terms sets those of a claim. It grants nothing if they name no queue.
+type terms func(*granting) error
+
+// claim grants up to n leases. A claimant that cannot wait for its turn does not have to.
+func (d *Dispatcher) claim(ctx context.Context, queue string, n int, canWait bool, set terms) (Claim, error) {
 	owed, ticket := d.shares.owed(queue), d.turns.ticket(queue)
-	claim, err := store.Write(ctx, d.store, func(tx *store.Tx) (Claim, error) {
-		g := granting{tx: tx, tracer: d.tracer, want: store.Want{Leases: n, Bytes: limit.Claim}, owed: owed}
-		err := prepare(&g)
+	claim, err := store.WriteLate(ctx, d.store, func(tx *store.Tx) (Claim, error) {
+		g := d.newGranting(tx, n)
+		g.owed = owed
+		err := set(g)
 		if err == nil && g.queue != nil {
 			g.outOfTurn = canWait && (ticket.outOfTurn || d.turns.wouldCutIn(g.queue.Provider, queue))
 			err = g.run()
 		}
-		if g.room != nil { // here, since a whole group of claims is made before any is answered
-			g.room.Take(sizeOf(g.Leases))
-		}
 		return g.Claim, err
 	})
-	d.logExpired(ctx, claim.expired)
-	d.shares.count(queue, claim)
+	d.noteClaim(ctx, queue, claim)
 	ticket.outOfTurn = claim.outOfTurn
 	d.turns.report(queue, ticket, claim)
 	return claim, err
 }
 
+// standBy prepares a claim for the next commit that adds work to the queue. It has no place in
+// a provider's turns, so it grants nothing if that has come to limit anything.
+func (d *Dispatcher) standBy(queue string, n int, set terms) (store.Standby, func(context.Context) (Claim, error)) {
+	standby, await := store.NewStandby(d.store, func(tx *store.Tx) (Claim, error) {
+		g := d.newGranting(tx, n)
+		g.onlyIfFree = true
+		err := set(g)
+		if err == nil {
+			err = g.run()
+		}
+		return g.Claim, err
+	})
+	return standby, func(ctx context.Context) (Claim, error) {
+		claim, err := await(ctx)
+		d.noteClaim(ctx, queue, claim)
+		return claim, err
+	}
+}
+
+func (d *Dispatcher) noteClaim(ctx context.Context, queue string, claim Claim) {
+	d.logExpired(ctx, claim.expired)
+	d.shares.count(queue, claim)
+}
+
+func (d *Dispatcher) newGranting(tx *store.Tx, n int) *granting {
+	return &granting{tx: tx, tracer: d.tracer, want: store.Want{Leases: n, Bytes: limit.Claim}}
+}
+
 // granting is one claim on its way through a transaction.
 type granting struct {
 	Claim
-	tx        *store.Tx
-	tracer    Tracer
-	queue     *catalog.Queue
-	lease     time.Duration
-	requestID string
-	room      Room       // or nil
-	want      store.Want // what is left of it
-	owed      int        // to work that yields
-	moreDue   bool
+	tx         *store.Tx
+	tracer     Tracer
+	queue      *catalog.Queue
+	lease      time.Duration
+	requestID  string
+	room       Room       // or nil
+	want       store.Want // what is left of it
+	owed       int        // to work that yields
+	moreDue    bool
+	onlyIfFree bool
 }
 
 func (g *granting) run() error {
+	if g.room != nil { // here, since a whole group of claims is made before any is answered
+		defer func() { g.room.Take(sizeOf(g.Leases)) }()
+	}
 	g.At, g.Target = g.tx.Now, g.queue.Push
 	if g.requestID != "" {
 		held, err := g.tx.Held(g.queue.Name, g.requestID)
@@ -117,12 +149,15 @@ func (g *granting) run() error {
 	}
 	g.MaxInFlight = provider.MaxInFlight
 	gate, err := openGate(g.tx, g.queue, provider)
-	if err != nil {
+	switch g.free = gate == nil; {
+	case err != nil:
 		return err
-	} else if gate != nil && len(g.Leases) == 0 {
-		return g.fillThrough(gate)
+	case g.free || len(g.Leases) > 0:
+		return g.fill()
+	case g.onlyIfFree:
+		return nil
 	}
-	return g.fill()
+	return g.fillThrough(gate)
 }
 
 func (g *granting) fillThrough(gate *gate) error {

@@ -31,34 +31,46 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 	} else if request.Receipt != "" {
 		return d.take(ctx, who, request)
 	}
-	poll, leave := d.polls.join(request.Queue)
-	defer d.turns.leave(request.Queue, func() bool { return d.polls.has(request.Queue) })
+	claim, err := d.poll(ctx, request, workersTerms(who, request, room))
+	switch {
+	case err != nil || len(claim.Leases) == 0:
+		return none, err
+	case ctx.Err() != nil && request.RequestID == "": // one that gave an id may come back for its work
+		return none, cmp.Or(d.handBack(ctx, who, claim), ctx.Err())
+	}
+	return client.Leases{Items: claim.Leases, Now: client.Time(claim.At)}, nil
+}
+
+// poll claims until it has a lease, or its wait is over.
+func (d *Dispatcher) poll(ctx context.Context, request client.ConsumeRequest, set terms) (Claim, error) {
+	queue, n, until := request.Queue, max(request.Max, 1), time.Now().Add(request.Wait.Std())
+	poll, leave := d.polls.join(queue)
+	defer d.turns.leave(queue, func() bool { return d.polls.has(queue) })
 	defer leave()
-	until := time.Now().Add(request.Wait.Std())
-	for {
-		claim, err := d.claimForWorker(ctx, who, request, room)
-		if err != nil {
-			poll.bell.Ring() // the ring that this one may have taken is owed to another
-			return none, err
-		}
+	claim, err := d.claim(ctx, queue, n, request.Wait > 0, set)
+	for err == nil {
 		if claim.NextDue != nil {
 			poll.alarm.Set(*claim.NextDue)
 		}
-		if len(claim.Leases) > 0 {
-			return client.Leases{Items: claim.Leases, Now: client.Time(claim.At)}, nil
-		} else if !time.Now().Before(until) || d.drained() {
-			return none, nil
+		if len(claim.Leases) > 0 || !time.Now().Before(until) || d.drained() {
+			return claim, nil
 		}
+		standby, await := d.standBy(queue, n, set)
 		select {
+		case poll.standbysIf(claim.free) <- standby:
+			claim, err = await(ctx)
 		case <-poll.bell:
+			claim, err = d.claim(ctx, queue, n, true, set)
 		case <-time.After(time.Until(until)):
-			return none, nil
+			return Claim{}, nil
 		case <-d.draining:
-			return none, nil
+			return Claim{}, nil
 		case <-ctx.Done():
-			return none, ctx.Err()
+			return Claim{}, ctx.Err()
 		}
 	}
+	poll.bell.Ring() // the ring that this one may have taken is owed to another
+	return Claim{}, err
 }
 
 // held goes by way of a write, so that it comes after a claim of this node that is on its way to a commit.
@@ -114,13 +126,11 @@ func checkLease(lease client.Duration) error {
 	return refuse.UnlessWithin("lease", lease, limit.MinLease, limit.MaxLease)
 }
 
-// claimForWorker hands the work straight back if the worker hung up during the
-// commit. One that gave a request id may come back for it, and keeps it.
-func (d *Dispatcher) claimForWorker(ctx context.Context, who auth.Caller, request client.ConsumeRequest, room Room) (Claim, error) {
-	if err := who.Recheck(ctx); err != nil { // a long poll must not outlive its token
-		return Claim{}, err
-	}
-	claim, err := d.claim(ctx, request.Queue, max(request.Max, 1), request.Wait > 0, func(g *granting) (err error) {
+func workersTerms(who auth.Caller, request client.ConsumeRequest, room Room) terms {
+	return func(g *granting) (err error) {
+		if err := who.Recheck(&g.tx.View); err != nil { // a long poll must not outlive its token
+			return err
+		}
 		if g.queue, err = catalog.In(&g.tx.View).Queue(request.Queue); err != nil {
 			return err
 		}
@@ -131,14 +141,15 @@ func (d *Dispatcher) claimForWorker(ctx context.Context, who auth.Caller, reques
 		g.lease, g.requestID, g.room = cmp.Or(request.Lease, g.queue.Lease).Std(), request.RequestID, room
 		g.want.Bytes, err = room.Allowance()
 		return err
-	})
-	if err != nil || ctx.Err() == nil || request.RequestID != "" {
-		return claim, err
 	}
+}
+
+// handBack is for a worker that hung up during the commit.
+func (d *Dispatcher) handBack(ctx context.Context, who auth.Caller, claim Claim) error {
 	releases := make([]Op, len(claim.Leases))
 	for i, lease := range claim.Leases {
 		releases[i] = Release(client.Release{Receipt: lease.Receipt})
 	}
-	_, err = d.SettleBatch(context.WithoutCancel(ctx), who, releases)
-	return Claim{}, cmp.Or(err, ctx.Err())
+	_, err := d.SettleBatch(context.WithoutCancel(ctx), who, releases)
+	return err
 }

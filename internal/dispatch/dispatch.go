@@ -58,6 +58,7 @@ func New(s *store.Store, tracer Tracer, log *slog.Logger) *Dispatcher {
 	d.sweepAlarm = wake.NewAlarm(d.sweepBell.Ring)
 	d.turns = newTurns(func(queue string) bool { return d.wake(queue, 0) })
 	s.Watch(d.hear)
+	s.TakeStandbys(d.polls.standbys)
 	return d
 }
 

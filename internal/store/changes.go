@@ -58,7 +58,9 @@ func (tx *Tx) noteChanges(deliveries []*Delivery) error {
 	tx.news.Commit.Changes = slices.Grow(tx.news.Commit.Changes, len(deliveries))
 	for _, d := range deliveries {
 		tx.counts.add(d)
-		tx.news.addDelivery(&d.Delivery, tx.Now)
+		if d.event == nil { // an arrival is no news if it is claimed
+			tx.news.addDelivery(&d.Delivery, tx.Now)
+		}
 		if d.State != d.saved.state {
 			c := Change{Delivery: &d.Delivery, Was: d.saved.state, before: d.saved, eventSeq: d.eventSeq}
 			if tx.news.Commit.Changes = append(tx.news.Commit.Changes, c); d.State == delivery.Dead || d.State == delivery.Expired {

@@ -23,6 +23,7 @@ const (
 type request struct {
 	write interface{ run(*Tx, []*request) error }
 	call  any
+	late  bool
 	err   error
 	done  chan struct{}
 }
@@ -41,6 +42,10 @@ func (s *Store) submit(ctx context.Context, line chan<- *request, r *request) er
 	case <-s.closing:
 		return errClosed
 	}
+	return s.await(r)
+}
+
+func (s *Store) await(r *request) error {
 	<-r.done
 	return s.vet(r.err)
 }
@@ -49,18 +54,18 @@ func (s *Store) submit(ctx context.Context, line chan<- *request, r *request) er
 // while all writers are busy is in the next.
 func (s *Store) commitGroups() {
 	for {
-		group := s.gather()
-		if len(group) == 0 {
+		requests := s.gather()
+		if len(requests) == 0 {
 			select {
 			case first := <-s.urgent:
-				group = s.gather(first)
+				requests = s.gather(first)
 			case first := <-s.requests:
-				group = s.gather(first)
+				requests = s.gather(first)
 			case <-s.closing:
 				return
 			}
 		}
-		s.commit(group)
+		s.commit(&group{requests: requests})
 	}
 }
 
@@ -91,15 +96,19 @@ func (s *Store) admitUrgent(rest []*request) []*request {
 	return slices.Insert(rest, len(leading(rest)), takeFrom(s.urgent, nil)...)
 }
 
-// join puts r behind the other calls of its write, or else last. None of a group
-// has been answered, so no caller can have relied on their order.
+// join puts r behind the other calls of its write, or else last but for those who asked to be late.
+// None of a group has been answered, so no caller can have relied on their order.
 func join(group []*request, r *request) []*request {
 	for i, other := range slices.Backward(group) {
 		if other.write == r.write {
 			return slices.Insert(group, i+1, r)
 		}
 	}
-	return append(group, r)
+	at := len(group)
+	for !r.late && at > 0 && group[at-1].late {
+		at--
+	}
+	return slices.Insert(group, at, r)
 }
 
 // leading returns the requests at the front of a group that are calls of one write.
@@ -111,29 +120,43 @@ func leading(group []*request) []*request {
 	return group[:n]
 }
 
+// group is the requests that a writer has yet to answer.
+type group struct {
+	requests []*request
+	ran      int // in the present transaction, from the front
+	// spoiled says that this is one request of a group that has failed. It takes no standby, so that a failure is known to be its own.
+	spoiled bool
+}
+
+func (g *group) runNext(tx *Tx) error {
+	calls := leading(g.requests[g.ran:])
+	g.ran += len(calls)
+	return tx.run(calls)
+}
+
 // commit answers each request of a group.
-func (s *Store) commit(group []*request) {
-	for conflicts := 0; len(group) > 0; {
-		committed, err := s.try(group, conflicts >= conflictsUntilAlone)
+func (s *Store) commit(g *group) {
+	for conflicts := 0; len(g.requests) > 0; {
+		err := s.try(g, conflicts >= conflictsUntilAlone)
 		switch conflict := errors.Is(err, errConflict); {
 		case err == nil:
-			answer(group[:committed], nil)
-			group = s.admitUrgent(group[committed:])
+			answer(g.requests[:g.ran], nil)
+			g.requests = s.admitUrgent(g.requests[g.ran:])
 		case errors.Is(err, errNotAlone):
 			conflicts = conflictsUntilAlone
 		case conflict && conflicts < conflictsUntilError:
 			conflicts++
 		case !conflict && errors.Is(err, ErrUnavailable):
 			s.announce(News{Outage: true})
-			answer(group, err)
+			answer(g.requests, err)
 			return
-		case len(group) == 1:
-			answer(group, err)
+		case len(g.requests) == 1:
+			answer(g.requests, err)
 			return
 		default:
 			// One of them spoils the transaction. That is rare, where a savepoint would cost every request.
-			for single := range slices.Chunk(group, 1) {
-				s.commit(single)
+			for single := range slices.Chunk(g.requests, 1) {
+				s.commit(&group{requests: single, spoiled: true})
 			}
 			return
 		}
@@ -141,7 +164,7 @@ func (s *Store) commit(group []*request) {
 }
 
 // try commits as many requests, from the front of the group, as fit one transaction.
-func (s *Store) try(group []*request, alone bool) (committed int, err error) {
+func (s *Store) try(g *group, alone bool) (err error) {
 	a := writing
 	if alone = alone || s.db.writers() == 1; alone {
 		a = writingAlone
@@ -149,30 +172,34 @@ func (s *Store) try(group []*request, alone bool) (committed int, err error) {
 	began := time.Now()
 	c, err := s.db.begin(context.Background(), a)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer c.rollback()
-	defer func() {
-		if err != nil {
-			clear(s.leased) // it may have rows of this transaction
-		}
-	}()
 
-	tx := &Tx{View: View{conn: c, leased: s.leased}, shared: s.db.writers() > 1, alone: alone, counts: newTally(), news: News{Commit: &Commit{}}, followUp: s.followUp}
-	for committed < len(group) && tx.changes < groupChanges {
-		calls := leading(group[committed:])
-		if err := tx.run(calls); err != nil {
-			return 0, err
-		}
-		committed += len(calls)
+	tx := s.newTx(c, alone)
+	if err = s.run(tx, g); err == nil {
+		err = tx.commit()
 	}
-	if err := tx.commit(); err != nil {
-		return 0, err
+	if err != nil {
+		clear(s.leased) // it may have rows of this transaction
+		return err
 	}
 	tx.news.Commit.At, tx.news.Commit.Took = tx.Now, time.Since(began)
 	s.announce(tx.news)
 	s.db.tell(tx.news)
-	return committed, nil
+	return nil
+}
+
+func (s *Store) run(tx *Tx, g *group) error {
+	for g.ran = 0; g.ran < len(g.requests) && tx.changes < groupChanges; {
+		if err := g.runNext(tx); err != nil {
+			return err
+		}
+	}
+	if g.spoiled {
+		return nil
+	}
+	return s.runStandbys(tx, g)
 }
 
 // answer wakes the callers. A failed commit overrides even a refusal, which may

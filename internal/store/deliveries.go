@@ -19,6 +19,7 @@ type Delivery struct {
 	redriveSeq  int64 // of the redrive that last released it, or 0
 	errorDigest int64 // while it is dead: what it is grouped by
 	saved       saved
+	event       *NewEvent // until its row is written
 }
 
 // saved is what the row has, of the things whose change others must hear of. It is zero for a new delivery.
@@ -112,48 +113,59 @@ func (tx *Tx) Save(deliveries ...*Delivery) error {
 	if err != nil {
 		return err
 	}
+	writes := map[*deliveryTable]*tableWrite{live: {}, finished: {}}
 	for _, d := range deliveries {
-		d.derive()
+		if d.derive(); tx.arrivals.keep(d, &tx.View) {
+			continue
+		}
+		row, err := d.row()
+		if err != nil {
+			return err
+		}
+		to, from := writes[tableOf(d.State)], writes[tx.takeRowOf(d)]
+		if to == from {
+			to.staying = append(to.staying, row)
+		} else if to.entering = append(to.entering, row); from != nil {
+			from.leaving = append(from.leaving, int64(d.ID))
+		}
 	}
 	for _, table := range deliveryTables {
-		if err := tx.write(table, deliveries); err != nil {
+		if err := tx.write(table, writes[table]); err != nil {
 			return err
 		}
 	}
 	return tx.noteChanges(deliveries)
 }
 
-// write brings one table up to date with those deliveries that enter it, stay in it or leave it.
-func (tx *Tx) write(table *deliveryTable, deliveries []*Delivery) error {
-	var entering, staying [][]any
-	var leaving []int64
-	for _, d := range deliveries {
-		was := d.saved.state != "" && tableOf(d.saved.state) == table
-		if tableOf(d.State) != table {
-			if was {
-				leaving = append(leaving, int64(d.ID))
-			}
-			continue
-		}
-		history, err := encodeHistory(d.History)
-		if err != nil {
-			return err
-		}
-		if was {
-			staying = append(staying, d.fields(&history))
-		} else {
-			entering = append(entering, d.fields(&history))
-		}
+// takeRowOf returns the table that has the row of a delivery that is about to be written, or nil.
+func (tx *Tx) takeRowOf(d *Delivery) *deliveryTable {
+	if d.event = nil; d.saved.state == "" || tx.arrivals.drop(d) {
+		return nil
 	}
-	if len(leaving) > 0 {
-		if err := tx.exec("DELETE FROM "+table.name+" WHERE id "+tx.conn.oneOf("$1"), leaving); err != nil {
+	return tableOf(d.saved.state)
+}
+
+func (d *Delivery) row() ([]any, error) {
+	history, err := encodeHistory(d.History)
+	return d.fields(&history), err
+}
+
+// tableWrite is the deliveries that enter a table, stay in it or leave it.
+type tableWrite struct {
+	entering, staying [][]any
+	leaving           []int64
+}
+
+func (tx *Tx) write(table *deliveryTable, w *tableWrite) error {
+	if len(w.leaving) > 0 {
+		if err := tx.exec("DELETE FROM "+table.name+" WHERE id "+tx.conn.oneOf("$1"), w.leaving); err != nil {
 			return err
 		}
 	}
-	if err := tx.insert(table.put, staying...); err != nil {
+	if err := tx.insert(table.put, w.staying...); err != nil {
 		return err
 	}
-	return tx.insert(table.add, entering...)
+	return tx.insert(table.add, w.entering...)
 }
 
 // Deliveries returns those of ids that exist.

@@ -56,7 +56,11 @@ type Want struct {
 func (tx *Tx) Due(queue string, want Want) ([]*Work, error) {
 	args := []any{queue, tx.Now, want.Leases, want.Yielding}
 	if !want.Untried {
-		return tx.work(want.Bytes, longestDue+tx.conn.locking(forUpdateFree), args...)
+		work, bytesLeft, err := tx.written().work(want.Bytes, longestDue+tx.conn.locking(forUpdateFree), args...)
+		if !want.Yielding {
+			work = append(work, tx.arrivals.work(queue, want.Leases-len(work), bytesLeft)...)
+		}
+		return work, err
 	}
 	order := "due_at, id"
 	if want.Newest {
@@ -69,7 +73,8 @@ func (tx *Tx) Due(queue string, want Want) ([]*Work, error) {
 		return nil, err
 	}
 	stillDue := `WHERE d.id ` + tx.conn.oneOf("$1") + ` AND state IN ('pending', 'retrying') AND due_at <= $2`
-	return tx.work(want.Bytes, stillDue+tx.conn.locking(forUpdateFree), ids, tx.Now)
+	work, _, err := tx.work(want.Bytes, stillDue+tx.conn.locking(forUpdateFree), ids, tx.Now)
+	return work, err
 }
 
 // Ahead counts, up to most, the due deliveries that a claim would take before d, which is due.
@@ -91,20 +96,20 @@ func (tx *Tx) Held(queue, requestID string) ([]*Work, error) {
 	if err := tx.conn.lock(queue + "/" + requestID); err != nil {
 		return nil, err
 	}
-	return tx.work(limit.Claim, isHeld, queue, requestID, tx.Now)
+	work, _, err := tx.written().work(limit.Claim, isHeld, queue, requestID, tx.Now)
+	return work, err
 }
 
-// work stops short of so many bytes of payloads.
-func (v *View) work(bytes int, clauses string, args ...any) ([]*Work, error) {
-	var rows []*Work
+// work stops short of so many bytes of payloads. If it has had to, less than none are left.
+func (v *View) work(bytes int, clauses string, args ...any) (rows []*Work, bytesLeft int, err error) {
 	var w Work
-	var size, total int
+	var size int
 	read := w.reader(&w.Topic, (*string)(&w.Trace), &w.Attributes, &size, &w.Payload)
-	err := v.each(v.selectWork(clauses), args, func(scan scanner) error {
+	err = v.each(v.selectWork(clauses), args, func(scan scanner) error {
 		if err := read(scan); err != nil {
 			return err
 		}
-		if total += size + len(w.Attributes); total > bytes {
+		if bytes -= size + len(w.Attributes); bytes < 0 {
 			return errEnough
 		}
 		rows = append(rows, new(w))
@@ -113,12 +118,15 @@ func (v *View) work(bytes int, clauses string, args ...any) ([]*Work, error) {
 	for i := 0; i < len(rows) && err == nil; i++ {
 		rows[i].Payload, err = v.payloadOf(&rows[i].Delivery, rows[i].Payload)
 	}
-	return rows, err
+	return rows, bytes, err
 }
 
 // NextDue returns how soon the first waiting delivery of a queue is due, or nil, and whether one that yields is due now.
-func (v *View) NextDue(queue string) (next *time.Duration, yielding bool, err error) {
-	var first, firstYielding time.Time
-	_, err = v.one(selectNextDue, []any{queue, false, true}, &first, &firstYielding)
-	return v.untilFirst(first, firstYielding), !firstYielding.IsZero() && !firstYielding.After(v.Now), err
+func (tx *Tx) NextDue(queue string) (next *time.Duration, yielding bool, err error) {
+	var first, firstYielding, arrived time.Time
+	if len(tx.arrivals[queue]) > 0 {
+		arrived = tx.Now
+	}
+	_, err = tx.written().one(selectNextDue, []any{queue, false, true}, &first, &firstYielding)
+	return tx.untilFirst(first, firstYielding, arrived), !firstYielding.IsZero() && !firstYielding.After(tx.Now), err
 }

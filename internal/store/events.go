@@ -132,7 +132,7 @@ func (e *NewEvent) number(ids []int64, list []*Delivery) []*Delivery {
 	for i, d := range e.Deliveries {
 		d.ID = delivery.ID(ids[i])
 		e.FanOut[i] = Branch{d.ID, d.Queue}
-		list = append(list, &Delivery{Delivery: d, eventSeq: e.seq})
+		list = append(list, &Delivery{Delivery: d, eventSeq: e.seq, event: e})
 	}
 	return list
 }

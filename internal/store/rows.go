@@ -9,6 +9,11 @@ import (
 var errEnough = errors.New("enough rows")
 
 func (v *View) each(sql string, args []any, each func(scanner) error) error {
+	if v.before != nil {
+		if err := v.before(sql); err != nil {
+			return err
+		}
+	}
 	if err := v.conn.query(sql, args, each); !errors.Is(err, errEnough) {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -56,6 +57,7 @@ type Store struct {
 	damaged  chan error
 	closing  chan struct{}
 	writers  sync.WaitGroup
+	standbys atomic.Pointer[func(queue string) <-chan Standby]
 
 	mu       sync.Mutex
 	watchers []func(News)
@@ -124,7 +126,8 @@ type View struct {
 	conn conn
 	// providers are those that a write has locked. They are written with its commit.
 	providers map[string]*lockedProvider
-	leased    leased // nil in a Read
+	leased    leased                 // nil in a Read
+	before    func(sql string) error // called before each query, unless it is nil
 	// Now is the store's clock, in whole milliseconds. Rules take their time from here.
 	Now time.Time
 }

@@ -10,14 +10,24 @@ import (
 // Tx is the part of a transaction that one run of a write sees.
 type Tx struct {
 	View
-	shared  bool
-	alone   bool // no other writer runs, on any node
-	changes int
-	counts  tally
-	news    News
-	hasTurn bool
+	shared   bool
+	alone    bool // no other writer runs, on any node
+	changes  int
+	counts   tally
+	news     News
+	hasTurn  bool
+	arrivals arrivals
 
 	followUp FollowUp
+}
+
+func (s *Store) newTx(c conn, alone bool) *Tx {
+	tx := &Tx{
+		View: View{conn: c, leased: s.leased}, shared: s.db.writers() > 1, alone: alone,
+		counts: newTally(), news: News{Commit: &Commit{}}, arrivals: arrivals{}, followUp: s.followUp,
+	}
+	tx.before = tx.writeArrivalsFor
+	return tx
 }
 
 // run runs the calls of one write. It returns their error only if that leaves the transaction
@@ -41,7 +51,7 @@ func (tx *Tx) run(calls []*request) (spoiled error) {
 }
 
 func (tx *Tx) commit() error {
-	if err := cmp.Or(tx.writeProviders(), tx.writeCounts()); err != nil {
+	if err := cmp.Or(tx.writeArrivals(), tx.writeProviders(), tx.writeCounts()); err != nil {
 		return err
 	}
 	return tx.conn.commit()
@@ -65,6 +75,9 @@ func (tx *Tx) Shared() bool { return tx.shared }
 
 func (tx *Tx) exec(sql string, args ...any) error {
 	tx.changes++
+	if err := tx.writeArrivalsFor(sql); err != nil {
+		return err
+	}
 	return tx.conn.exec(sql, args...)
 }
 

@@ -24,6 +24,13 @@ func WriteUrgent[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) 
 	return single(s, fn).Urgent().Write(ctx, struct{}{})
 }
 
+// WriteLate is Write behind the others of its commit. It is for claims, which then find what those have added.
+func WriteLate[T any](ctx context.Context, s *Store, fn func(*Tx) (T, error)) (T, error) {
+	m := single(s, fn)
+	m.late = true
+	return m.Write(ctx, struct{}{})
+}
+
 func single[T any](s *Store, fn func(*Tx) (T, error)) *Merged[struct{}, T] {
 	return Merge(s, func(tx *Tx, _ []struct{}) ([]T, error) {
 		result, err := fn(tx)
@@ -35,6 +42,7 @@ func single[T any](s *Store, fn func(*Tx) (T, error)) *Merged[struct{}, T] {
 type Merged[In, Out any] struct {
 	store *Store
 	line  chan<- *request
+	late  bool
 	fn    func(*Tx, []In) ([]Out, error)
 }
 
@@ -42,18 +50,18 @@ type Merged[In, Out any] struct {
 // says holds. If fn fails for several inputs, it is run again for each alone.
 // Only calls on one Merged are merged, so make it once and keep it.
 func Merge[In, Out any](s *Store, fn func(*Tx, []In) ([]Out, error)) *Merged[In, Out] {
-	return &Merged[In, Out]{s, s.requests, fn}
+	return &Merged[In, Out]{store: s, line: s.requests, fn: fn}
 }
 
 // Urgent returns a write like m whose calls go as those of WriteUrgent do.
 func (m *Merged[In, Out]) Urgent() *Merged[In, Out] {
-	return &Merged[In, Out]{m.store, m.store.urgent, m.fn}
+	return &Merged[In, Out]{store: m.store, line: m.store.urgent, fn: m.fn}
 }
 
 // Write returns the result for in, once that is flushed to disk.
 func (m *Merged[In, Out]) Write(ctx context.Context, in In) (none Out, _ error) {
 	c := &call[In, Out]{in: in}
-	if err := m.store.submit(ctx, m.line, &request{write: m, call: c, done: make(chan struct{})}); err != nil {
+	if err := m.store.submit(ctx, m.line, &request{write: m, call: c, late: m.late, done: make(chan struct{})}); err != nil {
 		return none, err
 	}
 	return c.out, nil
