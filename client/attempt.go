@@ -47,33 +47,28 @@ func (w *Work) log(level slog.Level, message string, args ...any) {
 }
 
 // attempt runs the handler, and settles last. local turns the server's times into this machine's.
-func (w *worker) attempt(lease Lease, local func(Time) time.Time) {
-	work := &Work{Lease: lease, worker: w}
+func (w *worker) attempt(work *Work, local func(Time) time.Time) {
 	leased, abort := context.WithCancelCause(w.handlers)
 	defer abort(nil)
-	ctx, cancel := bound(leased, lease, local)
+	ctx, cancel := bound(leased, &work.Lease, local)
 	defer cancel()
-	beats := w.keep(lease.Receipt, local(lease.LeaseUntil), abort)
+	stopBeats := w.keep(work.Receipt, local(work.LeaseUntil), abort)
 
-	returned := make(chan error, 1)
-	go work.handle(ctx, returned)
-	abandoned, err := w.await(ctx, returned)
-	beats()
-	if !abandoned {
-		work.settle(work.outcome(ctx, err))
-		return
-	}
-	work.log(slog.LevelError, "a handler goes on although its context has ended; its slot is given to other work", "cause", err)
-	work.settle(settlementOf(ctx, lease.Receipt, err))
-	go func() {
-		if <-returned == nil {
-			work.settle(work.outcome(ctx, nil))
+	// Only a handler that outlasts its context needs a second goroutine.
+	late := make(chan Settlement, 1)
+	unwatch := context.AfterFunc(ctx, func() { work.await(ctx, late, stopBeats) })
+	work.handle(ctx, func(outcome Settlement) {
+		if !unwatch() {
+			late <- outcome
+			return
 		}
-	}()
+		stopBeats()
+		work.settle(outcome, w.free)
+	})
 }
 
 // bound ends a context at the queue's timeout or at the deadline.
-func bound(ctx context.Context, lease Lease, local func(Time) time.Time) (context.Context, context.CancelFunc) {
+func bound(ctx context.Context, lease *Lease, local func(Time) time.Time) (context.Context, context.CancelFunc) {
 	end := local(lease.TimeoutAt)
 	end = end.Add(-min(timeoutMargin, time.Until(end)/10))
 	if !lease.Deadline.IsZero() && local(lease.Deadline).Before(end) {
@@ -82,14 +77,15 @@ func bound(ctx context.Context, lease Lease, local func(Time) time.Time) (contex
 	return context.WithDeadlineCause(ctx, end, ErrTimeout)
 }
 
-func (w *Work) handle(ctx context.Context, returned chan<- error) {
-	var err error = &Failure{Class: "panic", Err: errors.New("the handler ended its goroutine"), MaybeSent: true}
+// handle calls then however the handler ends.
+func (w *Work) handle(ctx context.Context, then func(Settlement)) {
+	err := errGoexit
 	defer func() {
 		if p := recover(); p != nil {
 			w.log(slog.LevelError, "the handler panicked", "stack", string(debug.Stack()))
 			err = &Failure{Class: "panic", Err: fmt.Errorf("panic: %v", p), MaybeSent: true}
 		}
-		returned <- err
+		then(w.outcome(ctx, err))
 	}()
 	failed := w.worker.handler(ctx, w)
 	if failed != nil {
@@ -98,21 +94,35 @@ func (w *Work) handle(ctx context.Context, returned chan<- error) {
 	err = failed
 }
 
-func (w *worker) await(ctx context.Context, returned <-chan error) (abandoned bool, _ error) {
-	select {
-	case err := <-returned:
-		return false, err
-	case <-ctx.Done():
+var errGoexit error = &Failure{Class: "panic", Err: errors.New("the handler ended its goroutine"), MaybeSent: true}
+
+// await settles an attempt whose context has ended. If it gives up on the handler, a later success is still reported.
+func (w *Work) await(ctx context.Context, late <-chan Settlement, stopBeats func()) {
+	outcome := w.worker.bearWith(late)
+	if stopBeats(); outcome != nil {
+		w.settle(outcome, w.worker.free)
+		return
 	}
+	w.log(slog.LevelError, "a handler goes on although its context has ended; its slot is given to other work", "cause", context.Cause(ctx))
+	settled := make(chan struct{})
+	w.settle(settlementOf(ctx, w.Receipt, context.Cause(ctx)), func() { w.worker.free(); close(settled) })
+	<-settled
+	if ack, succeeded := (<-late).(Ack); succeeded {
+		w.settle(ack, func() {})
+	}
+}
+
+// bearWith returns nil if the handler takes too long.
+func (w *worker) bearWith(late <-chan Settlement) Settlement {
 	shutdown, over := w.handlers.Done(), time.After(abandonAfter)
 	for {
 		select {
-		case err := <-returned:
-			return false, err
+		case outcome := <-late:
+			return outcome
 		case <-shutdown:
 			shutdown, over = nil, time.After(abandonInShutdown)
 		case <-over:
-			return true, context.Cause(ctx)
+			return nil
 		}
 	}
 }
@@ -163,13 +173,28 @@ func (w *Work) outcome(ctx context.Context, err error) Settlement {
 	return Ack{Receipt: w.Receipt}
 }
 
-// settle logs no error of the handler, which may quote the payload. The delivery's history has that.
-func (w *Work) settle(s Settlement) {
-	var settled Settled
-	err := w.report(func(ctx context.Context) (err error) {
-		settled, err = w.worker.client.Settle(ctx, s)
-		return err
+// settle reports an outcome, and then calls done. An ack that goes through at once has no goroutine wait for it:
+// with thousands of those, the collector would spend more on their stacks than the handlers take.
+func (w *Work) settle(s Settlement, done func()) {
+	worker, end := w.worker, time.Now().Add(settleTime)
+	worker.client.startSettle(worker.reporting, s, func(settled Settled, err error) {
+		if _, isAck := s.(Ack); isAck && err == nil && !worker.Log.Enabled(worker.reporting, slog.LevelDebug) {
+			done()
+			return
+		}
+		go func() {
+			defer done()
+			err := worker.persistAfter(worker.reporting, err, end, func() (err error) {
+				settled, err = worker.client.Settle(worker.reporting, s)
+				return err
+			})
+			w.logSettled(s, settled, err)
+		}()
 	})
+}
+
+// logSettled logs no error of the handler, which may quote the payload. The delivery's history has that.
+func (w *Work) logSettled(s Settlement, settled Settled, err error) {
 	nack, failed := s.(Nack)
 	switch {
 	case CodeOf(err) == CodeStaleReceipt:
@@ -189,5 +214,6 @@ func (w *Work) settle(s Settlement) {
 
 // report makes a call that tells what has happened, and so goes ahead even if the handler's context has ended.
 func (w *Work) report(call func(context.Context) error) error {
-	return w.worker.persistUntil(w.worker.reporting, time.Now().Add(settleTime), func() error { return call(w.worker.reporting) })
+	ctx, end := w.worker.reporting, time.Now().Add(settleTime)
+	return w.worker.persistAfter(ctx, call(ctx), end, func() error { return call(ctx) })
 }

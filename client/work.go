@@ -135,6 +135,16 @@ func (c *Client) settle(ctx context.Context, t terms, s Settlement) (Settled, er
 	return fold(ctx, c, t, &c.settles, item, func(s Settled) *Error { return s.Error })
 }
 
+// startSettle makes one try, and does not wait for it. folder.start says what done may do.
+func (c *Client) startSettle(ctx context.Context, s Settlement, done func(Settled, error)) {
+	item, err := marshalSettlement(s)
+	if err != nil {
+		done(Settled{}, err)
+		return
+	}
+	c.settles.start(ctx, item, func(settled Settled, err error) { done(settled, errorOr(err, settled.Error)) })
+}
+
 // SettleBatch settles up to 1,000 leases, and returns their results in order.
 func (c *Client) SettleBatch(ctx context.Context, items []Settlement) ([]Settled, error) {
 	body, err := marshalList("items", items, marshalSettlement)

@@ -187,31 +187,33 @@ func (w *worker) handBack(request ConsumeRequest) {
 func (w *worker) start(leases Leases) {
 	received := time.Now()
 	local := func(t Time) time.Time { return received.Add(t.Std().Sub(leases.Now.Std())) }
-	for _, lease := range leases.Items {
-		w.attempts.Go(func() {
-			w.attempt(lease, local)
-			w.freed <- struct{}{}
-		})
+	w.attempts.Add(len(leases.Items))
+	for i := range leases.Items {
+		go w.attempt(&Work{Lease: leases.Items[i], worker: w}, local)
 	}
+}
+
+// free ends an attempt. It never blocks.
+func (w *worker) free() {
+	w.freed <- struct{}{}
+	w.attempts.Done()
 }
 
 // persist repeats a call for as long as the server is away and ctx lasts, and says so.
 func (w *worker) persist(ctx context.Context, call func() error) error {
-	return w.persistUntil(ctx, time.Time{}, call)
+	return w.persistAfter(ctx, call(), time.Time{}, call)
 }
 
-// persistUntil begins no call after end, if there is one.
-func (w *worker) persistUntil(ctx context.Context, end time.Time, call func() error) error {
-	for n := 0; ; n++ {
-		err := call()
-		if !passing(err) || ctx.Err() != nil {
-			return err
-		}
+// persistAfter goes on from a first try that ended with err. It begins no call after end, if there is one.
+func (w *worker) persistAfter(ctx context.Context, err error, end time.Time, call func() error) error {
+	for n := 0; passing(err) && ctx.Err() == nil; n++ {
 		w.outage.Do(func() { w.Log.Warn("the server is away; trying again", "error", err) })
 		if pause := pauseAfter(n, err); !end.IsZero() && time.Until(end) < pause || !sleep(ctx, pause) {
-			return err
+			break
 		}
+		err = call()
 	}
+	return err
 }
 
 // seldom does something unless it has done so within the complaintGap.
