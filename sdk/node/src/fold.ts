@@ -36,7 +36,8 @@ export class Folder<Result> {
   add(item: string, signal: Abort): Promise<Result> {
     return new Promise<Result>((resolve, reject) => {
       onAbort(signal, () => reject(signal.reason)); // the signal is the call's own, and goes with it
-      if (this.#waiting.push({ item, signal, resolve, reject }) === 1) queueMicrotask(this.#launch);
+      // Behind all microtasks. As one of them it would spend both lanes on the first few of a poll's acks.
+      if (this.#waiting.push({ item, signal, resolve, reject }) === 1) process.nextTick(this.#launch);
     });
   }
 

@@ -33,6 +33,16 @@ test('a worker holds no more than its slots, keeps its leases, and acks last', a
   assert.ok(way.calls.some(({ body }) => body.match(/"ack"/g)?.length === 3));
 });
 
+test('the acks of handlers that end together are one request', async (t) => {
+  const { server, connect, send } = await rig(t);
+  await Promise.all(Array.from({ length: 20 }, (_, n) => send(n)));
+  const way = await proxy(t, server);
+  await connect({ url: way.url }).work('q', () => {}, { concurrency: 20, limit: 20 }).done;
+  const acks = way.calls.flatMap(({ body }) => body.match(/"ack"/g)?.length ?? []);
+  // A slow machine may let the event loop go round between two handlers, but not after each of the first few.
+  assert.ok(acks.length < 3, `they went as ${acks}`);
+});
+
 test('what a handler throws is its outcome', async (t) => {
   const { rk, send, lines } = await rig(t, slowRetry, { providers: [{ name: 'q', adaptive: false }] });
   const hostile = new Proxy({}, { get: () => assert.fail('a getter that throws') });
