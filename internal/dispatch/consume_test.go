@@ -15,6 +15,8 @@ import (
 	"github.com/reknock/reknock/internal/store"
 )
 
+const commitCount = "reknock_commit_seconds_count"
+
 type polled struct {
 	leases []client.Lease
 	err    error
@@ -46,6 +48,38 @@ func TestALongPollWakesAtOnceOnAPublish(t *testing.T) {
 		s.Fill("q", 1)
 		want(s, <-answer, 1, 7*time.Second)
 	})
+}
+
+func TestAWaitingPollIsAnsweredFromTheCommitOfThePublish(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		answer, commits := poll(s.Context(), s), s.Metric(commitCount)
+		published := s.Publish(`{"queues":["q"],"entity":"e","payload":{"a": 1.0}}`)
+		lease := (<-answer).leases[0]
+		synctest.Wait()
+		s.Equal([]any{s.Metric(commitCount) - commits, lease.EventID, lease.Entity, string(lease.Payload)}, []any{1.0, published.ID, "e", `{"a": 1.0}`})
+		s.Restart()
+		s.Ack(lease)
+		s.Equal(s.Counts("q"), client.Counts{Delivered: 1})
+	})
+}
+
+func TestALimitThatComesWhilePollsWaitHoldsForThem(t *testing.T) {
+	for route, body := range map[string]string{"provider/set": `{"name":"q","max_in_flight":1}`, "queue/pause/q": `{"reason":"r"}`} {
+		t.Run(route, func(t *testing.T) {
+			servertest.Run(t, func(s *servertest.Server) {
+				s.Set(`{"name":"q"}`)
+				answers := []<-chan polled{poll(s.Context(), s), poll(s.Context(), s), poll(s.Context(), s)}
+				s.Post(route, body).OK()
+				s.Fill("q", 3)
+				leases := 0
+				for _, answer := range answers {
+					leases += len((<-answer).leases)
+				}
+				s.Equal(leases, strings.Count(body, "max_in_flight"))
+			})
+		})
+	}
 }
 
 func TestOneBatchWakesAsManyPollsAsItCanFeed(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/reknock/reknock/internal/store/storetest"
 )
@@ -45,4 +47,23 @@ func TestMixedRowsMakeFewStatements(t *testing.T) {
 	if must(t, err); got != [2]int{32, 6} {
 		t.Errorf("%d different rows went in by %d statements", got[0], got[1])
 	}
+}
+
+func TestAWriterForgetsItsPlansOnceTheyAreOld(t *testing.T) {
+	db := storetest.PostgreSQL.New(t)
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, Options{Location: db, Solo: true})
+		// Planning puts the result of an immutable function in its place, so this one tells when the plan was made.
+		script(t, s, `CREATE FUNCTION planned() RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN clock_timestamp(); END'`)
+		planned := func() string {
+			at, err := Write(t.Context(), s, func(tx *Tx) (*string, error) { return first(&tx.View, `SELECT planned()`, nil, only[string]) })
+			must(t, err)
+			return *at
+		}
+		before, again := planned(), planned()
+		time.Sleep(planLife)
+		if after := planned(); again != before || after == before {
+			t.Errorf("it was planned at %s, %s and %s", before, again, after)
+		}
+	})
 }
