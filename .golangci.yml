@@ -92,6 +92,7 @@ linters:
             - github.com/reknock/reknock/internal/delivery$
             - github.com/reknock/reknock/internal/limit$
             - github.com/reknock/reknock/internal/pace$
+            - github.com/reknock/reknock/internal/phrase$
             - github.com/reknock/reknock/internal/publish$
             - github.com/reknock/reknock/internal/redrive$
             - github.com/reknock/reknock/internal/refuse$

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -161,59 +160,4 @@ func (w *worker) beat(ctx context.Context, receipt string, until time.Time) (kep
 			return true
 		}
 	}
-}
-
-func (w *Work) outcome(ctx context.Context, err error) Settlement {
-	switch {
-	case err != nil:
-		return settlementOf(ctx, w.Receipt, err)
-	case w.effects.allWereDone():
-		return Ack{Receipt: w.Receipt, Outcome: OutcomeDuplicate}
-	}
-	return Ack{Receipt: w.Receipt}
-}
-
-// settle reports an outcome, and then calls done. An ack that goes through at once has no goroutine wait for it:
-// with thousands of those, the collector would spend more on their stacks than the handlers take.
-func (w *Work) settle(s Settlement, done func()) {
-	worker, end := w.worker, time.Now().Add(settleTime)
-	worker.client.startSettle(worker.reporting, s, func(settled Settled, err error) {
-		if _, isAck := s.(Ack); isAck && err == nil && !worker.Log.Enabled(worker.reporting, slog.LevelDebug) {
-			done()
-			return
-		}
-		go func() {
-			defer done()
-			err := worker.persistAfter(worker.reporting, err, end, func() (err error) {
-				settled, err = worker.client.Settle(worker.reporting, s)
-				return err
-			})
-			w.logSettled(s, settled, err)
-		}()
-	})
-}
-
-// logSettled logs no error of the handler, which may quote the payload. The delivery's history has that.
-func (w *Work) logSettled(s Settlement, settled Settled, err error) {
-	nack, failed := s.(Nack)
-	switch {
-	case CodeOf(err) == CodeStaleReceipt:
-		w.log(slog.LevelWarn, "the outcome was not recorded: the lease was lost", "outcome", s.op())
-	case err != nil:
-		w.log(slog.LevelError, "the outcome was not recorded", "outcome", s.op(), "error", err)
-	case failed && nack.Kind != Throttled:
-		w.log(slog.LevelWarn, "attempt failed", "class", cmp.Or(nack.Class, "error"), "state", settled.State)
-	case failed:
-		w.log(slog.LevelDebug, "attempt throttled", "class", nack.Class, "state", settled.State)
-	case s.op() == "release":
-		w.log(slog.LevelDebug, "attempt released", "state", settled.State)
-	default:
-		w.log(slog.LevelDebug, "attempt succeeded", "state", settled.State)
-	}
-}
-
-// report makes a call that tells what has happened, and so goes ahead even if the handler's context has ended.
-func (w *Work) report(call func(context.Context) error) error {
-	ctx, end := w.worker.reporting, time.Now().Add(settleTime)
-	return w.worker.persistAfter(ctx, call(ctx), end, func() error { return call(ctx) })
 }

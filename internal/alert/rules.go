@@ -10,6 +10,7 @@ import (
 	"github.com/reknock/reknock/internal/delivery"
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/pace"
+	"github.com/reknock/reknock/internal/phrase"
 )
 
 // rule is one way for a queue to need a person. None holds on account of a single retry.
@@ -50,22 +51,12 @@ func Gist(a client.Alert) string {
 	return text
 }
 
-func (e *exam) waiting() int { return e.counts[delivery.Pending] + e.counts[delivery.Retrying] }
-
-// upTo words a count that may have stopped short.
-func upTo(n, most int) string {
-	if n == most {
-		return fmt.Sprint(n, " or more")
-	}
-	return fmt.Sprint(n)
-}
-
 func deadlineNear(e *exam) (*finding, error) {
 	if e.risk.Count == 0 {
 		return nil, nil
 	}
 	return e.found(e.risk.Count, "%s undelivered with under %s to the deadline. See: reknock why %s",
-		upTo(e.risk.Count, limit.Counted), e.queue.Alerts.DeadlineWithin, e.risk.First), nil
+		phrase.UpTo(e.risk.Count, limit.Counted), e.queue.Alerts.DeadlineWithin, e.risk.First), nil
 }
 
 // lead is how long workers get for work that is old when it first comes within their reach, as after a pause or behind an order key.
@@ -79,7 +70,7 @@ func oldestDue(e *exam) (*finding, error) {
 	if e.queue.Paused || !e.passed(e.vitals.FirstDue(), threshold-lead(threshold)) {
 		return nil, nil
 	}
-	f := e.found(e.backlog.Due, "%s due, the oldest for over %s. See: reknock status", upTo(e.backlog.Due, limit.Counted), threshold)
+	f := e.found(e.backlog.Due, "%s due, the oldest for over %s. See: reknock status", phrase.UpTo(e.backlog.Due, limit.Counted), threshold)
 	f.confirm, f.early = lead(threshold), !e.passed(e.vitals.FirstDue(), threshold)
 	return f, nil
 }
@@ -100,7 +91,7 @@ func dlqAge(e *exam) (*finding, error) {
 
 // providerDown counts only the time in which work is held. Without any there is no probe, and a provider that is back still seems down.
 func providerDown(e *exam) (*finding, error) {
-	held := e.waiting() + e.counts[delivery.Leased]
+	held := e.counts.Waiting() + e.counts[delivery.Leased]
 	if e.queue.Paused || held == 0 || e.provider.Pacer.Health() != pace.Down {
 		return nil, nil
 	}
@@ -119,7 +110,7 @@ func noWorker(e *exam) (*finding, error) {
 		!e.passed(e.vitals.FirstDue(), patience) || !e.passed(time.UnixMilli(e.backlog.WorkedAtMS), patience) || e.heldByProvider() {
 		return nil, nil
 	}
-	f := e.found(e.backlog.Due, "%s due, and no worker has taken any for over %s.", upTo(e.backlog.Due, limit.Counted), patience)
+	f := e.found(e.backlog.Due, "%s due, and no worker has taken any for over %s.", phrase.UpTo(e.backlog.Due, limit.Counted), patience)
 	// Workers need a moment after a restart or a resume, and so does the record of their attempts.
 	f.confirm = client.Duration(2 * chart.Lag)
 	return f, nil
@@ -149,12 +140,12 @@ func autoRedrivesSpent(e *exam) (*finding, error) {
 	if n == 0 {
 		return nil, err
 	}
-	return e.found(n, "%s dead again after the last automatic redrive. See: reknock dlq groups %s", upTo(n, limit.Batch), e.queue.Name), err
+	return e.found(n, "%s dead again after the last automatic redrive. See: reknock dlq groups %s", phrase.UpTo(n, limit.Batch), e.queue.Name), err
 }
 
 func endpointGone(e *exam) (*finding, error) {
 	if !e.queue.Gone {
 		return nil, nil
 	}
-	return e.found(e.waiting(), "its endpoint answered that it is gone, so it is paused, with %d waiting. Mend its URL, then resume it.", e.waiting()), nil
+	return e.found(e.counts.Waiting(), "its endpoint answered that it is gone, so it is paused, with %d waiting. Mend its URL, then resume it.", e.counts.Waiting()), nil
 }

@@ -60,7 +60,7 @@ func showProviders(v *store.View, who auth.Caller, f store.ProviderFilter, page 
 		n := counts[p.Name]
 		shown := client.Provider{ProviderSettings: p.ProviderSettings, Pace: p.Pace(v.Now), ManagedByConfig: row.Managed, InFlight: n[delivery.Leased]}
 		if p.Holding() {
-			shown.Held = n[delivery.Pending] + n[delivery.Retrying]
+			shown.Held = n.Waiting()
 		}
 		list.Items = append(list.Items, shown)
 	}
@@ -76,8 +76,7 @@ func (c *Catalog) SetProvider(ctx context.Context, who auth.Caller, settings cli
 	}
 	return c.changeProvider(ctx, who, settings.Name, func(tx *store.Tx, p *Provider) error {
 		if p.row.Managed {
-			return refuse.With(client.CodeManagedByConfig,
-				"provider %s is declared in the server's config file; change it there, and restart the server", p.Name)
+			return refuse.Declared("provider", p.Name)
 		}
 		return p.replace(tx, who, settings, false)
 	})

@@ -64,48 +64,6 @@ func destinationOf(s client.QueueSettings) (to client.Destination) {
 	return to
 }
 
-// Declared is what Declare did that its operator should hear of.
-type Declared struct {
-	Dropped      []string // queues that the file no longer declares; they stay, and the API may change them
-	UnseenSecret []string // queues that sign with a secret that was made here, which nobody has seen
-}
-
-// Declare makes the queues of the config file, all or none. settings must have passed Resolve.
-func (c *Catalog) Declare(ctx context.Context, settings []client.QueueSettings) (Declared, error) {
-	return store.Write(ctx, c.store, func(tx *store.Tx) (result Declared, err error) {
-		others, err := all(&tx.View)
-		if err != nil {
-			return result, err
-		}
-		for _, s := range settings {
-			made, err := c.replace(tx, auth.Config, &Queue{QueueSettings: s, Managed: true}, others[s.Name])
-			if err != nil {
-				return result, err
-			} else if made != "" {
-				result.UnseenSecret = append(result.UnseenSecret, s.Name)
-			}
-			delete(others, s.Name)
-		}
-		result.Dropped, err = dropUndeclared(tx, others)
-		return result, err
-	})
-}
-
-func dropUndeclared(tx *store.Tx, undeclared map[string]*Queue) (dropped []string, err error) {
-	for _, q := range undeclared {
-		if !q.Managed {
-			continue
-		}
-		q.Managed = false
-		dropped = append(dropped, q.Name)
-		entry := store.AuditEntry{Actor: auth.Config.Name, Action: "set", Reason: "no longer in the config file", Result: "changed"}
-		if err := saveAudited(tx, q, entry); err != nil {
-			return nil, err
-		}
-	}
-	return dropped, nil
-}
-
 // replace puts q in the place of old, which may be nil. Services set their queues at
 // every start, so settings that change nothing leave no audit entry.
 func (c *Catalog) replace(tx *store.Tx, who auth.Caller, q, old *Queue) (madeSecret string, err error) {
@@ -127,41 +85,6 @@ func (c *Catalog) replace(tx *store.Tx, who auth.Caller, q, old *Queue) (madeSec
 	return madeSecret, saveAudited(tx, q, entry)
 }
 
-// Pause stops a queue's new attempts. Events are still accepted, and running attempts finish.
-func (c *Catalog) Pause(ctx context.Context, who auth.Caller, name, reason string) (client.Queue, error) {
-	return c.setPaused(ctx, who, name, true, false, store.AuditEntry{Action: "pause", Reason: reason, Result: "paused"})
-}
-
-// PauseAsGone is Pause for a queue whose target wants nothing more. That is an alert until it is resumed.
-func (c *Catalog) PauseAsGone(ctx context.Context, name string) error {
-	entry := store.AuditEntry{Action: "pause", Reason: "its target answered that it is gone", Result: "paused"}
-	_, err := c.setPaused(ctx, auth.Server, name, true, true, entry)
-	return err
-}
-
-// Resume undoes Pause.
-func (c *Catalog) Resume(ctx context.Context, who auth.Caller, name, reason string) (client.Queue, error) {
-	return c.setPaused(ctx, who, name, false, false, store.AuditEntry{Action: "resume", Reason: reason, Result: "resumed"})
-}
-
-func (c *Catalog) setPaused(ctx context.Context, who auth.Caller, name string, paused, gone bool, entry store.AuditEntry) (_ client.Queue, err error) {
-	entry.Actor = who.Name
-	if entry.Reason, err = refuse.UnlessReason(entry.Reason); err != nil {
-		return client.Queue{}, err
-	}
-	return store.Write(ctx, c.store, func(tx *store.Tx) (client.Queue, error) {
-		q, err := In(&tx.View).QueueFor(who, name)
-		if err == nil && (q.Paused != paused || gone && !q.Gone) {
-			q.Paused, q.Gone = paused, gone
-			err = saveAudited(tx, q, entry)
-		}
-		if err != nil {
-			return client.Queue{}, err
-		}
-		return show(&tx.View, who, q)
-	})
-}
-
 func saveAudited(tx *store.Tx, q *Queue, entry store.AuditEntry) error {
 	if err := save(tx, q); err != nil {
 		return err
@@ -172,8 +95,7 @@ func saveAudited(tx *store.Tx, q *Queue, entry store.AuditEntry) error {
 
 func checkUnmanaged(q *Queue) error {
 	if q != nil && q.Managed {
-		return refuse.With(client.CodeManagedByConfig,
-			"queue %s is declared in the server's config file; change it there, and restart the server", q.Name)
+		return refuse.Declared("queue", q.Name)
 	}
 	return nil
 }

@@ -11,20 +11,20 @@ type Effect struct {
 	Result    []byte
 }
 
-// Standing is what a lease is told when it asks to begin an effect.
-type Standing string
+// EffectState is what a lease is told when it asks to begin an effect.
+type EffectState string
 
-// The standings. With the first two, the lease now holds the effect.
+// The states. With the first two, the lease now holds the effect.
 const (
-	EffectFresh   Standing = "fresh"
-	EffectUnknown Standing = "unknown"
-	EffectBusy    Standing = "busy"
-	EffectApplied Standing = "applied"
+	EffectFresh   EffectState = "fresh"
+	EffectUnknown EffectState = "unknown"
+	EffectBusy    EffectState = "busy"
+	EffectApplied EffectState = "applied"
 )
 
 // Begin gives the effect to r, unless it is applied or its holder's lease still runs.
 // The holder itself may ask again, and gets the same answer.
-func (e *Effect) Begin(r Receipt, holderRuns bool) Standing {
+func (e *Effect) Begin(r Receipt, holderRuns bool) EffectState {
 	switch {
 	case e.Applied:
 		return EffectApplied

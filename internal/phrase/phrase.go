@@ -1,4 +1,4 @@
-// Package phrase has the wording that the CLI and the console share.
+// Package phrase has the wording that the CLI, the console and the server's own texts share.
 package phrase
 
 import (
@@ -17,6 +17,14 @@ func Count(n int, one, many string) string {
 		return "1 " + one
 	}
 	return fmt.Sprintf("%d %s", n, many)
+}
+
+// UpTo words a count that may have stopped short.
+func UpTo(n, most int) string {
+	if n == most {
+		return fmt.Sprint(n, " or more")
+	}
+	return fmt.Sprint(n)
 }
 
 var plainWord = regexp.MustCompile(`^[\w.:/@=+-]+$`)

@@ -21,7 +21,8 @@ func (r *Recovery) StartRedrive(ctx context.Context, who auth.Caller, queue stri
 	reason, reasonErr := refuse.UnlessReason(request.Reason)
 	filter, filterErr := filterOf(queue, request.Selector)
 	most, boundErr := boundOf(request.Selector, request.Limit, "redrive")
-	err := cmp.Or(who.NeedsQueue(queue), reasonErr, filterErr, boundErr, checkID(request.ID), refuse.UnlessCount("canary", request.Canary, limit.Selection))
+	err := cmp.Or(who.NeedsQueue(queue), reasonErr, filterErr, boundErr,
+		refuse.UnlessID("id", request.ID), refuse.UnlessFitForPath("id", request.ID), refuse.UnlessCount("canary", request.Canary, limit.Selection))
 	if err != nil {
 		return client.Redrive{}, err
 	}
@@ -46,13 +47,6 @@ func (r *Recovery) StartRedrive(ctx context.Context, who auth.Caller, queue stri
 		recorded := row
 		return &recorded, p.record(tx, &recorded, request.DryRun)
 	})
-}
-
-func checkID(id string) error {
-	if id == "." || id == ".." {
-		return refuse.Invalid("id", "cannot be %q, which a URL cannot carry", id)
-	}
-	return refuse.UnlessID("id", id)
 }
 
 // repeats reports whether a redrive with the id of r is there already.

@@ -36,6 +36,11 @@ func NotFound(noun, name, next string) error {
 	return With(client.CodeNotFound, "there is no %s %.255q; %s", noun, name, next)
 }
 
+// Declared refuses a change to what the config file declares.
+func Declared(noun, name string) error {
+	return With(client.CodeManagedByConfig, "%s %s is declared in the server's config file; change it there, and restart the server", noun, name)
+}
+
 // Below moves the field of a refusal under a parent. Any other error stays as it is.
 func Below(parent string, err error) error {
 	if refusal := As(err); refusal != nil {
@@ -68,6 +73,11 @@ func UnlessName(field, name string) error {
 	if len(name) > limit.Name || !nameForm.MatchString(name) {
 		return Invalid(field, "must be 1 to %d letters, digits, '.', '_' or '-'", limit.Name)
 	}
+	return UnlessFitForPath(field, name)
+}
+
+// UnlessFitForPath refuses what cannot stand at the end of a route.
+func UnlessFitForPath(field, name string) error {
 	if name == "." || name == ".." {
 		return Invalid(field, "cannot be %q, which a URL cannot carry", name)
 	}

@@ -101,8 +101,7 @@ func (s *schedule) audit(tx *store.Tx, entry store.AuditEntry) error {
 
 func (s *schedule) checkUnmanaged() error {
 	if s.Managed {
-		return refuse.With(client.CodeManagedByConfig,
-			"schedule %s is declared in the server's config file; change it there, and restart the server", s.Name)
+		return refuse.Declared("schedule", s.Name)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/reknock/reknock/internal/auth"
 	"github.com/reknock/reknock/internal/cron"
 	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/phrase"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -29,10 +30,7 @@ func (s *schedule) skip(tx *store.Tx, until time.Time, keep int, reason string) 
 		return nil
 	}
 	s.Skipped, s.LastSkippedAt = s.Skipped+skipped.Count, skipped.Last
-	ticks := fmt.Sprint(skipped.Count)
-	if skipped.Count == limit.Counted {
-		ticks += " or more"
-	}
+	ticks := phrase.UpTo(skipped.Count, limit.Counted)
 	return s.recordSkip(tx, reason, fmt.Sprintf("%s, from %s to %s", ticks, stamp(skipped.First), stamp(skipped.Last)))
 }
 

@@ -10,6 +10,9 @@ import (
 // Counts is a number of deliveries for each state.
 type Counts map[delivery.State]int
 
+// Waiting counts those that are pending or retrying.
+func (c Counts) Waiting() int { return c[delivery.Pending] + c[delivery.Retrying] }
+
 // tally gathers a transaction's changes to the counts, so that each counter is
 // written once per commit and not once per delivery.
 type tally struct {
