@@ -4,12 +4,8 @@ package cli
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"os/signal"
 	"slices"
 	"strings"
@@ -17,18 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/limit"
-)
-
-// Exit codes.
-const (
-	exitFailed          = 1
-	exitUsage           = 2
-	exitUnreachable     = 3
-	exitNotFound        = 4
-	exitUnauthenticated = 5
 )
 
 const about = `Reknock gets failed background work through. It keeps a durable record for each
@@ -43,14 +29,7 @@ func Main(args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 
-	root, running := group("reknock", "Get failed background work through",
-		serveCommand(), demoCommand(), configCommand(), publishCommand(), queueCommand(), providerCommand(),
-		workCommand(), statusCommand(), whyCommand(), deliveryCommand(), eventCommand(),
-		dlqCommand(), redriveCommand(), scheduleCommand(), alertCommand(), auditCommand(), tokenCommand(),
-		adoptCommand(), connectorCommand(), sourceCommand(), schemaCommand(),
-		backupCommand(), restoreCommand(), exportCommand(), importCommand(), checkCommand(),
-	), false
-	root.Long, root.SilenceErrors, root.SilenceUsage = about, true, true
+	root, running := rootCommand(), false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(readEnvironment(cmd.Flags()), refuseEmpty(cmd.Flags()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		running = err == nil
@@ -69,6 +48,43 @@ func Main(args []string) int {
 	return code
 }
 
+// sections are the commands as the help lists them.
+func sections() []section {
+	return []section{
+		{"Run a server", []*cobra.Command{demoCommand(), serveCommand(), configCommand(), tokenCommand()}},
+		{"Send work", []*cobra.Command{queueCommand(), providerCommand(), scheduleCommand(), publishCommand(), workCommand(), schemaCommand()}},
+		{"See how it fares", []*cobra.Command{statusCommand(), whyCommand(), alertCommand(), auditCommand(), connectorCommand(), sourceCommand()}},
+		{"Recover", []*cobra.Command{dlqCommand(), redriveCommand(), deliveryCommand(), eventCommand(), adoptCommand()}},
+		{"Look after the store", []*cobra.Command{backupCommand(), restoreCommand(), exportCommand(), importCommand(), checkCommand()}},
+	}
+}
+
+type section struct {
+	title    string
+	commands []*cobra.Command
+}
+
+func rootCommand() *cobra.Command {
+	root := group("reknock", "Get failed background work through", versionCommand(), completionCommand())
+	root.Long, root.SilenceErrors, root.SilenceUsage = about, true, true
+	root.Example = "  reknock demo\n  reknock serve\n  reknock status\n  reknock redrive --help"
+	root.Version = versionLine()
+	root.SetVersionTemplate("{{.Version}}")
+	root.SetGlobalNormalizationFunc(currentName)
+	for _, s := range sections() {
+		root.AddGroup(&cobra.Group{ID: s.title, Title: s.title + ":"})
+		for _, cmd := range s.commands {
+			cmd.GroupID = s.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Example = "  reknock help queue set"
+	}
+	return root
+}
+
 // group returns a command that only holds others.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
@@ -85,6 +101,12 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(commands...)
+	var examples []string
+	for _, c := range commands {
+		first, _, _ := strings.Cut(c.Example, "\n")
+		examples = append(examples, first)
+	}
+	cmd.Example = strings.Join(examples, "\n")
 	return cmd
 }
 
@@ -110,53 +132,4 @@ func refuseEmpty(flags *pflag.FlagSet) (err error) {
 		}
 	})
 	return err
-}
-
-// exitError is an error that has chosen its exit code.
-type exitError struct {
-	error
-	code int
-}
-
-func exit(code int, format string, args ...any) error {
-	return exitError{fmt.Errorf(format, args...), code}
-}
-
-func judge(err error) (code int, message string) {
-	if chosen, ok := errors.AsType[exitError](err); ok {
-		return chosen.code, err.Error()
-	}
-	if errors.Is(err, context.Canceled) {
-		return exitFailed, "interrupted"
-	}
-	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return exitUnreachable, fmt.Sprintf("cannot trust the server: %v\nName the authority that signed its certificate with --tls-ca.", err)
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return exitUnreachable, fmt.Sprintf("cannot trust the server: %v\nUse a --url that its certificate is for, or renew that.", err)
-	}
-	if errors.Is(err, http.ErrSchemeMismatch) {
-		return exitUnreachable, "the server speaks plain HTTP; begin its URL with http://, or start it with --tls-cert and --tls-key"
-	}
-	if _, ok := errors.AsType[*url.Error](err); ok {
-		return exitUnreachable, fmt.Sprintf("%v\nStart one with 'reknock serve', or name yours with --url or REKNOCK_URL.", err)
-	}
-	if refusal, ok := errors.AsType[*client.Error](err); ok {
-		return exitCodeOf(refusal.Status), inCommands(err.Error())
-	}
-	return exitFailed, err.Error()
-}
-
-func exitCodeOf(status int) int {
-	switch status {
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-		return exitUsage
-	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return exitUnreachable
-	case http.StatusNotFound:
-		return exitNotFound
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return exitUnauthenticated
-	}
-	return exitFailed
 }

@@ -13,11 +13,13 @@ import (
 
 func deliveryCommand() *cobra.Command {
 	return group("delivery", "Find deliveries, and act on one",
-		deliveryListCommand(), deliveryShowCommand(), payloadCommand(), correctCommand(), replayCommand(),
-		actionCommand("pause", "Hold a delivery back", "the customer is checking the address", (*client.Client).PauseDelivery),
-		actionCommand("resume", "Let a paused delivery wait again", "the address is right", (*client.Client).ResumeDelivery),
-		actionCommand("cancel", "End a delivery that is no longer wanted", "the order was withdrawn", (*client.Client).CancelDelivery),
-		actionCommand("resolve", "Record that a dead delivery did arrive", "the provider confirms it", (*client.Client).ResolveDelivery),
+		deliveryListCommand(),
+		getCommand("ID", "Show a delivery and each of its attempts", "delivery get dlv_42", (*client.Client).Delivery, showDelivery),
+		payloadCommand(), correctCommand(), replayCommand(),
+		deliveryActionCommand("pause", "Hold a delivery back", "the customer is checking the address", (*client.Client).PauseDelivery),
+		deliveryActionCommand("resume", "Let a paused delivery wait again", "the address is right", (*client.Client).ResumeDelivery),
+		deliveryActionCommand("cancel", "End a delivery that is no longer wanted", "the order was withdrawn", (*client.Client).CancelDelivery),
+		deliveryActionCommand("resolve", "Record that a dead delivery did arrive", "the provider confirms it", (*client.Client).ResolveDelivery),
 	)
 }
 
@@ -45,15 +47,8 @@ func deliveryListCommand() *cobra.Command {
 	}.command(cmd)
 }
 
-func deliveryShowCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show ID", Short: "Show a delivery and each of its attempts", Example: "  reknock delivery show dlv_42", Args: oneArgument}
-	return remote(cmd, func(ctx context.Context, s session, args []string) error {
-		d, err := s.Delivery(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		return s.show(d, func() { tellHistory(s.output, d) })
-	})
+func showDelivery(s session, d client.DeliveryRecord) error {
+	return s.show(d, func() { tellHistory(s.output, d) })
 }
 
 func tellHistory(o output, d client.DeliveryRecord) {
@@ -76,20 +71,9 @@ func tellHistory(o output, d client.DeliveryRecord) {
 	}
 }
 
-// actionCommand returns a command that acts on one delivery, and says where that leaves it.
-func actionCommand(verb, short, example string, act func(*client.Client, context.Context, string, string) (client.Delivery, error)) *cobra.Command {
-	var reason string
-	cmd := &cobra.Command{
-		Use: verb + " ID", Short: short, Args: oneArgument,
-		Example: "  reknock delivery " + verb + " dlv_42 --reason '" + example + "'",
-	}
-	reasonFlag(cmd, &reason)
-	return remote(cmd, func(ctx context.Context, s session, args []string) error {
-		d, err := act(s.Client, ctx, args[0], reason)
-		if err != nil {
-			return err
-		}
-		return s.show(d, func() { tellOutcome(ctx, s, d) })
+func deliveryActionCommand(verb, short, why string, act func(*client.Client, context.Context, string, string) (client.Delivery, error)) (cmd *cobra.Command) {
+	return actionCommand(verb+" ID", short, "delivery "+verb+" dlv_42 --reason '"+why+"'", act, func(s session, d client.Delivery) error {
+		return s.show(d, func() { tellOutcome(cmd.Context(), s, d) })
 	})
 }
 
@@ -109,7 +93,7 @@ func tellOutcome(ctx context.Context, s session, d client.Delivery) {
 
 func replayCommand() *cobra.Command {
 	var force bool
-	cmd := actionCommand("replay", "Attempt a waiting or dead delivery now", "the customer is on the phone",
+	cmd := deliveryActionCommand("replay", "Attempt a waiting or dead delivery now", "the customer is on the phone",
 		func(c *client.Client, ctx context.Context, id, reason string) (client.Delivery, error) {
 			return c.ReplayDelivery(ctx, id, client.ReplayRequest{Action: client.Action{Reason: reason}, Force: force})
 		})

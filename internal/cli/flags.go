@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -38,6 +39,11 @@ func readEnvironment(flags *pflag.FlagSet) (err error) {
 		}
 	})
 	return err
+}
+
+// currentName keeps scripts working that use an earlier name of a flag.
+func currentName(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	return pflag.NormalizedName(cmp.Or(map[string]string{"backoff-base": "retry-base", "backoff-max": "retry-max"}[name], name))
 }
 
 // parsed is a flag that has no default to show, and hands its text to a function.

@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/term"
 
 	"github.com/reknock/reknock/internal/clean"
@@ -57,6 +58,23 @@ func (o output) table(header string, rows [][]any) {
 		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
 	_ = w.Flush() // nobody is left to tell that stdout is closed
+}
+
+// asYAML goes by way of JSON, and so has the names and the order of the API.
+func asYAML(v any) (string, error) {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return "", err
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
+		return "", err
+	}
+	for nodes := []*yaml.Node{&document}; len(nodes) > 0; nodes = append(nodes[1:], nodes[0].Content...) {
+		nodes[0].Style = 0
+	}
+	data, err = yaml.Marshal(&document)
+	return string(data), err
 }
 
 // progress is one line on stderr that is written over on a terminal, and that

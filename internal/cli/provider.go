@@ -17,9 +17,12 @@ import (
 func providerCommand() *cobra.Command {
 	return group("provider", "See how providers fare, and set their limits",
 		providerListCommand(),
+		getCommand("PROVIDER", "Show how one provider fares", "provider get sms", (*client.Client).Provider, showProvider),
 		providerSetCommand(),
-		providerActionCommand("probe", "Try a provider that is down or paused now", "their status page is green", (*client.Client).ProbeProvider),
-		providerActionCommand("reset", "Forget what was learned, and let all waiting work go", "we have a larger plan now", (*client.Client).ResetProvider),
+		actionCommand("probe PROVIDER", "Try a provider that is down or paused now",
+			"provider probe sms --reason 'their status page is green'", (*client.Client).ProbeProvider, showProvider),
+		actionCommand("reset PROVIDER", "Forget what was learned, and let all waiting work go",
+			"provider reset sms --reason 'we have a larger plan now'", (*client.Client).ResetProvider, showProvider),
 	)
 }
 
@@ -131,26 +134,13 @@ func providerSetCommand() *cobra.Command {
 			Name: args[0], Rate: cmp.Or(change.Rate, old.Rate), Burst: cmp.Or(change.Burst, old.Burst),
 			MaxInFlight: cmp.Or(change.MaxInFlight, old.MaxInFlight), Adaptive: cmp.Or(change.Adaptive, old.Adaptive),
 		})
-		return showProvider(s, p, err)
+		if err != nil {
+			return err
+		}
+		return showProvider(s, p)
 	})
 }
 
-func providerActionCommand(verb, short, example string, act func(*client.Client, context.Context, string, string) (client.Provider, error)) *cobra.Command {
-	var reason string
-	cmd := &cobra.Command{
-		Use: verb + " PROVIDER", Short: short, Args: oneArgument,
-		Example: "  reknock provider " + verb + " sms --reason '" + example + "'",
-	}
-	reasonFlag(cmd, &reason)
-	return remote(cmd, func(ctx context.Context, s session, args []string) error {
-		p, err := act(s.Client, ctx, args[0], reason)
-		return showProvider(s, p, err)
-	})
-}
-
-func showProvider(s session, p client.Provider, err error) error {
-	if err != nil {
-		return err
-	}
+func showProvider(s session, p client.Provider) error {
 	return s.show(p, func() { s.table(providerHeader, [][]any{providerRow(p)}) })
 }

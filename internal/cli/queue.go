@@ -18,6 +18,7 @@ func queueCommand() *cobra.Command {
 	return group("queue", "Set, list, pause and delete queues",
 		queueSetCommand(),
 		queueListCommand(),
+		getCommand("QUEUE", "Show all settings of a queue, as a config file would have them", "queue get sms", (*client.Client).Queue, showSettings),
 		queueSwitchCommand("pause", "Start no new attempts; events are still accepted", "paused", (*client.Client).PauseQueue),
 		queueSwitchCommand("resume", "Let a paused queue work again", "running", (*client.Client).ResumeQueue),
 		queueDeleteCommand(),
@@ -31,6 +32,18 @@ func queueListCommand() *cobra.Command {
 
 func allQueues(ctx context.Context, s session, _ []string) iter.Seq2[client.Queue, error] {
 	return s.Queues(ctx)
+}
+
+func showSettings(s session, q client.Queue) error {
+	text, err := asYAML(q.QueueSettings)
+	if err != nil {
+		return err
+	}
+	return s.show(q, func() {
+		for line := range strings.Lines(text) {
+			s.say("%s", strings.TrimSuffix(line, "\n"))
+		}
+	})
 }
 
 const settingsHeader = "QUEUE\tTOPICS\tDELIVERED BY\tATTEMPTS\tBACKOFF\tLEASE\tREDRIVES\tNOTES"
@@ -59,20 +72,8 @@ func notes(q client.Queue) (list []string) {
 	return list
 }
 
-func queueSwitchCommand(
-	verb, short, state string, call func(*client.Client, context.Context, string, string) (client.Queue, error),
-) *cobra.Command {
-	var reason string
-	cmd := &cobra.Command{
-		Use: verb + " QUEUE", Short: short, Args: oneArgument,
-		Example: "  reknock queue " + verb + " sms --reason 'provider maintenance'",
-	}
-	reasonFlag(cmd, &reason)
-	return remote(cmd, func(ctx context.Context, s session, args []string) error {
-		q, err := call(s.Client, ctx, args[0], reason)
-		if err != nil {
-			return err
-		}
+func queueSwitchCommand(verb, short, state string, act func(*client.Client, context.Context, string, string) (client.Queue, error)) *cobra.Command {
+	return actionCommand(verb+" QUEUE", short, "queue "+verb+" sms --reason 'provider maintenance'", act, func(s session, q client.Queue) error {
 		return s.show(q, func() { s.say("Queue %s is %s.", q.Name, state) })
 	})
 }
@@ -101,9 +102,4 @@ func queueDeleteCommand() *cobra.Command {
 			s.say("Deleted queue %s, and cancelled %s.", args[0], deliveries(deleted.Cancelled))
 		})
 	})
-}
-
-func reasonFlag(cmd *cobra.Command, reason *string) {
-	cmd.Flags().StringVar(reason, "reason", "", "why, for the audit trail (required)")
-	cobra.CheckErr(cmd.MarkFlagRequired("reason"))
 }

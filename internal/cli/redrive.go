@@ -43,7 +43,7 @@ redrive stopped. For a queue named like one of the commands below, end with: -- 
 	dryRun := flags.Bool("dry-run", false, "only show the plan; 'redrive apply' can start it within 24h")
 	how.addFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "yes")
-	cmd.AddCommand(redriveListCommand(), redriveShowCommand(), redriveApplyCommand(), redriveStopCommand())
+	cmd.AddCommand(redriveListCommand(), redriveGetCommand(), redriveApplyCommand(), redriveStopCommand())
 
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		request.DryRun = true
@@ -72,7 +72,7 @@ func checkSameRequest(r client.Redrive, request client.RedriveRequest) error {
 // checkAllFound is for a command that was given deliveries by their ids, and acted on so many.
 func checkAllFound(ids []string, most, found int) error {
 	if named := len(slices.Compact(slices.Sorted(slices.Values(ids)))); found < min(named, cmp.Or(most, named)) {
-		return exit(exitFailed, "only %d of the %d named are dead in that queue and match; 'reknock delivery show ID' says where one stands", found, named)
+		return exit(exitFailed, "only %d of the %d named are dead in that queue and match; 'reknock delivery get ID' says where one stands", found, named)
 	}
 	return nil
 }
@@ -145,25 +145,16 @@ func redriveApplyCommand() *cobra.Command {
 }
 
 func redriveStopCommand() *cobra.Command {
-	var reason string
-	cmd := &cobra.Command{
-		Use: "stop ID", Short: "Leave dead what a redrive has yet to release", Args: oneArgument,
-		Example: "  reknock redrive stop incident-7 --reason 'the fix is not out yet'",
-	}
-	reasonFlag(cmd, &reason)
-	return remote(cmd, func(ctx context.Context, s session, args []string) error {
-		r, err := s.StopRedrive(ctx, args[0], reason)
-		if err != nil {
-			return err
-		}
-		return s.show(r, func() { tellProgress(s.output, r) })
-	})
+	return actionCommand("stop ID", "Leave dead what a redrive has yet to release", "redrive stop incident-7 --reason 'the fix is not out yet'",
+		(*client.Client).StopRedrive, func(s session, r client.Redrive) error {
+			return s.show(r, func() { tellProgress(s.output, r) })
+		})
 }
 
-func redriveShowCommand() *cobra.Command {
+func redriveGetCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "show ID", Short: "Show the plan and the progress of a redrive", Args: oneArgument,
-		Example: "  reknock redrive show incident-7 --wait",
+		Use: "get ID", Aliases: []string{"show"}, Short: "Show the plan and the progress of a redrive", Args: oneArgument,
+		Example: "  reknock redrive get incident-7 --wait",
 	}
 	wait := cmd.Flags().Bool("wait", false, "show its progress until it ends, and exit as 'redrive' would")
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {

@@ -25,7 +25,7 @@ const (
 func report(ctx context.Context, s session, r client.Redrive, wait bool) (err error) {
 	if wait {
 		if r, err = follow(ctx, s, r); err != nil {
-			s.aside().say("Redrive %s carries on in the server.\n  reknock redrive show --wait %s\n  reknock redrive stop --reason '...' %[2]s",
+			s.aside().say("Redrive %s carries on in the server.\n  reknock redrive get --wait %s\n  reknock redrive stop --reason '...' %[2]s",
 				r.ID, argument(r.ID))
 			return err
 		}

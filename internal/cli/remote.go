@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/auth"
@@ -27,34 +28,48 @@ type session struct {
 	stdin io.Reader
 }
 
+// connection is the flags that lead to a server.
+type connection struct{ address, tokenFile, authority string }
+
+func (c *connection) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&c.address, "url", client.DefaultURL, "the server")
+	flags.StringVar(&c.tokenFile, "token-file", "", "a file that holds the token, if $"+tokenVariable+" does not (default: that of a local server)")
+	flags.StringVar(&c.authority, "tls-ca", "", "a PEM `file` of the authorities to trust, in the place of the system's")
+	fromEnvironment(flags, "url", "token-file", "tls-ca")
+}
+
+func (c *connection) open() (_ *client.Client, hasToken bool, _ error) {
+	server, err := parseServer(c.address, c.authority != "")
+	if err != nil {
+		return nil, false, err
+	}
+	token, err := findToken(server, c.tokenFile)
+	if err != nil {
+		return nil, false, exit(exitUnauthenticated, "%w", err)
+	}
+	options, err := trusting(c.authority)
+	if err != nil {
+		return nil, false, exit(exitUsage, "--tls-ca: %w", err)
+	}
+	// A person would rather hear at once that the server is away, and may ask for a hundred thousand changes in one call.
+	options = append(options, client.WithRetries(0), client.WithTimeout(90*time.Second))
+	return client.New(server.String(), token, options...), token != "", nil
+}
+
 // remote completes a command that talks to a server.
 func remote(cmd *cobra.Command, run func(ctx context.Context, s session, args []string) error) *cobra.Command {
-	flags := cmd.Flags()
-	address := flags.String("url", client.DefaultURL, "the server")
-	tokenFile := flags.String("token-file", "", "a file that holds the token, if $"+tokenVariable+
-		" does not (default: that of a local server)")
-	authority := flags.String("tls-ca", "", "a PEM `file` of the authorities to trust, in the place of the system's")
-	asJSON := flags.Bool("json", false, "print JSON, as the API would")
-	fromEnvironment(flags, "url", "token-file", "tls-ca")
-
+	var to connection
+	to.addFlags(cmd.Flags())
+	asJSON := cmd.Flags().Bool("json", false, "print JSON, as the API would")
+	completeNames(cmd, &to)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		server, err := parseServer(*address, *authority != "")
+		c, hasToken, err := to.open()
 		if err != nil {
 			return err
 		}
-		token, err := findToken(server, *tokenFile)
-		if err != nil {
-			return exit(exitUnauthenticated, "%w", err)
-		}
-		options, err := trusting(*authority)
-		if err != nil {
-			return exit(exitUsage, "--tls-ca: %w", err)
-		}
-		// A person would rather hear at once that the server is away, and may ask for a hundred thousand changes in one call.
-		options = append(options, client.WithRetries(0), client.WithTimeout(90*time.Second))
 		out := output{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), json: *asJSON}
-		err = run(cmd.Context(), session{client.New(server.String(), token, options...), out, cmd.InOrStdin()}, args)
-		if token == "" && client.CodeOf(err) == client.CodeUnauthenticated {
+		err = run(cmd.Context(), session{c, out, cmd.InOrStdin()}, args)
+		if !hasToken && client.CodeOf(err) == client.CodeUnauthenticated {
 			return exit(exitUnauthenticated, "there is no token in %s; set %s or --token-file to the server's", auth.DefaultTokenFile(), tokenVariable)
 		}
 		return err

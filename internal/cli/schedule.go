@@ -18,6 +18,7 @@ func scheduleCommand() *cobra.Command {
 	return group("schedule", "Publish events by the clock",
 		scheduleSetCommand(),
 		scheduleListCommand(),
+		getCommand("SCHEDULE", "Show one schedule", "schedule get digest", (*client.Client).Schedule, showSchedule),
 		schedulePreviewCommand(),
 		scheduleActionCommand("pause", "Stop a schedule's ticks", (*client.Client).PauseSchedule, showSchedule),
 		scheduleActionCommand("resume", "Let a schedule tick again, and make up for the pause as --missed says", (*client.Client).ResumeSchedule, showSchedule),
@@ -120,14 +121,5 @@ func schedulePreviewCommand() *cobra.Command {
 func scheduleActionCommand[T any](
 	verb, short string, act func(*client.Client, context.Context, string, string) (T, error), show func(session, T) error,
 ) *cobra.Command {
-	var reason string
-	cmd := &cobra.Command{Use: verb + " SCHEDULE", Short: short, Args: oneArgument, Example: "  reknock schedule " + verb + " digest --reason 'ticket 311'"}
-	reasonFlag(cmd, &reason)
-	return remote(cmd, func(ctx context.Context, s session, args []string) error {
-		answer, err := act(s.Client, ctx, args[0], reason)
-		if err != nil {
-			return err
-		}
-		return show(s, answer)
-	})
+	return actionCommand(verb+" SCHEDULE", short, "schedule "+verb+" digest --reason 'ticket 311'", act, show)
 }

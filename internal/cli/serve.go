@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -21,6 +22,7 @@ import (
 	"github.com/reknock/reknock/internal/refuse"
 	"github.com/reknock/reknock/internal/server"
 	"github.com/reknock/reknock/internal/tracing"
+	"github.com/reknock/reknock/internal/version"
 )
 
 // shortToken is the length under which a token could be guessed.
@@ -63,14 +65,14 @@ With OTEL_EXPORTER_OTLP_ENDPOINT set, each attempt is exported as a span.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", strings.TrimPrefix(client.DefaultURL, "http://"), "the address to listen on")
 	dbFlag(flags, &f.DB, "an SQLite file, created if it is missing, or a postgres:// URL")
-	flags.StringVar(&f.config, "config", "", "a YAML file that declares queues, providers, schedules and sources")
-	flags.StringVar(&f.tokenFile, "token-file", auth.DefaultTokenFile(), "where the admin token is kept")
+	flags.StringVar(&f.config, "config", "", "a YAML file that declares queues, providers, schedules, connectors and sources")
+	flags.StringVar(&f.tokenFile, "token-file", "", "where the admin token is kept (default: reknock/token in the user's config folder)")
 	flags.StringVar(&f.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
 	flags.StringVar(&f.tlsKey, "tls-key", "", "the PEM `file` of that certificate's key")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the `level` to log from: debug, info, warn (failures only) or error")
 	flags.StringVar(&f.logFormat, "log-format", "auto", "json, text, or auto: text on a terminal")
-	flags.TextVar(&f.auditRetention, "audit-retention", client.Duration(server.DefaultAuditRetention), "the `duration` for which audit entries and redrives are kept")
+	flags.TextVar(&f.auditRetention, "audit-retention", client.Duration(server.DefaultAuditRetention), "the `duration` for which audit entries and redrives are kept, 1d at least")
 	flags.BoolVar(&f.stopWithStdin, "stop-with-stdin", false, "stop when stdin is closed, so as not to outlive a test that was killed")
 	fromEnvironment(flags, "stop-with-stdin", "audit-retention", "listen", "config", "token-file", "tls-cert", "tls-key", "log-level", "log-format")
 	allowTargetFlag(flags, &f.AllowTargets)
@@ -115,7 +117,7 @@ func (f *serveFlags) serve(ctx context.Context, stderr io.Writer) error {
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	f.Log.Info("listening", "url", scheme+"://"+listener.Addr().String(), "db", s.DB(), "token_from", tokenSource)
+	f.Log.Info("listening", "url", scheme+"://"+listener.Addr().String(), "db", s.DB(), "token_from", tokenSource, "version", version.Full())
 	return s.Serve(ctx, listener)
 }
 
@@ -140,8 +142,8 @@ func (f *serveFlags) openListener(ctx context.Context) (listener net.Listener, s
 func (f *serveFlags) findToken() (source string, err error) {
 	source = tokenVariable
 	if f.Token = strings.TrimSpace(os.Getenv(tokenVariable)); f.Token == "" {
-		source = f.tokenFile
-		f.Token, err = auth.EnsureToken(f.tokenFile)
+		source = cmp.Or(f.tokenFile, auth.DefaultTokenFile())
+		f.Token, err = auth.EnsureToken(source)
 	}
 	if err == nil && len(f.Token) < shortToken {
 		f.Log.Warn("the admin token is short enough to guess", "token_from", source)

@@ -79,17 +79,8 @@ func tokenListCommand() *cobra.Command {
 }
 
 func tokenRevokeCommand() *cobra.Command {
-	var reason string
-	cmd := &cobra.Command{
-		Use: "revoke NAME", Short: "End a token", Args: oneArgument,
-		Example: "  reknock token revoke sms-worker --reason 'it was in a log'",
-	}
-	reasonFlag(cmd, &reason)
-	return remote(cmd, func(ctx context.Context, s session, args []string) error {
-		token, err := s.RevokeToken(ctx, args[0], reason)
-		if err != nil {
-			return err
-		}
-		return s.show(token, func() { s.say("Revoked token %s.", token.Name) })
-	})
+	return actionCommand("revoke NAME", "End a token", "token revoke sms-worker --reason 'it was in a log'", (*client.Client).RevokeToken,
+		func(s session, token client.Token) error {
+			return s.show(token, func() { s.say("Revoked token %s.", token.Name) })
+		})
 }
