@@ -13,7 +13,7 @@ WITH_POSTGRES = go run ./internal/store/storetest/with-postgres
 
 EXAMPLES = example-fan-out example-redrive example-pool example-reminders example-consumer
 
-.PHONY: build sdk generate test test-go test-node test-bench race race-core fuzz soak windows lint examples $(EXAMPLES) bench bench-quick bench-find bench-pace bench-held bench-retention bench-overload bench-backup
+.PHONY: build sdk pack dist generate test test-go test-node test-bench race race-core fuzz soak lint examples $(EXAMPLES) bench bench-quick bench-find bench-pace bench-held bench-retention bench-overload bench-backup
 
 build:
 	go build -o reknock ./cmd/reknock
@@ -25,7 +25,17 @@ node_modules: package-lock.json
 sdk: node_modules
 	npm run --silent build --workspace reknock
 
+pack: node_modules
+	@mkdir -p dist
+	npm pack --silent --workspace reknock --pack-destination dist
+
+# TARGETS narrows it, as in TARGETS='linux/amd64 darwin/arm64'.
+dist: pack
+	go run ./internal/release $(TARGETS)
+
+# The types of the Node.js SDK, and docs/reference.
 generate: build node_modules
+	REKNOCK_GENERATE=1 go test -count 1 -run 'TestTheReference|TestTheCommittedDocument' ./internal/api ./internal/cli ./internal/limit ./internal/server
 	npm run --silent generate --workspace reknock
 
 test: test-go test-node test-bench examples
@@ -69,10 +79,6 @@ soak:
 	go test -v -count 1 -timeout 1h -parallel 4 -run 'BreakNoPromise' ./cmd/reknock -rounds 10
 	go test -v -count 1 -timeout 1h -run 'TestAcceptedMeansOnDisk' ./internal/proof -stride 1
 	seq 1 500 10000 | xargs -P 2 -I FIRST go test -v -count 1 -timeout 2h -run 'TestSimulation$$' ./internal/proof -seed FIRST -seeds 500
-
-# The one system that is no Unix.
-windows:
-	GOOS=windows go build ./...
 
 lint: sdk
 	$(GOLANGCI_LINT) run

@@ -25,14 +25,14 @@ const (
 
 // BrokerSettings are those of a source that receives through a connector.
 type BrokerSettings struct {
-	Connector string `json:"connector"`
+	Connector string `json:"connector" doc:"The name of one."`
 	Subscription
-	Topic          string   `json:"topic,omitzero"`
-	Queues         []string `json:"queues,omitzero" minItems:"1"`
-	IDHeader       string   `json:"id_header,omitzero"`
-	IDPrefix       *string  `json:"id_prefix,omitzero"`
-	EntityHeader   string   `json:"entity_header,omitzero"`
-	OrderKeyHeader string   `json:"order_key_header,omitzero"`
+	Topic          string   `json:"topic,omitzero" doc:"Finds the subscribers of the events."`
+	Queues         []string `json:"queues,omitzero" minItems:"1" doc:"Names the subscribers outright."`
+	IDHeader       string   `json:"id_header,omitzero" doc:"A header with the message's id. Default, and where that is missing: the broker's own id."`
+	IDPrefix       *string  `json:"id_prefix,omitzero" doc:"Goes before the id, to make the event's. Default: the source's name and ':'."`
+	EntityHeader   string   `json:"entity_header,omitzero" doc:"A header with the event's entity."`
+	OrderKeyHeader string   `json:"order_key_header,omitzero" doc:"A header with the event's order key. Default: the group of a FIFO queue, or the key of a Kafka record."`
 }
 
 // Source returns the source of that name and those settings. It connects to nothing yet.

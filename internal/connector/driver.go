@@ -64,12 +64,12 @@ type DeadLetterBroker interface {
 
 // Subscription says what to receive.
 type Subscription struct {
-	From     string `json:"from" minLength:"1"`
-	SetAside string `json:"set_aside,omitzero"`
-	Group    string `json:"group,omitzero"`
+	From     string `json:"from" minLength:"1" doc:"The queue, stream or topic."`
+	SetAside string `json:"set_aside,omitzero" doc:"Where messages go that cannot be taken in. Default: from, and -set-aside."`
+	Group    string `json:"group,omitzero" doc:"Redis and Kafka: the consumer group. Default: reknock-, and the source's name."`
 	// Since is where a new group begins. It is a time and not "now", which would move on with each restart.
-	Since     client.Time `json:"since,omitzero" format:"date-time"`
-	BodyField string      `json:"body_field,omitzero"`
+	Since     client.Time `json:"since,omitzero" format:"date-time" doc:"Redis and Kafka: the time from which a new group begins. Default: the oldest message."`
+	BodyField string      `json:"body_field,omitzero" doc:"Redis: the field that is the body, with the others as headers. Default: the payload is an object of all fields."`
 }
 
 // Inbox is a subscription. Only one goroutine uses it. What is not acknowledged by Close comes again.

@@ -12,10 +12,10 @@ import (
 
 // TLS is how a connector checks the other side, and proves itself. The zero TLS trusts the system's authorities.
 type TLS struct {
-	CA         string `json:"ca,omitzero"`
-	Cert       string `json:"cert,omitzero"`
-	Key        string `json:"key,omitzero"`
-	ServerName string `json:"server_name,omitzero"`
+	CA         string `json:"ca,omitzero" doc:"A PEM file of the authorities to trust. Default: the system's."`
+	Cert       string `json:"cert,omitzero" doc:"A PEM file of a client certificate."`
+	Key        string `json:"key,omitzero" doc:"The PEM file of that certificate's key."`
+	ServerName string `json:"server_name,omitzero" doc:"The name that the certificate must have. Default: the host."`
 }
 
 // Config reads the files afresh, so that a new connection finds them renewed. A nil TLS is the zero one.
@@ -39,12 +39,12 @@ func (t *TLS) Config(host string) (config *tls.Config, err error) {
 	return config, nil
 }
 
-// Endpoint is the settings of a connector that has a URL. Username and Password replace those in that, and need no escaping.
+// Endpoint is the settings of a connector that has a URL.
 type Endpoint struct {
-	URL      string `json:"url" minLength:"1"`
-	Username string `json:"username,omitzero"`
-	Password string `json:"password,omitzero"`
-	TLS      *TLS   `json:"tls,omitzero"`
+	URL      string `json:"url" minLength:"1" doc:"The address of the server. A scheme that ends in s turns TLS on."`
+	Username string `json:"username,omitzero" doc:"Replaces the one in the URL, and needs no escaping."`
+	Password string `json:"password,omitzero" doc:"Replaces the one in the URL, and needs no escaping."`
+	TLS      *TLS   `json:"tls,omitzero" doc:"Has the same keys in each kind of connector."`
 }
 
 // Parse returns the URL, whose scheme must be this one or, for TLS, the same with an s. It fills in Username and

@@ -1,5 +1,5 @@
 // Package limit holds every bound that Reknock puts on what clients send and on
-// what it keeps for them. docs/api.md lists them for users.
+// what it keeps for them. docs/reference/limits.md is generated from the comments here.
 package limit
 
 import "time"
@@ -8,81 +8,81 @@ const day = 24 * time.Hour
 
 // Sizes, in bytes.
 const (
-	Payload     = 1 << 20
-	Request     = 16 << 20
+	Payload     = 1 << 20  // a payload, or the result of an effect
+	Request     = 16 << 20 // the body of a request
+	Head        = 64 << 10 // a request's line and headers; past that the answer is a bare 431
 	Claim       = 16 << 20 // the payloads in one answer to consume
-	ID          = 255      // event, entity, request and redrive ids, and topics
-	Name        = 128      // queue and provider names, and failure classes
-	Text        = 4 << 10  // errors and reasons
-	URL         = 2 << 10
-	Header      = 8 << 10  // one static webhook header, name and value
-	Excerpt     = 512      // what the history keeps of a failing reply
+	ID          = 255      // an event id, entity, topic, request id, redrive id, order key, debounce key or key of an effect, in printable UTF-8; a cron expression
+	Name        = 128      // the name of a queue, provider, schedule or token, in letters, digits, '.', '_' and '-'; a failure's class is cut to it
+	Text        = 4 << 10  // an error or a reason is cut to it
+	Trace       = 512      // a tracestate; a longer one is dropped
+	URL         = 2 << 10  // a webhook's URL
+	Header      = 8 << 10  // one static header of a webhook, name and value
 	Response    = 64 << 10 // what is read of a reply, for its head and for its body
-	Trace       = 512      // a tracestate
-	Config      = 16 << 20
-	Head        = 64 << 10 // a request's line and headers
-	Skipped     = 64 << 20 // of refused requests, per second
-	SlowestRead = 64 << 10 // of an answer, per second
-	ExportLine  = 32 << 20
-	TokenFile   = 4 << 10
-	PEMFile     = 16 << 20
-	Attributes  = 64 << 10 // of an adopted message, as they are stored
-	Subject     = 900      // of an e-mail, which keeps its line within the 998 of RFC 5322
+	Excerpt     = 512      // what the history keeps of a failing reply
+	Attributes  = 64 << 10 // the attributes of an adopted message, as they are stored
+	Subject     = 900      // an e-mail's subject, which keeps its line within the 998 of RFC 5322
+	Config      = 16 << 20 // the config file
+	TokenFile   = 4 << 10  // a token file
+	PEMFile     = 16 << 20 // a file of certificates
+	ExportLine  = 32 << 20 // a line of an export
+	Skipped     = 64 << 20 // what a node reads of refused requests in a second
+	SlowestRead = 64 << 10 // the least of an answer that a client must read in a second
 )
 
 // Counts.
 const (
-	Batch        = 1000 // items of a batch or a page, leases of a claim, queues named by an event
-	JSONDepth    = 512
-	History      = 100
-	Attempts     = 10_000
-	Redrives     = 1000    // the highest max_redrives
-	AutoRedrives = 100     // the highest max_per_delivery
-	Selection    = 100_000 // deliveries in one redrive
-	Topics       = 256     // patterns of one queue or token
-	Reach        = 256     // queues of one token
-	Classes      = 100     // overrides of one queue, and those that it redrives automatically
-	Secrets      = 8
-	Headers      = 32
-	InFlight     = 1_000_000 // the highest max_in_flight and burst
-	Pushes       = 64        // in flight per provider, unless it has a max_in_flight
-	Missed       = 1000      // ticks that a schedule makes up for
-	Counted      = 10_000    // where counting stops, for an alert and for skipped ticks
-	ChartPoints  = 1440
-	QueueLabels  = 1000          // in metrics, and as many for providers
-	ClassLabels  = 20            // per queue
-	AllPushes    = 2048          // in flight per server
-	Sessions     = 100           // of one token in the console
-	Connections  = 32768         // per node
+	Batch        = 1000          // items of a batch or a page, leases of a consume, queues named by an event, deliveries in an automatic redrive
+	JSONDepth    = 512           // levels of nesting in a payload
+	History      = 100           // attempts that a delivery's history keeps, the last ones
+	Attempts     = 10_000        // the highest max_attempts
+	Redrives     = 1000          // the highest max_redrives
+	AutoRedrives = 100           // the highest max_per_delivery
 	Backlog      = 1_000_000_000 // the highest max_backlog
+	InFlight     = 1_000_000     // the highest max_in_flight and burst
+	Selection    = 100_000       // deliveries in one redrive or dismissal
+	Topics       = 256           // topic patterns of one queue or token
+	Reach        = 256           // queues of one token
+	Sessions     = 100           // sessions of one token in the console
+	Classes      = 100           // classes that one queue overrides, and those that it redrives automatically
+	Secrets      = 8             // secrets of a webhook
+	Headers      = 32            // static headers of a webhook
+	Pushes       = 64            // pushes in flight to a provider, unless it has a max_in_flight
+	AllPushes    = 2048          // pushes in flight on a node, of which one provider gets half at most
+	Connections  = 32768         // connections to a node
+	Missed       = 1000          // missed ticks that a schedule makes up for
+	Counted      = 10_000        // where counting stops, for an alert and for skipped ticks
+	ChartPoints  = 1440          // points of a chart
+	QueueLabels  = 1000          // queues that the metrics name, and as many providers
+	ClassLabels  = 20            // classes that the metrics name for each queue
+)
+
+// Durations.
+const (
+	Delay        = 366 * day        // the longest delay, retry_after, backoff, give_up_after, timeout or debounce
+	Wait         = time.Minute      // the longest wait of a consume
+	MinLease     = time.Second      // the shortest lease
+	MaxLease     = 12 * time.Hour   // the longest lease
+	PushTimeout  = 10 * time.Minute // the longest timeout of a push
+	MinRetention = time.Second      // the shortest retention
+	MinAudit     = day              // the shortest --audit-retention
+	MaxRetention = 3660 * day       // the longest of either
+	Plan         = day              // from a dry run to its apply
+	MinAutoWait  = time.Second      // the shortest wait of an automatic redrive
+	MinNoWorker  = 10 * time.Second // the shortest threshold of the alert no_worker
+	ChartSpan    = 7 * day          // the span of a chart
+	Stall        = 10 * time.Second // how long a client may pause within a request, or fall behind in reading
+	Transfer     = time.Minute      // how long it may take to send a whole body
+	Session      = day              // a session of the console
 )
 
 // What a node works on at once. Each sort of request has room of its own, so that a flood of one keeps no other out.
 var (
-	Publishing = Room{Requests: 4096, Bytes: 64 << 20}
-	Consuming  = Room{Requests: 16384, Bytes: 64 << 20}
-	Settling   = Room{Requests: 4096, Bytes: 32 << 20}
-	Operating  = Room{Requests: 1024, Bytes: 32 << 20}
+	Publishing = Room{Requests: 4096, Bytes: 64 << 20}  // the lane publish
+	Consuming  = Room{Requests: 16384, Bytes: 64 << 20} // the lane consume, with its long polls
+	Settling   = Room{Requests: 4096, Bytes: 32 << 20}  // the lane settle, with once
+	Operating  = Room{Requests: 1024, Bytes: 32 << 20}  // the lane other
 )
 
 // Room bounds requests, and the bytes of their bodies and answers.
 type Room struct{ Requests, Bytes int }
-
-// Durations.
-const (
-	Delay        = 366 * day // also Retry-After, backoff, give_up_after and timeout
-	Wait         = time.Minute
-	MinLease     = time.Second
-	MaxLease     = 12 * time.Hour
-	MinRetention = time.Second
-	MaxRetention = 3660 * day
-	Plan         = day // from a dry run to its apply
-	MinAutoWait  = time.Second
-	MinAudit     = day
-	MinNoWorker  = 10 * time.Second
-	ChartSpan    = 7 * day
-	Stall        = 10 * time.Second // of a client, within a request or behind SlowestRead
-	Transfer     = time.Minute      // for a whole body
-	PushTimeout  = 10 * time.Minute
-	Session      = day // from a sign-in to the console
-)

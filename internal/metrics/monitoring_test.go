@@ -13,6 +13,7 @@ import (
 	"github.com/reknock/reknock/internal/connector"
 	"github.com/reknock/reknock/internal/connector/outbox"
 	"github.com/reknock/reknock/internal/connector/smtp"
+	"github.com/reknock/reknock/internal/manual"
 	"github.com/reknock/reknock/internal/sandbox"
 	"github.com/reknock/reknock/internal/server"
 
@@ -21,17 +22,6 @@ import (
 )
 
 // These hold what is shipped for Prometheus and Grafana, and the page about it, against a real scrape.
-
-const root = "../../"
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(root + path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
 
 func scrape(t *testing.T) (metrics string) {
 	t.Helper()
@@ -51,7 +41,7 @@ func dashboardQueries(t *testing.T) (queries []string) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	if err := json.Unmarshal([]byte(read(t, "monitoring/grafana-dashboard.json")), &dashboard); err != nil {
+	if err := json.Unmarshal([]byte(manual.Read(t, "monitoring/grafana-dashboard.json")), &dashboard); err != nil {
 		t.Fatal(err)
 	}
 	for _, panel := range dashboard.Panels {
@@ -74,7 +64,7 @@ var (
 
 func TestEachQueryAsksForSeriesThatExist(t *testing.T) {
 	metrics, queries := scrape(t), dashboardQueries(t)
-	for _, found := range ruleQuery.FindAllStringSubmatch(read(t, "monitoring/prometheus-rules.yaml"), -1) {
+	for _, found := range ruleQuery.FindAllStringSubmatch(manual.Read(t, "monitoring/prometheus-rules.yaml"), -1) {
 		queries = append(queries, found[1])
 	}
 	for _, query := range queries {
@@ -107,10 +97,15 @@ func labelsIn(query string) (patterns []string) {
 }
 
 func TestThePageListsEachMetric(t *testing.T) {
-	page := read(t, "docs/monitoring.md")
-	for _, found := range regexp.MustCompile(`# TYPE reknock_(\w+)`).FindAllStringSubmatch(scrape(t), -1) {
+	page, metrics := manual.Read(t, "docs/reference/metrics.md"), scrape(t)
+	for _, found := range regexp.MustCompile(`# TYPE reknock_(\w+)`).FindAllStringSubmatch(metrics, -1) {
 		if !strings.Contains(page, "`"+found[1]+"`") {
 			t.Errorf("the page lacks %s", found[1])
+		}
+	}
+	for _, found := range regexp.MustCompile("(?m)^\\| `(\\w+)`").FindAllStringSubmatch(page, -1) {
+		if !strings.Contains(metrics, "# TYPE reknock_"+found[1]+" ") {
+			t.Errorf("there is no metric %s", found[1])
 		}
 	}
 }
@@ -127,7 +122,7 @@ func TestPromtoolPassesTheMetricsTheRulesAndTheDashboard(t *testing.T) {
 	metrics := scrape(t)
 	for _, args := range [][]string{
 		{"check", "metrics"},
-		{"check", "rules", root + "monitoring/prometheus-rules.yaml", asRules},
+		{"check", "rules", manual.Path(t, "monitoring/prometheus-rules.yaml"), asRules},
 		{"test", "rules", "testdata/rules.yaml"},
 	} {
 		cmd := exec.Command(promtool, args...)

@@ -20,7 +20,7 @@ import (
 
 // ConnectorSettings have a name and one kind.
 type ConnectorSettings struct {
-	Name     string              `json:"name"`
+	Name     string              `json:"name" doc:"By which queues and sources name it. Add exactly one of the five kinds."`
 	RabbitMQ *connector.Endpoint `json:"rabbitmq,omitzero"`
 	SQS      *sqs.Settings       `json:"sqs,omitzero"`
 	Redis    *connector.Endpoint `json:"redis,omitzero"`
@@ -58,7 +58,7 @@ func drive[Settings any](c *connector.Connector, kind string, settings *Settings
 
 // SourceSettings have a name and one kind.
 type SourceSettings struct {
-	Name   string                    `json:"name"`
+	Name   string                    `json:"name" doc:"For logs and metrics. Add either outbox or broker."`
 	Outbox outbox.Settings           `json:"outbox,omitzero"`
 	Broker *connector.BrokerSettings `json:"broker,omitzero"`
 }

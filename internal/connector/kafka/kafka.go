@@ -25,16 +25,16 @@ const largest = 96 << 20
 
 // Settings are those of the config file. Without TLS, it speaks in the clear.
 type Settings struct {
-	Brokers []string       `json:"brokers" minItems:"1"`
+	Brokers []string       `json:"brokers" minItems:"1" doc:"Each is HOST:PORT."`
 	SASL    *SASL          `json:"sasl,omitzero"`
-	TLS     *connector.TLS `json:"tls,omitzero"`
+	TLS     *connector.TLS `json:"tls,omitzero" doc:"As rabbitmq.tls. Even an empty one turns TLS on."`
 }
 
 // SASL is a login.
 type SASL struct {
-	Mechanism string `json:"mechanism" enum:"plain,scram-sha-256,scram-sha-512"`
-	Username  string `json:"username" minLength:"1"`
-	Password  string `json:"password" minLength:"1"`
+	Mechanism string `json:"mechanism" enum:"plain,scram-sha-256,scram-sha-512" doc:"There is no IAM or OAuth."`
+	Username  string `json:"username" minLength:"1" doc:"Of the login."`
+	Password  string `json:"password" minLength:"1" doc:"Of the login."`
 }
 
 type driver struct{ Settings }

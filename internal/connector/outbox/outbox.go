@@ -40,8 +40,8 @@ const (
 
 // Settings are those of the config file.
 type Settings struct {
-	URL  string          `json:"url" minLength:"1"`
-	Poll client.Duration `json:"poll,omitzero" pattern:"[1-9]"`
+	URL  string          `json:"url" minLength:"1" doc:"Of your PostgreSQL. Add ?schema=NAME if the table is not on the search path."`
+	Poll client.Duration `json:"poll,omitzero" pattern:"[1-9]" doc:"How often an idle outbox is looked at: 10ms or more. Default: 200ms."`
 }
 
 // Outbox implements connector.Receiver.

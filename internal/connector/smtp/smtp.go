@@ -27,9 +27,8 @@ import (
 // Settings are those of the config file.
 type Settings struct {
 	connector.Endpoint
-	From string `json:"from" minLength:"1"`
-	// Plaintext is for a relay close by that has no STARTTLS.
-	Plaintext bool `json:"plaintext,omitzero"`
+	From      string `json:"from" minLength:"1" doc:"The address of the sender."`
+	Plaintext bool   `json:"plaintext,omitzero" doc:"For a relay close by that has no STARTTLS."`
 }
 
 // driver is its own Conn. Each message has a connection to itself, so one that breaks leaves doubt about no other.

@@ -30,13 +30,13 @@ const fifo = ".fifo"
 
 // Settings are those of the config file. What is left out is found as the AWS CLI would find it.
 type Settings struct {
-	Region          string         `json:"region,omitzero"`
-	Endpoint        string         `json:"endpoint,omitzero"`
-	Profile         string         `json:"profile,omitzero"`
-	AccessKeyID     string         `json:"access_key_id,omitzero"`
-	SecretAccessKey string         `json:"secret_access_key,omitzero"`
-	SessionToken    string         `json:"session_token,omitzero"`
-	TLS             *connector.TLS `json:"tls,omitzero"`
+	Region          string         `json:"region,omitzero" doc:"Default: as the AWS CLI finds it."`
+	Endpoint        string         `json:"endpoint,omitzero" doc:"A URL in the place of that of AWS."`
+	Profile         string         `json:"profile,omitzero" doc:"One of the AWS CLI's. Without it or a key, credentials are found as the AWS CLI finds them, roles included."`
+	AccessKeyID     string         `json:"access_key_id,omitzero" doc:"With secret_access_key."`
+	SecretAccessKey string         `json:"secret_access_key,omitzero" doc:"With access_key_id."`
+	SessionToken    string         `json:"session_token,omitzero" doc:"For temporary credentials."`
+	TLS             *connector.TLS `json:"tls,omitzero" doc:"As rabbitmq.tls."`
 }
 
 type driver struct{ Settings }
