@@ -51,10 +51,12 @@ func TestWorkGoesOnInACopyOnAnotherKindOfStore(t *testing.T) {
 	}
 }
 
+var lists = []string{"queue/list", "provider/list", "schedule/list", "token/list", "delivery/list", "redrive/list", "audit/list", "alert/list"}
+
 func moveAndGoOn(s *servertest.Server, move func(*servertest.Server, string), target string) {
 	lease, token := furnish(s)
 	answers := func() (all []string) {
-		for _, route := range []string{"queue/list", "provider/list", "schedule/list", "token/list", "delivery/list", "redrive/list", "audit/list", "alert/list"} {
+		for _, route := range lists {
 			all = append(all, s.Get(route).OK().Body)
 		}
 		return all
@@ -69,7 +71,11 @@ func moveAndGoOn(s *servertest.Server, move func(*servertest.Server, string), ta
 	s.Options.DB = target
 	s.Start()
 	s.Equal(answers(), before)
+	goOn(s, lease, token)
+}
 
+// goOn finishes the work of a furnished store.
+func goOn(s *servertest.Server, lease client.Lease, token string) {
 	s.Equal(s.Publish(`{"id":"first","topic":"t.a","payload":1}`).Duplicate, true)
 	s.Publish(`{"id":"third","topic":"t.a","order_key":"k","payload":3}`)
 	s.Equal(len(s.Due("sms")), 0)
@@ -82,7 +88,7 @@ func moveAndGoOn(s *servertest.Server, move func(*servertest.Server, string), ta
 	s.Post("redrive/apply/plan", `{"reason":"after the move"}`).OK()
 	s.Equal(len(s.Due("sms")), 2)
 	s.Equal(s.Audit(client.AuditFilter{})[0].Reason, "after the move")
-	report, err := backup.Check(s.Context(), target, quiet)
+	report, err := backup.Check(s.Context(), s.Options.DB, quiet)
 	s.Check(err)
 	s.Equal(report.Flaws, []store.Flaw{})
 }
