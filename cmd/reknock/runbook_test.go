@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -51,27 +49,16 @@ func outcomeInIncident(i int, lease client.Lease) client.Settlement {
 	return client.Nack{Receipt: lease.Receipt, Class: "timeout", Error: "no answer in 15s", MaybeSent: true}
 }
 
-var (
-	consoleBlock = regexp.MustCompile("(?s)```console\n\\$ (.*?)```")
-	// varying is times, progress bars, and the answer that a terminal would echo.
-	varying = regexp.MustCompile(`(?m)\d{4}-\S+Z|\b(now|(\d+[dhms])+ ago)\b|^\[[#+.]+\].*$|\] y$|\] $`)
-)
-
-// follow runs each command of a page's console blocks, answers yes to it, and compares what it prints.
 func follow(ts *testscript.TestScript, _ bool, args []string) {
 	page, err := os.ReadFile("../../docs/" + args[0])
 	ts.Check(err)
-	gist := func(text string) string { return strings.Join(strings.Fields(varying.ReplaceAllString(text, "")), " ") }
-	for _, block := range consoleBlock.FindAllStringSubmatch(string(page), -1) {
-		for step := range strings.SplitSeq(block[1], "\n$ ") {
-			line, want, _ := strings.Cut(step, "\n")
-			cmd := exec.Command("sh", "-c", line)
-			env := ts.Value(scriptKey{}).(*script).env
-			cmd.Dir, cmd.Stdin = env.WorkDir, strings.NewReader("y\n")
-			cmd.Env = append(slices.Clone(env.Vars), "REKNOCK_URL="+ts.Getenv("REKNOCK_URL"), "REKNOCK_TOKEN="+ts.Getenv("REKNOCK_TOKEN"))
-			if got, err := cmd.CombinedOutput(); err != nil || gist(string(got)) != gist(want) {
-				ts.Fatalf("$ %s\n%s(%v)\nThe page has:\n%s", line, got, err, want)
-			}
-		}
+	env := ts.Value(scriptKey{}).(*script).env
+	vars := slices.Clone(env.Vars)
+	for _, name := range []string{"REKNOCK_URL", "REKNOCK_TOKEN", "REKNOCK_TOKEN_FILE"} {
+		vars = append(vars, name+"="+ts.Getenv(name))
 	}
+	term, err := openTerminal(env.WorkDir, append(vars, "REKNOCK_DB="+ts.Getenv("DB")))
+	ts.Check(err)
+	defer term.close()
+	ts.Check(term.follow(string(page)))
 }
