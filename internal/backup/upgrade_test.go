@@ -20,6 +20,7 @@ import (
 	"github.com/reknock/reknock/internal/server/servertest"
 	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/store/storetest/dump"
 )
 
 // testdata has a folder for each version of the schema, with a store of each dialect as that version wrote it,
@@ -51,14 +52,14 @@ func TestTodaysSchemaHasItsDumps(t *testing.T) {
 func TestAStoreOfEachVersionOpensWhole(t *testing.T) {
 	eachVersion(t, func(t *testing.T, kind storetest.Kind, dir string) {
 		db, fresh := kind.New(t), kind.New(t)
-		storetest.Load(t, db, manual.Read(t, dir+kind.Name+".sql"))
+		dump.Load(t, db, manual.Read(t, dir+kind.Name+".sql"))
 		r := readRecord(t, dir+kind.Name+".json")
 		servertest.RunOn(t, fresh, func(s *servertest.Server) {
 			r.holdAgainst(s, db)
 			s.Header = http.Header{"Cookie": {r.Cookie}}
 			s.Contains(s.Do(http.MethodGet, "/", "", "").OK().Body, "Sign out")
 		})
-		if got, want := storetest.DumpOf(t, db).Schema, storetest.DumpOf(t, fresh).Schema; got != want {
+		if got, want := dump.Of(t, db).Schema, dump.Of(t, fresh).Schema; got != want {
 			t.Errorf("its schema is not that of a new store; has a migration been edited?\n%s", differingLines(got, want))
 		}
 	})
@@ -157,12 +158,12 @@ func writeDump(t *testing.T, kind storetest.Kind, dir string) {
 		s.Check(err)
 		files[kind.Name+".json"] = strings.TrimSuffix(string(head), "}}") + text[1:] + "\n}}\n"
 	})
-	dump := storetest.DumpOf(t, db)
-	if files[kind.Name+".sql"] = dump.Schema + dump.Rows; kind.Name == storetest.SQLite.Name {
+	sql := dump.Of(t, db)
+	if files[kind.Name+".sql"] = sql.Schema + sql.Rows; kind.Name == storetest.SQLite.Name {
 		files["export.jsonl"] = exported(t, db)
 	}
 	for _, table := range append([]*store.Table{{Name: "sessions"}}, store.Tables...) {
-		if !strings.Contains(dump.Rows, table.Name+" VALUES") {
+		if !strings.Contains(sql.Rows, table.Name+" VALUES") {
 			t.Errorf("%s has no row", table.Name)
 		}
 	}

@@ -1,4 +1,5 @@
-package storetest
+// Package dump turns a database into SQL and back. It does so without package store, and so owes nothing to today's migrations.
+package dump
 
 import (
 	"errors"
@@ -11,21 +12,22 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/reknock/reknock/internal/sandbox"
+	"github.com/reknock/reknock/internal/store/storetest"
 )
 
-// Dump is a database as SQL. It is made and loaded without package store, and so owes nothing to today's migrations.
-type Dump struct{ Schema, Rows string }
+// SQL is a whole database.
+type SQL struct{ Schema, Rows string }
 
 // dumpedSchema stands for the name that a schema of PostgreSQL had.
 const dumpedSchema = "dumped_schema"
 
-// DumpOf reads a database of the kind SQLite or PostgreSQL.
-func DumpOf(tb testing.TB, location string) Dump {
+// Of reads a database of the kind SQLite or PostgreSQL.
+func Of(tb testing.TB, location string) SQL {
 	tb.Helper()
 	if url, schema, isPostgres := strings.Cut(location, "&schema="); isPostgres {
-		return Dump{pgDump(tb, url, schema, "--schema-only"), pgDump(tb, url, schema, "--data-only")}
+		return SQL{pgDump(tb, url, schema, "--schema-only"), pgDump(tb, url, schema, "--data-only")}
 	}
-	var dump Dump
+	var dump SQL
 	withSQLite(tb, location, func(db *sqlite3.Conn) (err error) {
 		var rowsErr error
 		dump.Schema, err = lines(db, `SELECT 'PRAGMA application_id = ' || application_id || ';' FROM pragma_application_id
@@ -40,7 +42,7 @@ func DumpOf(tb testing.TB, location string) Dump {
 func Load(tb testing.TB, location, sql string) {
 	tb.Helper()
 	if _, schema, isPostgres := strings.Cut(location, "&schema="); isPostgres {
-		Exec(tb, location, strings.ReplaceAll(sql, dumpedSchema, schema))
+		storetest.Exec(tb, location, strings.ReplaceAll(sql, dumpedSchema, schema))
 		return
 	}
 	withSQLite(tb, location, func(db *sqlite3.Conn) error { return db.Exec("BEGIN;" + sql + "COMMIT;") })
