@@ -28,13 +28,23 @@ func (w *Work) settle(s Settlement, done func()) {
 		}
 		go func() {
 			defer done()
-			err := worker.persistAfter(worker.reporting, err, end, func() (err error) {
-				settled, err = worker.client.Settle(worker.reporting, s)
-				return err
-			})
-			w.logSettled(s, settled, err)
+			w.followUp(s, settled, err, end)
 		}()
 	})
+}
+
+// followUp goes on from a first try. The retries of any call come first, so that a blip is not logged as an outage.
+func (w *Work) followUp(s Settlement, settled Settled, err error, end time.Time) {
+	ctx := w.worker.reporting
+	again := func() (err error) {
+		settled, err = w.worker.client.Settle(ctx, s)
+		return err
+	}
+	if pause := pauseAfter(0, err); passing(err) && pause <= longestPause && sleep(ctx, pause) {
+		err = again()
+	}
+	err = w.worker.persistAfter(ctx, err, end, again)
+	w.logSettled(s, settled, err)
 }
 
 // logSettled logs no error of the handler, which may quote the payload. The delivery's history has that.

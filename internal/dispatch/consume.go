@@ -73,9 +73,9 @@ func (d *Dispatcher) poll(ctx context.Context, request client.ConsumeRequest, se
 	return Claim{}, err
 }
 
-// held goes by way of a write, so that it comes after a claim of this node that is on its way to a commit.
+// held goes by way of a write as late as a claim, so that it comes after a claim of this node that is on its way to a commit.
 func (d *Dispatcher) held(ctx context.Context, request client.ConsumeRequest, room Room) (client.Leases, error) {
-	return store.Write(ctx, d.store, func(tx *store.Tx) (client.Leases, error) {
+	return store.WriteLate(ctx, d.store, func(tx *store.Tx) (client.Leases, error) {
 		q, err := catalog.In(&tx.View).Queue(request.Queue)
 		if err == nil {
 			_, err = room.Allowance()

@@ -13,6 +13,7 @@ import (
 	"github.com/reknock/reknock/internal/limit"
 	"github.com/reknock/reknock/internal/server/servertest"
 	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/store/storetest"
 )
 
 const commitCount = "reknock_commit_seconds_count"
@@ -230,3 +231,26 @@ type endless struct{}
 
 func (endless) Allowance() (int, error) { return limit.Claim, nil }
 func (endless) Take(int)                {}
+
+func TestHeldOnlyComesAfterAClaimThatSharesItsCommit(t *testing.T) {
+	servertest.RunOn(t, storetest.SQLite.New(t), func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		s.Fill("q", 1)
+		s.Stop()
+		db, err := store.Open(s.Context(), store.Options{Location: s.Options.DB})
+		s.Check(err)
+		defer db.Close()
+		d, busy, leases := dispatch.New(db, nil, s.Options.Log), make(chan bool), make(chan int)
+		go func() { _, _ = store.Write(s.Context(), db, func(*store.Tx) (bool, error) { return <-busy, nil }) }()
+		for _, heldOnly := range []bool{false, true} {
+			synctest.Wait()
+			go func() {
+				got, _ := d.Consume(s.Context(), auth.Admin, client.ConsumeRequest{Queue: "q", RequestID: "r", HeldOnly: heldOnly}, endless{})
+				leases <- len(got.Items)
+			}()
+		}
+		synctest.Wait()
+		close(busy)
+		s.Equal(<-leases+<-leases, 2)
+	})
+}

@@ -62,6 +62,7 @@ func (tx *Tx) writeArrivalsFor(sql string) error {
 	return tx.writeArrivals()
 }
 
+// writeArrivals counts no change. Those are of the writes that added them, and not of the one that happens to look.
 func (tx *Tx) writeArrivals() error {
 	var rows [][]any
 	for _, queue := range tx.arrivals.queues() {
@@ -74,6 +75,11 @@ func (tx *Tx) writeArrivals() error {
 			tx.news.addDelivery(&d.Delivery, tx.Now)
 		}
 	}
+	if len(rows) > 0 {
+		if err := tx.conn.insert(live.add, rows); err != nil {
+			return err
+		}
+	}
 	clear(tx.arrivals)
-	return tx.insert(live.add, rows...)
+	return nil
 }

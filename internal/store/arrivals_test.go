@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -161,5 +162,36 @@ func TestALateWriteFindsWhatThoseBehindItAdd(t *testing.T) {
 		late := func() (err error) { got, err = WriteLate(t.Context(), s, claimOne); return err }
 		must(t, errors.Join(inOneGroup(t, s, late, func() error { return write(t.Context(), s, addEvents("a")) })...))
 		wantText(t, got+" "+states(t, s), "a [a:leased] 0 1")
+	})
+}
+
+func TestArrivalsCountTowardsTheBoundOfACommit(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Store) {
+		var sizes []int
+		s.Watch(func(news News) {
+			if n := len(news.Changes()); n > 0 {
+				sizes = append(sizes, n)
+			}
+		})
+		wide := func(id string) func(*Tx) error {
+			return func(tx *Tx) error {
+				d := delivery.Delivery{Queue: "q", EventID: id}
+				d.Start(tx.Now, tx.Now)
+				return tx.AddEvents([]*NewEvent{{Event: Event{ID: id, PublishedAt: tx.Now}, Payload: []byte("1"), Deliveries: slices.Repeat([]delivery.Delivery{d}, groupChanges)}})
+			}
+		}
+		must(t, errors.Join(together(t, s, wide("a"), wide("b"))...))
+		wantText(t, fmt.Sprint(sizes), fmt.Sprint([]int{groupChanges, groupChanges}))
+	})
+}
+
+func TestARefusalAfterALookAtArrivalsSpoilsNothing(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Store) {
+		commits := follow(s)
+		errs := together(t, s, addEvents("a"), func(tx *Tx) error {
+			_, err := tx.Deliveries(99)
+			return errors.Join(err, errors.New("no"))
+		}, addEvents("b"))
+		wantText(t, fmt.Sprint(errs, commits()), "[<nil> no <nil>][a:>pending b:>pending] true")
 	})
 }

@@ -69,8 +69,8 @@ func (s *Store) commitGroups() {
 	}
 }
 
-// gather admits nobody once the transaction has begun. Its clock may be read only
-// then, and a latecomer could find that what it has just published is not yet due.
+// gather admits nobody once the transaction has begun. Its clock may be read only then, and a latecomer could find
+// that what it has just published is not yet due. A standby has looked before, and is woken for what it misses.
 func (s *Store) gather(group ...*request) []*request {
 	return takeFrom(s.requests, takeFrom(s.urgent, group))
 }

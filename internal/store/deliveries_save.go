@@ -10,6 +10,7 @@ func (tx *Tx) Save(deliveries ...*Delivery) error {
 	writes := map[*deliveryTable]*tableWrite{live: {}, finished: {}}
 	for _, d := range deliveries {
 		if d.derive(); tx.arrivals.keep(d, &tx.View) {
+			tx.changes++
 			continue
 		}
 		row, err := d.row()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"runtime"
 	"strconv"
@@ -230,6 +231,20 @@ func TestAShutdownIsBoundedWithTheServerAway(t *testing.T) {
 		stop()
 		r.Equal(time.Since(start), 5*time.Second)
 		r.Contains(r.complaints(), "the outcome was not recorded")
+	})
+}
+
+func TestAnAckThatIsRefusedOnceIsNoOutage(t *testing.T) {
+	run(t, func(r *rig) {
+		r.Fill("q", 1)
+		r.Check(r.sdk.Work(r.Context(), "q", func(context.Context, *client.Work) error {
+			r.through(func(*http.Request) (*http.Response, error) {
+				r.through(nil)
+				return reply(http.StatusTooManyRequests, http.Header{"Retry-After": {"1"}})
+			})
+			return nil
+		}, client.WorkOptions{Limit: 1, Log: slog.New(slog.NewTextHandler(r, nil))}))
+		r.Equal([]any{r.Counts("q").Delivered, r.complaints()}, []any{1, ""})
 	})
 }
 
