@@ -7,12 +7,14 @@ COPY cmd cmd
 COPY internal internal
 ARG TARGETOS TARGETARCH
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /image/usr/local/bin/ ./cmd/reknock \
+ && go run ./internal/release -notices /image/NOTICES \
  && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
  && install -d -m 1777 /image/tmp \
  && mkdir /data
 
 # The binary is static, and has the time zones in it.
 FROM scratch
+COPY LICENSE /
 COPY --from=build /image/ /
 COPY --from=build --chown=65532:65532 /data /data
 USER 65532:65532

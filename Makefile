@@ -11,6 +11,9 @@ export REKNOCK_BIN := $(CURDIR)/reknock
 export PATH := $(CURDIR)/.tools/servers/bin:$(PATH)
 WITH_POSTGRES = go run ./internal/store/storetest/with-postgres
 
+# Several targets rebuild the SDK, which others read.
+.NOTPARALLEL:
+
 EXAMPLES = example-fan-out example-redrive example-pool example-reminders example-consumer
 
 .PHONY: build sdk pack dist generate test test-go test-node test-bench race race-core fuzz soak lint examples $(EXAMPLES) bench bench-quick bench-find bench-pace bench-held bench-retention bench-overload bench-backup

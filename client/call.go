@@ -73,7 +73,7 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte, ans
 		return unreachable(&url.Error{Op: method, URL: request.URL.Redacted(), Err: err})
 	}
 	if response.StatusCode != http.StatusOK {
-		return errorOf(response, data)
+		return errorOf(response, data, c.token != "")
 	}
 	if leases, ok := answer.(*Leases); ok && leases.readQuickly(data) {
 		return nil

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -60,6 +62,9 @@ var statusOf = map[Code]int{
 	CodeConnectorFailed:  http.StatusFailedDependency,
 }
 
+// Codes returns those that a server sends.
+func Codes() []Code { return slices.Sorted(maps.Keys(statusOf)) }
+
 // Status returns the HTTP status that goes with the code.
 func (c Code) Status() int { return statusOf[c] }
 
@@ -86,7 +91,11 @@ func invalid(field, fault string) *Error {
 }
 
 func unreachable(cause error) *Error {
-	return &Error{Code: CodeUnreachable, Detail: "cannot reach the server: " + cause.Error(), cause: cause}
+	e := &Error{Code: CodeUnreachable, Detail: "cannot reach the server: " + cause.Error(), cause: cause}
+	if saysDown(e) {
+		e.Detail += "; start it, or check its URL"
+	}
+	return e
 }
 
 func asError(err error) *Error {
@@ -105,13 +114,15 @@ func CodeOf(err error) Code {
 }
 
 // errorOf reads a failing answer, which may come from a proxy.
-func errorOf(response *http.Response, body []byte) *Error {
+func errorOf(response *http.Response, body []byte, hasToken bool) *Error {
 	var refusal Error
 	if json.Unmarshal(body, &refusal) != nil || refusal.Code == "" {
 		refusal = Error{Code: CodeUnreachable, Detail: "the answer was " + response.Status + ", and not from a Reknock server"}
 	}
 	if bytes.HasPrefix(body, []byte("Client sent an HTTP request to an HTTPS server")) { // the words of net/http
 		refusal.Detail = "the server speaks TLS; begin its URL with https://"
+	} else if refusal.Code == CodeUnauthenticated && !hasToken {
+		refusal.Detail = "there is no token; set REKNOCK_TOKEN for FromEnv, or pass one to New"
 	}
 	refusal.Status, refusal.retryAfter = response.StatusCode, retryAfter(response.Header)
 	return &refusal

@@ -69,7 +69,9 @@ func (c Correction) MarshalJSON() ([]byte, error) {
 
 // marshalWithChecked is marshalWith for a caller's bytes, which could close the object and add fields of their own.
 func marshalWithChecked(v any, name string, value []byte) ([]byte, error) {
-	if !json.Valid(value) {
+	if len(value) == 0 {
+		return nil, invalid(name, "is missing; give it any JSON value, such as null")
+	} else if !json.Valid(value) {
 		return nil, invalid(name, "is not JSON")
 	}
 	return marshalWith(v, name, value)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reknock/reknock/internal/manual"
 	"github.com/reknock/reknock/internal/sandbox"
@@ -25,7 +26,7 @@ func newcomer(t *testing.T, home, address string) *terminal {
 	paths := strings.Split(string(settings), "\n")
 	env := append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "REKNOCK_") }),
 		"GOENV="+paths[0], "GOCACHE="+paths[1], "GOMODCACHE="+paths[2], "GOTELEMETRY=off",
-		"XDG_CONFIG_HOME="+home, "TMPDIR="+home, "GOBIN="+home, "PATH="+home+":"+os.Getenv("PATH"), "npm_config_offline=true",
+		"XDG_CONFIG_HOME="+home, "TMPDIR="+home, "GOBIN="+home, "PATH="+home+":"+os.Getenv("PATH"), "npm_config_prefer_offline=true", "npm_config_audit=false",
 		"REKNOCK_LISTEN="+address, "REKNOCK_URL=http://"+address, "REKNOCK_DB="+filepath.Join(home, "reknock.db"),
 		"REKNOCK_TOKEN_FILE="+filepath.Join(home, "token"))
 	term, err := openTerminal(manual.Path(t, "."), env)
@@ -42,9 +43,12 @@ func TestTheCommandsOfTheReadmeRun(t *testing.T) {
 		staysUp := strings.Contains(command, "stays up")
 		if staysUp {
 			own := newcomer(t, home, address)
+			defer time.AfterFunc(patience, own.kill).Stop()
 			fmt.Fprintln(own.input, command+"\nexit")
 			if _, err := (&process{cmd: own.cmd, log: own.output}).await("http://"); err != nil {
 				t.Fatal(err)
+			} else if strings.Contains(command, "demo") {
+				own.kill()
 			}
 		}
 		return staysUp || strings.HasPrefix(command, "make test") // which this is a part of

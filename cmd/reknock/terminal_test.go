@@ -46,7 +46,9 @@ func (t *terminal) run(command string) (output string, _ error) {
 	defer time.AfterFunc(patience, t.kill).Stop()
 	fmt.Fprintf(t.input, "{ %s\n} <<EOF\ny\nEOF\nprintf '\\036%%s\\036' $?\n", command)
 	output, err := t.output.ReadString('\036')
-	if status, _ := t.output.ReadString('\036'); err == nil && status != "0\036" {
+	if status, _ := t.output.ReadString('\036'); err != nil {
+		err = fmt.Errorf("the shell has ended, or was killed after %s: %w", patience, err)
+	} else if status != "0\036" {
 		err = fmt.Errorf("exit code %s", status)
 	}
 	return strings.TrimSuffix(output, "\036"), err

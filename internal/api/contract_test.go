@@ -55,6 +55,8 @@ func TestWhatCountsAsABreakingChange(t *testing.T) {
 		{schemas + "Lease properties key", `null`, "answer.items[].key is gone"},
 		{schemas + "Published required", `["id"]`, "answer.duplicate may now be missing"},
 		{schemas + "Error properties code", `null`, "refusal.code is gone"},
+		{schemas + "Error properties code x-extensible-enum", `["invalid"]`, "refusal.code has lost stale_receipt"},
+		{schemas + "Delivery properties state x-extensible-enum", `["pending"]`, "answer.state has lost dead"},
 		{"paths /v1/event/get get parameters", `[]`, "query.id is gone"},
 		{"paths /v1/event/get get parameters", `[{"name":"id","required":true,"schema":{}},{"name":"at","required":true}]`, "query.at has become required"},
 	} {
@@ -156,6 +158,9 @@ func (c *comparison) schema(where string, old, now object, sent bool) {
 	old, now = resolved(c.before, old), resolved(c.after, now)
 	for _, key := range []string{"type", "format", "default"} {
 		c.unless(reflect.DeepEqual(old[key], now[key]), "%s has another %s", where, key)
+	}
+	for _, value := range old.list("x-extensible-enum") {
+		c.unless(slices.Contains(now.list("x-extensible-enum"), value), "%s has lost %s", where, value)
 	}
 	if sent {
 		c.taken(where, old, now)

@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/delivery"
 )
 
 const introduction = `Reknock keeps a durable record for each event and subscriber, retries within bounds, ` +
@@ -42,9 +43,27 @@ func (duration) Schema(huma.Registry) *huma.Schema {
 	return &huma.Schema{Type: huma.TypeString, Format: "reknock-duration"}
 }
 
+// code and state name their values without an enum, which would close a generated type to those of a later release.
+type (
+	code  string
+	state string
+)
+
+// Schema implements huma.SchemaProvider.
+func (code) Schema(huma.Registry) *huma.Schema { return openEnum(client.Codes()) }
+
+// Schema implements huma.SchemaProvider.
+func (state) Schema(huma.Registry) *huma.Schema { return openEnum(delivery.States) }
+
+func openEnum(values any) *huma.Schema {
+	return &huma.Schema{Type: huma.TypeString, Extensions: map[string]any{"x-extensible-enum": values}}
+}
+
 func newDocument() *document {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[client.Duration](), reflect.TypeFor[duration]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[client.Code](), reflect.TypeFor[code]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[client.State](), reflect.TypeFor[state]())
 	return &document{&huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info: &huma.Info{

@@ -14,7 +14,7 @@ import (
 
 func alertCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "list", Short: "List the alerts that are firing", Example: "  reknock alert list", Args: cobra.NoArgs,
+		Use: "list", Short: "List the alerts that are firing", Example: "  reknock alert list", Args: noArguments,
 		Long: `List the alerts that are firing. 'reknock queue set' has their thresholds. To have them sent to a chat:
   reknock queue set chat --topic 'reknock.alert.>' --webhook URL`,
 	}

@@ -16,7 +16,7 @@ func auditCommand() *cobra.Command {
 		Use:     "list",
 		Short:   "List who did what and why, newest first",
 		Example: "  reknock audit list --event shipment:42:v3\n  reknock audit list --queue sms --format csv > audit.csv",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&filter.Queue, "queue", "", "only what was done to this queue or its deliveries")

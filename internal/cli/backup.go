@@ -65,7 +65,7 @@ func checkCommand() *cobra.Command {
 PostgreSQL's pages are left to pg_amcheck. It changes nothing, and the server may be running.
 It exits with 1 if anything is wrong.`,
 		Example: "  reknock check\n  reknock check --db monday.db",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 	}
 	return local(cmd, func(k keeping, _ []string) error {
 		r, err := backup.Check(cmd.Context(), k.db, k.progress)

@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"os/signal"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/reknock/reknock/internal/clean"
 	"github.com/reknock/reknock/internal/limit"
@@ -21,7 +19,8 @@ const about = `Reknock gets failed background work through. It keeps a durable r
 event and subscriber, retries within bounds, and lets you redrive exactly what failed.
 
 Exit codes: 0 done; 1 refused, or failed in part; 2 wrong usage or input; 3 the server
-or its store cannot be reached; 4 not found; 5 no valid token, or one that may not do this.`
+or its store cannot be reached; 4 not found; 5 no valid token, or one that may not do this;
+6 serve has found its store damaged.`
 
 // Main runs a command line and returns its exit code.
 func Main(args []string) int {
@@ -80,8 +79,9 @@ func rootCommand() *cobra.Command {
 	}
 	root.InitDefaultHelpCmd()
 	if help, _, err := root.Find([]string{"help"}); err == nil {
-		help.Example = "  reknock help queue set"
+		help.Example, help.Args = "  reknock help queue set", knownCommand
 	}
+	root.SetFlagErrorFunc(withNearFlag)
 	return root
 }
 
@@ -89,15 +89,7 @@ func rootCommand() *cobra.Command {
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: name, Short: short, SuggestionsMinimumDistance: 2,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return nil
-			}
-			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
-			}
-			return fmt.Errorf("unknown command %q", args[0])
-		},
+		Args: noSubcommand,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(commands...)
@@ -108,28 +100,4 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	}
 	cmd.Example = strings.Join(examples, "\n")
 	return cmd
-}
-
-// oneArgument is for a command whose Use names its one argument.
-func oneArgument(cmd *cobra.Command, args []string) error {
-	if _, name, _ := strings.Cut(cmd.Use, " "); len(args) != 1 || args[0] == "" {
-		return fmt.Errorf("give one %s", name)
-	}
-	return nil
-}
-
-// refuseEmpty stops an unset shell variable from dropping a filter or an id in silence.
-func refuseEmpty(flags *pflag.FlagSet) (err error) {
-	flags.Visit(func(f *pflag.Flag) {
-		values := []string{f.Value.String()}
-		if list, ok := f.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		if strings.HasPrefix(f.Value.Type(), "string") && (len(values) == 0 || slices.Contains(values, "")) {
-			err = fmt.Errorf("--%s is empty; give it a value, or leave it out", f.Name)
-		} else if f.Name == "reason" && values[0] == "..." { // pasted from a hint
-			err = errors.New("--reason is for the audit trail; put yours in the place of the dots")
-		}
-	})
-	return err
 }

@@ -26,7 +26,7 @@ func deliveryCommand() *cobra.Command {
 func deliveryListCommand() *cobra.Command {
 	var filter client.DeliveryFilter
 	cmd := &cobra.Command{
-		Use: "list", Short: "List deliveries, newest first", Args: cobra.NoArgs,
+		Use: "list", Short: "List deliveries, newest first", Args: noArguments,
 		Example: "  reknock delivery list --queue sms --state retrying\n  reknock delivery list --entity shipment:42 --format csv",
 	}
 	flags := cmd.Flags()

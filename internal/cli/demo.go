@@ -21,7 +21,7 @@ providers on loopback, takes about ten seconds, and leaves nothing behind.
 With --keep the server then stays up, with a throttled provider, an outage, deaths and
 deadlines, until Ctrl-C. It prints a link that signs in to the console.`,
 		Example: "  reknock demo\n  reknock demo --keep",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			self, err := os.Executable()
 			if err != nil {

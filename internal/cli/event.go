@@ -12,7 +12,12 @@ import (
 )
 
 func eventCommand() *cobra.Command {
-	return group("event", "Cancel or erase an event", eventCancelCommand(), eraseCommand())
+	return group("event", "Show, cancel or erase an event", eventGetCommand(), eventCancelCommand(), eraseCommand())
+}
+
+func eventGetCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "get EVENT_ID", Short: "Show an event and its deliveries, as why does", Example: "  reknock event get shipment:42:v3", Args: oneArgument}
+	return remote(cmd, func(ctx context.Context, s session, args []string) error { return explain(ctx, s, args[0]) })
 }
 
 func eventCancelCommand() *cobra.Command {

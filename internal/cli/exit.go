@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/reknock/reknock/client"
 )
@@ -19,6 +20,7 @@ const (
 	exitUnreachable     = 3
 	exitNotFound        = 4
 	exitUnauthenticated = 5
+	exitDamaged         = 6
 )
 
 // exitError is an error that has chosen its exit code.
@@ -48,7 +50,8 @@ func judge(err error) (code int, message string) {
 		return exitUnreachable, "the server speaks plain HTTP; begin its URL with http://, or start it with --tls-cert and --tls-key"
 	}
 	if _, ok := errors.AsType[*url.Error](err); ok {
-		return exitUnreachable, fmt.Sprintf("%v\nStart one with 'reknock serve', or name yours with --url or REKNOCK_URL.", err)
+		cause, _, _ := strings.Cut(err.Error(), "; start it")
+		return exitUnreachable, cause + "\nStart one with 'reknock serve', or name yours with --url or REKNOCK_URL."
 	}
 	if refusal, ok := errors.AsType[*client.Error](err); ok {
 		return exitCodeOf(refusal.Status), inCommands(err.Error())

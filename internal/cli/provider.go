@@ -92,7 +92,7 @@ func paceNote(q client.Queue) string {
 }
 
 func providerListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List providers, and what has been learned of them", Example: "  reknock provider list", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List providers, and what has been learned of them", Example: "  reknock provider list", Args: noArguments}
 	return listing[client.Provider]{
 		fetch: func(ctx context.Context, s session, _ []string) iter.Seq2[client.Provider, error] {
 			return s.Providers(ctx)

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 
@@ -28,7 +29,12 @@ file can be published again without repeating anything.`,
 		Example: `  reknock publish --topic shipment.updated --id shipment:42:v3 '{"status":"shipped"}'
   reknock publish --file events.jsonl
   echo '{"id":"a1","payload":{"to":"+15550100"}}' | reknock publish --queue sms`,
-		Args: cobra.MaximumNArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return errors.New("give one PAYLOAD, quoted for the shell; the topic goes into --topic")
+			}
+			return nil
+		},
 	}
 	flags := cmd.Flags()
 	eventFlags(cmd, &event, &debounce)

@@ -26,7 +26,7 @@ func queueCommand() *cobra.Command {
 }
 
 func queueListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List queues and their settings", Example: "  reknock queue list", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List queues and their settings", Example: "  reknock queue list", Args: noArguments}
 	return listing[client.Queue]{fetch: allQueues, header: settingsHeader, row: settingsRow, whenEmpty: noQueues}.command(cmd)
 }
 

@@ -23,7 +23,7 @@ type queueChange struct {
 func queueSetCommand() *cobra.Command {
 	var change queueChange
 	cmd := &cobra.Command{
-		Use:   "set QUEUE",
+		Use: "set QUEUE", SuggestFor: []string{"create", "add", "update"},
 		Short: "Create a queue, or change some of its settings",
 		Long:  "Create a queue, or change the settings that flags name. The others stay as they are.",
 		Example: `  reknock queue set sms --topic 'shipment.*' --max-attempts 5

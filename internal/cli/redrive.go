@@ -169,7 +169,7 @@ func redriveGetCommand() *cobra.Command {
 }
 
 func redriveListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List redrives, newest first", Example: "  reknock redrive list", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List redrives, newest first", Example: "  reknock redrive list", Args: noArguments}
 	return listing[client.Redrive]{
 		fetch: func(ctx context.Context, s session, _ []string) iter.Seq2[client.Redrive, error] {
 			return s.Redrives(ctx)

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/netip"
@@ -102,7 +103,11 @@ func findToken(server *url.URL, file string) (string, error) {
 		return token, nil
 	}
 	if file != "" {
-		return auth.ReadToken(file)
+		token, err := auth.ReadToken(file)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("there is no token file %s; a server makes it at its first start, unless it has %s", file, tokenVariable)
+		}
+		return token, err
 	}
 	address, _ := netip.ParseAddr(server.Hostname()) // a name is the zero address, which is not loopback
 	if !address.IsLoopback() && server.Hostname() != "localhost" {

@@ -51,7 +51,7 @@ func showSchedule(s session, schedule client.Schedule) error {
 }
 
 func scheduleListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List schedules, with their next and last ticks", Example: "  reknock schedule list", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List schedules, with their next and last ticks", Example: "  reknock schedule list", Args: noArguments}
 	return listing[client.Schedule]{
 		fetch: func(ctx context.Context, s session, _ []string) iter.Seq2[client.Schedule, error] {
 			return s.Schedules(ctx)

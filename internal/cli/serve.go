@@ -41,7 +41,7 @@ type serveFlags struct {
 func serveCommand() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
-		Use:   "serve",
+		Use: "serve", SuggestFor: []string{"start", "run", "server"},
 		Short: "Run the server",
 		Long: `Run the server. It needs no flag and no file.
 
@@ -52,14 +52,18 @@ With OTEL_EXPORTER_OTLP_ENDPOINT set, each attempt is exported as a span.`,
 		Example: `  reknock serve
   reknock serve --db /var/lib/reknock/reknock.db --config reknock.yaml --log-level warn
   REKNOCK_DB=postgres://reknock@db.internal/app reknock serve --listen 0.0.0.0:7411`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := context.WithCancel(cmd.Context())
 			defer stop()
 			if f.stopWithStdin {
 				go func() { _, _ = io.Copy(io.Discard, cmd.InOrStdin()); stop() }()
 			}
-			return f.serve(ctx, cmd.ErrOrStderr())
+			err := f.serve(ctx, cmd.ErrOrStderr())
+			if errors.Is(err, server.ErrDamaged) {
+				return exit(exitDamaged, "%w", err)
+			}
+			return err
 		},
 	}
 	flags := cmd.Flags()
@@ -132,7 +136,7 @@ func (f *serveFlags) openListener(ctx context.Context) (listener net.Listener, s
 	case errors.Is(err, syscall.EADDRINUSE):
 		return nil, "", fmt.Errorf("%w; stop the server that is running there, or choose another --listen", err)
 	case err != nil:
-		return nil, "", fmt.Errorf("%w; --listen takes an address of this machine and a port, such as 127.0.0.1:7411", err)
+		return nil, "", exit(exitUsage, "%w; --listen takes an address of this machine and a port, such as 127.0.0.1:7411", err)
 	case secure != nil:
 		return tls.NewListener(listener, secure), "https", nil
 	}

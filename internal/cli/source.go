@@ -17,7 +17,7 @@ func setAsideQuery(table string) string {
 
 func sourceCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "list", Short: "List the sources, and how they stand", Example: "  reknock source list", Args: cobra.NoArgs,
+		Use: "list", Short: "List the sources, and how they stand", Example: "  reknock source list", Args: noArguments,
 		Long: "List the sources of the server's config file. To see what an outbox has set aside, and why:\n  " + setAsideQuery("reknock_outbox") +
 			"\nA broker has such messages in a queue, stream or topic of their own, each with the header reknock-error.",
 	}
@@ -34,7 +34,7 @@ func sourceCommand() *cobra.Command {
 }
 
 func connectorCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the connectors, and how they stand", Example: "  reknock connector list", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List the connectors, and how they stand", Example: "  reknock connector list", Args: noArguments}
 	return group("connector", "See the brokers and mail servers that the server reaches", listing[client.Connector]{
 		fetch: func(ctx context.Context, s session, _ []string) iter.Seq2[client.Connector, error] {
 			return s.Connectors(ctx)
@@ -80,7 +80,7 @@ func schemaCommand() *cobra.Command {
 		Long: `Print the SQL that creates reknock_outbox and reknock_once in your application's PostgreSQL.
 It is safe to run again. The server's own tables need nothing of the kind.`,
 		Example: `  reknock schema | psql "$DATABASE_URL"`,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		Run:     func(cmd *cobra.Command, _ []string) { fmt.Fprint(cmd.OutOrStdout(), client.Schema) },
 	}
 }

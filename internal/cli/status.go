@@ -18,7 +18,7 @@ func statusCommand() *cobra.Command {
 cancelled or dismissed; --json tells them apart. How the connectors stand, and any
 source that is in trouble, follows on stderr.`,
 		Example: "  reknock status",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 	}
 	firing := map[string][]string{}
 	return listing[client.Queue]{

@@ -59,7 +59,7 @@ actor in the audit trail, so give each person and each service their own.
 }
 
 func tokenListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List tokens, without their secrets", Example: "  reknock token list", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List tokens, without their secrets", Example: "  reknock token list", Args: noArguments}
 	return listing[client.Token]{
 		fetch:  func(ctx context.Context, s session, _ []string) iter.Seq2[client.Token, error] { return s.Tokens(ctx) },
 		header: "TOKEN\tSCOPES\tQUEUES\tTOPICS\tRATE\tCREATED\tBY",

@@ -15,7 +15,7 @@ func versionLine() string {
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print the version of this program", Example: "  reknock version", Args: cobra.NoArgs,
+		Use: "version", Short: "Print the version of this program", Example: "  reknock version", Args: noArguments,
 		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprint(cmd.OutOrStdout(), versionLine()) },
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/reknock/reknock/internal/version"
@@ -18,12 +19,18 @@ var allTargets = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/
 func main() {
 	log.SetFlags(0)
 	to := flag.String("to", "dist", "the `folder` to write into")
+	notices := flag.String("notices", "", "write only the licences of what is linked in, into this `file`")
 	flag.Parse()
-	targets := flag.Args()
-	if len(targets) == 0 {
-		targets = allTargets
+	var err error
+	switch {
+	case *notices != "":
+		err = target{runtime.GOOS, runtime.GOARCH}.writeNotices(*notices)
+	case flag.NArg() == 0:
+		err = release(*to, allTargets, "-trimpath")
+	default:
+		err = release(*to, flag.Args(), "-trimpath")
 	}
-	if err := release(*to, targets, "-trimpath"); err != nil {
+	if err != nil {
 		log.Fatal("release: ", err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"crypto/sha256"
+	"debug/buildinfo"
 	"fmt"
 	"io/fs"
 	"os"
@@ -39,6 +40,12 @@ func TestTheProgramRunsFromItsArchive(t *testing.T) {
 	must(exec.Command("tar", "-xf", archive).Output())
 	if said := must(exec.Command(filepath.Join(dir, here.name(), "reknock"), "version").Output()); !bytes.HasPrefix(said, []byte("reknock "+version.Number)) {
 		t.Errorf("it says %q", said)
+	}
+	notices := string(must(os.ReadFile(filepath.Join(here.name(), "NOTICES"))))
+	for _, module := range must(buildinfo.ReadFile(must(exec.LookPath(filepath.Join(dir, here.name(), "reknock"))))).Deps {
+		if !strings.Contains(notices, "======== "+module.Path+"\n") {
+			t.Errorf("the notices lack %s", module.Path)
+		}
 	}
 	for file, text := range map[string]string{"NOTICES": "Jack Christensen", "LICENSE": "Apache", "deploy/reknock.service": "ExecStart", "docs/install.md": "systemd"} {
 		if !strings.Contains(string(must(os.ReadFile(filepath.Join(here.name(), file)))), text) {

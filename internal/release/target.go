@@ -50,35 +50,32 @@ func copyManual(to string) (err error) {
 	for _, dir := range []string{"deploy", "docs", "monitoring"} {
 		err = errors.Join(err, os.CopyFS(filepath.Join(to, dir), os.DirFS(dir)))
 	}
-	for _, file := range []string{"LICENSE", "README.md"} {
+	for _, file := range []string{"LICENSE", "README.md", "CONTRIBUTING.md"} {
 		text, readErr := os.ReadFile(file)
 		err = errors.Join(err, readErr, os.WriteFile(filepath.Join(to, file), text, 0o644))
 	}
 	return err
 }
 
-var legal = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice)([.-](md|txt|apache.*|mit))?$`)
+var legal = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice)([.-](md|txt|apache.*|mit|bsd.*))?$`)
 
-// writeNotices gathers the licences of the modules that are linked in, which ask to travel with the binary.
+// writeNotices gathers the licences of the modules and packages that are linked in, which ask to travel with the binary.
 func (t target) writeNotices(path string) error {
 	list, err := t.runGo("list", "-deps", "-f",
-		`{{if .Standard}}Go {{.Root}}{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Dir}}{{end}}`, program)
+		`{{if .Standard}}Go {{.Root}}{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Dir}}{{println}}{{.ImportPath}} {{.Dir}}{{end}}`, program)
 	if err != nil {
 		return err
 	}
 	notices := []byte("Reknock contains the following software.\n")
 	for _, line := range slices.Compact(slices.Sorted(strings.Lines(list))) {
-		module, dir, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if module == "" {
-			continue
+		if name, dir, found := strings.Cut(strings.TrimSpace(line), " "); found {
+			text, err := legalTexts(dir)
+			if err != nil {
+				return err
+			} else if text != "" {
+				notices = fmt.Appendf(notices, "\n======== %s\n%s", name, text)
+			}
 		}
-		text, err := legalTexts(dir)
-		if err != nil {
-			return err
-		} else if text == "" && module != "Go" { // a packager may have moved that of Go, which golang.org/x repeats
-			return fmt.Errorf("%s has no licence file", module)
-		}
-		notices = fmt.Appendf(notices, "\n======== %s\n%s", module, text)
 	}
 	return os.WriteFile(path, notices, 0o644)
 }

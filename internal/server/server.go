@@ -126,6 +126,9 @@ func (s *Server) prepare(ctx context.Context, config Config) error {
 	return nil // reads work, and after any outage the grace is given again
 }
 
+// ErrDamaged is in the error of a server that has found its store damaged.
+var ErrDamaged = store.ErrDamaged
+
 // withRemedy says what to do about an error that keeps the server from running.
 func withRemedy(err error) error {
 	switch {

@@ -64,10 +64,22 @@ export interface Problem {
   field?: string;
 }
 
-/** Makes an error of a problem, with the field named as this SDK names it. */
+/** What the server's advice names, outside the quotes that hold a user's own text. */
+const apiWords =
+  /"(?:[^"\\]|\\.)*"|\b(?:allow_unrouted|delivery_ids|event_id|run_at|max_redrives|max_backlog|max_in_flight|(queue|event|redrive|schedule|token)\/(set|get|list|create))\b/g;
+
+function inOurWords(detail: string): string {
+  return detail.replace(apiWords, (word, noun?: string, verb?: string) => {
+    if (word.startsWith('"')) return word;
+    return noun ? `rk.${noun}s.${verb}` : camelCase(word);
+  });
+}
+
+/** Makes an error of a problem, with fields and calls named as this SDK names them. */
 export function refusal({ code, detail, field }: Problem, details: Details = {}): ReknockError {
   const ours = field && camelCase(field);
-  return new ReknockError(code as Code, field && ours ? detail.replace(field, () => ours) : detail, { ...details, field: ours });
+  const message = inOurWords(field && ours ? detail.replace(field, () => ours) : detail);
+  return new ReknockError(code as Code, message, { ...details, field: ours });
 }
 
 /** Refuses a field without asking the server. */

@@ -1,7 +1,7 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
 import { onAbort, type Signal } from './abort.js';
-import { describe, invalid, type Problem, ReknockError, refusal } from './errors.js';
+import { causes, describe, invalid, type Problem, ReknockError, refusal } from './errors.js';
 import { retryAfterIn } from './headers.js';
 
 export interface Answer {
@@ -45,7 +45,9 @@ export class Transport {
   }
 
   unreachable(cause: unknown): ReknockError {
-    return new ReknockError('unreachable', `cannot reach the server at ${this.#base.origin}: ${describe(cause)}`, { cause });
+    const refused = causes(cause).some(({ code }) => code === 'ECONNREFUSED');
+    const why = describe(cause) + (refused ? '; start it, or check the url or REKNOCK_URL' : '');
+    return new ReknockError('unreachable', `cannot reach the server at ${this.#base.origin}: ${why}`, { cause });
   }
 
   #exchange(method: string, route: string, body: string | undefined, signal: Signal) {
