@@ -90,7 +90,7 @@ export class Reknock {
   /** Resolves once the event and all of its deliveries are on disk. To publish many, call it concurrently. */
   publish<P>(event: Event<P>, options?: { signal?: AbortSignal }): Promise<Published>;
   async publish(event: Event, options: { tx?: Queryable; signal?: AbortSignal } = {}): Promise<{ id: string }> {
-    if (typeof event === 'string') throw invalid('the event', 'must be one object, as in publish({ topic, payload })');
+    if (typeof event === 'string') throw invalid('the event', 'must be an object, as in publish({ topic, payload })');
     refuseUnknown(options, ['tx', 'signal']);
     const id = (asObject(event, 'the event').id as string | undefined) ?? newId();
     const identified = { id, ...event }; // Node.js 20 is slow to add a member behind a spread

@@ -95,7 +95,7 @@ test('concurrent publishes travel together and fail alone', async (t) => {
 
 test("advice is in the SDK's own words, and leaves the user's alone", async (t) => {
   const rk = (await rig(t)).connect();
-  await assert.rejects(rk.publish('order.paid', { a: 1 }), /one object/);
+  await assert.rejects(rk.publish('order.paid', { a: 1 }), /as in publish/);
   await assert.rejects(rk.publish({ topic: 'nobody', payload: 1 }), /publish with allowUnrouted/);
   await assert.rejects(rk.queues.get('event_id'), /no queue "event_id"; .* with rk\.queues\.set$/);
 });
