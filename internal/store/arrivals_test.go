@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/store/storetest"
 )
 
 // claim leases what is wanted of queue q, and returns the ids of its events.
@@ -194,4 +195,18 @@ func TestARefusalAfterALookAtArrivalsSpoilsNothing(t *testing.T) {
 		}, addEvents("b"))
 		wantText(t, fmt.Sprint(errs, commits()), "[<nil> no <nil>][a:>pending b:>pending] true")
 	})
+}
+
+func TestNothingIsWrittenOnceSQLiteHasRolledBackByItself(t *testing.T) {
+	s := open(t, Options{Location: storetest.SQLite.New(t)})
+	err := write(t.Context(), s, func(tx *Tx) error {
+		d := delivery.Delivery{Queue: "q", EventID: "e"}
+		d.Start(tx.Now, tx.Now)
+		addErr := tx.AddEvents([]*NewEvent{{Event: Event{ID: "e", PublishedAt: tx.Now}, Payload: []byte("1"), Deliveries: slices.Repeat([]delivery.Delivery{d}, 1000)}})
+		return errors.Join(addErr, tx.conn.script(`PRAGMA max_page_count = 1`)) // the file may not grow, so the arrivals do not fit
+	})
+	if !errors.Is(err, ErrFull) {
+		t.Errorf("got %v, want a full disk", err)
+	}
+	wantText(t, states(t, s), "[] 0 0")
 }

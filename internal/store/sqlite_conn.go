@@ -20,6 +20,7 @@ type sqliteConn struct {
 	statements map[string]*sqlite3.Stmt
 	unfiled    *unfiled // shared by all of one database
 	ended      func()
+	begun      bool // a transaction should be open
 }
 
 func openSQLiteConn(uri, pragmas string, u *unfiled) (*sqliteConn, error) {
@@ -45,6 +46,7 @@ func (c *sqliteConn) begin(ctx context.Context, sql string, ended func()) (conn,
 		c.rollback()
 		return nil, err
 	}
+	c.begun = true
 	return c, nil
 }
 
@@ -52,6 +54,7 @@ func (c *sqliteConn) commit() error { return c.exec(`COMMIT`) }
 
 func (c *sqliteConn) rollback() {
 	defer c.ended()
+	c.begun = false
 	c.db.SetInterrupt(context.Background())
 	if !c.db.GetAutocommit() {
 		_ = c.exec(`ROLLBACK`) // if this fails, so does the next BEGIN, which has someone to tell
@@ -191,7 +194,12 @@ func sqliteFailure(err error) error {
 	return fmt.Errorf("%w: %w", kind, err)
 }
 
+var errRolledBack = errors.New("an earlier failure has ended the transaction")
+
 func (c *sqliteConn) bound(sql string, args []any) (statement *sqlite3.Stmt, err error) {
+	if c.begun && c.db.GetAutocommit() { // as on a full disk; SQLite would now commit each statement by itself
+		return nil, errRolledBack
+	}
 	if statement = c.statements[sql]; statement == nil {
 		// SQLite would number $1 and $2 by where they first appear; ?1 and ?2 mean what they say.
 		statement, _, err = c.db.PrepareFlags(strings.ReplaceAll(sql, "$", "?"), sqlite3.PREPARE_PERSISTENT)

@@ -141,7 +141,7 @@ const intoDigests = `INTO digests (digest, seq) SELECT digest, seq FROM events`
 // fileAll is for a store that has just been loaded.
 func (c *sqliteConn) fileAll(lastID int64) error {
 	if err := c.exec(`INSERT ` + intoDigests + ` ORDER BY digest`); err != nil {
-		return err // SQLite may have rolled back, and would commit the next statement by itself
+		return err
 	}
 	return c.exec(`UPDATE filings SET through = $1`, lastID)
 }
