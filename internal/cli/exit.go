@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/reknock/reknock/client"
 )
@@ -50,8 +49,7 @@ func judge(err error) (code int, message string) {
 		return exitUnreachable, "the server speaks plain HTTP; begin its URL with http://, or start it with --tls-cert and --tls-key"
 	}
 	if _, ok := errors.AsType[*url.Error](err); ok {
-		cause, _, _ := strings.Cut(err.Error(), "; start it")
-		return exitUnreachable, cause + "\nStart one with 'reknock serve', or name yours with --url or REKNOCK_URL."
+		return exitUnreachable, inCommands(err.Error()) + "\nStart one with 'reknock serve', or name yours with --url or REKNOCK_URL."
 	}
 	if refusal, ok := errors.AsType[*client.Error](err); ok {
 		return exitCodeOf(refusal.Status), inCommands(err.Error())

@@ -52,11 +52,12 @@ func argument(text string) string {
 	return phrase.ShellWord(text)
 }
 
-// inCommands words a refusal's next step for the command line, where the server words it for the API.
+// inCommands words a refusal's next step for the command line, where the server words it for the API and the SDK for Go.
 var inCommands = strings.NewReplacer(
 	"event/get lists", "'reknock why EVENT_ID' lists", "with queue/set", "with 'reknock queue set'",
 	"from token/create", "from 'reknock token create'", "schedule/list", "'reknock schedule list'", "token/list", "'reknock token list'", "redrive/list", "'reknock redrive list'",
 	"use force", "use --force", "with force", "with --force", "force drops", "--force drops", "with allow_unrouted", "with --allow-unrouted",
+	"; start it, or check its URL", "",
 ).Replace
 
 func deliveries(n int) string { return phrase.Count(n, "delivery", "deliveries") }

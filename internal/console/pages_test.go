@@ -21,8 +21,8 @@ func TestEveryLinkWorksAndMarkupStaysText(t *testing.T) {
 		sc, v := setScene(s), signIn(s, servertest.Token)
 		time.Sleep(10 * time.Second)
 		seen, withMarkup := map[string]bool{}, 0
-		for todo := sc.pages(); len(todo) > 0; todo = todo[1:] {
-			address, _, _ := strings.Cut(todo[0], "#")
+		for unvisited := sc.pages(); len(unvisited) > 0; unvisited = unvisited[1:] {
+			address, _, _ := strings.Cut(unvisited[0], "#")
 			if address == "" || seen[address] {
 				continue
 			}
@@ -33,7 +33,7 @@ func TestEveryLinkWorksAndMarkupStaysText(t *testing.T) {
 				withMarkup++
 			}
 			for _, element := range p.Find("[href], [src]").EachIter() {
-				todo = append(todo, element.AttrOr("href", element.AttrOr("src", "")))
+				unvisited = append(unvisited, element.AttrOr("href", element.AttrOr("src", "")))
 			}
 		}
 		if withMarkup < 20 {

@@ -16,8 +16,9 @@ import (
 func claim(tx *Tx, want Want) (string, error) {
 	work, err := tx.Due("q", want)
 	for _, w := range work {
-		err = errors.Join(err, w.Claim(time.Minute, delivery.Policy{Timeout: time.Hour}, tx.Now, 1), tx.Save(&w.Delivery))
+		err, w.RequestID = errors.Join(err, w.Claim(time.Minute, anHour, tx.Now, uint64(w.ID))), "r"
 	}
+	err = errors.Join(err, tx.Save(mapped(work, func(w *Work) *Delivery { return &w.Delivery })...))
 	return strings.Join(mapped(work, func(w *Work) string { return w.EventID }), " "), err
 }
 

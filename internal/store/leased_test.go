@@ -14,11 +14,8 @@ import (
 var anHour = delivery.Policy{Timeout: time.Hour}
 
 func claimAll(tx *Tx) error {
-	due, err := tx.Due("q", Want{Leases: 1000, Bytes: 1 << 20})
-	for _, w := range due {
-		err, w.RequestID = errors.Join(err, w.Claim(time.Minute, anHour, tx.Now, uint64(w.ID))), "r"
-	}
-	return errors.Join(err, tx.Save(mapped(due, func(w *Work) *Delivery { return &w.Delivery })...))
+	_, err := claim(tx, Want{Leases: 1000, Bytes: 1 << 20})
+	return err
 }
 
 func TestAWriteLoadsWhatIsCommittedWhateverCameBefore(t *testing.T) {
