@@ -201,10 +201,10 @@ func TestARefusalAfterALookAtArrivalsSpoilsNothing(t *testing.T) {
 func TestNothingIsWrittenOnceSQLiteHasRolledBackByItself(t *testing.T) {
 	s := open(t, Options{Location: storetest.SQLite.New(t)})
 	err := write(t.Context(), s, func(tx *Tx) error {
-		d := delivery.Delivery{Queue: "q", EventID: "e"}
+		d := delivery.Delivery{Queue: "q", EventID: "e", Error: strings.Repeat("x", 1<<16)}
 		d.Start(tx.Now, tx.Now)
-		addErr := tx.AddEvents([]*NewEvent{{Event: Event{ID: "e", PublishedAt: tx.Now}, Payload: []byte("1"), Deliveries: slices.Repeat([]delivery.Delivery{d}, 1000)}})
-		return errors.Join(addErr, tx.conn.script(`PRAGMA max_page_count = 1`)) // the file may not grow, so the arrivals do not fit
+		addErr := tx.AddEvents([]*NewEvent{{Event: Event{ID: "e", PublishedAt: tx.Now}, Payload: []byte("1"), Deliveries: []delivery.Delivery{d}}})
+		return errors.Join(addErr, tx.conn.script(`PRAGMA max_page_count = 1`)) // the file may not grow, so the arrival does not fit
 	})
 	if !errors.Is(err, ErrFull) {
 		t.Errorf("got %v, want a full disk", err)
