@@ -34,9 +34,9 @@ linters:
       - path: _test\.go$
         linters: [depguard, funlen, modernize]
       # The tests of the rules read like the state table, without a prefix on each word.
-      - path: ^internal/delivery/.*_test\.go$
+      - path: ^internal/rules/delivery/.*_test\.go$
         text: dot-imports
-      - path-except: ^internal/(cron|delivery|pace|redrive)/
+      - path-except: ^internal/rules/
         linters: [forbidigo]
       - path: _test\.go$
         text: use of `rand\.(New|NewPCG|Rand)`
@@ -50,85 +50,74 @@ linters:
         - pattern: ^(time\.(Now|Since|Until|Sleep)|rand\..*)$
           msg: the rules take time and randomness as arguments
 
-    # Imports point one way: edges, use cases, store, rules.
+    # Imports point down the layers: server, edge, app, store, rules, base. A rule is named after its folder.
     depguard:
       rules:
         client:
           files: ["**/client/*.go"]
           list-mode: strict
           allow: [$gostd]
+        base:
+          files: ["**/internal/base/**"]
+          list-mode: lax
+          allow: [github.com/reknock/reknock/internal/base]
+          deny:
+            - { pkg: github.com/reknock/reknock/internal, desc: base knows nothing of deliveries }
         rules:
-          files: ["**/internal/{cron,delivery,pace,redrive,limit,clean,wake}/*.go"]
+          files: ["**/internal/rules/**"]
           list-mode: strict
           allow:
             - $gostd
             - github.com/netresearch/go-cron$
-            - github.com/reknock/reknock/internal/delivery$
-            - github.com/reknock/reknock/internal/limit$
+            - github.com/reknock/reknock/internal/base
+            - github.com/reknock/reknock/internal/rules
         store:
-          files: ["**/internal/store/*.go"]
+          files: ["**/internal/store/**"]
           list-mode: lax
           allow:
-            - github.com/reknock/reknock/internal/clean$
-            - github.com/reknock/reknock/internal/delivery$
-            - github.com/reknock/reknock/internal/limit$
-            - github.com/reknock/reknock/internal/pace$
-            - github.com/reknock/reknock/internal/pgurl$
-            - github.com/reknock/reknock/internal/redrive$
-            - github.com/reknock/reknock/internal/wake$
+            - github.com/reknock/reknock/internal/base
+            - github.com/reknock/reknock/internal/rules
+            - github.com/reknock/reknock/internal/store
           deny:
             - { pkg: github.com/reknock/reknock, desc: the store knows only the rules }
-        use-cases:
-          files: ["**/internal/{alert,auth,backup,catalog,chart,dispatch,metrics,overview,patch,publish,recovery,refuse,retention,schedule,topic,tracing}/*.go"]
+        app:
+          files: ["**/internal/app/**"]
           list-mode: lax
-          allow:
-            - github.com/reknock/reknock/client$
-            - github.com/reknock/reknock/internal/alert$
-            - github.com/reknock/reknock/internal/auth$
-            - github.com/reknock/reknock/internal/catalog$
-            - github.com/reknock/reknock/internal/chart$
-            - github.com/reknock/reknock/internal/clean$
-            - github.com/reknock/reknock/internal/cron$
-            - github.com/reknock/reknock/internal/delivery$
-            - github.com/reknock/reknock/internal/limit$
-            - github.com/reknock/reknock/internal/pace$
-            - github.com/reknock/reknock/internal/patch$
-            - github.com/reknock/reknock/internal/phrase$
-            - github.com/reknock/reknock/internal/publish$
-            - github.com/reknock/reknock/internal/redrive$
-            - github.com/reknock/reknock/internal/refuse$
-            - github.com/reknock/reknock/internal/store$
-            - github.com/reknock/reknock/internal/textfile$
-            - github.com/reknock/reknock/internal/topic$
-            - github.com/reknock/reknock/internal/wake$
           deny:
-            - { pkg: github.com/reknock/reknock, desc: a use case knows no edge }
+            - { pkg: github.com/reknock/reknock/internal/edge, desc: &below a use case knows no edge }
+            - { pkg: github.com/reknock/reknock/internal/server, desc: *below }
             - { pkg: net/http, desc: HTTP belongs to the edges }
-        cli:
-          files: ["**/internal/{cli,cli/worker,demo}/*.go"]
+        edge:
+          # The CLI is also where the server is started.
+          files: ["**/internal/edge/**", "!**/internal/edge/{cli,demo}/**"]
           list-mode: lax
           deny:
-            - { pkg: github.com/reknock/reknock/internal/catalog, desc: &remote commands reach a server through client }
-            - { pkg: github.com/reknock/reknock/internal/alert, desc: *remote }
-            - { pkg: github.com/reknock/reknock/internal/chart, desc: *remote }
-            - { pkg: github.com/reknock/reknock/internal/dispatch, desc: *remote }
-            - { pkg: github.com/reknock/reknock/internal/schedule, desc: *remote }
-            - { pkg: github.com/reknock/reknock/internal/publish, desc: *remote }
-            - { pkg: github.com/reknock/reknock/internal/recovery, desc: *remote }
+            - { pkg: github.com/reknock/reknock/internal/server, desc: the server wires the edges }
+        testkit:
+          files: ["**/internal/{server,edge,app}/**", "**/cmd/**"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/reknock/reknock/internal/testkit, desc: only tests import it }
+        cli:
+          files: ["**/internal/edge/{cli,demo}/**"]
+          list-mode: lax
+          allow: [github.com/reknock/reknock/internal/app/auth, github.com/reknock/reknock/internal/app/backup]
+          deny:
+            - { pkg: github.com/reknock/reknock/internal/app, desc: &remote commands reach a server through client }
             - { pkg: github.com/reknock/reknock/internal/store, desc: *remote }
         console:
-          files: ["**/internal/console/*.go"]
+          files: ["**/internal/edge/console/**"]
           list-mode: lax
           deny:
             - { pkg: github.com/reknock/reknock/internal/store, desc: the console calls use cases }
         checker:
           # It must not share a mistake with what it checks.
-          files: ["**/internal/proof/checker/*.go"]
+          files: ["**/internal/testkit/proof/checker/*.go"]
           list-mode: strict
           allow: [$gostd, github.com/reknock/reknock/client$]
         sql:
           # The others speak to a user's own database or to a peer's, or are a disk for SQLite.
-          files: ["!**/internal/{store,pgurl,connector/outbox,proof/disk}/**", "!**/client/tx.go", "!**/bench/river.go"]
+          files: ["!**/internal/{store,base/pgurl,edge/connector/outbox,testkit/proof/disk,testkit/storetest}/**", "!**/client/tx.go", "!**/bench/river.go"]
           list-mode: lax
           deny:
             - { pkg: database/sql, desc: &sql all SQL lives in the store }

@@ -7,7 +7,7 @@ COPY cmd cmd
 COPY internal internal
 ARG TARGETOS TARGETARCH
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /image/usr/local/bin/ ./cmd/reknock \
- && go run ./internal/release -notices /image/NOTICES \
+ && go run ./tools/release -notices /image/NOTICES \
  && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
  && install -d -m 1777 /image/tmp \
  && mkdir /data

@@ -9,7 +9,7 @@ export CGO_ENABLED = 0
 export REKNOCK_BIN := $(CURDIR)/reknock
 # Where .ci/run installs the servers that Debian does not have.
 export PATH := $(CURDIR)/.tools/servers/bin:$(CURDIR)/.tools/rabbitmq/bin:$(PATH)
-WITH_POSTGRES = go run ./internal/store/storetest/with-postgres
+WITH_POSTGRES = go run ./internal/testkit/storetest/with-postgres
 
 # Several targets rebuild the SDK, which others read.
 .NOTPARALLEL:
@@ -34,15 +34,15 @@ pack: node_modules
 
 # TARGETS narrows it, as in TARGETS='linux/amd64 darwin/arm64'.
 dist: pack
-	go run ./internal/release $(TARGETS)
+	go run ./tools/release $(TARGETS)
 
 # The types of the Node.js SDK, and docs/reference.
 generate: build node_modules
-	REKNOCK_GENERATE=1 go test -count 1 -run 'TestTheReference|TestTheCommittedDocument' ./internal/api ./internal/cli ./internal/limit ./internal/server
+	REKNOCK_GENERATE=1 go test -count 1 -run 'TestTheReference|TestTheCommittedDocument' ./internal/edge/api ./internal/edge/cli ./internal/base/limit ./internal/server
 	npm run --silent generate --workspace reknock
 
 test: test-go test-node test-bench examples
-	@go run ./internal/sandbox/missing
+	@go run ./internal/testkit/sandbox/missing
 
 # Many tests spend their time waiting for a process, so more run at once than there are cores.
 test-go: node_modules
@@ -62,12 +62,12 @@ RACE = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -gcflags='github.com
 
 # Nor has the pacer, whose simulations would take minutes. Through PgBouncer the same code runs as on PostgreSQL.
 race:
-	$(RACE) -timeout 30m -skip /pgbouncer $$(go list ./... | grep -v /internal/pace$$)
+	$(RACE) -timeout 30m -skip /pgbouncer $$(go list ./... | grep -v /internal/rules/pace$$)
 
 # What CI has time for: where goroutines share the most.
 race-core:
 	$(RACE) -skip /pgbouncer ./internal/store ./internal/server
-	$(RACE) -skip '/pgbouncer|/postgres|/sqs-fifo' ./internal/dispatch ./internal/wake ./internal/connector ./internal/connector/conformance ./client/internal/live
+	$(RACE) -skip '/pgbouncer|/postgres|/sqs-fifo' ./internal/app/dispatch ./internal/base/wake ./internal/edge/connector ./internal/edge/connector/conformance ./client/internal/live
 
 # Go fuzzes one target at a time. Their seeds run with the other tests.
 FUZZTIME ?= 30s
@@ -80,8 +80,8 @@ fuzz:
 # 200 kills; a mishap at every write; 10,000 seeds. Those go in lots, since a process keeps to one core and stops at a seed that fails.
 soak:
 	go test -v -count 1 -timeout 1h -parallel 4 -run 'BreakNoPromise' ./cmd/reknock -rounds 10
-	go test -v -count 1 -timeout 1h -run 'TestAcceptedMeansOnDisk' ./internal/proof -stride 1
-	seq 1 500 10000 | xargs -P 2 -I FIRST go test -v -count 1 -timeout 2h -run 'TestSimulation$$' ./internal/proof -seed FIRST -seeds 500
+	go test -v -count 1 -timeout 1h -run 'TestAcceptedMeansOnDisk' ./internal/testkit/proof -stride 1
+	seq 1 500 10000 | xargs -P 2 -I FIRST go test -v -count 1 -timeout 2h -run 'TestSimulation$$' ./internal/testkit/proof -seed FIRST -seeds 500
 
 lint: sdk
 	$(GOLANGCI_LINT) run
@@ -92,7 +92,7 @@ lint: sdk
 	npx tsc --project sdk/node/scripts --noEmit
 	npx tsc --project examples --noEmit
 	npx tsc --project bench/node --noEmit
-	npx tsc --project internal/console --noEmit
+	npx tsc --project internal/edge/console --noEmit
 
 examples: $(EXAMPLES)
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/reknock/reknock/internal/sandbox"
+	"github.com/reknock/reknock/internal/testkit/sandbox"
 )
 
 // nodeOrder is the Order of node/main.ts.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/reknock/reknock/internal/sandbox"
+	"github.com/reknock/reknock/internal/testkit/sandbox"
 )
 
 // cleanup is what must be undone after a trial.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reknock/reknock/internal/sandbox"
+	"github.com/reknock/reknock/internal/testkit/sandbox"
 )
 
 func TestEachSystemCountsAJobOnceItIsHandled(t *testing.T) {

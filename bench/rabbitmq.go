@@ -8,7 +8,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/reknock/reknock/internal/sandbox"
+	"github.com/reknock/reknock/internal/testkit/sandbox"
 )
 
 const prefetch = 1000

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/reknock/reknock/internal/manual"
+	"github.com/reknock/reknock/internal/testkit/manual"
 )
 
 func TestTheReferenceHasEachErrorWithItsStatus(t *testing.T) {

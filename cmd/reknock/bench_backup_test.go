@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // BenchmarkBackup takes the store of BenchmarkFind from SQLite to PostgreSQL and back.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/limit"
-	"github.com/reknock/reknock/internal/server/servertest"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/testkit/servertest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // BenchmarkFind times an operator's questions to a server process that holds 1,000,000

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // BenchmarkRetention runs a full load for four minutes against a retention of 1 s, and logs what each minute left.

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reknock/reknock/internal/proof/cast"
-	"github.com/reknock/reknock/internal/proof/checker"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/proof/cast"
+	"github.com/reknock/reknock/internal/testkit/proof/checker"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 var rounds = flag.Int("rounds", 1, "how often each test of random kills is played; a round has ten")

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // scene is a server with one delivery, and a folder for its workers.

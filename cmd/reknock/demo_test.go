@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/testkit/servertest"
 )
 
 func TestTheDemoEndsWithOneMessageForEachProvider(t *testing.T) {

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/reknock/reknock/internal/cli"
+	"github.com/reknock/reknock/internal/edge/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:])) }

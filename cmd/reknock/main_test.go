@@ -8,9 +8,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/reknock/reknock/internal/sandbox"
-	"github.com/reknock/reknock/internal/server/servertest"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/sandbox"
+	"github.com/reknock/reknock/internal/testkit/servertest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // TestMain puts this test binary on the PATH as reknock, and as a worker that can be killed.

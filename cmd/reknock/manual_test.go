@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reknock/reknock/internal/manual"
-	"github.com/reknock/reknock/internal/sandbox"
-	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/testkit/manual"
+	"github.com/reknock/reknock/internal/testkit/sandbox"
+	"github.com/reknock/reknock/internal/testkit/servertest"
 )
 
 // newcomer opens a terminal in the checkout, for someone who has installed nothing and has an empty home.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // collect starts a collector for all three protocols, which keeps each request as text.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 func TestAServerKilledBetweenPublishAndDeletePublishesOnce(t *testing.T) {

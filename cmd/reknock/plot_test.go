@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/testkit/servertest"
 )
 
 // plot draws as SVG the calls of each second, accepted and refused, with the provider's limit and its outage.

@@ -18,10 +18,10 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/proof/cast"
-	"github.com/reknock/reknock/internal/proof/checker"
-	"github.com/reknock/reknock/internal/server/servertest"
-	"github.com/reknock/reknock/internal/wake"
+	"github.com/reknock/reknock/internal/base/wake"
+	"github.com/reknock/reknock/internal/testkit/proof/cast"
+	"github.com/reknock/reknock/internal/testkit/proof/checker"
+	"github.com/reknock/reknock/internal/testkit/servertest"
 )
 
 // stage has the simulation's cast play in real time, with processes for servers, and more workers that are processes too.

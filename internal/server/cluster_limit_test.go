@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/server/servertest"
 	"github.com/reknock/reknock/internal/store"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/servertest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // limitedRole returns the URL of a new schema, for a role that may open so many connections.

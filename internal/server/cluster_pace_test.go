@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/connector"
-	"github.com/reknock/reknock/internal/dispatch"
-	"github.com/reknock/reknock/internal/limit"
-	"github.com/reknock/reknock/internal/server/servertest"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/app/dispatch"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/edge/connector"
+	"github.com/reknock/reknock/internal/testkit/servertest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 const pushQueue = `{"name":"q","push":{"webhook":{"url":"http://127.0.0.1/","timeout":"5m"}}}`

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/server/servertest"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/servertest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 func awaitPoll(s *servertest.Server) {

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/auth"
-	"github.com/reknock/reknock/internal/limit"
-	"github.com/reknock/reknock/internal/recovery"
-	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/app/auth"
+	"github.com/reknock/reknock/internal/app/recovery"
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/store"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/servertest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // These run in real time, since the clock is the database's.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/testkit/servertest"
 )
 
 func TestManyClientsSetOneScheduleAndANodeStopsBeforeATick(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/catalog"
-	"github.com/reknock/reknock/internal/refuse"
-	"github.com/reknock/reknock/internal/schedule"
-	"github.com/reknock/reknock/internal/strict"
+	"github.com/reknock/reknock/internal/app/catalog"
+	"github.com/reknock/reknock/internal/app/schedule"
+	"github.com/reknock/reknock/internal/base/refuse"
+	"github.com/reknock/reknock/internal/base/strict"
 )
 
 // Config is the config file. The entries of its first three lists have the fields of queue/set, provider/set and schedule/set.

@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/reknock/reknock/internal/limit"
-	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/base/refuse"
 )
 
 // A schedule's payload is the one value that has no schema, and whose key order and digits must

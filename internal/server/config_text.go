@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/reknock/reknock/internal/limit"
-	"github.com/reknock/reknock/internal/textfile"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/base/textfile"
 )
 
 func readText(path string) (string, error) {

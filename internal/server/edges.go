@@ -5,15 +5,15 @@ import (
 	"log/slog"
 	"net/netip"
 
-	"github.com/reknock/reknock/internal/connector"
-	"github.com/reknock/reknock/internal/connector/kafka"
-	"github.com/reknock/reknock/internal/connector/outbox"
-	"github.com/reknock/reknock/internal/connector/rabbitmq"
-	"github.com/reknock/reknock/internal/connector/redis"
-	"github.com/reknock/reknock/internal/connector/smtp"
-	"github.com/reknock/reknock/internal/connector/sqs"
-	"github.com/reknock/reknock/internal/connector/webhook"
-	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/base/refuse"
+	"github.com/reknock/reknock/internal/edge/connector"
+	"github.com/reknock/reknock/internal/edge/connector/kafka"
+	"github.com/reknock/reknock/internal/edge/connector/outbox"
+	"github.com/reknock/reknock/internal/edge/connector/rabbitmq"
+	"github.com/reknock/reknock/internal/edge/connector/redis"
+	"github.com/reknock/reknock/internal/edge/connector/smtp"
+	"github.com/reknock/reknock/internal/edge/connector/sqs"
+	"github.com/reknock/reknock/internal/edge/connector/webhook"
 )
 
 // Connectors and sources are declared in the config file. The API has no way to, since they hold credentials.

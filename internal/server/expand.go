@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/reknock/reknock/internal/refuse"
+	"github.com/reknock/reknock/internal/base/refuse"
 )
 
 // reference matches ${NAME}, the escape $${, and a ${ that begins neither.

@@ -3,7 +3,7 @@ package server_test
 import (
 	"testing"
 
-	"github.com/reknock/reknock/internal/sandbox"
+	"github.com/reknock/reknock/internal/testkit/sandbox"
 )
 
 func TestMain(m *testing.M) { sandbox.Main(m) }

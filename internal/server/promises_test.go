@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/limit"
-	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/testkit/servertest"
 )
 
 // These tests are named after the promises in docs/promises.md. The first needs
-// a disk that can lose power, so TestAcceptedMeansOnDisk is in internal/proof.
+// a disk that can lose power, so TestAcceptedMeansOnDisk is in internal/testkit/proof.
 
 func TestNothingVanishes(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reknock/reknock/internal/manual"
 	"github.com/reknock/reknock/internal/server"
+	"github.com/reknock/reknock/internal/testkit/manual"
 )
 
 func TestTheReferenceHasEachConfigKey(t *testing.T) {

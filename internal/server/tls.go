@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reknock/reknock/internal/pemfile"
+	"github.com/reknock/reknock/internal/base/pemfile"
 )
 
 // rereadAfter is how soon a renewed certificate is served.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/server"
-	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/testkit/servertest"
 )
 
 func TestARenewedCertificateIsServedAndABrokenOneIsNot(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // arrivals are the new deliveries of a transaction that are due at once, by queue and in the order of their ids.

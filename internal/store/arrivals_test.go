@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // claim leases what is wanted of queue q, and returns the ids of its events.

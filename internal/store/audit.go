@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // ActionReveal is the one action that changes nothing.

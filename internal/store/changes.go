@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // Commit is what one transaction did. Watchers may read it until they return.

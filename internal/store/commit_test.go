@@ -12,8 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // together runs the writes in order and in one group.

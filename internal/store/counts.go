@@ -3,8 +3,8 @@ package store
 import (
 	"slices"
 
-	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/redrive"
+	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/redrive"
 )
 
 // Counts is a number of deliveries for each state.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/redrive"
+	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/redrive"
 )
 
 // Delivery is a delivery that was read whole. In a write it is locked, and may be changed and saved.

@@ -4,9 +4,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/limit"
-	"github.com/reknock/reknock/internal/pace"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/pace"
 )
 
 // A statement reaches a partial index only by repeating its condition word for word.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // Filter picks deliveries. Its fields are joined by AND, and zero ones pick all.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // Editor changes a whole store in one transaction. No server may be using it.

@@ -3,7 +3,7 @@ package store
 import (
 	"cmp"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // Effect is a delivery.Effect and its place in the store.

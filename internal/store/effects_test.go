@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"testing"
 
-	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // use has a delivery ask for the effect k, and apply it if it is the first.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // Event is the row of an event. View.Payload has its payload.

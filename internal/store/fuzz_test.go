@@ -9,7 +9,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 func FuzzACursorResumesItsOwnListOnly(f *testing.F) {

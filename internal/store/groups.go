@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reknock/reknock/internal/clean"
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/base/clean"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // errorsPerGroup is how many of its commonest errors a group names.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // storedAttempt is an entry of the history column. Its tags are the stored format.

@@ -3,7 +3,7 @@ package store
 import (
 	"slices"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // mostLeased bounds the memory, to some 15 MB.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 var anHour = delivery.Policy{Timeout: time.Hour}

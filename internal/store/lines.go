@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // lineOf names a line. No queue has a / in its name.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // News is what happened, on this node or another, that someone may be waiting for.

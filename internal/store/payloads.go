@@ -3,7 +3,7 @@ package store
 import (
 	"cmp"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // smallPayload is NULL for a payload that must be fetched by itself. A database may

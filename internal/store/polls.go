@@ -1,6 +1,6 @@
 package store
 
-import "github.com/reknock/reknock/internal/limit"
+import "github.com/reknock/reknock/internal/base/limit"
 
 // Poll is a long poll with a request id. Where nodes share a store, the one that is waiting under an id has a row, so that
 // a repeat can end it from any node. A lone node knows its polls, and has no such table: the calls here then do nothing.

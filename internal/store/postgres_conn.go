@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reknock/reknock/internal/pgurl"
+	"github.com/reknock/reknock/internal/base/pgurl"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"

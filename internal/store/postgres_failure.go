@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/reknock/reknock/internal/pgurl"
+	"github.com/reknock/reknock/internal/base/pgurl"
 )
 
 var (

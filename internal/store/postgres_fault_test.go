@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reknock/reknock/internal/wake"
+	"github.com/reknock/reknock/internal/base/wake"
 
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // wire stands between a node and its database, and can fail as a network does.

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/reknock/reknock/internal/wake"
+	"github.com/reknock/reknock/internal/base/wake"
 )
 
 const (

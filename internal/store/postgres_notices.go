@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/reknock/reknock/internal/wake"
+	"github.com/reknock/reknock/internal/base/wake"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5/pgconn"

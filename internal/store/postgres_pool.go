@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/reknock/reknock/internal/pgurl"
-	"github.com/reknock/reknock/internal/wake"
+	"github.com/reknock/reknock/internal/base/pgurl"
+	"github.com/reknock/reknock/internal/base/wake"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 func TestSlowReadsLeaveAConnectionForWrites(t *testing.T) {

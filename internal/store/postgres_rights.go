@@ -1,6 +1,6 @@
 package store
 
-import "github.com/reknock/reknock/internal/pgurl"
+import "github.com/reknock/reknock/internal/base/pgurl"
 
 // Each of these queries gives the statements that an administrator must run for the role, or "". $1 is the schema.
 // The server writes them, since it knows which names need quotes, and which role is behind a pooler's user.

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 func TestAWriterPreparesABoundedNumberOfStatementsAndNoneThroughAPooler(t *testing.T) {

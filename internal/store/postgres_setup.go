@@ -7,7 +7,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/reknock/reknock/internal/wake"
+	"github.com/reknock/reknock/internal/base/wake"
 )
 
 const oldestPostgres = 14

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 func TestTheURLsOfOtherClientsOpen(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/reknock/reknock/internal/wake"
+	"github.com/reknock/reknock/internal/base/wake"
 )
 
 const surveyRest = time.Second

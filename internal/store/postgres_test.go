@@ -13,12 +13,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reknock/reknock/internal/wake"
+	"github.com/reknock/reknock/internal/base/wake"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 func script(t *testing.T, s *Store, sql string) {

@@ -6,7 +6,7 @@ import (
 	"net"
 	"strconv"
 
-	"github.com/reknock/reknock/internal/pgurl"
+	"github.com/reknock/reknock/internal/base/pgurl"
 )
 
 const defaultSchema = "reknock"

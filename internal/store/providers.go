@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/pace"
+	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/pace"
 )
 
 // Provider is the row of a provider. One that has no row has only its name. The store does not look inside its settings.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/reknock/reknock/internal/redrive"
+	"github.com/reknock/reknock/internal/rules/redrive"
 )
 
 // Redrive is the row of a redrive. The store does not look inside its description.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // hasEnded picks the rows of finished that retention may take.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/reknock/reknock/internal/delivery"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // Events are found by the digest of their id. An index would take each on another page, and to write a page for every

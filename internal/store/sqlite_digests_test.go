@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 func ids(n int) (all []string) {

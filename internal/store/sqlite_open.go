@@ -14,8 +14,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/reknock/reknock/internal/clean"
-	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/base/clean"
+	"github.com/reknock/reknock/internal/base/limit"
 )
 
 // applicationID marks a file as Reknock's. It spells "Rknk".

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reknock/reknock/internal/clean"
-	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/base/clean"
+	"github.com/reknock/reknock/internal/base/limit"
 )
 
 // where builds a condition from fixed terms. Values only ever travel as arguments.

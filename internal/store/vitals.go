@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reknock/reknock/internal/delivery"
-	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 const hasDeadline = "deadline IS NOT NULL"

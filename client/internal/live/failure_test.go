@@ -15,7 +15,7 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/client/reknocktest"
-	"github.com/reknock/reknock/internal/limit"
+	"github.com/reknock/reknock/internal/base/limit"
 )
 
 func TestRetryAfterInAllItsForms(t *testing.T) {

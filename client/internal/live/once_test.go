@@ -12,7 +12,7 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/client/reknocktest"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 func TestOnceRunsUntilItHasSucceededAndTellsOfDoubt(t *testing.T) {

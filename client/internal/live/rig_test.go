@@ -13,8 +13,8 @@ import (
 	"testing/synctest"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/server/servertest"
-	"github.com/reknock/reknock/internal/store/storetest"
+	"github.com/reknock/reknock/internal/testkit/servertest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // rig is a real server in virtual time with a queue q, and a client whose requests can be meddled with.

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/server/servertest"
+	"github.com/reknock/reknock/internal/testkit/servertest"
 )
 
 func taking(d time.Duration) client.Handler {

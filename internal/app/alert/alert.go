@@ -1,0 +1,157 @@
+// Package alert is the use case of telling a person in time: it holds queues against a few rules,
+// lists those that hold, and publishes an event when an alert fires and when it resolves.
+package alert
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/app/auth"
+	"github.com/reknock/reknock/internal/app/publish"
+	"github.com/reknock/reknock/internal/base/wake"
+	"github.com/reknock/reknock/internal/store"
+)
+
+const (
+	// rest is the time from a change to the look at it, and the least between two looks.
+	rest            = 3 * time.Second
+	queuesPerCommit = 250
+)
+
+// Monitor answers for alerts. They change only while Run is running.
+type Monitor struct {
+	store *store.Store
+	log   *slog.Logger
+	bell  wake.Bell
+	alarm *wake.Alarm
+}
+
+// New returns the monitor of s.
+func New(s *store.Store, log *slog.Logger) *Monitor {
+	m := &Monitor{store: s, log: log, bell: wake.NewBell()}
+	m.alarm = wake.NewAlarm(m.bell.Ring)
+	s.Watch(func(news store.News) {
+		if len(news.Changes())+len(news.Due)+len(news.Queues)+len(news.Providers) > 0 || news.Minutes || news.Surveyed {
+			m.alarm.Set(rest)
+		}
+	})
+	return m
+}
+
+// List returns a page of the caller's alerts that are firing, by queue and rule. A queue narrows it to that one's.
+func (m *Monitor) List(ctx context.Context, who auth.Caller, queue string, page client.Page) (list client.List[client.Alert], err error) {
+	queues, err := who.Narrow(queue)
+	if err != nil {
+		return list, err
+	}
+	found, err := store.Read(ctx, m.store, func(v *store.View) (store.Listing[store.Alert], error) {
+		return v.Firing(queues, store.Page(page))
+	})
+	for _, a := range found.Rows {
+		list.Items = append(list.Items, show(a))
+	}
+	list.NextCursor = found.Next
+	return list, err
+}
+
+func show(a store.Alert) client.Alert {
+	return client.Alert{Text: a.Text, Rule: a.Rule, Queue: a.Queue, Since: client.Time(a.Since), Count: a.Count}
+}
+
+// Run keeps the alerts up to date until ctx ends. It looks after a change, and when time alone
+// could make a difference. All that it knows is in the store, so every node may run it at once.
+func (m *Monitor) Run(ctx context.Context) {
+	defer m.alarm.Stop()
+	wake.Loop(ctx, m.bell, m.log, func(ctx context.Context) error {
+		err := m.update(ctx)
+		select {
+		case <-m.bell: // it rang during a long look
+			m.alarm.Set(rest)
+		default:
+		}
+		return err
+	})
+}
+
+// update looks with a read, since most looks find nothing to do. A write looks again: another node may have been first.
+func (m *Monitor) update(ctx context.Context) error {
+	stale, err := store.Read(ctx, m.store, m.findStale)
+	for queues := range slices.Chunk(stale, queuesPerCommit) {
+		updates, err := store.Write(ctx, m.store, func(tx *store.Tx) ([]update, error) { return apply(tx, queues) })
+		if err != nil {
+			return err
+		}
+		m.report(ctx, updates)
+		m.alarm.Set(rest)
+	}
+	return err
+}
+
+// findStale returns the queues whose alerts are out of date. Those with one to fire or to resolve come first.
+func (m *Monitor) findStale(v *store.View) ([]string, error) {
+	busy, err := v.Busy()
+	if len(busy) == 0 || err != nil {
+		return nil, err
+	}
+	updates, next, err := review(v, busy)
+	if !next.IsZero() {
+		m.alarm.Set(max(next.Sub(v.Now), rest))
+	}
+	slices.SortStableFunc(updates, func(a, b update) int { return cmp.Compare(b.state, a.state) })
+	var stale []string
+	listed := map[string]bool{}
+	for _, u := range updates {
+		if !listed[u.Queue] {
+			stale, listed[u.Queue] = append(stale, u.Queue), true
+		}
+	}
+	return stale, err
+}
+
+func apply(tx *store.Tx, queues []string) ([]update, error) {
+	updates, _, err := review(&tx.View, queues)
+	var kept []store.Alert
+	var events []publish.Own
+	for i := 0; i < len(updates) && err == nil; i++ {
+		u := updates[i]
+		if u.ends {
+			err = tx.DeleteAlert(u.Alert)
+		} else {
+			kept = append(kept, u.Alert)
+		}
+		if u.state != "" && u.Published {
+			events = append(events, publish.Own{Event: u.event()})
+		}
+	}
+	if err == nil {
+		_, err = publish.Within(tx, events...)
+	}
+	return updates, cmp.Or(err, tx.SaveAlerts(kept))
+}
+
+// event has an order key, which keeps "resolved" from overtaking a "firing" that is being retried.
+func (u update) event() client.Event {
+	shown := client.AlertEvent{Alert: show(u.Alert), State: u.state}
+	if u.ends {
+		lasted := client.Duration(max(u.CalmSince.Sub(u.Since).Round(time.Second), time.Second))
+		shown.Count, shown.Text = 0, fmt.Sprintf("Queue %s: %s is resolved. It lasted %s.", u.Queue, u.Rule, lasted)
+	}
+	payload, _ := json.Marshal(shown) // names, numbers and the rules' own texts always encode
+	topic := client.AlertTopics + u.Rule
+	return client.Event{Topic: topic, OrderKey: topic + "/" + u.Queue, Payload: payload}
+}
+
+func (m *Monitor) report(ctx context.Context, updates []update) {
+	for _, u := range updates {
+		if u.state != "" {
+			m.log.WarnContext(ctx, "alert "+u.state, "queue", u.Queue, "rule", u.Rule, "count", u.Count)
+		}
+	}
+}

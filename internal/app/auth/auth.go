@@ -1,0 +1,101 @@
+// Package auth is the use case of tokens: making them, and telling who is calling and what they may do.
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/base/refuse"
+	"github.com/reknock/reknock/internal/store"
+)
+
+const secretPrefix = "rk_"
+
+// trustFor is how long a token is taken on trust once it has been looked up, and so how
+// long it outlives being revoked on another node. Without it each call would cost a read.
+const trustFor = time.Second
+
+// Tokens knows the tokens that may call the server.
+type Tokens struct {
+	store *store.Store
+	admin string // the digest of the admin token
+	// trusted maps digests to their trust. A revoke replaces it, so that a lookup
+	// which was under way then puts its answer where nobody looks.
+	trusted atomic.Pointer[sync.Map]
+	meters  sync.Map // by digest
+}
+
+type trust struct {
+	caller Caller
+	until  time.Time
+}
+
+// New returns the tokens of s, and one admin token besides.
+func New(s *store.Store, admin string) *Tokens {
+	t := &Tokens{store: s, admin: digestOf(admin)}
+	t.trusted.Store(&sync.Map{})
+	return t
+}
+
+func newSecret() string { return secretPrefix + rand.Text() }
+
+// digestOf needs no salt and no stretching: a secret that is stored has 128 random bits.
+func digestOf(secret string) string {
+	digest := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(digest[:])
+}
+
+var errUnknown = refuse.With(client.CodeUnauthenticated, "the token is not this server's, or has been revoked; "+
+	"use one from token/create, the server's REKNOCK_TOKEN, or the token file that it logs at start")
+
+// Authenticate returns the caller whose secret this is, or a refusal.
+func (t *Tokens) Authenticate(ctx context.Context, secret string) (Caller, error) {
+	switch digest := digestOf(secret); {
+	case secret == "":
+		return Caller{}, refuse.With(client.CodeUnauthenticated, "no token was given; send the header Authorization: Bearer TOKEN")
+	// Digests are of equal length, so the comparison tells nothing of the token's.
+	case subtle.ConstantTimeCompare([]byte(digest), []byte(t.admin)) == 1:
+		return Admin, nil
+	case strings.HasPrefix(secret, secretPrefix):
+		return t.lookUp(digest, func() (*store.Token, error) {
+			return store.Read(ctx, t.store, func(v *store.View) (*store.Token, error) { return v.TokenWithDigest(digest) })
+		})
+	}
+	return Caller{}, errUnknown
+}
+
+func (t *Tokens) lookUp(digest string, read func() (*store.Token, error)) (Caller, error) {
+	trusted, now := t.trusted.Load(), time.Now()
+	if known, ok := trusted.Load(digest); ok && now.Before(known.(trust).until) {
+		return known.(trust).caller, nil
+	}
+	row, err := read()
+	if err != nil {
+		return Caller{}, err
+	} else if row == nil {
+		return Caller{}, errUnknown
+	}
+	token, err := decode(row)
+	if err != nil {
+		return Caller{}, err
+	}
+	caller := callerOf(token.Grant)
+	if token.Rate != (client.Rate{}) {
+		shared, _ := t.meters.LoadOrStore(digest, &meter{rate: token.Rate})
+		caller.meter = shared.(*meter)
+	}
+	caller.recheck = func(v *store.View) error {
+		_, err := t.lookUp(digest, func() (*store.Token, error) { return v.TokenWithDigest(digest) })
+		return err
+	}
+	trusted.Store(digest, trust{caller, now.Add(trustFor)})
+	return caller, nil
+}

@@ -1,0 +1,98 @@
+package catalog
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store"
+)
+
+// Queue is a queue as the server knows it: defaults filled in, secrets in the clear.
+type Queue struct {
+	client.QueueSettings
+	Paused  bool
+	Gone    bool // it was paused because its target said so
+	Managed bool
+
+	provider store.Provider
+}
+
+// ProviderAt returns the queue's provider as it was read with the queue, to be looked at and not saved.
+func (q *Queue) ProviderAt(now time.Time) (*Provider, error) {
+	q.provider.Name = q.Provider // also for a queue that was not read
+	return DecodeProvider(q.provider, now)
+}
+
+// PushMargin is what a push's lease has beyond the call, for recording the outcome.
+const PushMargin = 5 * time.Second
+
+// PushPatience is how long a push may take in all, if a broker or a mail server has the message and is slow to confirm it.
+// That is the ten minutes of RFC 5321, since to give up makes a copy. A timeout that is set below the default is meant, and holds.
+func (q *Queue) PushPatience() time.Duration {
+	timeout := q.Push.Timeout()
+	if q.Push.Connector.Timeout < defaultPushTimeout || q.SendsWakeUps() {
+		return timeout.Std()
+	}
+	return max(timeout.Std(), min(timeout.Std()+limit.PushTimeout, q.Timeout.Std()-PushMargin))
+}
+
+// SendsWakeUps reports whether the queue pushes, and leaves it to a consumer to settle.
+func (q *Queue) SendsWakeUps() bool { return q.Push != nil && q.Push.Settle == client.SettleByConsumer }
+
+// Policy returns the settings that the rules read.
+func (q *Queue) Policy() delivery.Policy {
+	p := delivery.Policy{
+		Retry:       delivery.Retry{MaxAttempts: q.Retry.MaxAttempts, Base: q.Retry.Base.Std(), Max: q.Retry.Max.Std()},
+		ByClass:     make(map[string]delivery.Override, len(q.Retry.ByClass)),
+		GiveUpAfter: q.Retry.GiveUpAfter.Std(),
+		Timeout:     q.Timeout.Std(),
+		MaxRedrives: *q.MaxRedrives,
+		HoldUnknown: q.OnUnknown == "hold",
+		HoldOrder:   q.OnDeadHead == "hold",
+	}
+	if a := q.AutoRedrive; a != nil {
+		p.Auto = delivery.Auto{Classes: a.Classes, Wait: a.Wait.Std(), Max: a.MaxPerDelivery}
+	}
+	for class, o := range q.Retry.ByClass {
+		p.ByClass[class] = delivery.Override{
+			Kind:  delivery.Kind(o.Kind),
+			Retry: delivery.Retry{MaxAttempts: o.Attempts, Base: o.Base.Std(), Max: o.Max.Std()},
+		}
+	}
+	return p
+}
+
+// Settings are stored as the API takes them. Both forms must stay readable for
+// ever, so one type serves for both.
+
+func decode(row *store.Queue) (*Queue, error) {
+	q := &Queue{Paused: row.Paused, Gone: row.Gone, Managed: row.Managed, provider: row.Provider}
+	if err := json.Unmarshal(row.Settings, &q.QueueSettings); err != nil {
+		return nil, fmt.Errorf("the stored settings of queue %s: %w", row.Name, err)
+	}
+	return q, nil
+}
+
+func save(tx *store.Tx, q *Queue) error {
+	settings, err := json.Marshal(q.QueueSettings, json.Deterministic(true))
+	if err != nil {
+		return err
+	}
+	row := store.Queue{Name: q.Name, Settings: settings, Paused: q.Paused, Gone: q.Gone, Managed: q.Managed, Pushes: q.Push != nil, Provider: store.Provider{Name: q.Provider}}
+	return tx.SaveQueue(row, subscriptions(q.Name, q.Topics))
+}
+
+// all returns every queue under its name.
+func all(v *store.View) (map[string]*Queue, error) {
+	rows, err := v.AllQueues()
+	queues := make(map[string]*Queue, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		queues[rows[i].Name], err = decode(&rows[i])
+	}
+	return queues, err
+}

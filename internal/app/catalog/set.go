@@ -1,0 +1,106 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/app/auth"
+	"github.com/reknock/reknock/internal/base/refuse"
+	"github.com/reknock/reknock/internal/store"
+)
+
+// Set creates a queue or changes its settings. A secret that it had to make is in its answer, and in no other.
+func (c *Catalog) Set(ctx context.Context, who auth.Caller, given client.QueueSettings, change client.Change) (client.Queue, error) {
+	if err := cmp.Or(who.NeedsQueue(given.Name), refuse.UnlessName("name", given.Name)); err != nil {
+		return client.Queue{}, err
+	}
+	return store.Write(ctx, c.store, func(tx *store.Tx) (shown client.Queue, err error) {
+		old, err := In(&tx.View).find(given.Name)
+		if err := cmp.Or(err, checkUnmanaged(old)); err != nil {
+			return shown, err
+		}
+		settings, err := c.amend(old, given, change)
+		if err != nil {
+			return shown, err
+		}
+		if err := checkReach(who, settings, old); err != nil {
+			return shown, err
+		}
+		if old != nil && old.Push != nil && slices.Contains(change.Unset, secretsField) {
+			old.Push.Webhook.Secrets = nil // or they would be kept
+		}
+		q := &Queue{QueueSettings: settings}
+		made, err := c.replace(tx, who, q, old)
+		if err != nil {
+			return shown, err
+		}
+		if shown, err = show(&tx.View, who, q); made != "" {
+			shown.Push.Webhook.Secrets = []string{made}
+		}
+		return shown, err
+	})
+}
+
+// checkReach keeps a caller with limits from using its own queue to hear others' events, to slow their provider
+// down, or to send with the server's credentials wherever it likes.
+func checkReach(who auth.Caller, s client.QueueSettings, old *Queue) (err error) {
+	if old == nil || old.Provider != s.Provider {
+		err = who.NeedsQueue(s.Provider)
+	}
+	if to := destinationOf(s); to.Name != "" && (old == nil || to != destinationOf(old.QueueSettings)) {
+		err = cmp.Or(err, who.NeedsEverything())
+	}
+	for _, pattern := range s.Topics {
+		if old == nil || !slices.Contains(old.Topics, pattern) {
+			err = cmp.Or(err, who.NeedsTopics(pattern))
+		}
+	}
+	return err
+}
+
+func destinationOf(s client.QueueSettings) (to client.Destination) {
+	if s.Push != nil {
+		to = s.Push.Connector
+	}
+	to.Timeout = 0
+	return to
+}
+
+// replace puts q in the place of old, which may be nil. Services set their queues at
+// every start, so settings that change nothing leave no audit entry.
+func (c *Catalog) replace(tx *store.Tx, who auth.Caller, q, old *Queue) (madeSecret string, err error) {
+	if old != nil {
+		if q.Paused, q.Gone = old.Paused, old.Gone; q.Provider == old.Provider {
+			q.provider = old.provider
+		}
+	}
+	if madeSecret, err = c.keepSecrets(q, old); err != nil || reflect.DeepEqual(q, old) {
+		return "", err
+	}
+	entry := store.AuditEntry{Actor: who.Name, Action: "set", Result: "changed"}
+	if old == nil {
+		entry.Result, old = "created", byDefault(q.Name)
+	}
+	if entry.Detail, err = Difference(old.QueueSettings, q.QueueSettings); err != nil {
+		return "", err
+	}
+	return madeSecret, saveAudited(tx, q, entry)
+}
+
+func saveAudited(tx *store.Tx, q *Queue, entry store.AuditEntry) error {
+	if err := save(tx, q); err != nil {
+		return err
+	}
+	entry.Queue = q.Name
+	return tx.Audit(entry)
+}
+
+func checkUnmanaged(q *Queue) error {
+	if q != nil && q.Managed {
+		return refuse.Declared("queue", q.Name)
+	}
+	return nil
+}

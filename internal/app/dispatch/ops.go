@@ -1,0 +1,106 @@
+package dispatch
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/app/catalog"
+	"github.com/reknock/reknock/internal/base/clean"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/base/refuse"
+	"github.com/reknock/reknock/internal/rules/delivery"
+)
+
+// Op is one thing that a worker says about a lease, checked and ready to settle.
+type Op struct {
+	receipt     delivery.Receipt
+	refusal     error
+	retryAfter  time.Duration
+	unlessTaken bool
+	apply       func(subject) (changed bool, err error)
+	answer      func(*delivery.Delivery) client.Settled
+}
+
+// UnlessTaken makes an op do nothing once a consumer has taken the lease, and so has the say.
+func (op Op) UnlessTaken() Op {
+	op.unlessTaken = true
+	return op
+}
+
+// subject is what an Op is applied to.
+type subject struct {
+	*delivery.Delivery
+	receipt delivery.Receipt
+	queue   *catalog.Queue
+	policy  delivery.Policy
+	now     time.Time
+}
+
+func newOp(receipt string, refusal error, apply func(subject) (bool, error)) Op {
+	r, err := parseReceipt(receipt)
+	return Op{receipt: r, refusal: cmp.Or(err, refusal), apply: apply, answer: func(d *delivery.Delivery) client.Settled {
+		return client.Settled{State: client.State(d.State)}
+	}}
+}
+
+func parseReceipt(text string) (delivery.Receipt, error) {
+	r, ok := delivery.ParseReceipt(text)
+	if !ok {
+		return r, refuse.Invalid("receipt", "is not one that consume has handed out; send it back unchanged")
+	}
+	return r, nil
+}
+
+// Ack says that the work is done.
+func Ack(a client.Ack) Op {
+	outcome := delivery.Outcome(cmp.Or(a.Outcome, client.OutcomeDelivered))
+	reason := clean.Text(a.Reason, limit.Text)
+	return newOp(a.Receipt, nil, func(s subject) (bool, error) { return s.Ack(s.receipt, outcome, reason, s.now) })
+}
+
+// Nack says that the attempt failed.
+func Nack(n client.Nack) Op {
+	return Fail(n.Receipt, delivery.Failure{
+		Kind:       delivery.Kind(cmp.Or(n.Kind, client.Transient)),
+		Class:      n.Class,
+		Error:      n.Error,
+		RetryAfter: n.RetryAfter.Std(),
+		MaybeSent:  n.MaybeSent,
+	})
+}
+
+// Fail is Nack for a connector. It tames odd text, since to refuse it would lose the failure.
+func Fail(receipt string, f delivery.Failure) Op {
+	f.Class = cmp.Or(clean.Class(f.Class, limit.Name), "error")
+	f.Error = clean.Text(f.Error, limit.Text)
+	f.Reply = clean.Line(f.Reply, limit.Excerpt)
+	refusal := refuse.UnlessWithin("retry_after", client.Duration(f.RetryAfter), 0, limit.Delay)
+	op := newOp(receipt, refusal, func(s subject) (bool, error) {
+		return s.Nack(s.receipt, f, s.policy, s.now, random.Float64())
+	})
+	op.retryAfter = f.RetryAfter
+	op.answer = func(d *delivery.Delivery) client.Settled {
+		return client.Settled{State: client.State(d.State), NextAttemptAt: client.Time(d.NextAttemptAt())}
+	}
+	return op
+}
+
+// Extend is a heartbeat.
+func Extend(e client.Extend) Op {
+	op := newOp(e.Receipt, checkLease(e.Lease), func(s subject) (bool, error) {
+		err := s.Extend(s.receipt, cmp.Or(e.Lease, s.queue.Lease).Std(), s.policy, s.now)
+		return err == nil, err
+	})
+	op.answer = func(d *delivery.Delivery) client.Settled {
+		return client.Settled{LeaseUntil: client.Time(d.LeaseUntil)}
+	}
+	return op
+}
+
+// Release hands work back.
+func Release(r client.Release) Op {
+	return newOp(r.Receipt, refuse.UnlessWithin("delay", r.Delay, 0, limit.Delay), func(s subject) (bool, error) {
+		return s.Release(s.receipt, r.Delay.Std(), r.MaybeSent, s.policy, s.now)
+	})
+}

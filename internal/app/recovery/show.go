@@ -1,0 +1,105 @@
+package recovery
+
+import (
+	"time"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/app/auth"
+	"github.com/reknock/reknock/internal/base/clean"
+	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store"
+)
+
+func showList[Row, Item any](found store.Listing[Row], show func(*Row) Item) client.List[Item] {
+	list := client.List[Item]{Items: make([]Item, len(found.Rows)), NextCursor: found.Next}
+	for i := range found.Rows {
+		list.Items[i] = show(&found.Rows[i])
+	}
+	return list
+}
+
+func showSummaries(found store.Listing[store.Summary], who auth.Caller) client.List[client.Delivery] {
+	return showList(found, func(s *store.Summary) client.Delivery { return showDelivery(&s.Delivery, who) })
+}
+
+func showDelivery(d *delivery.Delivery, who auth.Caller) client.Delivery {
+	shown := client.Delivery{
+		ID:             d.ID.String(),
+		EventID:        d.EventID,
+		Queue:          d.Queue,
+		Key:            d.Key(),
+		Entity:         d.Entity,
+		OrderKey:       d.OrderKey,
+		SupersededBy:   d.SupersededBy,
+		State:          client.State(d.State),
+		Attempts:       d.Attempts,
+		Redrives:       d.Redrives,
+		AutoRedrives:   d.AutoRedrives,
+		Class:          d.Class,
+		Error:          who.Sees(d.Error),
+		MaybeSent:      d.MaybeSent,
+		Restored:       d.Restored,
+		Corrected:      d.Corrected,
+		Erased:         d.Erased,
+		FirstSeenAt:    client.Time(d.FirstSeenAt),
+		FirstAttemptAt: client.Time(d.FirstAttemptAt),
+		NextAttemptAt:  client.Time(d.NextAttemptAt()),
+		Deadline:       client.Time(d.Deadline),
+		FinishedAt:     client.Time(d.FinishedAt),
+	}
+	if d.State == delivery.Leased {
+		shown.Noted = client.State(d.Noted)
+	}
+	if d.State == delivery.Dead {
+		shown.DeadReason = string(d.Reason)
+	} else {
+		shown.EndReason = string(d.Reason)
+	}
+	return shown
+}
+
+func showRecord(d *delivery.Delivery, who auth.Caller) client.DeliveryRecord {
+	record := client.DeliveryRecord{Delivery: showDelivery(d, who), History: make([]client.Attempt, len(d.History))}
+	for i, a := range d.History {
+		if a.Reply != "" && who.Has(client.ScopeReveal) { // a reply may quote the payload
+			a.Error += ": " + a.Reply
+		}
+		record.History[i] = client.Attempt{
+			Attempt:    a.Number,
+			StartedAt:  client.Time(a.StartedAt),
+			FinishedAt: client.Time(a.FinishedAt),
+			Outcome:    client.Outcome(a.Outcome),
+			Class:      a.Class,
+			Error:      who.Sees(a.Error),
+			Reason:     who.Sees(a.Reason),
+			MaybeSent:  a.MaybeSent,
+			LateAck:    a.LateAck,
+		}
+	}
+	return record
+}
+
+func showGroup(g *store.Group, who auth.Caller, now time.Time) client.Group {
+	shown := client.Group{
+		Class: g.Class, Count: g.Count, MaybeSent: g.MaybeSent,
+		OldestAge: client.Duration(max(now.Sub(g.Oldest), 0)), OldestAt: client.Time(g.Oldest), NewestAt: client.Time(g.Newest),
+	}
+	for _, e := range g.Errors {
+		shown.Errors = append(shown.Errors, client.ErrorCount{Text: clean.Fold(who.Sees(e.Text)), Count: e.Count, DeliveryID: e.Example.String()})
+	}
+	return shown
+}
+
+func showAuditEntry(e *store.AuditEntry) client.AuditEntry {
+	shown := client.AuditEntry{
+		At: client.Time(e.At), Actor: e.Actor, Action: e.Action, Reason: e.Reason, Result: e.Result, Detail: e.Detail,
+		Queue: e.Queue, EventID: e.EventID, RedriveID: e.RedriveID, Provider: e.Provider, Schedule: e.Schedule, Token: e.Token,
+	}
+	if e.DeliveryID != 0 {
+		shown.DeliveryID, shown.Was, shown.Attempts = e.DeliveryID.String(), client.State(e.Was), new(e.Attempts)
+	}
+	if !e.DeadSince.IsZero() {
+		shown.DeadFor = client.Duration(max(e.At.Sub(e.DeadSince), 0))
+	}
+	return shown
+}

@@ -1,0 +1,141 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/app/auth"
+	"github.com/reknock/reknock/internal/base/refuse"
+	"github.com/reknock/reknock/internal/base/strict"
+)
+
+// route is what a route tells the OpenAPI document.
+type route struct {
+	path    string // below /v1/, with at most one {parameter}, at its end
+	scope   client.Scope
+	summary string
+	detail  string
+	name    string // an example of the parameter
+	example string // of the body, or of the query
+	// documented is the body's type in the document, if that is not the one it is read as.
+	documented any
+}
+
+func (r route) parameter() string {
+	_, name, _ := strings.Cut(strings.TrimSuffix(r.path, "}"), "{")
+	return name
+}
+
+// call is who calls a route, and on what.
+type call struct {
+	who    auth.Caller
+	name   string // the parameter in the path
+	header http.Header
+	body   *body
+	place  *place
+}
+
+type handler[In, Out any] func(ctx context.Context, c call, in In) (Out, error)
+
+// none is the query of a route that takes none.
+type none struct{}
+
+// get adds a route that reads. Its In comes from the query.
+func get[In, Out any](a *api, r route, h handler[In, Out]) {
+	add(a, http.MethodGet, r, readQuery[In], h)
+}
+
+// post adds a route that changes something. Its In comes from the body.
+func post[In, Out any](a *api, r route, h handler[In, Out]) {
+	add(a, http.MethodPost, r, readBody[In], h)
+}
+
+func add[In, Out any](a *api, method string, r route, read func(*http.Request, call) (In, error), h handler[In, Out]) {
+	a.doc.add(method, r, reflect.TypeFor[In](), reflect.TypeFor[Out]())
+	parameter := r.parameter()
+	a.guarded(method, "/v1/"+r.path, r.scope, func(w http.ResponseWriter, request *http.Request, c call) error {
+		c.name = request.PathValue(parameter)
+		in, err := read(request, c)
+		if err != nil {
+			return err
+		}
+		out, err := h(request.Context(), c, in)
+		if err != nil {
+			return err
+		}
+		answer, err := encode(out)
+		if err == nil && method == http.MethodGet { // the answer to a change is owed, however full the lane
+			err = c.place.grow(len(answer), 0)
+		}
+		if err == nil {
+			c.place.keepOnly(len(answer))
+			reply(w, http.StatusOK, "application/json", answer)
+		}
+		return err
+	})
+}
+
+func readQuery[In any](r *http.Request, _ call) (In, error) {
+	query, err := strict.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return *new(In), err
+	}
+	return strict.DecodeValues[In](query)
+}
+
+// readBody reads JSON whatever the Content-Type says, so that a bare curl -d works.
+func readBody[In any](r *http.Request, c call) (in In, err error) {
+	if r.URL.RawQuery != "" {
+		return in, refuse.Invalid("the query", "is not read on a POST; put its fields in the JSON body")
+	}
+	data, err := c.body.readAll(c.place)
+	if err != nil {
+		return in, err
+	}
+	return strict.Decode[In](data)
+}
+
+func write(w http.ResponseWriter, answer any) error {
+	body, err := encode(answer)
+	if err == nil {
+		reply(w, http.StatusOK, "application/json", body)
+	}
+	return err
+}
+
+// payload is an answer that is sent exactly as it is.
+type payload []byte
+
+// Schema implements huma.SchemaProvider.
+func (payload) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{Description: "Any JSON value."}
+}
+
+func encode(answer any) (body []byte, err error) {
+	switch a := answer.(type) {
+	case payload:
+		return a, nil
+	case json.Marshaler:
+		body, err = a.MarshalJSON() // an encoder would reformat the payloads in it
+	default:
+		body, err = json.Marshal(answer, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	}
+	return append(body, '\n'), err
+}
+
+func reply(w http.ResponseWriter, status int, contentType string, body []byte) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	send(w, body)
+}

@@ -1,0 +1,9 @@
+package webhook
+
+import (
+	"testing"
+
+	"github.com/reknock/reknock/internal/testkit/sandbox"
+)
+
+func TestMain(m *testing.M) { sandbox.Main(m) }
