@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"github.com/reknock/reknock/internal/store/dialect"
+)
 
 // Alert is the row of a rule that holds for a queue, or did until lately.
 type Alert struct {
@@ -24,7 +28,7 @@ func alertFields(a *Alert) []any {
 
 var (
 	selectAlerts = selectFrom("alerts", alertColumns)
-	intoAlerts   = into("alerts", alertColumns).onConflict("queue, rule", replacing(changingAlertColumns))
+	intoAlerts   = dialect.Into("alerts", alertColumns).OnConflict("queue, rule", replacing(changingAlertColumns))
 
 	alertsByQueue = order[Alert]{
 		list:  "alerts",
@@ -36,10 +40,10 @@ var (
 
 // Alerts returns all rows of the queues. In a write, no other can change an alert meanwhile.
 func (v *View) Alerts(queues []string) ([]Alert, error) {
-	if err := v.conn.lock("alerts"); err != nil {
+	if err := v.conn.Lock("alerts"); err != nil {
 		return nil, err
 	}
-	return collect(v, selectAlerts+` WHERE queue `+v.conn.oneOf("$1"), []any{queues}, alertFields)
+	return collect(v, selectAlerts+` WHERE queue `+v.conn.OneOf("$1"), []any{queues}, alertFields)
 }
 
 // Firing returns a page of the alerts that have fired and still hold, of some queues or of all if that is nil.

@@ -76,7 +76,7 @@ func (tx *Tx) writeArrivals() error {
 		}
 	}
 	if len(rows) > 0 {
-		if err := tx.conn.insert(live.add, rows); err != nil {
+		if err := tx.conn.Insert(live.add, rows); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
@@ -18,15 +19,15 @@ func claim(tx *Tx, want Want) (string, error) {
 	for _, w := range work {
 		err, w.RequestID = errors.Join(err, w.Claim(time.Minute, anHour, tx.Now, uint64(w.ID))), "r"
 	}
-	err = errors.Join(err, tx.Save(mapped(work, func(w *Work) *Delivery { return &w.Delivery })...))
-	return strings.Join(mapped(work, func(w *Work) string { return w.EventID }), " "), err
+	err = errors.Join(err, tx.Save(dialect.Mapped(work, func(w *Work) *Delivery { return &w.Delivery })...))
+	return strings.Join(dialect.Mapped(work, func(w *Work) string { return w.EventID }), " "), err
 }
 
 func claimOne(tx *Tx) (string, error) { return claim(tx, Want{Leases: 1, Bytes: 100}) }
 
 func addEvents(ids ...string) func(*Tx) error {
 	return func(tx *Tx) error {
-		return errors.Join(mapped(ids, func(id string) error { return addEvent(tx, id) })...)
+		return errors.Join(dialect.Mapped(ids, func(id string) error { return addEvent(tx, id) })...)
 	}
 }
 
@@ -34,7 +35,7 @@ func addEvents(ids ...string) func(*Tx) error {
 func offer(t *testing.T, s *Store, writes ...func(*Tx) (string, error)) func(n int) string {
 	offers := make(chan Standby, len(writes))
 	s.TakeStandbys(func(string) <-chan Standby { return offers })
-	results := mapped(writes, func(fn func(*Tx) (string, error)) func() string {
+	results := dialect.Mapped(writes, func(fn func(*Tx) (string, error)) func() string {
 		standby, await := NewStandby(s, fn)
 		offers <- standby
 		return func() string {
@@ -46,7 +47,7 @@ func offer(t *testing.T, s *Store, writes ...func(*Tx) (string, error)) func(n i
 		if taken := len(writes) - len(offers); taken != n {
 			t.Fatalf("%d standbys were taken, want %d", taken, n)
 		}
-		return fmt.Sprint(mapped(results[:n], func(result func() string) string { return result() }))
+		return fmt.Sprint(dialect.Mapped(results[:n], func(result func() string) string { return result() }))
 	}
 }
 
@@ -54,7 +55,7 @@ func offer(t *testing.T, s *Store, writes ...func(*Tx) (string, error)) func(n i
 func follow(s *Store) func() string {
 	var commits []string
 	s.Watch(func(news News) {
-		if changes := mapped(news.Changes(), func(c Change) string { return fmt.Sprint(c.EventID, ":", c.Was, ">", c.State) }); len(changes) > 0 {
+		if changes := dialect.Mapped(news.Changes(), func(c Change) string { return fmt.Sprint(c.EventID, ":", c.Was, ">", c.State) }); len(changes) > 0 {
 			commits = append(commits, fmt.Sprint(changes, len(news.Due) > 0))
 		}
 	})
@@ -67,7 +68,7 @@ func states(t *testing.T, s *Store) string {
 	text, err := Read(t.Context(), s, func(v *View) (string, error) {
 		found, findErr := v.Find(Filter{}, Page{Limit: 100})
 		counts, countErr := v.Counts("q")
-		rows := mapped(found.Rows, func(d Summary) string { return fmt.Sprint(d.EventID, ":", d.State) })
+		rows := dialect.Mapped(found.Rows, func(d Summary) string { return fmt.Sprint(d.EventID, ":", d.State) })
 		return fmt.Sprint(rows, counts["q"][delivery.Pending], counts["q"][delivery.Leased]), errors.Join(findErr, countErr)
 	})
 	must(t, err)
@@ -123,9 +124,9 @@ func TestAStandbyGetsNothingOfACommitThatFails(t *testing.T) {
 func TestACommitTakesABoundedNumberOfStandbys(t *testing.T) {
 	inBubble(t, func(t *testing.T, s *Store) {
 		ids := strings.Fields("a b c d e f g h i j k l")
-		results := offer(t, s, mapped(ids, func(string) func(*Tx) (string, error) { return claimOne })...)
+		results := offer(t, s, dialect.Mapped(ids, func(string) func(*Tx) (string, error) { return claimOne })...)
 		must(t, write(t.Context(), s, addEvents(ids...)))
-		wantText(t, results(groupStandbys), fmt.Sprint(mapped(ids[:groupStandbys], func(id string) string { return id + "/<nil>" })))
+		wantText(t, results(groupStandbys), fmt.Sprint(dialect.Mapped(ids[:groupStandbys], func(id string) string { return id + "/<nil>" })))
 	})
 }
 
@@ -204,7 +205,7 @@ func TestNothingIsWrittenOnceSQLiteHasRolledBackByItself(t *testing.T) {
 		d := delivery.Delivery{Queue: "q", EventID: "e", Error: strings.Repeat("x", 1<<16)}
 		d.Start(tx.Now, tx.Now)
 		addErr := tx.AddEvents([]*NewEvent{{Event: Event{ID: "e", PublishedAt: tx.Now}, Payload: []byte("1"), Deliveries: []delivery.Delivery{d}}})
-		return errors.Join(addErr, tx.conn.script(`PRAGMA max_page_count = 1`)) // the file may not grow, so the arrival does not fit
+		return errors.Join(addErr, tx.conn.Script(`PRAGMA max_page_count = 1`)) // the file may not grow, so the arrival does not fit
 	})
 	if !errors.Is(err, ErrFull) {
 		t.Errorf("got %v, want a full disk", err)

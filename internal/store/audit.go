@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // ActionReveal is the one action that changes nothing.
@@ -68,7 +69,7 @@ func auditFields(e *AuditEntry) []any {
 }
 
 var (
-	intoAudit        = into("audit", auditColumns)
+	intoAudit        = dialect.Into("audit", auditColumns)
 	auditNewestFirst = newestFirst("audit", "seq", func(e *AuditEntry) int64 { return e.seq })
 )
 
@@ -82,7 +83,7 @@ func (tx *Tx) Audit(entries ...AuditEntry) error {
 
 // SaveAudited is Save for an operator's change. It records the entry about each delivery.
 func (tx *Tx) SaveAudited(entry AuditEntry, deliveries ...*Delivery) error {
-	if err := tx.Audit(mapped(deliveries, entry.About)...); err != nil {
+	if err := tx.Audit(dialect.Mapped(deliveries, entry.About)...); err != nil {
 		return err
 	}
 	return tx.Save(deliveries...)

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // Flaw is an invariant that does not hold.
@@ -91,7 +92,7 @@ func (s *Snapshot) Check(progress func(done, total int)) (flaws Flaws, err error
 }
 
 func (s *Snapshot) checkThat(f *Flaws, rule, sql string, args ...any) error {
-	return s.view.each(sql, args, func(scan scanner) error {
+	return s.view.each(sql, args, func(scan dialect.Scanner) error {
 		var example string
 		scan(&example)
 		f.add(rule, example)
@@ -100,7 +101,7 @@ func (s *Snapshot) checkThat(f *Flaws, rule, sql string, args ...any) error {
 }
 
 func (s *Snapshot) checkPages(f *Flaws) error {
-	findings, err := s.view.conn.damage()
+	findings, err := s.view.conn.Damage()
 	for _, finding := range findings {
 		f.add("pages and indexes are whole", finding)
 	}
@@ -123,7 +124,7 @@ func (s *Snapshot) checkJSON(f *Flaws) error {
 
 func (s *Snapshot) checkDeliveries(f *Flaws) error {
 	from := func(t *deliveryTable) string { return selectFrom(TableNamed(t.name).asOf(s.version), deliveryColumns) }
-	return s.view.each(from(live)+" UNION ALL "+from(finished), nil, func(scan scanner) error {
+	return s.view.each(from(live)+" UNION ALL "+from(finished), nil, func(scan dialect.Scanner) error {
 		var d Delivery
 		if d.reader()(scan) != nil {
 			f.add("a history can be read", d.ID.String())
@@ -137,14 +138,14 @@ func (s *Snapshot) checkDeliveries(f *Flaws) error {
 }
 
 func (s *Snapshot) checkIDs(f *Flaws) error {
-	last, err := s.view.conn.lastID()
+	last, err := s.view.conn.LastID()
 	if err == nil {
 		err = s.checkThat(f, "no id will be handed out again", `SELECT id FROM events WHERE last_id > $1 UNION ALL SELECT id FROM redrives WHERE seq > $1`, last)
 	}
 	if err != nil {
 		return err
 	}
-	return s.view.each(`SELECT id, digest FROM events`, nil, func(scan scanner) error {
+	return s.view.each(`SELECT id, digest FROM events`, nil, func(scan dialect.Scanner) error {
 		var id, digest string
 		if scan(&id, &digest); digest != delivery.EventDigest(id) {
 			f.add("an event is found by its id", id)

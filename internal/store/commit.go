@@ -3,8 +3,11 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
+
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // A group stops growing at either bound, so that its first request is not kept waiting.
@@ -18,6 +21,9 @@ const (
 	conflictsUntilAlone = 2
 	conflictsUntilError = 5
 )
+
+// errNotAlone has a write run again while no other does.
+var errNotAlone = fmt.Errorf("%w: it must run alone", dialect.ErrConflict)
 
 // request is one call of a Merged.
 type request struct {
@@ -40,7 +46,7 @@ func (s *Store) submit(ctx context.Context, line chan<- *request, r *request) er
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-s.closing:
-		return errClosed
+		return dialect.ErrClosed
 	}
 	return s.await(r)
 }
@@ -138,7 +144,7 @@ func (g *group) runNext(tx *Tx) error {
 func (s *Store) commit(g *group) {
 	for conflicts := 0; len(g.requests) > 0; {
 		err := s.try(g, conflicts >= conflictsUntilAlone)
-		switch conflict := errors.Is(err, errConflict); {
+		switch conflict := errors.Is(err, dialect.ErrConflict); {
 		case err == nil:
 			answer(g.requests[:g.ran], nil)
 			g.requests = s.admitUrgent(g.requests[g.ran:])
@@ -165,16 +171,19 @@ func (s *Store) commit(g *group) {
 
 // try commits as many requests, from the front of the group, as fit one transaction.
 func (s *Store) try(g *group, alone bool) (err error) {
-	a := writing
-	if alone = alone || s.db.writers() == 1; alone {
-		a = writingAlone
+	a := dialect.Writing
+	if alone = alone || s.db.Writers() == 1; alone {
+		a = dialect.WritingAlone
 	}
 	began := time.Now()
-	c, err := s.db.begin(context.Background(), a)
+	c, err := s.db.Begin(context.Background(), a)
 	if err != nil {
 		return err
 	}
-	defer c.rollback()
+	defer c.Rollback()
+	if err := c.Send(); err != nil {
+		return err
+	}
 
 	tx := s.newTx(c, alone)
 	if err = s.run(tx, g); err == nil {
@@ -186,7 +195,9 @@ func (s *Store) try(g *group, alone bool) (err error) {
 	}
 	tx.news.Commit.At, tx.news.Commit.Took = tx.Now, time.Since(began)
 	s.announce(tx.news)
-	s.db.tell(tx.news)
+	if s.cluster != nil {
+		s.cluster.tell(tx.news)
+	}
 	return nil
 }
 

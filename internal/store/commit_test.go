@@ -13,13 +13,14 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 // together runs the writes in order and in one group.
 func together(t *testing.T, s *Store, writes ...func(*Tx) error) []error {
 	t.Helper()
-	return inOneGroup(t, s, mapped(writes, func(fn func(*Tx) error) func() error {
+	return inOneGroup(t, s, dialect.Mapped(writes, func(fn func(*Tx) error) func() error {
 		return func() error { return write(t.Context(), s, fn) }
 	})...)
 }
@@ -28,7 +29,7 @@ func together(t *testing.T, s *Store, writes ...func(*Tx) error) []error {
 func inOneGroup(t *testing.T, s *Store, calls ...func() error) []error {
 	t.Helper()
 	var done sync.WaitGroup
-	busy := make([]chan struct{}, s.db.writers())
+	busy := make([]chan struct{}, s.db.Writers())
 	for i := range busy {
 		busy[i] = make(chan struct{})
 		done.Go(func() { _ = write(t.Context(), s, func(*Tx) error { <-busy[i]; return nil }) })

@@ -5,6 +5,7 @@ import (
 
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/rules/redrive"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // Counts is a number of deliveries for each state.
@@ -58,15 +59,15 @@ func (c counters[K]) rows(shard int) (rows [][]any) {
 }
 
 // A counter is the sum of its shards, so that writers seldom wait for one another's flush.
-func addTo(table, of string) *insertion {
+func addTo(table, of string) *dialect.Insertion {
 	key := of + ", state, shard"
-	return into(table, key+", n").racingOn(key).onConflict(key, "n = "+table+".n + excluded.n")
+	return dialect.Into(table, key+", n").RacingOn(key).OnConflict(key, "n = "+table+".n + excluded.n")
 }
 
 var addToCounts, addToRedriveCounts = addTo("counts", "queue"), addTo("redrive_counts", "redrive_seq")
 
 func (tx *Tx) writeCounts() error {
-	shard := tx.conn.shard()
+	shard := tx.conn.Shard()
 	if err := tx.insert(addToCounts, tx.counts.queues.rows(shard)...); err != nil {
 		return err
 	}
@@ -89,7 +90,7 @@ func (v *View) Totals(queues []string) (Counts, error) {
 	var w where
 	w.andAmong(v, "queue", queues)
 	totals := Counts{}
-	return totals, v.each(`SELECT state, CAST(sum(n) AS bigint) FROM counts`+w.String()+` GROUP BY state`, w.args, func(scan scanner) error {
+	return totals, v.each(`SELECT state, CAST(sum(n) AS bigint) FROM counts`+w.String()+` GROUP BY state`, w.args, func(scan dialect.Scanner) error {
 		var state string
 		var n int
 		scan(&state, &n)
@@ -116,7 +117,7 @@ func (tx *Tx) Live(queue string) (n int, _ error) {
 
 // Tallies says, for each of the redrives, how what it has released had fared as of the last commit.
 func (v *View) Tallies(redrives ...Redrive) ([]redrive.Tally, error) {
-	seqs, tallies := mapped(redrives, func(r Redrive) int64 { return r.seq }), make([]redrive.Tally, len(redrives))
+	seqs, tallies := dialect.Mapped(redrives, func(r Redrive) int64 { return r.seq }), make([]redrive.Tally, len(redrives))
 	return tallies, eachCount(v, "redrive_counts", "redrive_seq", seqs, func(seq int64, standing string, n int) {
 		tallies[slices.Index(seqs, seq)].Add(redrive.Standing(standing), n)
 	})
@@ -127,7 +128,7 @@ func eachCount[K any](v *View, table, of string, keys []K, add func(key K, state
 	if len(keys) == 0 {
 		return nil
 	}
-	return v.each("SELECT "+of+", state, n FROM "+table+" WHERE "+of+" "+v.conn.oneOf("$1"), []any{keys}, func(scan scanner) error {
+	return v.each("SELECT "+of+", state, n FROM "+table+" WHERE "+of+" "+v.conn.OneOf("$1"), []any{keys}, func(scan dialect.Scanner) error {
 		var key K
 		var state string
 		var n int

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/rules/redrive"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // Delivery is a delivery that was read whole. In a write it is locked, and may be changed and saved.
@@ -86,7 +87,7 @@ type deliveryTable struct {
 	name string
 	// put is an upsert, and no UPDATE joined to a list: so it goes by the primary
 	// key, whatever the planner believes about a table that was empty a moment ago.
-	add, put *insertion
+	add, put *dialect.Insertion
 }
 
 var (
@@ -95,8 +96,8 @@ var (
 )
 
 func newDeliveryTable(name string) *deliveryTable {
-	add := into(name, deliveryColumns)
-	return &deliveryTable{name: name, add: add, put: add.onConflict("id", replacing(changingColumns+", history"))}
+	add := dialect.Into(name, deliveryColumns)
+	return &deliveryTable{name: name, add: add, put: add.OnConflict("id", replacing(changingColumns+", history"))}
 }
 
 func tableOf(state delivery.State) *deliveryTable {
@@ -118,7 +119,7 @@ func (v *View) Deliveries(ids ...delivery.ID) (map[delivery.ID]*Delivery, error)
 		}
 	}
 	for i := 0; i < len(deliveryTables) && len(missing) > 0; i++ {
-		rows, err := v.load(deliveryTables[i], `WHERE id `+v.conn.oneOf("$1")+` ORDER BY id`+v.conn.locking(forUpdate), missing)
+		rows, err := v.load(deliveryTables[i], `WHERE id `+v.conn.OneOf("$1")+` ORDER BY id`+v.conn.Locking(dialect.ForUpdate), missing)
 		if err != nil {
 			return nil, err
 		}
@@ -136,9 +137,9 @@ func (v *View) checkAbsent(ids []int64) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	moved, err := v.one(`SELECT id FROM `+both(live.name, finished.name)+` WHERE id `+v.conn.oneOf("$1"), []any{ids}, new(int64))
+	moved, err := v.one(`SELECT id FROM `+both(live.name, finished.name)+` WHERE id `+v.conn.OneOf("$1"), []any{ids}, new(int64))
 	if moved {
-		return errConflict
+		return dialect.ErrConflict
 	}
 	return err
 }
@@ -149,20 +150,20 @@ func (tx *Tx) Uncancelled(queue string, after delivery.ID, n int) ([]*Delivery, 
 	if some, err := tx.Live(queue); some == 0 || err != nil {
 		return nil, err
 	}
-	return tx.load(live, `WHERE id > $1 AND queue = $2 AND noted <> $3 ORDER BY id LIMIT $4`+tx.conn.locking(forUpdate),
+	return tx.load(live, `WHERE id > $1 AND queue = $2 AND noted <> $3 ORDER BY id LIMIT $4`+tx.conn.Locking(dialect.ForUpdate),
 		int64(after), queue, string(delivery.Cancelled), n)
 }
 
 // LongestDead returns up to n dead deliveries of a queue.
 func (tx *Tx) LongestDead(queue string, n int) ([]*Delivery, error) {
-	return tx.load(finished, `WHERE queue = $1 AND `+isDead+` ORDER BY finished_at, id LIMIT $2`+tx.conn.locking(forUpdate), queue, n)
+	return tx.load(finished, `WHERE queue = $1 AND `+isDead+` ORDER BY finished_at, id LIMIT $2`+tx.conn.Locking(dialect.ForUpdate), queue, n)
 }
 
 func (v *View) load(table *deliveryTable, clauses string, args ...any) ([]*Delivery, error) {
 	var rows []*Delivery
 	var d Delivery
 	read := d.reader()
-	err := v.each("SELECT "+deliveryColumns+" FROM "+table.name+" d "+clauses, args, func(scan scanner) error {
+	err := v.each("SELECT "+deliveryColumns+" FROM "+table.name+" d "+clauses, args, func(scan dialect.Scanner) error {
 		err := read(scan)
 		rows = append(rows, new(d))
 		return err
@@ -171,10 +172,10 @@ func (v *View) load(table *deliveryTable, clauses string, args ...any) ([]*Deliv
 }
 
 // reader returns what reads a row's deliveryColumns into d, and any further columns into more.
-func (d *Delivery) reader(more ...any) func(scanner) error {
+func (d *Delivery) reader(more ...any) func(dialect.Scanner) error {
 	var history []byte
 	fields := append(d.fields(&history), more...)
-	return func(scan scanner) (err error) {
+	return func(scan dialect.Scanner) (err error) {
 		scan(fields...)
 		if d.History, err = decodeHistory(history); err != nil {
 			return fmt.Errorf("%w: the history of %s cannot be read", ErrDamaged, d.ID) // the decoder would quote it
@@ -185,5 +186,5 @@ func (d *Delivery) reader(more ...any) func(scanner) error {
 }
 
 func numbers(ids []delivery.ID) []int64 {
-	return mapped(ids, func(id delivery.ID) int64 { return int64(id) })
+	return dialect.Mapped(ids, func(id delivery.ID) int64 { return int64(id) })
 }

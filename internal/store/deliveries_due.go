@@ -7,6 +7,7 @@ import (
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/rules/pace"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // A statement reaches a partial index only by repeating its condition word for word.
@@ -32,7 +33,7 @@ const payloadSize = "CASE WHEN corrected THEN (SELECT octet_length(c.payload) FR
 var workColumns = forEach(deliveryColumns, "d.@") + ", topic, trace, headers, attributes, " + payloadSize + ", " + smallPayload
 
 func (v *View) selectWork(clauses string) string {
-	return "SELECT " + workColumns + " FROM live d" + v.conn.joinByKey("events", "seq = d.event_seq") + " " + clauses
+	return "SELECT " + workColumns + " FROM live d" + v.conn.JoinByKey("events", "seq = d.event_seq") + " " + clauses
 }
 
 const (
@@ -56,7 +57,7 @@ type Want struct {
 func (tx *Tx) Due(queue string, want Want) ([]*Work, error) {
 	args := []any{queue, tx.Now, want.Leases, want.Yielding}
 	if !want.Untried {
-		work, bytesLeft, err := tx.written().work(want.Bytes, longestDue+tx.conn.locking(forUpdateFree), args...)
+		work, bytesLeft, err := tx.written().work(want.Bytes, longestDue+tx.conn.Locking(dialect.SkipLocked), args...)
 		if !want.Yielding {
 			work = append(work, tx.arrivals.work(queue, want.Leases-len(work), bytesLeft)...)
 		}
@@ -68,12 +69,12 @@ func (tx *Tx) Due(queue string, want Want) ([]*Work, error) {
 	}
 	// Two statements, since as a join PostgreSQL may run the first again for each row.
 	near := `SELECT id, due_at, budget_since FROM live ` + isDue + ` ORDER BY ` + order + ` LIMIT ` + strconv.Itoa(pace.Near)
-	ids, err := collect(&tx.View, `SELECT id FROM (`+near+`) AS near ORDER BY budget_since IS NOT NULL, `+order+` LIMIT $3`, args, only[int64])
+	ids, err := collect(&tx.View, `SELECT id FROM (`+near+`) AS near ORDER BY budget_since IS NOT NULL, `+order+` LIMIT $3`, args, dialect.Only[int64])
 	if err != nil {
 		return nil, err
 	}
-	stillDue := `WHERE d.id ` + tx.conn.oneOf("$1") + ` AND state IN ('pending', 'retrying') AND due_at <= $2`
-	work, _, err := tx.work(want.Bytes, stillDue+tx.conn.locking(forUpdateFree), ids, tx.Now)
+	stillDue := `WHERE d.id ` + tx.conn.OneOf("$1") + ` AND state IN ('pending', 'retrying') AND due_at <= $2`
+	work, _, err := tx.work(want.Bytes, stillDue+tx.conn.Locking(dialect.SkipLocked), ids, tx.Now)
 	return work, err
 }
 
@@ -93,7 +94,7 @@ func (v *View) Ahead(d *Delivery, most int) (n int, err error) {
 // Held returns the deliveries whose running leases were granted to one request, to be
 // shown and not saved. A repeat of the request waits here until this one has ended.
 func (tx *Tx) Held(queue, requestID string) ([]*Work, error) {
-	if err := tx.conn.lock(Poll{Queue: queue, RequestID: requestID}.name()); err != nil {
+	if err := tx.conn.Lock(Poll{Queue: queue, RequestID: requestID}.name()); err != nil {
 		return nil, err
 	}
 	work, _, err := tx.written().work(limit.Claim, isHeld, queue, requestID, tx.Now)
@@ -105,12 +106,12 @@ func (v *View) work(bytes int, clauses string, args ...any) (rows []*Work, bytes
 	var w Work
 	var size int
 	read := w.reader(&w.Topic, (*string)(&w.Trace), (*string)(&w.Headers), &w.Attributes, &size, &w.Payload)
-	err = v.each(v.selectWork(clauses), args, func(scan scanner) error {
+	err = v.each(v.selectWork(clauses), args, func(scan dialect.Scanner) error {
 		if err := read(scan); err != nil {
 			return err
 		}
 		if bytes -= size + w.MetadataSize(); bytes < 0 {
-			return errEnough
+			return dialect.ErrEnough
 		}
 		rows = append(rows, new(w))
 		return nil

@@ -58,11 +58,11 @@ func both(fromLive, fromFinished string) string {
 func (v *View) searching(table *deliveryTable, f Filter, ordered string) string {
 	switch {
 	case f.IDs != nil || f.EventID != "" || f.Key != "":
-		return table.name + v.conn.via("", false)
+		return table.name + v.conn.Via("", false)
 	case f.Entity != "":
-		return table.name + v.conn.via(table.name+"_by_entity", false)
+		return table.name + v.conn.Via(table.name+"_by_entity", false)
 	}
-	return table.name + v.conn.via(ordered, true)
+	return table.name + v.conn.Via(ordered, true)
 }
 
 // finishedIndex returns the smallest index that has all finished deliveries that match, by id.
@@ -98,7 +98,7 @@ func (v *View) Summaries(ids []delivery.ID) ([]Summary, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	return collect(v, selectFrom(both(live.name, finished.name), summaryColumns)+` WHERE id `+v.conn.oneOf("$1"), []any{numbers(ids)}, summaryFields)
+	return collect(v, selectFrom(both(live.name, finished.name), summaryColumns)+` WHERE id `+v.conn.OneOf("$1"), []any{numbers(ids)}, summaryFields)
 }
 
 // FindDead returns a page of the dead deliveries that match, the latest to die first.
@@ -157,17 +157,17 @@ func (v *View) where(f Filter) (w where, err error) {
 		w.and("finished_at < ?", f.FinishedBefore)
 	}
 	if f.IDs != nil {
-		w.and("id "+v.conn.oneOf("?"), numbers(f.IDs))
+		w.and("id "+v.conn.OneOf("?"), numbers(f.IDs))
 	}
 	if f.EventID != "" {
 		ids, eventErr := v.idsOfEvent(delivery.EventDigest(f.EventID))
 		err = eventErr
-		w.and("id "+v.conn.oneOf("?"), numbers(ids))
+		w.and("id "+v.conn.OneOf("?"), numbers(ids))
 	}
 	if f.Key != "" {
 		ids, keyErr := v.idsWithKey(f.Key)
 		err = cmp.Or(err, keyErr)
-		w.and("id "+v.conn.oneOf("?"), numbers(ids))
+		w.and("id "+v.conn.OneOf("?"), numbers(ids))
 	}
 	return w, err
 }

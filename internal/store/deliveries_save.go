@@ -53,7 +53,7 @@ type tableWrite struct {
 
 func (tx *Tx) write(table *deliveryTable, w *tableWrite) error {
 	if len(w.leaving) > 0 {
-		if err := tx.exec("DELETE FROM "+table.name+" WHERE id "+tx.conn.oneOf("$1"), w.leaving); err != nil {
+		if err := tx.exec("DELETE FROM "+table.name+" WHERE id "+tx.conn.OneOf("$1"), w.leaving); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"github.com/reknock/reknock/internal/store/dialect"
+)
 
 const (
 	leasesEndedBy = `WHERE ` + isLeased + ` AND lease_until <= $1 ORDER BY lease_until LIMIT $2`
@@ -13,13 +17,13 @@ const (
 // LeasesEndedBy returns up to n leased deliveries whose leases end at t or before.
 // It passes over those that another writer holds.
 func (tx *Tx) LeasesEndedBy(t time.Time, n int) ([]*Delivery, error) {
-	return tx.load(live, leasesEndedBy+tx.conn.locking(forUpdateFree), t, n)
+	return tx.load(live, leasesEndedBy+tx.conn.Locking(dialect.SkipLocked), t, n)
 }
 
 // PastDeadline returns up to n waiting or paused deliveries whose deadlines have passed.
 // It passes over those that another writer holds.
 func (tx *Tx) PastDeadline(n int) ([]*Delivery, error) {
-	return tx.load(live, pastDeadline+tx.conn.locking(forUpdateFree), tx.Now, n)
+	return tx.load(live, pastDeadline+tx.conn.Locking(dialect.SkipLocked), tx.Now, n)
 }
 
 // NextSweep returns how soon a lease runs out or a deadline passes, or nil.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
+	"github.com/reknock/reknock/internal/store/sqlite"
 )
 
 // Editor changes a whole store in one transaction. No server may be using it.
@@ -20,11 +22,11 @@ func Edit(ctx context.Context, location string, fn func(*Editor) error) error {
 }
 
 func edit(ctx context.Context, location string, fn func(*Editor) error) error {
-	return withWhole(ctx, Options{Location: location, Rig: Rig{Pragmas: loaderPragmas}}, writingAlone, func(s *Snapshot) error {
+	return withWhole(ctx, Options{Location: location, Rig: Rig{SQLite: sqlite.Tuning{Pragmas: sqlite.BulkPragmas}}}, dialect.WritingAlone, func(s *Snapshot) error {
 		if err := fn(&Editor{s}); err != nil {
 			return err
 		}
-		return s.view.conn.commit()
+		return s.view.conn.Commit()
 	})
 }
 
@@ -40,8 +42,8 @@ func (e *Editor) Write(followUp FollowUp, fn func(*Tx) error) error {
 
 // SkipIDs has all ids from now on be above last. It returns the highest that was handed out until now.
 func (e *Editor) SkipIDs(last int64) (delivery.ID, error) {
-	was, err := e.view.conn.lastID()
-	return delivery.ID(was), cmp.Or(err, e.view.conn.setLastID(max(was, last)))
+	was, err := e.view.conn.LastID()
+	return delivery.ID(was), cmp.Or(err, e.view.conn.SetLastID(max(was, last)))
 }
 
 // EachUnsettled gives fn the dead deliveries and then the live ones, up to an id, a batch per Write.
@@ -66,7 +68,7 @@ func (e *Editor) EachUnsettled(through delivery.ID, followUp FollowUp, fn func(*
 func (v *View) readable(from string, args ...any) (rows []*Delivery, last delivery.ID, err error) {
 	var d Delivery
 	read := d.reader()
-	err = v.each(selectFrom(from, deliveryColumns), args, func(scan scanner) error {
+	err = v.each(selectFrom(from, deliveryColumns), args, func(scan dialect.Scanner) error {
 		if read(scan) == nil {
 			rows = append(rows, new(d))
 		}

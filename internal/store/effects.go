@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // Effect is a delivery.Effect and its place in the store.
@@ -16,15 +17,15 @@ type Effect struct {
 const effectColumns = "holder, inherited, applied, result"
 
 var (
-	intoEffects = into("effects", "name, "+effectColumns)
-	intoUses    = into("effect_uses", "delivery_id, name, receipt").onConflict("delivery_id, name, receipt", replacing("receipt"))
+	intoEffects = dialect.Into("effects", "name, "+effectColumns)
+	intoUses    = dialect.Into("effect_uses", "delivery_id, name, receipt").OnConflict("delivery_id, name, receipt", replacing("receipt"))
 )
 
 // Effect returns the record of a key in a queue, which is blank if there is none yet.
 func (tx *Tx) Effect(queue, key string) (e *Effect, err error) {
 	var holder string
 	e = &Effect{name: queue + " " + key} // a queue's name has no space
-	e.stored, err = tx.one(`SELECT `+effectColumns+` FROM effects WHERE name = $1`+tx.conn.locking(forUpdate),
+	e.stored, err = tx.one(`SELECT `+effectColumns+` FROM effects WHERE name = $1`+tx.conn.Locking(dialect.ForUpdate),
 		[]any{e.name}, &holder, &e.Inherited, &e.Applied, &e.Result)
 	e.Holder, _ = delivery.ParseReceipt(holder) // none is the zero Receipt
 	return e, err
@@ -69,11 +70,11 @@ func (v *View) Runs(r delivery.Receipt) (bool, error) {
 
 // lockEffectsOf returns the names of the effects that some deliveries have used.
 func (tx *Tx) lockEffectsOf(deliveries []int64) ([]string, error) {
-	names, err := collect(&tx.View, `SELECT DISTINCT name FROM effect_uses WHERE delivery_id `+tx.conn.oneOf("$1"), []any{deliveries}, only[string])
+	names, err := collect(&tx.View, `SELECT DISTINCT name FROM effect_uses WHERE delivery_id `+tx.conn.OneOf("$1"), []any{deliveries}, dialect.Only[string])
 	if len(names) == 0 || err != nil {
 		return nil, err
 	}
-	return collect(&tx.View, `SELECT name FROM effects WHERE name `+tx.conn.oneOf("$1")+` ORDER BY name`+tx.conn.locking(forUpdate), []any{names}, only[string])
+	return collect(&tx.View, `SELECT name FROM effects WHERE name `+tx.conn.OneOf("$1")+` ORDER BY name`+tx.conn.Locking(dialect.ForUpdate), []any{names}, dialect.Only[string])
 }
 
 // removeUses forgets what some deliveries have used, and each effect that no other has.
@@ -82,7 +83,7 @@ func (tx *Tx) removeUses(deliveries []int64) error {
 	if len(names) == 0 {
 		return err
 	}
-	return cmp.Or(tx.deleteAll("effect_uses", "delivery_id", deliveries), tx.exec(`DELETE FROM effects WHERE name `+tx.conn.oneOf("$1")+
+	return cmp.Or(tx.deleteAll("effect_uses", "delivery_id", deliveries), tx.exec(`DELETE FROM effects WHERE name `+tx.conn.OneOf("$1")+
 		` AND (SELECT delivery_id FROM effect_uses WHERE name = effects.name LIMIT 1) IS NULL`, names))
 }
 
@@ -92,5 +93,5 @@ func (tx *Tx) eraseResults(deliveries []int64) error {
 	if len(names) == 0 {
 		return err
 	}
-	return tx.exec(`UPDATE effects SET result = $2 WHERE name `+tx.conn.oneOf("$1"), names, []byte{})
+	return tx.exec(`UPDATE effects SET result = $2 WHERE name `+tx.conn.OneOf("$1"), names, []byte{})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // Event is the row of an event. View.Payload has its payload.
@@ -33,11 +34,13 @@ type Branch struct {
 
 // DeliveryIDs returns the ids of the event's deliveries.
 func (e *Event) DeliveryIDs() []delivery.ID {
-	return mapped(e.FanOut, func(b Branch) delivery.ID { return b.ID })
+	return dialect.Mapped(e.FanOut, func(b Branch) delivery.ID { return b.ID })
 }
 
 // Queues returns the queues of the event's deliveries, sorted.
-func (e *Event) Queues() []string { return mapped(e.FanOut, func(b Branch) string { return b.Queue }) }
+func (e *Event) Queues() []string {
+	return dialect.Mapped(e.FanOut, func(b Branch) string { return b.Queue })
+}
 
 const eventColumns = "seq, id, topic, entity, named, fan_out, published_at, run_at"
 
@@ -57,7 +60,7 @@ func (v *View) Events(ids []string) (map[string]*Event, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	return v.eventsWithDigests(mapped(ids, delivery.EventDigest))
+	return v.eventsWithDigests(dialect.Mapped(ids, delivery.EventDigest))
 }
 
 // EventsOfKeys returns, under their ids, the events that deliveries with these keys would belong to.
@@ -65,18 +68,18 @@ func (v *View) EventsOfKeys(keys []string) (map[string]*Event, error) {
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	return v.eventsWithDigests(mapped(keys, delivery.EventDigestIn))
+	return v.eventsWithDigests(dialect.Mapped(keys, delivery.EventDigestIn))
 }
 
 // eventsWithDigests returns events under their ids.
 func (v *View) eventsWithDigests(digests []string) (map[string]*Event, error) {
-	condition, args, err := v.conn.withDigests(digests)
+	condition, args, err := v.conn.WithDigests(digests)
 	if err != nil {
 		return nil, err
 	}
 	found := map[string]*Event{}
-	sql := `SELECT ` + eventColumns + `, ` + smallPayload + `, octet_length(payload) + octet_length(headers) FROM events WHERE ` + condition + v.conn.locking(forRepeat)
-	return found, v.each(sql, args, func(scan scanner) error {
+	sql := `SELECT ` + eventColumns + `, ` + smallPayload + `, octet_length(payload) + octet_length(headers) FROM events WHERE ` + condition + v.conn.Locking(dialect.ForRepeat)
+	return found, v.each(sql, args, func(scan dialect.Scanner) error {
 		var fanOut string
 		e := &Event{}
 		scan(append(e.fields(&fanOut), &e.Size)...)
@@ -94,7 +97,7 @@ type NewEvent struct {
 	Deliveries []delivery.Delivery
 }
 
-var intoEvents = into("events", eventColumns+", payload, digest, last_id, trace, headers, attributes").racingOn("digest")
+var intoEvents = dialect.Into("events", eventColumns+", payload, digest, last_id, trace, headers, attributes").RacingOn("digest")
 
 // AddEvents stores events with their deliveries. It gives the deliveries their
 // ids, in order, and fills them in on each event's FanOut. The caller must have looked for
@@ -160,13 +163,13 @@ func (e *NewEvent) number(ids []int64, list []*Delivery) []*Delivery {
 
 // TopicsOf returns the topic of the event of each delivery that has changed.
 func (v *View) TopicsOf(changes []Change) ([]string, error) {
-	seqs, topics := mapped(changes, func(c Change) int64 { return c.eventSeq }), map[int64]string{}
-	err := v.each(`SELECT seq, topic FROM events WHERE seq `+v.conn.oneOf("$1"), []any{seqs}, func(scan scanner) error {
+	seqs, topics := dialect.Mapped(changes, func(c Change) int64 { return c.eventSeq }), map[int64]string{}
+	err := v.each(`SELECT seq, topic FROM events WHERE seq `+v.conn.OneOf("$1"), []any{seqs}, func(scan dialect.Scanner) error {
 		var seq int64
 		var topic string
 		scan(&seq, &topic)
 		topics[seq] = topic
 		return nil
 	})
-	return mapped(seqs, func(seq int64) string { return topics[seq] }), err
+	return dialect.Mapped(seqs, func(seq int64) string { return topics[seq] }), err
 }

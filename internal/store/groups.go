@@ -9,6 +9,7 @@ import (
 
 	"github.com/reknock/reknock/internal/base/clean"
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // errorsPerGroup is how many of its commonest errors a group names.
@@ -51,13 +52,13 @@ func (v *View) DeadGroups(f Filter, p Page) (Listing[Group], error) {
 	}
 	var groups []Group
 	err = v.each(`SELECT class, count(*), count(*) FILTER (WHERE maybe_sent), min(finished_at), max(finished_at), max(id) FROM `+
-		v.searching(finished, f, "finished_dead_groups")+w.String()+` GROUP BY class, error_digest ORDER BY class, error_digest`, w.args, func(scan scanner) error {
+		v.searching(finished, f, "finished_dead_groups")+w.String()+` GROUP BY class, error_digest ORDER BY class, error_digest`, w.args, func(scan dialect.Scanner) error {
 		var part Group
 		var example delivery.ID
 		scan(&part.Class, &part.Count, &part.MaybeSent, &part.Oldest, &part.Newest, (*int64)(&example))
 		if len(groups) == 0 || groups[len(groups)-1].Class != part.Class {
 			if groups = append(groups, Group{Class: part.Class, Oldest: part.Oldest}); len(groups) > p.size() {
-				return errEnough
+				return dialect.ErrEnough
 			}
 		}
 		groups[len(groups)-1].add(part, example)
@@ -90,7 +91,7 @@ func (v *View) addErrorTexts(groups []Group) error {
 			byExample[int64(g.Errors[i].Example)] = &g.Errors[i]
 		}
 	}
-	return v.each(`SELECT id, error FROM finished WHERE id `+v.conn.oneOf("$1"), []any{slices.Collect(maps.Keys(byExample))}, func(scan scanner) error {
+	return v.each(`SELECT id, error FROM finished WHERE id `+v.conn.OneOf("$1"), []any{slices.Collect(maps.Keys(byExample))}, func(scan dialect.Scanner) error {
 		var id int64
 		var text string
 		if scan(&id, &text); byExample[id] != nil {
@@ -117,7 +118,7 @@ func (v *View) Causes(queues []string, nameHas string, most int) (largest []Caus
 	w.andHas("queue", nameHas)
 	const order = ` ORDER BY n DESC, queue, class`
 	causes := `SELECT queue, class, count(*) AS n, min(finished_at) AS oldest, max(finished_at) AS newest, max(id) AS example, count(*) OVER () AS causes
-		FROM finished` + v.conn.via("finished_dead_groups", false) + w.String() + ` GROUP BY queue, class` + order + ` LIMIT ` + w.param(most)
+		FROM finished` + v.conn.Via("finished_dead_groups", false) + w.String() + ` GROUP BY queue, class` + order + ` LIMIT ` + w.param(most)
 	largest, err = collect(v, `SELECT queue, class, n, oldest, newest, (SELECT error FROM finished WHERE id = example), causes FROM (`+causes+`) AS c`+order,
 		w.args, func(c *Cause) []any { return []any{&c.Queue, &c.Class, &c.Count, &c.Oldest, &c.Newest, &c.Error, &all} })
 	return largest, all, err

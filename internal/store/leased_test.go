@@ -67,7 +67,7 @@ func TestAWriteLoadsWhatIsCommittedWhateverCameBefore(t *testing.T) {
 
 func TestEachRowOfABatchKeepsItsOwnValues(t *testing.T) {
 	inBubble(t, func(t *testing.T, s *Store) {
-		const n = 2*rowsAtOnce + 3
+		const n = 2*16 + 3
 		entity := func(i int) string { return fmt.Sprint("entity", i%3*(i%2)) } // some as a run before, and some not
 		must(t, write(t.Context(), s, func(tx *Tx) error {
 			events := make([]*NewEvent, n)

@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // lineOf names a line. No queue has a / in its name.
 func lineOf(d *Delivery) string { return d.Queue + "/" + d.OrderKey }
 
-var intoLines = into("lines", "line, delivery_id")
+var intoLines = dialect.Into("lines", "line, delivery_id")
 
 const headOfLine = `SELECT delivery_id FROM lines WHERE line = value ORDER BY position LIMIT 1`
 
@@ -57,7 +58,7 @@ func (tx *Tx) writeLines(joining [][]any, leaving []int64) error {
 		return err
 	}
 	if len(leaving) > 0 {
-		if err := tx.exec(`DELETE FROM lines WHERE delivery_id `+tx.conn.oneOf("$1"), leaving); err != nil {
+		if err := tx.exec(`DELETE FROM lines WHERE delivery_id `+tx.conn.OneOf("$1"), leaving); err != nil {
 			return err
 		}
 	}
@@ -72,7 +73,7 @@ func (tx *Tx) unblock(ids []delivery.ID, deliveries []*Delivery) ([]*Delivery, e
 	}
 	var heads []*Delivery
 	for _, table := range deliveryTables {
-		found, err := tx.load(table, `WHERE id `+tx.conn.oneOf("$1")+tx.conn.locking(forUpdateFree), numbers(ids))
+		found, err := tx.load(table, `WHERE id `+tx.conn.OneOf("$1")+tx.conn.Locking(dialect.SkipLocked), numbers(ids))
 		if err != nil {
 			return nil, err
 		}
@@ -83,13 +84,13 @@ func (tx *Tx) unblock(ids []delivery.ID, deliveries []*Delivery) ([]*Delivery, e
 			return slices.Concat(deliveries, heads), nil
 		}
 	}
-	return nil, errConflict
+	return nil, dialect.ErrConflict
 }
 
 // heads returns the first of each line that is not empty.
 func (v *View) heads(lines []string) (map[string]delivery.ID, error) {
 	heads := make(map[string]delivery.ID, len(lines))
-	return heads, v.each(`SELECT value, coalesce((`+headOfLine+`), 0) FROM (`+v.conn.listed("$1")+`) AS given`, []any{lines}, func(scan scanner) error {
+	return heads, v.each(`SELECT value, coalesce((`+headOfLine+`), 0) FROM (`+v.conn.Listed("$1")+`) AS given`, []any{lines}, func(scan dialect.Scanner) error {
 		var line string
 		var id int64
 		if scan(&line, &id); id != 0 {
@@ -118,5 +119,5 @@ func (tx *Tx) Debounced(keys []string) ([]*Delivery, error) {
 	if err := tx.takeTurn(); err != nil {
 		return nil, err
 	}
-	return tx.load(live, `WHERE debounce_key `+tx.conn.oneOf("$1")+` AND debounce_key <> ''`+tx.conn.locking(forUpdateFree), keys)
+	return tx.load(live, `WHERE debounce_key `+tx.conn.OneOf("$1")+` AND debounce_key <> ''`+tx.conn.Locking(dialect.SkipLocked), keys)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // A batch of rows is sent at either bound.
@@ -29,7 +31,7 @@ type Loader struct {
 // Load has fn fill an empty store, which it creates if need be. If fn fails, the store stays empty.
 func Load(ctx context.Context, location string, fn func(*Loader) error) error {
 	// To open it for writing may already change it.
-	if err := Inspect(ctx, location, unlessEmpty); err != nil && !errors.Is(err, errBlank) && !errors.Is(err, fs.ErrNotExist) {
+	if err := Inspect(ctx, location, unlessEmpty); err != nil && !errors.Is(err, dialect.ErrBlank) && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return edit(ctx, location, func(e *Editor) error {
@@ -70,17 +72,17 @@ func (l *Loader) End(lastID int64) error {
 	if err := l.send(); err != nil {
 		return err
 	}
-	if err := l.view.conn.setLastID(lastID); err != nil {
+	if err := l.view.conn.SetLastID(lastID); err != nil {
 		return err
 	}
-	return misfit("events", l.view.conn.endLoad(lastID)) // SQLite indexes their ids only now
+	return misfit("events", l.view.conn.EndLoad(lastID)) // SQLite indexes their ids only now
 }
 
 func (l *Loader) send() error {
 	if len(l.rows) == 0 {
 		return nil
 	}
-	err := l.view.conn.insert(into(l.table.Name, l.table.columns()), l.rows)
+	err := l.view.conn.Insert(dialect.Into(l.table.Name, l.table.columns()), l.rows)
 	if l.rows, l.bytes = nil, 0; err == nil {
 		_, err = l.view.schemaVersion() // the rows may be waiting for a query to travel with
 	}
@@ -89,9 +91,9 @@ func (l *Loader) send() error {
 
 func misfit(table string, err error) error {
 	switch {
-	case errors.Is(err, errConflict):
+	case errors.Is(err, dialect.ErrConflict):
 		return fmt.Errorf("%w: two in %s have the same key", ErrMisfit, table)
-	case errors.Is(err, errRejected):
+	case errors.Is(err, dialect.ErrRejected):
 		return fmt.Errorf("%w: in %s, %w", ErrMisfit, table, err)
 	}
 	return err

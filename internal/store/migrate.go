@@ -2,9 +2,11 @@ package store
 
 import (
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
+
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // migrations has a folder for each dialect. The nth file of each leads to schema version n.
@@ -15,48 +17,51 @@ var migrations embed.FS
 // Version is that of today's schema.
 const Version = 2
 
-var (
-	errForeign = errors.New("it is not a Reknock database, and was left as it is")
-	errBlank   = errors.New("it holds no Reknock store; give --db that of the server")
-)
-
 // schemaVersion needs a database that is not blank.
 func (v *View) schemaVersion() (version int, err error) {
 	_, err = v.one(`SELECT schema_version FROM reknock`, nil, &version)
 	return version, err
 }
 
-// pendingMigrations returns the script that brings a schema up to date, or "". It must
-// run in the transaction of c, so that a migration is done in whole or not at all.
-func pendingMigrations(c conn, blank bool, files fs.FS, dialect string) (script string, err error) {
+// schema implements dialect.Schema.
+type schema struct {
+	files  fs.FS
+	folder string
+	log    *slog.Logger
+}
+
+func (s schema) Behind(c dialect.Conn, blank bool) (bool, error) {
+	pending, _, err := s.pending(c, blank)
+	return len(pending) > 0, err
+}
+
+// pending returns the files that have yet to run, and the version that they lead to.
+func (s schema) pending(c dialect.Conn, blank bool) (names []string, version int, err error) {
 	var stored int
 	if !blank {
 		if stored, err = (&View{conn: c}).schemaVersion(); err != nil {
-			return "", err
+			return nil, 0, err
 		}
 	}
-	names, err := fs.Glob(files, "migrations/"+dialect+"/*.sql")
+	names, err = fs.Glob(s.files, "migrations/"+s.folder+"/*.sql")
 	if stored > len(names) {
-		return "", fmt.Errorf("a newer Reknock wrote it (schema version %d, and this one knows up to %d); "+
+		return nil, 0, fmt.Errorf("a newer Reknock wrote it (schema version %d, and this one knows up to %d); "+
 			"upgrade, or restore a backup from before", stored, len(names))
 	}
-	for i := stored; i < len(names) && err == nil; i++ {
-		var sql []byte
-		sql, err = fs.ReadFile(files, names[i])
-		script += string(sql) + "\n"
-	}
-	// Only at the end: before version 2, PostgreSQL may refuse this update.
-	if script != "" {
-		script += fmt.Sprintf("UPDATE reknock SET schema_version = %d;\n", len(names))
-	}
-	return script, err
+	return names[stored:], len(names), err
 }
 
-// checkReadable refuses a database that cannot be read as it is. One of an earlier version can.
-func checkReadable(c conn, blank bool, files fs.FS, dialect string) error {
-	if blank {
-		return errBlank
+func (s schema) Migrate(c dialect.Conn, blank bool) error {
+	names, version, err := s.pending(c, blank)
+	for i := 0; i < len(names) && err == nil; i++ {
+		var sql []byte
+		if sql, err = fs.ReadFile(s.files, names[i]); err == nil {
+			err = c.Script(string(sql))
+		}
 	}
-	_, err := pendingMigrations(c, false, files, dialect)
-	return err
+	if err != nil {
+		return err
+	}
+	// Only at the end: before version 2, PostgreSQL may refuse this update.
+	return c.Exec(`UPDATE reknock SET schema_version = $1`, version)
 }

@@ -2,6 +2,8 @@ package store
 
 import (
 	"time"
+
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // Minute is what happened in a queue in one minute, or the sum of several.
@@ -31,7 +33,7 @@ func minuteFields(m *Minute) []any {
 	}
 }
 
-var addToMinutes = into("minutes", "minute, queue, "+minuteSums+", "+minuteMaxima).racingOn("minute, queue").onConflict("minute, queue",
+var addToMinutes = dialect.Into("minutes", "minute, queue, "+minuteSums+", "+minuteMaxima).RacingOn("minute, queue").OnConflict("minute, queue",
 	forEach(minuteSums, "@ = minutes.@ + excluded.@")+", "+
 		forEach(minuteMaxima, "@ = CASE WHEN excluded.@ > minutes.@ THEN excluded.@ ELSE minutes.@ END"))
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // smallPayload is NULL for a payload that must be fetched by itself. A database may
@@ -34,7 +35,7 @@ func (v *View) payload(seq int64, small []byte) (payload []byte, err error) {
 	return payload, err
 }
 
-var intoCorrections = into("corrections", "delivery_id, payload").onConflict("delivery_id", replacing("payload"))
+var intoCorrections = dialect.Into("corrections", "delivery_id, payload").OnConflict("delivery_id", replacing("payload"))
 
 // SaveCorrection stores the payload of a corrected delivery.
 func (tx *Tx) SaveCorrection(d *Delivery, payload []byte) error {
@@ -45,7 +46,7 @@ func (tx *Tx) SaveCorrection(d *Delivery, payload []byte) error {
 func (v *View) EventsAbout(entity string) ([]string, error) {
 	const about = ` WHERE entity = $1 AND entity <> ''`
 	return collect(v, `SELECT event_id FROM live`+about+` UNION SELECT event_id FROM finished`+about+
-		` UNION SELECT id FROM events`+about+` AND fan_out = '[]'`, []any{entity}, only[string])
+		` UNION SELECT id FROM events`+about+` AND fan_out = '[]'`, []any{entity}, dialect.Only[string])
 }
 
 // ErasePayloads empties the payloads and metadata of events, and drops their corrections and the results of their effects.
@@ -58,6 +59,6 @@ func (tx *Tx) ErasePayloads(events []*Event) error {
 	if err := cmp.Or(tx.deleteAll("corrections", "delivery_id", ids), tx.eraseResults(ids)); err != nil {
 		return err
 	}
-	return tx.exec(`UPDATE events SET payload = substr(payload, 1, 0), headers = '', attributes = '' WHERE seq `+tx.conn.oneOf("$1"),
-		mapped(events, func(e *Event) int64 { return e.seq }))
+	return tx.exec(`UPDATE events SET payload = substr(payload, 1, 0), headers = '', attributes = '' WHERE seq `+tx.conn.OneOf("$1"),
+		dialect.Mapped(events, func(e *Event) int64 { return e.seq }))
 }

@@ -39,7 +39,7 @@ func (tx *Tx) PollEnded(p Poll) (bool, error) {
 	if !tx.shared {
 		return false, nil
 	}
-	if err := tx.conn.lock(p.name()); err != nil {
+	if err := tx.conn.Lock(p.name()); err != nil {
 		return false, err
 	}
 	waiting, err := tx.one(`SELECT poll FROM polls WHERE request = $1 AND poll = $2`, []any{p.name(), p.Token}, new(int64))

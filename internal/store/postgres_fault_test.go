@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/base/wake"
+	"github.com/reknock/reknock/internal/store/dialect"
 
 	"github.com/reknock/reknock/internal/testkit/storetest"
 )
@@ -121,7 +122,7 @@ func TestNothingIsAcceptedThatNoStandbyHas(t *testing.T) {
 	go func() {
 		for ; ctx.Err() == nil; wake.Rest(ctx, 20*time.Millisecond) {
 			_, _ = Read(ctx, s, func(v *View) (bool, error) {
-				return true, v.conn.script(`SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'`)
+				return true, v.conn.Script(`SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'`)
 			})
 		}
 	}()
@@ -160,7 +161,7 @@ func TestNothingHangsOnADatabaseThatFallsSilent(t *testing.T) {
 			})
 		}
 		calls.Wait()
-		if ctx, _ := s.db.(*postgresDB).link.whileUp(t.Context()); ctx.Err() == nil {
+		if _, err := s.db.Begin(t.Context(), dialect.Reading); err == nil {
 			t.Error("the calls each waited out a timeout")
 		}
 

@@ -8,8 +8,12 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/reknock/reknock/internal/store/dialect"
 	"github.com/reknock/reknock/internal/testkit/storetest"
 )
+
+// The bounds of a session.
+const mostPrepared, planLife = 300, time.Second
 
 func TestAWriterPreparesABoundedNumberOfStatementsAndNoneThroughAPooler(t *testing.T) {
 	storetest.EachShared(t, func(t *testing.T, db string) {
@@ -37,7 +41,7 @@ func TestMixedRowsMakeFewStatements(t *testing.T) {
 	script(t, s, `CREATE TABLE mixed (id bigint, a bigint, b bigint, c bigint, d bigint, e bigint)`)
 	got, err := Write(t.Context(), s, func(tx *Tx) (got [2]int, err error) {
 		for bits := range 32 {
-			err = errors.Join(err, tx.insert(into("mixed", "id, a, b, c, d, e"),
+			err = errors.Join(err, tx.insert(dialect.Into("mixed", "id, a, b, c, d, e"),
 				[]any{0, 0, 0, 0, 0, 0}, []any{1, bits & 1, bits & 2, bits & 4, bits & 8, bits & 16}))
 		}
 		_, countErr := tx.one(`SELECT count(DISTINCT a + b + c + d + e),
@@ -56,7 +60,7 @@ func TestAWriterForgetsItsPlansOnceTheyAreOld(t *testing.T) {
 		// Planning puts the result of an immutable function in its place, so this one tells when the plan was made.
 		script(t, s, `CREATE FUNCTION planned() RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN clock_timestamp(); END'`)
 		planned := func() string {
-			at, err := Write(t.Context(), s, func(tx *Tx) (*string, error) { return first(&tx.View, `SELECT planned()`, nil, only[string]) })
+			at, err := Write(t.Context(), s, func(tx *Tx) (*string, error) { return first(&tx.View, `SELECT planned()`, nil, dialect.Only[string]) })
 			must(t, err)
 			return *at
 		}

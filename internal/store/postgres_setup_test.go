@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reknock/reknock/internal/store/dialect"
 	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
@@ -57,7 +58,7 @@ func TestCommitsAreFlushedWhateverTheDatabaseSays(t *testing.T) {
 		pooler := server.StartPgBouncer(t)
 		for _, db := range []string{server.Location(), pooler.Location()} {
 			s := open(t, Options{Location: db, migrations: nextRelease(t, `CREATE TABLE seen AS SELECT current_setting('synchronous_commit');`)})
-			inMigration, err := Read(t.Context(), s, func(v *View) (*string, error) { return first(v, `TABLE seen`, nil, only[string]) })
+			inMigration, err := Read(t.Context(), s, func(v *View) (*string, error) { return first(v, `TABLE seen`, nil, dialect.Only[string]) })
 			must(t, err)
 			if inWrite := setting(t, s, "synchronous_commit"); inWrite != want || *inMigration != want {
 				t.Errorf("%s became %s in a write, and %s in a migration", theirs, inWrite, *inMigration)

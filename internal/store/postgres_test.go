@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/base/wake"
+	"github.com/reknock/reknock/internal/store/dialect"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,7 +24,7 @@ import (
 
 func script(t *testing.T, s *Store, sql string) {
 	t.Helper()
-	must(t, write(t.Context(), s, func(tx *Tx) error { return tx.conn.script(sql) }))
+	must(t, write(t.Context(), s, func(tx *Tx) error { return tx.conn.Script(sql) }))
 }
 
 func TestNodesStartTogetherOnAnEmptyDatabase(t *testing.T) {
@@ -109,7 +110,7 @@ func TestAMigrationThatMustWaitLetsOthersPass(t *testing.T) {
 		defer starting.Wait()
 		log := make(lines, 100)
 		_, err := Read(t.Context(), old, func(dump *View) (int, error) {
-			must(t, dump.conn.script(`SET LOCAL idle_in_transaction_session_timeout = 0`))
+			must(t, dump.conn.Script(`SET LOCAL idle_in_transaction_session_timeout = 0`))
 			starting.Go(func() {
 				open(t, Options{Location: db, migrations: nextRelease(t, widen), Log: slog.New(slog.NewTextHandler(log, nil))})
 			})
@@ -126,7 +127,7 @@ func TestQueueChangesAreFollowedAfterTheDatabaseHasGoneBackInTime(t *testing.T) 
 		for _, names := range [][]string{{"lost", "lost too"}, {"new"}} {
 			script(t, a, `DELETE FROM queue_changes`)
 			await(t, b, func(news News) bool { return slices.Contains(news.Queues, names[0]) }, func() {
-				must(t, write(t.Context(), a, func(tx *Tx) error { return errors.Join(mapped(names, tx.DeleteQueue)...) }))
+				must(t, write(t.Context(), a, func(tx *Tx) error { return errors.Join(dialect.Mapped(names, tx.DeleteQueue)...) }))
 			})
 		}
 	})
@@ -245,7 +246,7 @@ func TestNewsCrossesNodesByNoticeAloneAndAfterAReconnect(t *testing.T) {
 		await(t, b, func(news News) bool { return news.Due[queue] == time.Minute }, func() {
 			go func() {
 				for ; ctx.Err() == nil; wake.Rest(ctx, 10*time.Millisecond) {
-					a.db.tell(News{Due: map[string]time.Duration{queue: time.Minute}})
+					a.cluster.tell(News{Due: map[string]time.Duration{queue: time.Minute}})
 				}
 			}()
 		})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/rules/pace"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // Provider is the row of a provider. One that has no row has only its name. The store does not look inside its settings.
@@ -42,7 +43,7 @@ const joinedProvider = "coalesce(p.settings, ''), coalesce(p.managed, false), co
 func providerFields(p *Provider) []any { return []any{&p.Name, &p.Settings, &p.Managed, &p.pacer} }
 
 var (
-	intoProviders   = into("providers", "name, settings, managed, pacer").onConflict("name", replacing("settings, managed, pacer"))
+	intoProviders   = dialect.Into("providers", "name, settings, managed, pacer").OnConflict("name", replacing("settings, managed, pacer"))
 	providersByName = byName("providers", func(p *Provider) string { return p.Name })
 )
 
@@ -70,7 +71,7 @@ func (v *View) Providers(f ProviderFilter, p Page) (Listing[Provider], error) {
 
 // ManagedProviders returns the names of those that the config file has declared.
 func (v *View) ManagedProviders() ([]string, error) {
-	return collect(v, `SELECT name FROM providers WHERE managed`, nil, only[string])
+	return collect(v, `SELECT name FROM providers WHERE managed`, nil, dialect.Only[string])
 }
 
 // current returns a provider that was just read as this transaction has left it.
@@ -124,7 +125,7 @@ func (tx *Tx) InFlight(provider string, onlyPushes bool) (total int, err error) 
 	const leased = string(delivery.Leased)
 	err = tx.each(`SELECT name, (SELECT CAST(coalesce(sum(n), 0) AS bigint) FROM counts WHERE queue = name AND state = $2) FROM queues
 		WHERE provider = $1 AND (pushes OR NOT $3)`,
-		[]any{provider, leased, onlyPushes}, func(scan scanner) error {
+		[]any{provider, leased, onlyPushes}, func(scan dialect.Scanner) error {
 			var queue string
 			var n int
 			scan(&queue, &n)
@@ -141,10 +142,10 @@ func (v *View) ProviderCounts(providers, among []string) (map[string]Counts, err
 		counts[name] = Counts{}
 	}
 	var w where
-	w.and("provider "+v.conn.oneOf("?"), providers)
+	w.and("provider "+v.conn.OneOf("?"), providers)
 	w.andAmong(v, "name", among)
 	sql := `SELECT provider, state, CAST(sum(n) AS bigint) FROM queues JOIN counts ON queue = name` + w.String() + ` GROUP BY provider, state`
-	return counts, v.each(sql, w.args, func(scan scanner) error {
+	return counts, v.each(sql, w.args, func(scan dialect.Scanner) error {
 		var provider, state string
 		var n int
 		if scan(&provider, &state, &n); counts[provider] != nil {

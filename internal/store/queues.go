@@ -1,5 +1,7 @@
 package store
 
+import "github.com/reknock/reknock/internal/store/dialect"
+
 // Queue is the row of a queue. The store does not look inside its settings.
 type Queue struct {
 	Name     string
@@ -49,7 +51,7 @@ func (v *View) Queues(f QueueFilter, p Page) (Listing[Queue], error) {
 
 // QueuesNamed returns those of names that exist.
 func (v *View) QueuesNamed(names []string) ([]Queue, error) {
-	return collect(v, selectQueues+` WHERE name `+v.conn.oneOf("$1"), []any{names}, queueFields)
+	return collect(v, selectQueues+` WHERE name `+v.conn.OneOf("$1"), []any{names}, queueFields)
 }
 
 // AllQueues returns every queue, by name.
@@ -58,8 +60,8 @@ func (v *View) AllQueues() ([]Queue, error) {
 }
 
 var (
-	intoQueues        = into("queues", "name, settings, paused, gone, managed, pushes, provider").onConflict("name", replacing("settings, paused, gone, managed, pushes, provider"))
-	intoSubscriptions = into("subscriptions", subscriptionColumns)
+	intoQueues        = dialect.Into("queues", "name, settings, paused, gone, managed, pushes, provider").OnConflict("name", replacing("settings, paused, gone, managed, pushes, provider"))
+	intoSubscriptions = dialect.Into("subscriptions", subscriptionColumns)
 )
 
 // SaveQueue creates or replaces a queue and its subscriptions.
@@ -109,7 +111,7 @@ func subscriptionFields(s *Subscription) []any { return []any{&s.Prefix, &s.Queu
 
 // Subscriptions returns those that are filed under any of the prefixes.
 func (v *View) Subscriptions(prefixes []string) ([]Subscription, error) {
-	return collect(v, `SELECT `+subscriptionColumns+` FROM subscriptions WHERE prefix `+v.conn.oneOf("$1"),
+	return collect(v, `SELECT `+subscriptionColumns+` FROM subscriptions WHERE prefix `+v.conn.OneOf("$1"),
 		[]any{prefixes}, subscriptionFields)
 }
 

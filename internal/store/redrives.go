@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/reknock/reknock/internal/rules/redrive"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // Redrive is the row of a redrive. The store does not look inside its description.
@@ -45,7 +46,7 @@ func redriveFields(r *Redrive) []any {
 
 var (
 	selectRedrives      = selectFrom("redrives", redriveColumns)
-	intoRedrives        = into("redrives", redriveColumns).onConflict("seq", replacing(changingRedriveColumns))
+	intoRedrives        = dialect.Into("redrives", redriveColumns).OnConflict("seq", replacing(changingRedriveColumns))
 	redrivesNewestFirst = newestFirst("redrives", "seq", func(r *Redrive) int64 { return r.seq })
 )
 
@@ -69,12 +70,12 @@ func (v *View) oneRedrive(clauses string, args ...any) (*Redrive, error) {
 
 // Redrive returns the redrive with that id, or nil. In a write it is locked, and may be changed and saved.
 func (v *View) Redrive(id string) (*Redrive, error) {
-	return v.oneRedrive(` WHERE id = $1`+v.conn.locking(forUpdate), id)
+	return v.oneRedrive(` WHERE id = $1`+v.conn.Locking(dialect.ForUpdate), id)
 }
 
 // LastAutomatic returns a queue's latest automatic redrive, or nil. In a write, no other can be added meanwhile.
 func (v *View) LastAutomatic(queue string) (*Redrive, error) {
-	if err := v.conn.lock("automatic redrive of " + queue); err != nil {
+	if err := v.conn.Lock("automatic redrive of " + queue); err != nil {
 		return nil, err
 	}
 	return v.oneRedrive(` WHERE queue = $1 AND automatic ORDER BY seq DESC LIMIT 1`, queue)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // hasEnded picks the rows of finished that retention may take.
@@ -27,7 +28,7 @@ var selectFirstEnded = `SELECT name, (SELECT finished_at FROM finished WHERE que
 // selectEndedBy locks the events too, or two writers that each remove one of the last two siblings
 // would both see the other's, and leave the event. The size is -1 where another writer holds that.
 func (v *View) selectEndedBy() string {
-	lock := v.conn.locking(forUpdateFree)
+	lock := v.conn.Locking(dialect.SkipLocked)
 	return `SELECT queue, finished_at, coalesce((SELECT octet_length(payload) FROM events d WHERE seq = event_seq` + lock + `), -1), id, event_seq, state
 		FROM finished d WHERE queue = $1 AND ` + hasEnded + ` AND finished_at <= $2 ORDER BY finished_at LIMIT $3` + lock
 }
@@ -50,7 +51,7 @@ func (tx *Tx) Remove(ended []Ended) error {
 	if len(ended) == 0 {
 		return nil
 	}
-	ids := mapped(ended, func(e Ended) int64 { return e.id })
+	ids := dialect.Mapped(ended, func(e Ended) int64 { return e.id })
 	if err := cmp.Or(tx.deleteAll(finished.name, "id", ids), tx.deleteAll("corrections", "delivery_id", ids), tx.removeUses(ids)); err != nil {
 		return err
 	}
@@ -61,14 +62,14 @@ func (tx *Tx) Remove(ended []Ended) error {
 		tx.counts.queues.move(e.Queue, string(e.state), "")
 		tx.news.Commit.Removed[e.Queue]++
 	}
-	return tx.removeUnused(mapped(ended, func(e Ended) int64 { return e.eventSeq }))
+	return tx.removeUnused(dialect.Mapped(ended, func(e Ended) int64 { return e.eventSeq }))
 }
 
 func (tx *Tx) removeUnused(events []int64) error {
 	sibling := func(table string) string {
 		return `(SELECT id FROM ` + table + ` WHERE id BETWEEN seq AND last_id AND event_seq = seq LIMIT 1)`
 	}
-	return tx.exec(`DELETE FROM events WHERE seq `+tx.conn.oneOf("$1")+` AND (last_id = seq OR coalesce(`+sibling(live.name)+`, `+sibling(finished.name)+`) IS NULL)`, events)
+	return tx.exec(`DELETE FROM events WHERE seq `+tx.conn.OneOf("$1")+` AND (last_id = seq OR coalesce(`+sibling(live.name)+`, `+sibling(finished.name)+`) IS NULL)`, events)
 }
 
 // Prune deletes up to n records that date from before t. It begins at a position, which is 0 at
@@ -77,7 +78,7 @@ type Prune func(tx *Tx, t time.Time, n int, from int64) (next int64, err error)
 
 // pruneBy deletes the rows of a table whose keys a query returns.
 func (tx *Tx) pruneBy(table, key, sql string, t any, n int) (next int64, err error) {
-	keys, err := collect(&tx.View, sql, []any{t, n}, only[int64])
+	keys, err := collect(&tx.View, sql, []any{t, n}, dialect.Only[int64])
 	if len(keys) == 0 || err != nil {
 		return 0, err
 	}
@@ -88,19 +89,19 @@ func (tx *Tx) pruneBy(table, key, sql string, t any, n int) (next int64, err err
 }
 
 func (tx *Tx) deleteAll(table, key string, keys []int64) error {
-	return tx.exec(`DELETE FROM `+table+` WHERE `+key+` `+tx.conn.oneOf("$1"), keys)
+	return tx.exec(`DELETE FROM `+table+` WHERE `+key+` `+tx.conn.OneOf("$1"), keys)
 }
 
 // PruneUnrouted is the Prune of events that no queue subscribed to.
 func PruneUnrouted(tx *Tx, t time.Time, n int, _ int64) (int64, error) {
 	const old = `SELECT seq FROM events d WHERE fan_out = '[]' AND published_at < $1 ORDER BY published_at LIMIT $2`
-	return tx.pruneBy("events", "seq", old+tx.conn.locking(forUpdateFree), t, n)
+	return tx.pruneBy("events", "seq", old+tx.conn.Locking(dialect.SkipLocked), t, n)
 }
 
 // PruneRedrives is the Prune of redrives that have nothing left to release, and nothing under way.
 func PruneRedrives(tx *Tx, t time.Time, n int, from int64) (next int64, err error) {
 	old, err := collect(&tx.View, selectRedrives+` d WHERE seq > $1 AND started_at < $2 AND look_at IS NULL ORDER BY seq LIMIT $3`+
-		tx.conn.locking(forUpdateFree), []any{from, t, n}, redriveFields)
+		tx.conn.Locking(dialect.SkipLocked), []any{from, t, n}, redriveFields)
 	if len(old) == 0 || err != nil {
 		return 0, err
 	} else if len(old) == n {
@@ -119,10 +120,10 @@ func PruneRedrives(tx *Tx, t time.Time, n int, from int64) (next int64, err erro
 // PruneAudit is the Prune of audit entries. It spares those whose delivery is still there.
 func PruneAudit(tx *Tx, t time.Time, n int, from int64) (next int64, err error) {
 	var old []int64
-	err = tx.each(`SELECT seq, at FROM audit WHERE seq > $1 ORDER BY seq LIMIT $2`, []any{from, n}, func(scan scanner) error {
+	err = tx.each(`SELECT seq, at FROM audit WHERE seq > $1 ORDER BY seq LIMIT $2`, []any{from, n}, func(scan dialect.Scanner) error {
 		var e AuditEntry
 		if scan(&e.seq, &e.At); !e.At.Before(t) {
-			return errEnough
+			return dialect.ErrEnough
 		}
 		old = append(old, e.seq)
 		return nil
@@ -133,6 +134,6 @@ func PruneAudit(tx *Tx, t time.Time, n int, from int64) (next int64, err error) 
 	if len(old) == n {
 		next = old[n-1]
 	}
-	return next, tx.exec(`DELETE FROM audit WHERE seq `+tx.conn.oneOf("$1")+`
+	return next, tx.exec(`DELETE FROM audit WHERE seq `+tx.conn.OneOf("$1")+`
 		AND coalesce((SELECT id FROM live WHERE id = delivery_id), (SELECT id FROM finished WHERE id = delivery_id)) IS NULL`, old)
 }

@@ -1,39 +1,32 @@
 package store
 
 import (
-	"errors"
 	"time"
+
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-// errEnough ends a query early, and is no failure.
-var errEnough = errors.New("enough rows")
-
-func (v *View) each(sql string, args []any, each func(scanner) error) error {
+func (v *View) each(sql string, args []any, each func(dialect.Scanner) error) error {
 	if v.before != nil {
 		if err := v.before(sql); err != nil {
 			return err
 		}
 	}
-	if err := v.conn.query(sql, args, each); !errors.Is(err, errEnough) {
-		return err
-	}
-	return nil
+	return dialect.Each(v.conn, sql, args, each)
 }
 
-// one scans the first row into dest, and reports whether there was one. sql should have no more.
 func (v *View) one(sql string, args []any, dest ...any) (found bool, err error) {
-	err = v.each(sql, args, func(scan scanner) error {
+	err = v.each(sql, args, func(scan dialect.Scanner) error {
 		scan(dest...)
 		found = true
-		return errEnough
+		return dialect.ErrEnough
 	})
 	return found, err
 }
 
-// collect reads every row into a T, whose columns fields lists.
 func collect[T any](v *View, sql string, args []any, fields func(*T) []any) ([]T, error) {
 	var rows []T
-	err := v.each(sql, args, func(scan scanner) error {
+	err := v.each(sql, args, func(scan dialect.Scanner) error {
 		var row T
 		scan(fields(&row)...)
 		rows = append(rows, row)
@@ -41,9 +34,6 @@ func collect[T any](v *View, sql string, args []any, fields func(*T) []any) ([]T
 	})
 	return rows, err
 }
-
-// only is the fields of a row that has one column.
-func only[T any](value *T) []any { return []any{value} }
 
 // first is collect for a statement with at most one row. It returns nil for none.
 func first[T any](v *View, sql string, args []any, fields func(*T) []any) (*T, error) {
@@ -55,16 +45,8 @@ func first[T any](v *View, sql string, args []any, fields func(*T) []any) (*T, e
 }
 
 // insertAll inserts rows, whose columns fields lists.
-func insertAll[T any](tx *Tx, into *insertion, rows []T, fields func(*T) []any) error {
-	return tx.insert(into, mapped(rows, func(row T) []any { return fields(&row) })...)
-}
-
-func mapped[From, To any](list []From, fn func(From) To) []To {
-	result := make([]To, len(list))
-	for i, item := range list {
-		result[i] = fn(item)
-	}
-	return result
+func insertAll[T any](tx *Tx, into *dialect.Insertion, rows []T, fields func(*T) []any) error {
+	return tx.insert(into, dialect.Mapped(rows, func(row T) []any { return fields(&row) })...)
 }
 
 // until returns how soon the time comes that sql selects, or nil if it selects none.

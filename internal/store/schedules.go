@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"github.com/reknock/reknock/internal/store/dialect"
+)
 
 // Schedule is the row of a schedule, without its payload. The store does not look inside its settings.
 type Schedule struct {
@@ -29,15 +33,15 @@ var (
 	selectSchedules = selectFrom("schedules", scheduleColumns)
 	schedulesByName = byName("schedules", func(s *Schedule) string { return s.Name })
 	// saveSchedule leaves the payload of a row that is there.
-	saveSchedule = into("schedules", scheduleColumns+", payload").onConflict("name", replacing(scheduleColumns))
+	saveSchedule = dialect.Into("schedules", scheduleColumns+", payload").OnConflict("name", replacing(scheduleColumns))
 )
 
 // Schedule returns the schedule of that name, or nil. In a write it is locked, even if it is not there.
 func (v *View) Schedule(name string) (*Schedule, error) {
-	if err := v.conn.lock("schedule " + name); err != nil {
+	if err := v.conn.Lock("schedule " + name); err != nil {
 		return nil, err
 	}
-	return first(v, selectSchedules+` WHERE name = $1`+v.conn.locking(forUpdate), []any{name}, scheduleFields)
+	return first(v, selectSchedules+` WHERE name = $1`+v.conn.Locking(dialect.ForUpdate), []any{name}, scheduleFields)
 }
 
 // Schedules returns a page of the schedules whose names have a text, by name.
@@ -49,13 +53,13 @@ func (v *View) Schedules(nameHas string, p Page) (Listing[Schedule], error) {
 
 // ManagedSchedules returns the names of those that the config file has declared.
 func (v *View) ManagedSchedules() ([]string, error) {
-	return collect(v, `SELECT name FROM schedules WHERE managed`, nil, only[string])
+	return collect(v, `SELECT name FROM schedules WHERE managed`, nil, dialect.Only[string])
 }
 
 // DueSchedules returns up to n whose next ticks have come. It passes over those that another writer holds.
 func (tx *Tx) DueSchedules(n int) ([]Schedule, error) {
 	return collect(&tx.View, selectFrom("schedules d", scheduleColumns+", "+smallPayload)+
-		` WHERE NOT paused AND next_at <= $1 ORDER BY next_at LIMIT $2`+tx.conn.locking(forUpdateFree),
+		` WHERE NOT paused AND next_at <= $1 ORDER BY next_at LIMIT $2`+tx.conn.Locking(dialect.SkipLocked),
 		[]any{tx.Now, n}, func(s *Schedule) []any { return append(scheduleFields(s), &s.payload) })
 }
 

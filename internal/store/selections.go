@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // partSize is a part of the stored format: it says which part holds the nth of a selection.
@@ -18,7 +19,7 @@ type Selected struct {
 	Attempts int         `json:"attempts"`
 }
 
-var intoSelections = into("selections", "redrive_seq, part, deliveries")
+var intoSelections = dialect.Into("selections", "redrive_seq, part, deliveries")
 
 func (tx *Tx) addSelection(r *Redrive, selection []Selected) error {
 	var rows [][]any

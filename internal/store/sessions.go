@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"time"
+
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // Session is the row of a sign-in to the console.
@@ -17,7 +19,7 @@ const sessionColumns = "digest, token, proof, expires_at"
 
 func sessionFields(s *Session) []any { return []any{&s.Digest, &s.Token, &s.Proof, &s.ExpiresAt} }
 
-var intoSessions = into("sessions", sessionColumns)
+var intoSessions = dialect.Into("sessions", sessionColumns)
 
 // Session returns the session whose secret has that digest, or nil.
 func (v *View) Session(digest string) (*Session, error) {

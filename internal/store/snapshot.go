@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // Snapshot is a whole store at one moment. Its rows have today's columns, whichever version wrote them.
@@ -12,32 +14,31 @@ type Snapshot struct {
 	Name string
 	At   time.Time
 
-	db      dialect
+	db      dialect.DB
 	view    *View
 	version int
 }
 
 // Inspect calls fn with a snapshot of a store, for as long as that takes. It changes nothing, and a server may be running.
 func Inspect(ctx context.Context, location string, fn func(*Snapshot) error) error {
-	return withWhole(ctx, Options{Location: location, asFound: true}, reading, fn)
+	return withWhole(ctx, Options{Location: location, asFound: true}, dialect.Reading, fn)
 }
 
-func withWhole(ctx context.Context, o Options, a access, fn func(*Snapshot) error) (err error) {
-	o.Solo = true
-	db, err := openDialect(ctx, o, nil)
+func withWhole(ctx context.Context, o Options, a dialect.Access, fn func(*Snapshot) error) (err error) {
+	db, err := openDialect(ctx, o)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, db.close()) }()
-	c, err := db.begin(ctx, a)
+	defer func() { err = errors.Join(err, db.Close()) }()
+	c, err := db.Begin(ctx, a)
 	if err != nil {
 		return err
 	}
-	defer c.rollback()
-	if err := c.liftLimits(); err != nil {
+	defer c.Rollback()
+	if err := c.LiftLimits(); err != nil {
 		return err
 	}
-	s := &Snapshot{Name: db.String(), At: c.now(), db: db, view: &View{conn: c}}
+	s := &Snapshot{Name: db.String(), At: c.Now(), db: db, view: &View{conn: c}}
 	if s.version, err = s.view.schemaVersion(); err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ type Extent struct {
 
 // Extent counts the rows of all Tables.
 func (s *Snapshot) Extent() (e Extent, err error) {
-	e.LastID, err = s.view.conn.lastID()
+	e.LastID, err = s.view.conn.LastID()
 	for i := 0; i < len(Tables) && err == nil; i++ {
 		var n int
 		_, err = s.view.one(`SELECT count(*) FROM `+Tables[i].Name, nil, &n)
@@ -65,7 +66,7 @@ func (s *Snapshot) Extent() (e Extent, err error) {
 func (s *Snapshot) Rows(each func(*Table, Row) error) (err error) {
 	for i := 0; i < len(Tables) && err == nil; i++ {
 		t := Tables[i]
-		err = s.view.each(selectFrom(t.asOf(s.version), t.columns())+" ORDER BY "+t.key, nil, func(scan scanner) error {
+		err = s.view.each(selectFrom(t.asOf(s.version), t.columns())+" ORDER BY "+t.key, nil, func(scan dialect.Scanner) error {
 			row := t.NewRow()
 			scan(append([]any{}, row...)...) // a dialect may put its own in their places
 			return each(t, row)
@@ -76,8 +77,11 @@ func (s *Snapshot) Rows(each func(*Table, Row) error) (err error) {
 
 // CopyPages copies an SQLite store into an empty file, which is much faster than by rows. For any other it returns errors.ErrUnsupported.
 func (s *Snapshot) CopyPages(path string, progress func(done, total int)) error {
-	if c, ok := s.view.conn.(*sqliteConn); ok {
-		return c.copyPages(path, progress)
+	type pageCopier interface {
+		CopyPages(string, func(done, total int)) error
+	}
+	if c, ok := s.view.conn.(pageCopier); ok {
+		return c.CopyPages(path, progress)
 	}
 	return errors.ErrUnsupported
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/reknock/reknock/internal/store/dialect"
+	"github.com/reknock/reknock/internal/store/sqlite"
 	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
@@ -27,9 +29,9 @@ func wantEvents(t *testing.T, v *View, among []string, want map[string]bool) {
 	}
 }
 
-func misfiled(t *testing.T, s *Store) []string {
+func wrongDigests(t *testing.T, s *Store) []string {
 	t.Helper()
-	findings, err := Read(t.Context(), s, func(v *View) ([]string, error) { return v.conn.damage() })
+	findings, err := Read(t.Context(), s, func(v *View) ([]string, error) { return v.conn.Damage() })
 	must(t, err)
 	return findings
 }
@@ -49,10 +51,10 @@ func churn(tx *Tx, dice *rand.Rand, all []string, seen map[string]bool) (err err
 	return err
 }
 
-func TestAnEventIsFoundThroughFilingsRollbacksRemovalsAndRestarts(t *testing.T) {
+func TestAnEventIsFoundThroughIndexingRollbacksRemovalsAndRestarts(t *testing.T) {
 	t.Parallel()
 	dice, all, committed := rand.New(rand.NewPCG(1, 1)), ids(60), map[string]bool{}
-	options := Options{Location: storetest.SQLite.New(t), Rig: Rig{Unfiled: 8}}
+	options := Options{Location: storetest.SQLite.New(t), Rig: Rig{SQLite: sqlite.Tuning{PendingDigests: 8}}}
 	s, err := Open(t.Context(), options)
 	must(t, err)
 	defer func() { must(t, s.Close()) }()
@@ -77,15 +79,15 @@ func TestAnEventIsFoundThroughFilingsRollbacksRemovalsAndRestarts(t *testing.T) 
 		}
 		_, err = Read(t.Context(), s, func(v *View) (any, error) { wantEvents(t, v, all, committed); return nil, nil })
 		must(t, err)
-		if findings := misfiled(t, s); len(findings) > 0 {
+		if findings := wrongDigests(t, s); len(findings) > 0 {
 			t.Error(findings)
 		}
 	}
 }
 
-func TestASnapshotFindsWhatIsFiledAfterItBegan(t *testing.T) {
+func TestASnapshotFindsWhatIsIndexedAfterItBegan(t *testing.T) {
 	t.Parallel()
-	s := open(t, Options{Location: storetest.SQLite.New(t), Rig: Rig{Unfiled: 1}})
+	s := open(t, Options{Location: storetest.SQLite.New(t), Rig: Rig{SQLite: sqlite.Tuning{PendingDigests: 1}}})
 	all, want := ids(20), map[string]bool{}
 	must(t, write(t.Context(), s, func(tx *Tx) (err error) {
 		for _, id := range all {
@@ -95,23 +97,20 @@ func TestASnapshotFindsWhatIsFiledAfterItBegan(t *testing.T) {
 	}))
 	_, err := Read(t.Context(), s, func(v *View) (any, error) {
 		wantEvents(t, v, all, want)
-		for _, id := range []string{"files them", "lets them go"} {
+		for _, id := range []string{"indexes them", "lets them go"} {
 			must(t, write(t.Context(), s, func(tx *Tx) error { return addEvent(tx, id) }))
 		}
 		wantEvents(t, v, all, want)
 		return nil, nil
 	})
 	must(t, err)
-	held := 0
-	for _, part := range s.db.(*sqliteDB).unfiled.seqs {
-		held += len(part)
-	}
-	if held > 2 {
-		t.Errorf("memory holds %d digests", held)
+	indexed, err := Read(t.Context(), s, func(v *View) (*int, error) { return first(v, `SELECT count(*) FROM digests`, nil, dialect.Only[int]) })
+	if must(t, err); *indexed < len(all) {
+		t.Errorf("only %d digests have left memory", *indexed)
 	}
 }
 
-func TestACheckFindsAMisfiledDigest(t *testing.T) {
+func TestACheckFindsADigestThatIsIndexedWrongly(t *testing.T) {
 	t.Parallel()
 	for name, spoil := range map[string]func(*Tx) error{
 		"missing":     func(tx *Tx) error { return tx.exec(`DELETE FROM digests`) },
@@ -120,12 +119,12 @@ func TestACheckFindsAMisfiledDigest(t *testing.T) {
 		"twice":       func(tx *Tx) error { return addEvent(tx, "e0") },
 		"twice anew":  func(tx *Tx) error { return cmp.Or(addEvent(tx, "new"), addEvent(tx, "new")) },
 	} {
-		s := open(t, Options{Location: storetest.SQLite.New(t), Rig: Rig{Unfiled: 1}})
+		s := open(t, Options{Location: storetest.SQLite.New(t), Rig: Rig{SQLite: sqlite.Tuning{PendingDigests: 1}}})
 		for _, id := range ids(10) {
 			must(t, write(t.Context(), s, func(tx *Tx) error { return addEvent(tx, id) }))
 		}
 		must(t, write(t.Context(), s, spoil))
-		if len(misfiled(t, s)) == 0 {
+		if len(wrongDigests(t, s)) == 0 {
 			t.Errorf("%s: nothing was found", name)
 		}
 	}

@@ -1,6 +1,8 @@
 package store
 
-var intoStalled = into("stalled", "name").onConflict("name", replacing("name"))
+import "github.com/reknock/reknock/internal/store/dialect"
+
+var intoStalled = dialect.Into("stalled", "name").OnConflict("name", replacing("name"))
 
 // Stalled reports whether a broker's queue has been noted as one that nothing is to be taken from.
 func (v *View) Stalled(name string) (bool, error) {

@@ -3,10 +3,10 @@ package store
 import (
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/reknock/reknock/internal/base/clean"
 	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // where builds a condition from fixed terms. Values only ever travel as arguments.
@@ -35,7 +35,7 @@ func (w *where) andAmong(v *View, column string, values []string) {
 	if len(values) == 1 { // an index can then give the order too
 		w.and(column+" = ?", values[0])
 	} else if values != nil {
-		w.and(column+" "+v.conn.oneOf("?"), values)
+		w.and(column+" "+v.conn.OneOf("?"), values)
 	}
 }
 
@@ -64,42 +64,12 @@ func (w *where) String() string {
 
 func placeholder(n int) string { return "$" + strconv.Itoa(n) }
 
-// insertion describes how rows go into a table. Each dialect has its own way to send many.
-type insertion struct {
-	table, columns string
-	lockOrder      string
-	conflict       string
-}
-
-// into returns a plain insertion. Here and below, columns are separated by commas.
-func into(table, columns string) *insertion {
-	return &insertion{table: table, columns: columns}
-}
-
-// racingOn names a key that other writers may insert at the same time. Rows then go
-// in by that key, so that two statements wait for one another without a deadlock.
-func (i insertion) racingOn(key string) *insertion {
-	i.lockOrder = key
-	return &i
-}
-
-// onConflict makes the assignments to a row that has the key already.
-func (i insertion) onConflict(key, assignments string) *insertion {
-	i.conflict = " ON CONFLICT (" + key + ") DO UPDATE SET " + assignments
-	return &i
-}
-
 // replacing returns the assignments that give columns their new values.
 func replacing(columns string) string { return forEach(columns, "@ = excluded.@") }
 
 // forEach repeats a piece of SQL for each of some columns, which @ stands for.
 func forEach(columns, sql string) string {
-	return strings.Join(mapped(strings.Split(columns, ", "), func(c string) string { return strings.ReplaceAll(sql, "@", c) }), ", ")
-}
-
-// from returns what follows INSERT in the statement for the rows of source.
-func (i insertion) from(source string) string {
-	return "INTO " + i.table + " (" + i.columns + ") " + source + i.conflict
+	return strings.Join(dialect.Mapped(strings.Split(columns, ", "), func(c string) string { return strings.ReplaceAll(sql, "@", c) }), ", ")
 }
 
 // queuesIn returns a query for the name of each queue that has a row in a partial index, which begins
@@ -110,23 +80,4 @@ func queuesIn(table, condition, order string) string {
 	}
 	return "SELECT name FROM (WITH RECURSIVE hops (name) AS (SELECT " + first("") + " UNION ALL SELECT " + first(" AND queue > name") +
 		" FROM hops WHERE name IS NOT NULL) SELECT name FROM hops) AS found WHERE name IS NOT NULL"
-}
-
-// same may miss that two arguments of one type are equal.
-func same(a, b any) bool {
-	switch a := a.(type) {
-	case string, int, int64, bool:
-		return a == b
-	case *string:
-		return *a == *b.(*string)
-	case *int:
-		return *a == *b.(*int)
-	case *int64:
-		return *a == *b.(*int64)
-	case *bool:
-		return *a == *b.(*bool)
-	case *time.Time:
-		return a.Equal(*b.(*time.Time))
-	}
-	return false
 }

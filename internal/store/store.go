@@ -1,15 +1,13 @@
 // Package store reads and writes Reknock's rows. It holds all of the SQL and none
 // of the rules: no statement here decides a state.
 //
-// Use cases reach it through Read and Write. What differs between
-// databases is behind the dialect and conn interfaces.
+// Use cases reach it through Read, Write and Do. What differs between databases is behind package dialect.
 package store
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"regexp"
@@ -17,17 +15,18 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/reknock/reknock/internal/store/dialect"
+	"github.com/reknock/reknock/internal/store/postgres"
+	"github.com/reknock/reknock/internal/store/sqlite"
 )
 
 // ErrUnavailable wraps every failure of the database itself. A write that ends
-// with it may or may not have been committed.
-var ErrUnavailable = errors.New("the store is unavailable")
-
-// The failures of which more can be said.
+// with it may or may not have been committed. ErrFull and ErrDamaged are such failures.
 var (
-	ErrFull    = fmt.Errorf("%w: its disk is full", ErrUnavailable)
-	ErrDamaged = fmt.Errorf("%w: it is damaged", ErrUnavailable)
-	errClosed  = fmt.Errorf("%w: it is closed", ErrUnavailable)
+	ErrUnavailable = dialect.ErrUnavailable
+	ErrFull        = dialect.ErrFull
+	ErrDamaged     = dialect.ErrDamaged
 )
 
 // Options says which database to open, and how.
@@ -48,7 +47,8 @@ type Options struct {
 
 // Store is an open database. It is safe for concurrent use.
 type Store struct {
-	db       dialect
+	db       dialect.DB
+	cluster  *cluster // nil unless other nodes may share the database
 	leased   leased
 	followUp FollowUp
 	yield    func(context.Context) (after func())
@@ -72,29 +72,35 @@ func Open(ctx context.Context, o Options) (s *Store, err error) {
 		followUp: o.FollowUp, yield: o.Rig.Yield,
 		requests: make(chan *request), urgent: make(chan *request), damaged: make(chan error, 1), closing: make(chan struct{}),
 	}
-	if s.db, err = openDialect(ctx, o, s.announce); err != nil {
+	if s.db, err = openDialect(ctx, o); err != nil {
 		return nil, err
 	}
-	if s.db.writers() == 1 {
+	if shared, ok := s.db.(*postgres.DB); ok && !o.Solo {
+		s.cluster = joinCluster(shared, s.announce, cmp.Or(o.surveyRest, surveyRest))
+	}
+	if s.db.Writers() == 1 {
 		s.leased = leased{}
 	}
-	for range s.db.writers() {
+	for range s.db.Writers() {
 		s.writers.Go(s.commitGroups)
 	}
 	return s, nil
 }
 
-func openDialect(ctx context.Context, o Options, announce func(News)) (dialect, error) {
-	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	o.migrations = cmp.Or[fs.FS](o.migrations, migrations)
+func openDialect(ctx context.Context, o Options) (dialect.DB, error) {
+	log := cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	in := func(folder string) dialect.Options {
+		s := schema{files: cmp.Or[fs.FS](o.migrations, migrations), folder: folder, log: log}
+		return dialect.Options{Location: o.Location, Log: log, Schema: s, AsFound: o.asFound}
+	}
 	switch {
 	case strings.HasPrefix(o.Location, "postgres://"), strings.HasPrefix(o.Location, "postgresql://"):
-		return openPostgres(ctx, o, announce)
+		return postgres.Open(ctx, in("postgres"))
 	case notAPath.MatchString(o.Location):
 		// Not echoed: it may hold a password.
 		return nil, errors.New("the database must be the path of an SQLite file, or a URL that begins with postgres://")
 	}
-	return openSQLite(ctx, o)
+	return sqlite.Open(ctx, in("sqlite"), o.Rig.SQLite)
 }
 
 // Damaged gives the error of the first read or write that finds the database damaged. To go on could spread the damage.
@@ -115,7 +121,10 @@ func (s *Store) vet(err error) error {
 func (s *Store) Close() error {
 	close(s.closing)
 	s.writers.Wait()
-	return s.db.close()
+	if s.cluster != nil {
+		s.cluster.stop()
+	}
+	return s.db.Close()
 }
 
 // String names the database for a log, without any password.
@@ -123,7 +132,7 @@ func (s *Store) String() string { return s.db.String() }
 
 // View reads the database: one snapshot of it in Read, and what is committed by now in Write.
 type View struct {
-	conn conn
+	conn dialect.Conn
 	// providers are those that a write has locked. They are written with its commit.
 	providers map[string]*lockedProvider
 	leased    leased                 // nil in a Read
@@ -134,36 +143,41 @@ type View struct {
 
 // Read runs fn on a snapshot. It neither waits for a write nor holds one up.
 func Read[T any](ctx context.Context, s *Store, fn func(*View) (T, error)) (T, error) {
+	return readAs(ctx, s, dialect.Reading, fn)
+}
+
+// ReadBriefly is Read for a row or two by their keys. It does not wait behind lists and other long reads.
+func ReadBriefly[T any](ctx context.Context, s *Store, fn func(*View) (T, error)) (T, error) {
+	return readAs(ctx, s, dialect.ReadingBriefly, fn)
+}
+
+func readAs[T any](ctx context.Context, s *Store, a dialect.Access, fn func(*View) (T, error)) (T, error) {
 	if s.yield != nil {
 		defer s.yield(ctx)()
 	}
-	result, err := read(ctx, s.db, fn)
+	result, err := read(ctx, s.db, a, fn)
 	return result, s.vet(err)
 }
 
-func read[T any](ctx context.Context, db dialect, fn func(*View) (T, error)) (result T, err error) {
-	c, err := db.begin(ctx, reading)
+func read[T any](ctx context.Context, db dialect.DB, a dialect.Access, fn func(*View) (T, error)) (result T, err error) {
+	c, err := db.Begin(ctx, a)
 	if err != nil {
 		return result, err
 	}
-	defer c.rollback()
-	return fn(&View{conn: c, Now: c.now()})
+	defer c.Rollback()
+	if err := c.Send(); err != nil {
+		return result, err
+	}
+	return fn(&View{conn: c, Now: c.Now()})
 }
 
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {
-	_, err := Read(ctx, s, (*View).schemaVersion)
+	_, err := ReadBriefly(ctx, s, (*View).schemaVersion)
 	return err
 }
 
-// Condition is how the database is doing.
-type Condition struct {
-	Bytes int64 // of Reknock's tables and indexes, with the space in them that is free for reuse
-	// VacuumHeld is the age of the transaction that keeps PostgreSQL from removing dead rows.
-	VacuumHeld time.Duration
-}
-
 // Condition asks the database how it is doing.
-func (s *Store) Condition(ctx context.Context) (Condition, error) {
-	return Read(ctx, s, s.db.condition)
+func (s *Store) Condition(ctx context.Context) (dialect.Condition, error) {
+	return Read(ctx, s, func(v *View) (dialect.Condition, error) { return s.db.Condition(v.conn) })
 }

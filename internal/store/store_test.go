@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
@@ -58,7 +59,7 @@ func stored(t *testing.T, s *Store) []string {
 		if counts["q"][delivery.Pending] != len(found.Rows) {
 			t.Errorf("counted %v, found %d", counts, len(found.Rows))
 		}
-		return mapped(found.Rows, func(d Summary) string { return d.EventID }), errors.Join(findErr, countErr)
+		return dialect.Mapped(found.Rows, func(d Summary) string { return d.EventID }), errors.Join(findErr, countErr)
 	})
 	must(t, err)
 	slices.Sort(ids)

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // Table is one that a copy of a store has. Sessions are left out: one that was ended must not come back.
@@ -73,7 +75,7 @@ func table(name, key, columns string) *Table {
 }
 
 func (t *Table) columns() string {
-	return strings.Join(mapped(t.Columns, func(c Column) string { return c.Name }), ", ")
+	return strings.Join(dialect.Mapped(t.Columns, func(c Column) string { return c.Name }), ", ")
 }
 
 // zeroes has the zero value of each kind of column that has been added, in the SQL of both dialects.
@@ -100,7 +102,7 @@ func TableNamed(name string) *Table {
 
 // NewRow returns one of zero values.
 func (t *Table) NewRow() Row {
-	return mapped(t.Columns, func(c Column) any {
+	return dialect.Mapped(t.Columns, func(c Column) any {
 		switch c.kind {
 		case "int":
 			return new(int64)

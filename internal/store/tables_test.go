@@ -6,6 +6,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/reknock/reknock/internal/store/dialect"
 	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
@@ -14,12 +15,12 @@ func TestTablesHasEveryColumnOfTheSchema(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db string) {
 		s := open(t, Options{Location: db})
 		sql := `SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table'`
-		if s.db.writers() > 1 {
+		if s.db.Writers() > 1 {
 			sql = `SELECT table_name || '.' || column_name FROM information_schema.columns WHERE table_schema = current_schema()`
 		}
 		inSchema, err := Read(t.Context(), s, func(v *View) ([]string, error) {
-			must(t, v.conn.liftLimits())
-			return collect(v, sql, nil, only[string])
+			must(t, v.conn.LiftLimits())
+			return collect(v, sql, nil, dialect.Only[string])
 		})
 		must(t, err)
 		left := []string{"reknock.schema_version", "ids.last", "sessions.digest", "sessions.token", "sessions.proof", "sessions.expires_at"}
@@ -28,7 +29,7 @@ func TestTablesHasEveryColumnOfTheSchema(t *testing.T) {
 		inSchema = slices.DeleteFunc(inSchema, func(column string) bool { return slices.Contains(left, column) })
 		var listed []string
 		for _, table := range Tables {
-			listed = append(listed, mapped(table.Columns, func(c Column) string { return table.Name + "." + c.Name })...)
+			listed = append(listed, dialect.Mapped(table.Columns, func(c Column) string { return table.Name + "." + c.Name })...)
 		}
 		if slices.Sort(listed); !slices.Equal(listed, slices.Sorted(slices.Values(inSchema))) {
 			t.Errorf("Tables has %v, and the schema %v", listed, inSchema)
@@ -58,7 +59,7 @@ func TestAPublicationOfAllTablesHindersNoStartOrMigration(t *testing.T) {
 		open(t, Options{Location: db, migrations: nextRelease(t, widen)})
 		keyless, err := Read(t.Context(), s, func(v *View) ([]string, error) {
 			return collect(v, `SELECT relname::text FROM pg_class WHERE relnamespace = current_schema()::regnamespace AND relkind = 'r' AND relreplident <> 'f'
-				AND NOT EXISTS (SELECT 1 FROM pg_index WHERE indrelid = pg_class.oid AND indisprimary)`, nil, only[string])
+				AND NOT EXISTS (SELECT 1 FROM pg_index WHERE indrelid = pg_class.oid AND indisprimary)`, nil, dialect.Only[string])
 		})
 		if len(keyless) > 0 || err != nil {
 			t.Errorf("PostgreSQL would refuse to update %v (%v)", keyless, err)

@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"github.com/reknock/reknock/internal/store/dialect"
+)
 
 // Token is the row of a named token. The store does not look inside its grant.
 type Token struct {
@@ -19,13 +23,13 @@ func tokenFields(t *Token) []any {
 
 var (
 	selectTokens = selectFrom("tokens", tokenColumns)
-	intoTokens   = into("tokens", tokenColumns)
+	intoTokens   = dialect.Into("tokens", tokenColumns)
 	tokensByName = byName("tokens", func(t *Token) string { return t.Name })
 )
 
 // Token returns the token of that name, or nil.
 func (v *View) Token(name string) (*Token, error) {
-	return first(v, selectTokens+` WHERE name = $1`+v.conn.locking(forUpdate), []any{name}, tokenFields)
+	return first(v, selectTokens+` WHERE name = $1`+v.conn.Locking(dialect.ForUpdate), []any{name}, tokenFields)
 }
 
 // TokenWithDigest returns the token whose secret has that digest, or nil.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // Tx is the part of a transaction that one run of a write sees.
@@ -21,9 +23,9 @@ type Tx struct {
 	followUp FollowUp
 }
 
-func (s *Store) newTx(c conn, alone bool) *Tx {
+func (s *Store) newTx(c dialect.Conn, alone bool) *Tx {
 	tx := &Tx{
-		View: View{conn: c, leased: s.leased}, shared: s.db.writers() > 1, alone: alone,
+		View: View{conn: c, leased: s.leased}, shared: s.db.Writers() > 1, alone: alone,
 		counts: newTally(), news: News{Commit: &Commit{}}, arrivals: arrivals{}, followUp: s.followUp,
 	}
 	tx.before = tx.writeArrivalsFor
@@ -39,12 +41,12 @@ func (tx *Tx) run(calls []*request) (spoiled error) {
 		}
 	}()
 	before := tx.changes
-	tx.Now = tx.conn.now()
+	tx.Now = tx.conn.Now()
 	err := calls[0].write.run(tx, calls)
 	for _, r := range calls {
 		r.err = err
 	}
-	if len(calls) > 1 || tx.changes > before || errors.Is(err, ErrUnavailable) || errors.Is(err, errRejected) {
+	if len(calls) > 1 || tx.changes > before || errors.Is(err, ErrUnavailable) || errors.Is(err, dialect.ErrRejected) {
 		return err
 	}
 	return nil
@@ -57,7 +59,7 @@ func (tx *Tx) commit() error {
 	if err := tx.flush(); err != nil {
 		return err
 	}
-	return tx.conn.commit()
+	return tx.conn.Commit()
 }
 
 // takeTurn waits until no other writer is busy with pacers, lines or debounced deliveries, and keeps
@@ -68,7 +70,7 @@ func (tx *Tx) takeTurn() error {
 		return nil
 	}
 	tx.hasTurn = true
-	return tx.conn.lock("turn")
+	return tx.conn.Lock("turn")
 }
 
 // Shared reports whether other nodes may be writing too.
@@ -81,15 +83,15 @@ func (tx *Tx) exec(sql string, args ...any) error {
 	if err := tx.writeArrivalsFor(sql); err != nil {
 		return err
 	}
-	return tx.conn.exec(sql, args...)
+	return tx.conn.Exec(sql, args...)
 }
 
-func (tx *Tx) insert(into *insertion, rows ...[]any) error {
+func (tx *Tx) insert(into *dialect.Insertion, rows ...[]any) error {
 	if len(rows) == 0 {
 		return nil
 	}
 	tx.changes += len(rows)
-	return tx.conn.insert(into, rows)
+	return tx.conn.Insert(into, rows)
 }
 
 // reserve returns n new ids.
@@ -98,5 +100,9 @@ func (tx *Tx) reserve(n int) ([]int64, error) {
 		return nil, nil
 	}
 	tx.changes++
-	return tx.conn.reserve(n)
+	ids := make([]int64, n)
+	if err := cmp.Or(tx.conn.Reserve(ids), tx.conn.Send()); err != nil {
+		return nil, err
+	}
+	return ids, tx.conn.Use(ids[n-1])
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 const hasDeadline = "deadline IS NOT NULL"
@@ -16,7 +17,7 @@ var selectBusy = queuesIn("live", isWaiting, "yields, due_at") +
 	" UNION SELECT name FROM queues WHERE gone UNION SELECT queue FROM alerts ORDER BY 1"
 
 // Busy returns the queues with anything that could be or become an alert, by name. It costs nothing for the others.
-func (v *View) Busy() ([]string, error) { return collect(v, selectBusy, nil, only[string]) }
+func (v *View) Busy() ([]string, error) { return collect(v, selectBusy, nil, dialect.Only[string]) }
 
 // perQueue selects the same columns, in which value is the queue's name, for each of many queues in one statement.
 func perQueue[T any](v *View, queues []string, columns []string, more []any, fields func(*T) []any) (map[string]T, error) {
@@ -24,8 +25,8 @@ func perQueue[T any](v *View, queues []string, columns []string, more []any, fie
 	if len(queues) == 0 {
 		return all, nil
 	}
-	sql := "SELECT value, " + strings.Join(columns, ", ") + " FROM (" + v.conn.listed("$1") + ") AS given"
-	return all, v.each(sql, append([]any{queues}, more...), func(scan scanner) error {
+	sql := "SELECT value, " + strings.Join(columns, ", ") + " FROM (" + v.conn.Listed("$1") + ") AS given"
+	return all, v.each(sql, append([]any{queues}, more...), func(scan dialect.Scanner) error {
 		var queue string
 		var row T
 		scan(append([]any{&queue}, fields(&row)...)...)
@@ -119,7 +120,7 @@ func (v *View) Risks(queues []string, t time.Time) (map[string]Risk, error) {
 
 // AutoRedriven returns up to limit.Batch dead deliveries of a queue that have had so many automatic redrives, or more.
 func (v *View) AutoRedriven(queue string, times int) ([]Summary, error) {
-	return collect(v, selectFrom("finished"+v.conn.via("finished_auto_redriven", false), summaryColumns)+
+	return collect(v, selectFrom("finished"+v.conn.Via("finished_auto_redriven", false), summaryColumns)+
 		` WHERE queue = $1 AND `+isDead+` AND auto_redrives > 0 AND auto_redrives >= $2 ORDER BY auto_redrives LIMIT $3`,
 		[]any{queue, times, limit.Batch}, summaryFields)
 }

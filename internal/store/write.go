@@ -1,6 +1,10 @@
 package store
 
-import "context"
+import (
+	"context"
+
+	"github.com/reknock/reknock/internal/store/dialect"
+)
 
 // Write runs fn atomically, and returns its result once that is flushed to disk.
 //
@@ -73,8 +77,8 @@ type call[In, Out any] struct {
 }
 
 func (m *Merged[In, Out]) run(tx *Tx, requests []*request) error {
-	calls := mapped(requests, func(r *request) *call[In, Out] { return r.call.(*call[In, Out]) })
-	results, err := m.fn(tx, mapped(calls, func(c *call[In, Out]) In { return c.in }))
+	calls := dialect.Mapped(requests, func(r *request) *call[In, Out] { return r.call.(*call[In, Out]) })
+	results, err := m.fn(tx, dialect.Mapped(calls, func(c *call[In, Out]) In { return c.in }))
 	for i := 0; i < len(calls) && err == nil; i++ {
 		calls[i].out = results[i]
 	}

@@ -66,7 +66,7 @@ func (t *Tokens) Authenticate(ctx context.Context, secret string) (Caller, error
 		return Admin, nil
 	case strings.HasPrefix(secret, secretPrefix):
 		return t.lookUp(digest, func() (*store.Token, error) {
-			return store.Read(ctx, t.store, func(v *store.View) (*store.Token, error) { return v.TokenWithDigest(digest) })
+			return store.ReadBriefly(ctx, t.store, func(v *store.View) (*store.Token, error) { return v.TokenWithDigest(digest) })
 		})
 	}
 	return Caller{}, errUnknown

@@ -49,7 +49,7 @@ func (t *Tokens) Session(ctx context.Context, secret string) (Session, error) {
 	if secret == "" {
 		return Session{}, errSignedOut
 	}
-	return store.Read(ctx, t.store, func(v *store.View) (none Session, _ error) {
+	return store.ReadBriefly(ctx, t.store, func(v *store.View) (none Session, _ error) {
 		row, err := v.Session(digestOf(secret))
 		if err != nil {
 			return none, err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/store/sqlite"
 )
 
 // Progress is told how far a stage has come, very often.
@@ -79,7 +80,7 @@ func copyTo(ctx context.Context, db, path string, progress Progress) error {
 	if err != nil {
 		return err
 	}
-	return store.Seal(path)
+	return sqlite.Seal(path)
 }
 
 // Destination is an empty store of either kind.

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/store/sqlite"
 )
 
 // File is where a backup or an export goes. It appears whole and flushed or not at all, and only its owner can read it.
@@ -54,13 +54,13 @@ func (d *draft) keep() error {
 // discard removes whatever was not kept.
 func (d *draft) discard() {
 	_ = d.Close()
-	for _, name := range append(store.Companions(d.Name()), d.Name()) {
+	for _, name := range append(sqlite.Companions(d.Name()), d.Name()) {
 		_ = os.Remove(name)
 	}
 }
 
 func (f File) checkFree(db string) error {
-	for _, name := range store.Companions(f.Path) {
+	for _, name := range sqlite.Companions(f.Path) {
 		if _, err := os.Stat(name); err == nil {
 			return fmt.Errorf("%s is a store, going by the %s beside it; choose another name", f.Path, filepath.Base(name))
 		}

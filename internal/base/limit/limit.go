@@ -29,6 +29,7 @@ const (
 	PEMFile        = 16 << 20  // a file of certificates
 	ExportLine     = 32 << 20  // a line of an export
 	Skipped        = 64 << 20  // what a node reads of refused requests in a second
+	DiskReserve    = 128 << 20 // the free space, or a quarter of a smaller disk, that SQLite keeps for finishing and removing work; publishes are refused first
 	SlowestRead    = 64 << 10  // the least of an answer that a client must read in a second
 )
 

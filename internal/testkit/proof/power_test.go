@@ -85,7 +85,7 @@ func tell(t *testing.T, m mishap, at int, pragmas string) (s *story) {
 		s = &story{world: newWorld(t, uint64(at)), mishap: m, at: at}
 		s.Client = client.New("reknock.test", servertest.Token, client.WithRetries(0), client.WithHTTPClient(&http.Client{Transport: history.Recording(s.world)}))
 		// The log is folded into the file and used again several times.
-		s.pragmas, s.unfiled, s.onDisk = "PRAGMA wal_autocheckpoint = 50;"+pragmas, 2, s.diskOp
+		s.pragmas, s.pendingDigests, s.onDisk = "PRAGMA wal_autocheckpoint = 50;"+pragmas, 2, s.diskOp
 		defer s.end()
 		s.live()
 

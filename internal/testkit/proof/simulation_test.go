@@ -107,7 +107,7 @@ func newSimulation(t *testing.T, seed uint64, faults map[string]int) *simulation
 	history, dice := &checker.History{}, s.dice("settings")
 	s.rates, s.diskDice, s.onDisk, s.onPush = drawRates(dice), rand.New(&sharedDice{dice: s.dice("disk")}), s.diskOp, s.push
 	s.pragmas = fmt.Sprintf("PRAGMA wal_autocheckpoint = %d;", []int{100, 1000, 10000}[dice.IntN(3)])
-	s.unfiled = []int{1, 20, 10000}[dice.IntN(3)]
+	s.pendingDigests = []int{1, 20, 10000}[dice.IntN(3)]
 	s.cast = &cast.Cast{
 		Seed: seed, Publishers: 2, History: history, Transport: s.duplicating(history.Recording(s.lossy(s.world))),
 		URL: "http://reknock.test", Token: servertest.Token, Webhook: "https://provider.test/",

@@ -29,7 +29,7 @@ func TestAFullDiskIsNamedAndGotOver(t *testing.T) {
 			return nil
 		}
 		servertest.RunOn(t, d.Path, func(s *servertest.Server) {
-			s.Options.Rig.VFS = d.VFS
+			s.Options.Rig.SQLite.VFS = d.VFS
 			s.Restart()
 			throughAFullDisk(s, func() { full.Store(true) }, func() { full.Store(false) })
 		})

@@ -20,6 +20,7 @@ import (
 	"github.com/reknock/reknock/internal/edge/connector"
 	"github.com/reknock/reknock/internal/server"
 	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/store/sqlite"
 	"github.com/reknock/reknock/internal/testkit/proof/disk"
 	"github.com/reknock/reknock/internal/testkit/servertest"
 )
@@ -30,9 +31,9 @@ import (
 // about to reach the store, or has just left it, first sleeps for some nanoseconds that the seed decides.
 type world struct {
 	*testing.T
-	seed    uint64
-	pragmas string
-	unfiled int
+	seed           uint64
+	pragmas        string
+	pendingDigests int
 	// onDisk and onPush are for a server that has not been killed.
 	onDisk func(disk.Op) error
 	onPush func(dispatch.Push) connector.Result
@@ -87,7 +88,7 @@ func (w *world) start() error {
 	l.Server, err = server.Open(context.Background(), server.Options{
 		DB: w.disk.Path, Token: servertest.Token, Sender: l,
 		Log: slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
-		Rig: store.Rig{VFS: w.disk.VFS, Pragmas: w.pragmas, Unfiled: w.unfiled, Yield: l.yield},
+		Rig: store.Rig{SQLite: sqlite.Tuning{VFS: w.disk.VFS, Pragmas: w.pragmas, PendingDigests: w.pendingDigests}, Yield: l.yield},
 	})
 	if err != nil {
 		return err

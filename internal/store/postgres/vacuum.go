@@ -1,26 +1,25 @@
-package store
+package postgres
 
 import (
 	"cmp"
 	"log/slog"
 	"sync/atomic"
 	"time"
-)
 
-// vacuumPatience is the number of surveys through which a transaction may stay open without a warning.
-const vacuumPatience = 60
+	"github.com/reknock/reknock/internal/store/dialect"
+)
 
 // vacuumWatch follows the oldest transaction. Vacuum can remove no row that has died since that
 // began, and claims slow down as they step over more and more of them.
 type vacuumWatch struct {
 	held atomic.Int64 // a time.Duration
 
-	oldest transaction
+	oldest holder
 	since  time.Time
 	warned bool
 }
 
-type transaction struct{ name, xid string }
+type holder struct{ name, xid string }
 
 // selectOldest has the writers of all databases, since every snapshot in this one reaches back to
 // them. For the same reason a writer goes before the readers that are as old. It reads no query text.
@@ -37,10 +36,10 @@ const selectOldest = `
 	WHERE coalesce(writing, reading) IS NOT NULL
 	ORDER BY greatest(writing, reading) DESC, writing DESC NULLS LAST, began NULLS FIRST LIMIT 1`
 
-func (w *vacuumWatch) look(v *View, log *slog.Logger, patience time.Duration) error {
-	var oldest transaction
+func (w *vacuumWatch) look(c dialect.Conn, log *slog.Logger, patience time.Duration) error {
+	var oldest holder
 	var began time.Time
-	if _, err := v.one(selectOldest, nil, &oldest.name, &oldest.xid, &began); err != nil {
+	if _, err := dialect.One(c, selectOldest, nil, &oldest.name, &oldest.xid, &began); err != nil {
 		return err
 	}
 	if oldest != w.oldest || oldest.name == "" {
@@ -48,9 +47,9 @@ func (w *vacuumWatch) look(v *View, log *slog.Logger, patience time.Duration) er
 			log.Warn("the transaction that held back vacuum has ended", "transaction", w.oldest.name)
 		}
 		// PostgreSQL hides when another user's transaction began, so that counts from when it was first seen.
-		w.oldest, w.since, w.warned = oldest, cmp.Or(began, v.Now), false
+		w.oldest, w.since, w.warned = oldest, cmp.Or(began, c.Now()), false
 	}
-	held := v.Now.Sub(w.since)
+	held := c.Now().Sub(w.since)
 	if w.held.Store(int64(max(held, 0))); held >= patience && !w.warned {
 		w.warned = true
 		log.Warn("a long transaction holds back vacuum, and claims will slow down until it ends", "transaction", oldest.name, "open_for", held.Round(time.Second).String())

@@ -6,19 +6,24 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/base/wake"
+	"github.com/reknock/reknock/internal/store/dialect"
+	"github.com/reknock/reknock/internal/store/postgres"
 )
 
 const surveyRest = time.Second
 
+// vacuumPatience is the number of surveys through which a transaction may stay open without a warning.
+const vacuumPatience = 60
+
 // surveyor is the slow poll. It reads from the tables all that the other nodes could
 // have told, so that work goes on when a notice is lost or the node that had it dies.
 type surveyor struct {
-	link    *link
-	bell    wake.Bell
-	rest    time.Duration
-	version int64 // of the last change to a queue that it announced
-	afresh  atomic.Bool
-	vacuum  vacuumWatch
+	db       *postgres.DB
+	announce func(News)
+	bell     wake.Bell
+	rest     time.Duration
+	version  int64 // of the last change to a queue that it announced
+	afresh   atomic.Bool
 }
 
 // startOver has the next survey come now, and name every queue. After a break the database
@@ -37,12 +42,10 @@ func (s *surveyor) run(ctx context.Context) {
 			return
 		}
 		// After a failure the next survey will do. Those who need the database report its faults.
-		if news, err := read(ctx, s.link.db, s.survey); err == nil {
-			s.link.announce(news)
+		if news, err := read(ctx, s.db, dialect.ReadingBriefly, s.survey); err == nil {
+			s.announce(news)
 		}
-		if ended, _ := read(ctx, s.link.db, s.inspectSessions); ended > 0 {
-			s.link.log.Warn("ended transactions that a frozen or lost node had left open", "count", ended)
-		}
+		_ = s.db.InspectSessions(ctx, vacuumPatience*s.rest)
 	}
 }
 
@@ -74,32 +77,11 @@ func (s *surveyor) changedQueues(v *View) ([]string, error) {
 	if s.afresh.Swap(false) || latest < s.version {
 		s.version = 0
 	}
-	names, err := collect(v, `SELECT name FROM queue_changes WHERE version > $1`, []any{s.version}, only[string])
+	names, err := collect(v, `SELECT name FROM queue_changes WHERE version > $1`, []any{s.version}, dialect.Only[string])
 	if err == nil {
 		s.version = latest
 	}
 	return names, err
-}
-
-func (s *surveyor) inspectSessions(v *View) (ended int, err error) {
-	if ended, err = endAbandoned(v); err == nil {
-		err = s.vacuum.look(v, s.link.log, vacuumPatience*s.rest)
-	}
-	if err == nil {
-		err = s.link.db.pool.fitLimits(v)
-	}
-	return ended, err
-}
-
-// endAbandoned ends the writes that have been in one statement for longer than their node
-// waits. PostgreSQL has no timeout for a client that stops halfway through sending.
-func endAbandoned(v *View) (ended int, err error) {
-	_, err = v.one(`SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
-		WHERE state = 'active' AND usename = current_user AND datname = current_database()
-		AND query_start < now() - $1 * interval '1 millisecond'
-		AND pid IN (SELECT pid FROM pg_locks WHERE relation = 'reknock'::regclass AND granted
-			AND mode IN ('RowShareLock', 'ExclusiveLock'))`, []any{tripTimeout.Milliseconds()}, &ended)
-	return ended, err
 }
 
 // selectFirstDue hops through the index from the first waiting delivery of each queue, and its first
@@ -116,7 +98,7 @@ const selectFirstDue = `
 	SELECT queue, due_at FROM heads WHERE NOT (SELECT paused FROM queues WHERE name = queue)`
 
 func addFirstDue(v *View, news *News) error {
-	return v.each(selectFirstDue, nil, func(scan scanner) error {
+	return v.each(selectFirstDue, nil, func(scan dialect.Scanner) error {
 		var queue string
 		var due time.Time
 		scan(&queue, &due)

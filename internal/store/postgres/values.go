@@ -1,4 +1,4 @@
-package store
+package postgres
 
 import (
 	"fmt"
@@ -6,15 +6,17 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-// postgresValues copies arguments, since what they point to may change before they are sent.
-func postgresValues(args []any) []any {
+// values copies arguments, since what they point to may change before they are sent.
+func values(args []any) []any {
 	values := make([]any, len(args))
 	for i, arg := range args {
 		switch a := arg.(type) {
 		case string, *string:
-			values[i] = postgresText(valueOf[string](a))
+			values[i] = validText(valueOf[string](a))
 		case int, *int:
 			values[i] = valueOf[int](a)
 		case int64, *int64:
@@ -24,11 +26,11 @@ func postgresValues(args []any) []any {
 		case []byte, *[]byte:
 			values[i] = valueOf[[]byte](a)
 		case time.Time, *time.Time:
-			values[i] = postgresTime(valueOf[time.Time](a))
+			values[i] = timestamp(valueOf[time.Time](a))
 		case []int64:
 			values[i] = append([]int64{}, a...)
 		case []string:
-			values[i] = mapped(a, postgresText)
+			values[i] = dialect.Mapped(a, validText)
 		default:
 			panic(fmt.Sprintf("store: cannot bind a %T", arg))
 		}
@@ -36,13 +38,13 @@ func postgresValues(args []any) []any {
 	return values
 }
 
-// postgresColumn returns the ith argument of each row as an array, and the type of its elements.
-func postgresColumn(rows [][]any, i int) (array any, kind string) {
+// arrayOf returns the ith argument of each row as an array, and the type of its elements.
+func arrayOf(rows [][]any, i int) (array any, kind string) {
 	switch rows[0][i].(type) {
 	case string, *string:
 		return column[string](rows, i), "text"
 	case int, *int:
-		return mapped(column[int](rows, i), func(n int) int64 { return int64(n) }), "bigint"
+		return dialect.Mapped(column[int](rows, i), func(n int) int64 { return int64(n) }), "bigint"
 	case int64, *int64:
 		return column[int64](rows, i), "bigint"
 	case bool, *bool:
@@ -50,13 +52,13 @@ func postgresColumn(rows [][]any, i int) (array any, kind string) {
 	case []byte, *[]byte:
 		return column[[]byte](rows, i), "bytea"
 	case time.Time, *time.Time:
-		return pgtype.FlatArray[pgtype.Timestamptz](mapped(column[time.Time](rows, i), postgresTime)), "timestamptz"
+		return pgtype.FlatArray[pgtype.Timestamptz](dialect.Mapped(column[time.Time](rows, i), timestamp)), "timestamptz"
 	}
 	panic(fmt.Sprintf("store: cannot bind a %T", rows[0][i]))
 }
 
 func column[T any](rows [][]any, i int) []T {
-	return mapped(rows, func(row []any) T { return valueOf[T](row[i]) })
+	return dialect.Mapped(rows, func(row []any) T { return valueOf[T](row[i]) })
 }
 
 func valueOf[T any](arg any) T {
@@ -66,18 +68,18 @@ func valueOf[T any](arg any) T {
 	return arg.(T)
 }
 
-// postgresText replaces what PostgreSQL would refuse. Text is cleaned before it is stored,
+// validText replaces what PostgreSQL would refuse. Text is cleaned before it is stored,
 // so only a search can hold such bytes, and the control character keeps it from matching.
-func postgresText(text string) string {
+func validText(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\x01"), "\x00", "\x01")
 }
 
-func postgresTime(t time.Time) pgtype.Timestamptz {
+func timestamp(t time.Time) pgtype.Timestamptz {
 	return pgtype.Timestamptz{Time: t.Truncate(time.Millisecond), Valid: !t.IsZero()}
 }
 
-// postgresTargets lets a NULL be scanned into a time.
-func postgresTargets(dest []any) []any {
+// targets lets a NULL be scanned into a time.
+func targets(dest []any) []any {
 	for i, d := range dest {
 		if t, ok := d.(*time.Time); ok {
 			dest[i] = (*optionalTime)(t)

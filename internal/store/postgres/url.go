@@ -1,4 +1,4 @@
-package store
+package postgres
 
 import (
 	"cmp"
@@ -11,16 +11,16 @@ import (
 
 const defaultSchema = "reknock"
 
-func parsePostgres(url string) (*postgresDB, error) {
+func parseURL(url string) (*DB, error) {
 	config, schema, err := pgurl.Parse(url)
 	if err != nil {
 		return nil, err
 	}
 	config.ConnConfig.OnNotice, config.ConnConfig.OnNotification = noteUnreplicated, passToListener
-	return &postgresDB{config: config, schema: cmp.Or(schema, defaultSchema)}, nil
+	return &DB{config: config, schema: cmp.Or(schema, defaultSchema)}, nil
 }
 
-func (db *postgresDB) String() string {
+func (db *DB) String() string {
 	c := db.config.ConnConfig
 	return fmt.Sprintf("postgres://%s@%s/%s?schema=%s", c.User, net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))), c.Database, db.schema)
 }

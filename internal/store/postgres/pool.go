@@ -1,4 +1,4 @@
-package store
+package postgres
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/reknock/reknock/internal/base/pgurl"
 	"github.com/reknock/reknock/internal/base/wake"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 const (
@@ -29,7 +30,7 @@ type pool struct {
 	conns *pgxpool.Pool
 	most  int
 	log   *slog.Logger
-	// A read needs a place in both, so that slow lists do not keep a write from its connection.
+	// A long read needs a place in both, so that slow lists keep neither a write nor a brief read from its connection.
 	all, readers semaphore
 
 	mu        sync.Mutex
@@ -49,9 +50,9 @@ func newPool(ctx context.Context, config *pgxpool.Config, log *slog.Logger) (p *
 }
 
 // acquire waits for a connection until ctx ends. If the database's limit is the reason for that, the error says so.
-func (p *pool) acquire(ctx context.Context, a access) (conn *pgxpool.Conn, err error) {
+func (p *pool) acquire(ctx context.Context, a dialect.Access) (conn *pgxpool.Conn, err error) {
 	p.grow()
-	if a != reading {
+	if a != dialect.Reading {
 		return p.take(ctx)
 	}
 	if err := p.readers.acquire(ctx); err != nil {
@@ -94,7 +95,7 @@ func (p *pool) backOff(ctx context.Context) {
 }
 
 // release closes the connection if the pool has too many.
-func (p *pool) release(conn *pgxpool.Conn, a access) {
+func (p *pool) release(conn *pgxpool.Conn, a dialect.Access) {
 	p.mu.Lock()
 	surplus := conn.Conn().IsClosed() || p.open() > p.size
 	if surplus {
@@ -104,7 +105,7 @@ func (p *pool) release(conn *pgxpool.Conn, a access) {
 	}
 	p.mu.Unlock()
 	p.all.release()
-	if a == reading {
+	if a == dialect.Reading {
 		p.readers.release()
 	}
 }
@@ -139,12 +140,12 @@ const selectFree = `
 
 // fitLimits sizes the pool by the limits that can be looked up. A node that has just the last connection is
 // refused none, and would not learn otherwise that it keeps others out. Behind a pooler they are the pooler's limits.
-func (p *pool) fitLimits(v *View) error {
-	if !sessionOf(v.conn.(*postgresConn).pooled.Conn()).direct {
+func (p *pool) fitLimits(c *transaction) error {
+	if !c.session().direct {
 		return nil
 	}
 	var free int
-	limited, err := v.one(selectFree, nil, &free)
+	limited, err := dialect.One(c, selectFree, nil, &free)
 	if limited && err == nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()

@@ -1,4 +1,4 @@
-package store
+package sqlite
 
 import (
 	"cmp"
@@ -9,31 +9,33 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-func (c *sqliteConn) lastID() (last int64, err error) {
-	_, err = (&View{conn: c}).one(`SELECT last FROM ids`, nil, &last)
+func (c *conn) LastID() (last int64, err error) {
+	_, err = dialect.One(c, `SELECT last FROM ids`, nil, &last)
 	return last, err
 }
 
-func (c *sqliteConn) setLastID(last int64) error { return c.exec(`UPDATE ids SET last = $1`, last) }
+func (c *conn) SetLastID(last int64) error { return c.Exec(`UPDATE ids SET last = $1`, last) }
 
-func (*sqliteConn) liftLimits() error { return nil }
+func (*conn) LiftLimits() error { return nil }
 
-func (c *sqliteConn) damage() ([]string, error) {
+func (c *conn) Damage() ([]string, error) {
 	if findings, err := c.findings(`PRAGMA integrity_check(20)`); len(findings) > 0 || err != nil {
 		return findings, err
 	}
-	return c.misfiled()
+	return c.wrongDigests()
 }
 
-func (c *sqliteConn) findings(check string) ([]string, error) {
-	findings, err := collect(&View{conn: c}, check, nil, only[string])
+func (c *conn) findings(check string) ([]string, error) {
+	findings, err := dialect.Collect(c, check, nil, dialect.Only[string])
 	return slices.DeleteFunc(findings, func(finding string) bool { return finding == "ok" }), err
 }
 
-// copyPages needs an open transaction, or each commit of the server would have it start again.
-func (c *sqliteConn) copyPages(path string, progress func(done, total int)) error {
+// CopyPages copies the database into an empty file. It needs an open transaction, or each commit of the server would have it start again.
+func (c *conn) CopyPages(path string, progress func(done, total int)) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return err
@@ -52,17 +54,17 @@ func Seal(path string) error {
 	if err != nil {
 		return err
 	}
-	c, err := openSQLiteConn(fileURI(path, ""), writerPragmas+`PRAGMA journal_mode = DELETE; DELETE FROM sessions; PRAGMA user_version = 1;`, nil)
+	c, err := openConn(fileURI(path, ""), writerPragmas+`PRAGMA journal_mode = DELETE; DELETE FROM sessions; PRAGMA user_version = 1;`, nil)
 	if err != nil {
 		return err
 	}
-	return c.close()
+	return c.Close()
 }
 
 // unlessBackup keeps a server from starting on a sealed file. It would repeat work without a word, and use up the backup.
-func unlessBackup(c conn) error {
+func unlessBackup(c dialect.Conn) error {
 	var sealed bool
-	_, err := (&View{conn: c}).one(`SELECT user_version <> 0 FROM pragma_user_version`, nil, &sealed)
+	_, err := dialect.One(c, `SELECT user_version <> 0 FROM pragma_user_version`, nil, &sealed)
 	if sealed {
 		return errors.New("it is a backup; make a store of it with 'reknock restore FILE --db NEW', which marks the work that may have run since")
 	}

@@ -1,4 +1,4 @@
-package store
+package postgres
 
 import (
 	"context"
@@ -9,22 +9,23 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/reknock/reknock/internal/base/pgurl"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 var (
-	errHungUp   = fmt.Errorf("%w: the connection broke", ErrUnavailable)
-	errBadIndex = fmt.Errorf("%w in an index, so try REINDEX first, which loses nothing", ErrDamaged)
-	errLockBusy = fmt.Errorf("%w: a lock is taken", ErrUnavailable)
+	errHungUp   = fmt.Errorf("%w: the connection broke", dialect.ErrUnavailable)
+	errBadIndex = fmt.Errorf("%w in an index, so try REINDEX first, which loses nothing", dialect.ErrDamaged)
+	errLockBusy = fmt.Errorf("%w: a lock is taken", dialect.ErrUnavailable)
 )
 
 // misconfigured is a refusal of the URL or the role. Callers treat it as an outage, and people are told only what to mend.
 type misconfigured struct{ error }
 
-func (misconfigured) Unwrap() error { return ErrUnavailable }
+func (misconfigured) Unwrap() error { return dialect.ErrUnavailable }
 
 // failure sorts an error by what can be done about it.
-func (c *postgresConn) failure(err error) error {
-	kind := ErrUnavailable
+func (c *transaction) failure(err error) error {
+	kind := dialect.ErrUnavailable
 	switch {
 	case err == nil:
 		return nil
@@ -49,24 +50,24 @@ func (c *postgresConn) failure(err error) error {
 func kindOf(err error) error {
 	answer, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
-		return errRejected
+		return dialect.ErrRejected
 	}
 	switch answer.Code {
 	case "40001", "40P01", "23505": // serialisation, deadlock, a race for an id
-		return errConflict
+		return dialect.ErrConflict
 	case "55P03":
 		return errLockBusy
 	case "53100":
-		return ErrFull
+		return dialect.ErrFull
 	case "XX001":
-		return ErrDamaged
+		return dialect.ErrDamaged
 	case "XX002":
 		return errBadIndex
 	}
 	for _, class := range []string{"08", "25006", "53", "57", "58", "XX"} { // connection, read-only, resources, timeout, I/O, internal
 		if strings.HasPrefix(answer.Code, class) {
-			return ErrUnavailable
+			return dialect.ErrUnavailable
 		}
 	}
-	return errRejected
+	return dialect.ErrRejected
 }

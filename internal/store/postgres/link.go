@@ -1,9 +1,7 @@
-package store
+package postgres
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"log/slog"
 	"sync"
 	"time"
@@ -12,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/reknock/reknock/internal/base/wake"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 const (
@@ -20,38 +19,40 @@ const (
 	reconnectRest = 250 * time.Millisecond
 )
 
-// link is a node's ear on a database that it shares. Its one connection hears the other
-// nodes' notices, and tells whether the database is there at all. While it is not, calls
-// fail at once, and do not each wait out a timeout. A node that has too few connections
-// to set one aside borrows one for each ping, and hears of the others by its surveys.
-type link struct {
-	db       *postgresDB
-	log      *slog.Logger
-	announce func(News)
-	node     string // tells this node's notices from the others'
+// Cluster is what a node hears of the database and of the other nodes. None of its methods may block.
+type Cluster interface {
+	// Notice is given what any node of the database, in any schema, has passed to Notify.
+	Notice(text string)
+	// Connected says that notices may have been missed, and that the database may be another than before.
+	Connected()
+	Disconnected()
+}
 
-	surveyor   *surveyor
-	outgoing   wake.Bell
+// link is the one connection that receives the other nodes' notices, and that tells whether the database is there at
+// all. While it is not, calls fail at once, and do not each wait out a timeout. A node that has too few connections
+// to set one aside borrows one for each ping, and gets no notices.
+type link struct {
+	db      *DB
+	log     *slog.Logger
+	cluster Cluster
+
 	stop       func()
 	sayPolling sync.Once
 
-	mu      sync.Mutex
-	up      context.Context // ends, with the cause, when the database goes away
-	goDown  context.CancelCauseFunc
-	pending News // for the next notice
+	mu     sync.Mutex
+	up     context.Context // ends, with the cause, when the database goes away
+	goDown context.CancelCauseFunc
 }
 
-func (db *postgresDB) startLink(ctx context.Context, o Options, announce func(News)) {
-	l := &link{db: db, log: o.Log, announce: announce, node: rand.Text(), outgoing: wake.NewBell()}
+// Join makes this node one of several. It must come before any other call.
+func (db *DB) Join(cluster Cluster) {
+	l := &link{db: db, log: db.log, cluster: cluster}
 	l.up, l.goDown = context.WithCancelCause(context.Background())
-	l.surveyor = &surveyor{link: l, bell: wake.NewBell(), rest: cmp.Or(o.surveyRest, surveyRest)}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, cancel := context.WithCancel(context.Background())
 	var work sync.WaitGroup
 	l.stop = func() { cancel(); work.Wait() }
 	db.link = l
 	work.Go(func() { l.stayConnected(ctx) })
-	work.Go(func() { l.sendNotices(ctx) })
-	work.Go(func() { l.surveyor.run(ctx) })
 }
 
 // whileUp returns a ctx that also ends when the database goes away. l may be nil.
@@ -97,16 +98,16 @@ func (l *link) stayConnected(ctx context.Context) {
 func (l *link) attend(ctx context.Context) (reached bool, err error) {
 	trip, cancel := context.WithTimeout(ctx, tripTimeout)
 	defer cancel()
-	pooled, err := l.db.pool.acquire(trip, writing)
+	pooled, err := l.db.pool.acquire(trip, dialect.Writing)
 	if err != nil {
 		return false, err
 	}
 	if l.db.pool.canSpareOne() {
-		defer l.db.pool.release(pooled, writing)
+		defer l.db.pool.release(pooled, dialect.Writing)
 		return l.watch(ctx, pooled.Conn())
 	}
 	err = within(ctx, pingTimeout, pooled.Ping)
-	l.db.pool.release(pooled, writing)
+	l.db.pool.release(pooled, dialect.Writing)
 	if err != nil {
 		return true, err
 	}
@@ -122,7 +123,7 @@ func (l *link) watch(ctx context.Context, conn *pgx.Conn) (reached bool, err err
 		return conn.IsClosed(), err // it may have broken while it lay in the pool
 	}
 	l.markUp()
-	l.surveyor.startOver()
+	l.cluster.Connected()
 	for err == nil && l.db.pool.canSpareOne() {
 		err = within(ctx, pingRest, conn.PgConn().WaitForNotification)
 		if pgconn.Timeout(err) && ctx.Err() == nil {
@@ -142,7 +143,7 @@ func (l *link) listen(ctx context.Context, conn *pgx.Conn) error {
 		return conn.PgConn().Exec(ctx, `LISTEN `+noticeChannel).Close()
 	}
 	l.sayPolling.Do(func() {
-		l.log.Info("PostgreSQL is behind a pooler, so news of other nodes comes by polling", "every", l.surveyor.rest.String())
+		l.log.Info("PostgreSQL is behind a pooler, so news of other nodes comes by polling")
 	})
 	return conn.Ping(ctx)
 }
@@ -154,7 +155,7 @@ func (l *link) markDown(cause error) {
 	l.mu.Unlock()
 	if wasUp {
 		l.log.Error("the database is away; requests fail until it is back", "error", cause)
-		l.announce(News{Outage: true})
+		l.cluster.Disconnected()
 	}
 }
 
@@ -162,7 +163,7 @@ func (l *link) markUp() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.up.Err() != nil {
-		l.surveyor.startOver()
+		l.cluster.Connected()
 		l.up, l.goDown = context.WithCancelCause(context.Background())
 		l.log.Info("the database is back")
 	}

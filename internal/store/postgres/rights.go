@@ -1,6 +1,9 @@
-package store
+package postgres
 
-import "github.com/reknock/reknock/internal/base/pgurl"
+import (
+	"github.com/reknock/reknock/internal/base/pgurl"
+	"github.com/reknock/reknock/internal/store/dialect"
+)
 
 // Each of these queries gives the statements that an administrator must run for the role, or "". $1 is the schema.
 // The server writes them, since it knows which names need quotes, and which role is behind a pooler's user.
@@ -35,9 +38,9 @@ const (
 
 // requireRights runs one of those queries. It asks beforehand, because PostgreSQL's own error would name one
 // right at most, and for a schema that the role may not use it says that the tables do not exist.
-func requireRights(c conn, query string, args ...any) error {
+func requireRights(c dialect.Conn, query string, args ...any) error {
 	var statements string
-	if _, err := (&View{conn: c}).one(query, args, &statements); err != nil || statements == "" {
+	if _, err := dialect.One(c, query, args, &statements); err != nil || statements == "" {
 		return err
 	}
 	return pgurl.LacksRights(statements)

@@ -1,4 +1,4 @@
-package store
+package sqlite
 
 import (
 	"cmp"
@@ -16,6 +16,7 @@ import (
 
 	"github.com/reknock/reknock/internal/base/clean"
 	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // applicationID marks a file as Reknock's. It spells "Rknk".
@@ -23,45 +24,47 @@ const applicationID = 0x526b6e6b
 
 const lockSuffix, logSuffix = ".lock", "-wal"
 
-func openSQLite(ctx context.Context, o Options) (*sqliteDB, error) {
-	path, err := findFile(o.Location, !o.asFound)
+// Open opens a file, and unless it is to be left as found creates or migrates it.
+func Open(ctx context.Context, o dialect.Options, t Tuning) (*DB, error) {
+	path, err := findFile(o.Location, !o.AsFound)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the database: %w", err)
 	}
-	db := &sqliteDB{
+	db := &DB{
 		name: o.Location,
 		// SQLite's own locks would admit a second server, whose long polls would miss this one's events.
-		lock:    flock.New(path + lockSuffix),
-		readers: make(chan *sqliteConn, sqliteReaders),
-		unfiled: newUnfiled(o.Rig.Unfiled),
+		lock:   flock.New(path + lockSuffix),
+		writer: newPool(1), readers: newPool(readers), briefReader: newPool(1),
+		digests: newPendingDigests(t.PendingDigests),
+		space:   space{folder: filepath.Dir(path)},
 		closed:  make(chan struct{}),
 	}
-	open := db.open
-	if o.asFound {
-		if err := unlessWhole(path); err != nil {
-			return nil, fmt.Errorf("cannot open %s: %w", db, err)
-		}
-		open = db.openAsFound
+	if o.AsFound {
+		err = db.openAsFound(ctx, path, o.Schema)
+	} else {
+		err = db.open(ctx, fileURI(path, t.VFS), t.Pragmas, o.Schema)
 	}
-	if err = open(ctx, fileURI(path, o.Rig.VFS), o); errors.Is(err, sqlite3.NOTADB) {
-		err = fmt.Errorf("%w; give --db another path or, if it was one and is damaged, restore a backup", errForeign)
-	} else if errors.Is(err, errForeign) {
+	if errors.Is(err, sqlite3.NOTADB) {
+		err = fmt.Errorf("%w; give --db another path or, if it was one and is damaged, restore a backup", dialect.ErrForeign)
+	} else if errors.Is(err, dialect.ErrForeign) {
 		err = fmt.Errorf("%w; give --db another path", err)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", db, err), db.close())
+		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", db, err), db.Close())
 	}
 	return db, nil
 }
 
-func (db *sqliteDB) open(ctx context.Context, uri string, o Options) (err error) {
-	if db.writer, err = openSQLiteConn(uri, writerPragmas+o.Rig.Pragmas, db.unfiled); err != nil {
+func (db *DB) open(ctx context.Context, uri, pragmas string, schema dialect.Schema) error {
+	c, err := openConn(uri, writerPragmas+pragmas, db.digests)
+	if err != nil {
 		return err
 	}
-	if _, err := checkOwner(db.writer); err != nil {
+	db.writer.add(c)
+	if _, err := checkOwner(c); err != nil {
 		return err
 	}
-	if err := unlessBackup(db.writer); err != nil {
+	if err := unlessBackup(c); err != nil {
 		return err
 	}
 	if locked, err := db.lock.TryLock(); err != nil {
@@ -69,36 +72,41 @@ func (db *sqliteDB) open(ctx context.Context, uri string, o Options) (err error)
 	} else if !locked {
 		return errors.New("another Reknock server is using it; stop that one, or give this one its own --db")
 	}
-	if err := cmp.Or(db.writer.secureLog(), db.checkIfSmall()); err != nil {
+	if err := cmp.Or(c.secureLog(), db.checkIfSmall(c)); err != nil {
 		return err
 	}
-	if err := db.migrate(ctx, o.migrations); err != nil {
+	if err := migrate(ctx, c, schema); err != nil {
 		return err
 	}
-	return db.openReaders(uri, sqliteReaders)
+	return cmp.Or(db.openReaders(uri, &db.readers, readers), db.openReaders(uri, &db.briefReader, 1))
 }
 
-func (db *sqliteDB) openAsFound(ctx context.Context, uri string, o Options) error {
-	if err := db.openReaders(uri, 1); err != nil {
+func (db *DB) openAsFound(ctx context.Context, path string, schema dialect.Schema) error {
+	if err := unlessWhole(path); err != nil {
 		return err
 	}
-	_, err := read(ctx, db, func(v *View) (any, error) {
-		blank, err := checkOwner(v.conn)
-		if err != nil {
-			return nil, err
-		}
-		return nil, checkReadable(v.conn, blank, o.migrations, "sqlite")
-	})
-	return err
+	if err := db.openReaders(fileURI(path, ""), &db.readers, 1); err != nil {
+		return err
+	}
+	c, err := db.Begin(ctx, dialect.Reading)
+	if err != nil {
+		return err
+	}
+	defer c.Rollback()
+	blank, err := checkOwner(c)
+	if err != nil {
+		return err
+	}
+	return dialect.CheckReadable(c, blank, schema)
 }
 
-func (db *sqliteDB) openReaders(uri string, n int) error {
-	for ; db.opened < n; db.opened++ {
-		reader, err := openSQLiteConn(uri, readerPragmas, db.unfiled)
+func (db *DB) openReaders(uri string, p *pool, n int) error {
+	for range n {
+		reader, err := openConn(uri, readerPragmas, db.digests)
 		if err != nil {
 			return err
 		}
-		db.readers <- reader
+		p.add(reader)
 	}
 	return nil
 }
@@ -107,13 +115,13 @@ func (db *sqliteDB) openReaders(uri string, n int) error {
 const checkedAtStart = 32 << 20
 
 // checkIfSmall looks for damage. In a larger file it is found when its page is read.
-func (db *sqliteDB) checkIfSmall() error {
-	if condition, err := db.condition(&View{conn: db.writer}); err != nil || condition.Bytes > checkedAtStart {
+func (db *DB) checkIfSmall(c *conn) error {
+	if condition, err := db.Condition(c); err != nil || condition.Bytes > checkedAtStart {
 		return err
 	}
-	findings, err := db.writer.findings(`PRAGMA quick_check(1)`)
+	findings, err := c.findings(`PRAGMA quick_check(1)`)
 	if len(findings) > 0 {
-		return fmt.Errorf("%w: %s", ErrDamaged, clean.Line(findings[0], limit.ID))
+		return fmt.Errorf("%w: %s", dialect.ErrDamaged, clean.Line(findings[0], limit.ID))
 	}
 	return err
 }
@@ -155,38 +163,39 @@ func fileURI(path, vfs string) string {
 }
 
 // checkOwner refuses another program's database. It writes nothing.
-func checkOwner(c conn) (blank bool, err error) {
+func checkOwner(c dialect.Conn) (blank bool, err error) {
 	var id, objects int64
-	_, err = (&View{conn: c}).one(`SELECT application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id`,
+	_, err = dialect.One(c, `SELECT application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id`,
 		nil, &id, &objects)
 	if blank = id == 0 && objects == 0; err == nil && id != applicationID && !blank {
-		return false, errForeign
+		return false, dialect.ErrForeign
 	}
 	return blank, err
 }
 
-func (db *sqliteDB) migrate(ctx context.Context, migrations fs.FS) error {
+func migrate(ctx context.Context, c *conn, schema dialect.Schema) error {
 	var mode string
-	if _, err := (&View{conn: db.writer}).one(`PRAGMA journal_mode = WAL`, nil, &mode); err != nil {
+	if _, err := dialect.One(c, `PRAGMA journal_mode = WAL`, nil, &mode); err != nil {
 		return err
 	} else if mode != "wal" {
 		return errors.New("its file system does not support SQLite's write-ahead log; put it on a local disk")
 	}
-	c, err := db.writer.begin(ctx, beginWriting, func() {})
-	if err != nil {
+	if err := c.begin(ctx, beginWriting, func() {}); err != nil {
 		return err
 	}
-	defer c.rollback()
+	defer c.Rollback()
 	blank, err := checkOwner(c)
 	if err != nil {
 		return err
 	}
-	script, err := pendingMigrations(c, blank, migrations, "sqlite")
-	if err != nil || script == "" {
+	if behind, err := schema.Behind(c, blank); !behind || err != nil {
 		return err
 	}
-	if err := c.script(fmt.Sprintf(`PRAGMA application_id = %d;`, applicationID) + script); err != nil {
+	if err := c.Script(fmt.Sprintf(`PRAGMA application_id = %d`, applicationID)); err != nil {
 		return err
 	}
-	return c.commit()
+	if err := schema.Migrate(c, blank); err != nil {
+		return err
+	}
+	return c.Commit()
 }

@@ -1,0 +1,114 @@
+package postgres
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/reknock/reknock/internal/store/dialect"
+)
+
+const countShards = 16
+
+// Insert sends one statement for all rows, in which most columns have one value.
+func (c *transaction) Insert(into *dialect.Insertion, rows [][]any) error {
+	args, columns := make([]any, len(rows[0])), make([]string, len(rows[0]))
+	for i, array := range c.session().arraysFor(into, rows) {
+		form, given := "unnest($%d::%s[])", rows
+		if !array {
+			form, given = "($%d::%s[])[1]", rows[:1]
+		}
+		var kind string
+		args[i], kind = arrayOf(given, i)
+		columns[i] = fmt.Sprintf(form, i+1, kind)
+	}
+	source := "SELECT * FROM (SELECT " + strings.Join(columns, ", ") + ") AS given (" + into.Columns + ")"
+	if into.LockOrder != "" {
+		source += " ORDER BY " + into.LockOrder
+	}
+	c.waiting = append(c.waiting, statement{sql: "INSERT " + into.From(source), args: args})
+	return nil
+}
+
+func (*transaction) OneOf(param string) string { return "= ANY(" + param + ")" }
+
+func (*transaction) Listed(param string) string {
+	return "SELECT unnest(" + param + "::text[]) AS value"
+}
+
+// Via rules out sorting for the rest of the transaction. The planner takes the conditions of a partial
+// index for independent ones, expects few rows, and would sort tens of thousands to show a hundred.
+func (c *transaction) Via(_ string, hasOrder bool) string {
+	if hasOrder {
+		c.waiting = append(c.waiting, statement{sql: `SET LOCAL enable_sort = off`})
+	}
+	return ""
+}
+
+// JoinByKey has OFFSET keep the planner from flattening the subquery. If it last saw the table
+// empty, as retention may leave it, it would otherwise read all of that for each row.
+func (*transaction) JoinByKey(table, condition string) string {
+	return " CROSS JOIN LATERAL (SELECT * FROM " + table + " WHERE " + condition + " OFFSET 0) AS " + table
+}
+
+func (c *transaction) WithDigests(digests []string) (condition string, args []any, _ error) {
+	return "digest " + c.OneOf("$1"), []any{digests}, nil
+}
+
+func (c *transaction) Locking(clause string) string {
+	if !c.access.Writes() {
+		return ""
+	}
+	return clause
+}
+
+func (c *transaction) Lock(names ...string) error {
+	return c.advisoryLock("pg_advisory_xact_lock", names)
+}
+
+func (c *transaction) LockShared(names ...string) error {
+	return c.advisoryLock("pg_advisory_xact_lock_shared", names)
+}
+
+func (c *transaction) advisoryLock(function string, names []string) error {
+	if !c.access.Writes() || len(names) == 0 {
+		return nil
+	}
+	return c.Exec(`SELECT `+function+`(hashtextextended($1 || name, 0)) FROM unnest($2::text[]) AS name`, "reknock/"+c.db.schema+"/", sorted(names))
+}
+
+// LockRows is an upsert that updates no row, and still locks each that it finds.
+func (c *transaction) LockRows(table string, names []string) error {
+	if !c.access.Writes() || len(names) == 0 {
+		return nil
+	}
+	return c.Exec(`INSERT INTO `+table+` (name) SELECT unnest($1::text[]) ON CONFLICT (name) DO UPDATE SET name = excluded.name WHERE false`, sorted(names))
+}
+
+// LockKeys adds rows and deletes them again. Whoever adds the same waits until this transaction ends.
+func (c *transaction) LockKeys(names []string) error {
+	if !c.access.Writes() || len(names) == 0 {
+		return nil
+	}
+	if err := c.LockRows("locks", names); err != nil {
+		return err
+	}
+	return c.Exec(`DELETE FROM locks WHERE name = ANY($1)`, names)
+}
+
+func sorted(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+func (*transaction) Shard() int { return rand.IntN(countShards) }
+
+func (c *transaction) Reserve(ids []int64) error {
+	next := 0
+	return c.Query(`SELECT nextval('ids') FROM generate_series(1, $1)`, []any{len(ids)}, func(scan dialect.Scanner) error {
+		scan(&ids[next])
+		next++
+		return nil
+	})
+}
+
+// Use has nothing to do: a sequence never hands out an id again.
+func (*transaction) Use(int64) error { return nil }

@@ -1,0 +1,225 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/reknock/reknock/internal/store/dialect"
+)
+
+// conn implements dialect.Conn on SQLite's own API. It runs each statement at once, and keeps it prepared.
+type conn struct {
+	db         *sqlite3.Conn
+	statements map[string]*sqlite3.Stmt
+	digests    *pendingDigests // shared by all of one database
+	ended      func()
+	begun      bool // a transaction should be open
+	nearlyFull bool
+}
+
+func openConn(uri, pragmas string, digests *pendingDigests) (*conn, error) {
+	db, err := sqlite3.Open(uri)
+	if err != nil {
+		return nil, err
+	}
+	// Without stable plans, binding a LIMIT prepares the statement anew each time.
+	if _, err = db.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true); err == nil {
+		err = db.Exec(pragmas)
+	}
+	if err != nil {
+		return nil, errors.Join(classify(err), db.Close())
+	}
+	return &conn{db: db, statements: map[string]*sqlite3.Stmt{}, digests: digests}, nil
+}
+
+// begin opens a transaction that ctx can interrupt. ended is called when it is over.
+func (c *conn) begin(ctx context.Context, sql string, ended func()) error {
+	c.ended = ended
+	c.db.SetInterrupt(ctx)
+	if err := c.Exec(sql); err != nil {
+		c.Rollback()
+		return err
+	}
+	c.begun = true
+	return nil
+}
+
+func (*conn) Send() error { return nil }
+
+func (c *conn) NearlyFull() bool { return c.nearlyFull }
+
+func (c *conn) Commit() error { return c.Exec(`COMMIT`) }
+
+func (c *conn) Rollback() {
+	defer c.ended()
+	c.begun = false
+	c.db.SetInterrupt(context.Background())
+	if !c.db.GetAutocommit() {
+		_ = c.Exec(`ROLLBACK`) // if this fails, so does the next BEGIN, which has someone to tell
+	}
+}
+
+func (c *conn) Close() error {
+	for _, statement := range c.statements {
+		_ = statement.Close() // its error is that of its last run
+	}
+	return c.db.Close()
+}
+
+func (c *conn) Exec(sql string, args ...any) error {
+	statement, err := c.bound(sql, args)
+	if err == nil {
+		err = statement.Exec()
+	}
+	return c.failure(err)
+}
+
+// rowsAtOnce share a run of a statement, and so its cursors.
+const rowsAtOnce = 16
+
+func (c *conn) Insert(into *dialect.Insertion, rows [][]any) error {
+	many := len(rows) - len(rows)%rowsAtOnce
+	if err := c.insertBy(rowsAtOnce, into, rows[:many]); err != nil {
+		return err
+	}
+	return c.insertBy(1, into, rows[many:])
+}
+
+// insertBy runs one statement for each n rows. Those of a batch are much alike, so it binds only what differs from the run before.
+func (c *conn) insertBy(n int, into *dialect.Insertion, rows [][]any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	width := len(rows[0])
+	row := "(?" + strings.Repeat(", ?", width-1) + ")"
+	// OR FAIL spares SQLite a journal for the statement. A failure rolls back the whole transaction anyway.
+	statement, err := c.bound("INSERT OR FAIL "+into.From("VALUES "+row+strings.Repeat(", "+row, n-1)), nil)
+	for r := 0; r < len(rows) && err == nil; r++ {
+		for i := 0; i < width && err == nil; i++ {
+			if r < n || !dialect.Same(rows[r][i], rows[r-n][i]) {
+				err = bind(statement, r%n*width+i+1, rows[r][i])
+			}
+		}
+		if err == nil && r%n == n-1 {
+			err = statement.Exec()
+		}
+	}
+	return c.failure(err)
+}
+
+func (c *conn) Script(sql string) error { return c.failure(c.db.Exec(sql)) }
+
+func (c *conn) Query(sql string, args []any, each func(dialect.Scanner) error) error {
+	statement, err := c.bound(sql, args)
+	if err != nil {
+		return c.failure(err)
+	}
+	defer func() { _ = statement.Reset() }() // it would repeat statement.Err
+	scan := func(dest ...any) {
+		for i, d := range dest {
+			scanColumn(statement, i, d)
+		}
+	}
+	for statement.Step() {
+		if err := each(scan); errors.Is(err, dialect.ErrEnough) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return c.failure(statement.Err())
+}
+
+func (c *conn) OneOf(param string) string { return "IN (" + c.Listed(param) + ")" }
+
+func (*conn) Listed(param string) string { return "SELECT value FROM json_each(" + param + ")" }
+
+func (*conn) Via(index string, _ bool) string {
+	if index == "" {
+		return " NOT INDEXED"
+	}
+	return " INDEXED BY " + index
+}
+
+func (*conn) JoinByKey(table, condition string) string {
+	return " CROSS JOIN " + table + " ON " + condition
+}
+
+// The one writer has nobody to lock out, and nobody to share a counter with.
+
+func (*conn) Locking(string) string           { return "" }
+func (*conn) Lock(...string) error            { return nil }
+func (*conn) LockShared(...string) error      { return nil }
+func (*conn) LockRows(string, []string) error { return nil }
+func (*conn) LockKeys([]string) error         { return nil }
+func (*conn) Shard() int                      { return 0 }
+
+func (c *conn) Reserve(ids []int64) error {
+	last, err := c.LastID()
+	for i := range ids {
+		ids[i] = last + int64(i) + 1
+	}
+	return err
+}
+
+func (c *conn) Use(last int64) error { return c.SetLastID(last) }
+
+func (*conn) Now() time.Time { return dialect.ProcessTime() }
+
+func (c *conn) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	if cancelled := c.db.GetInterrupt().Err(); cancelled != nil {
+		return cancelled
+	}
+	return classify(err)
+}
+
+// classify sorts an error by what can be done about it.
+func classify(err error) error {
+	kind := dialect.ErrUnavailable
+	is := func(causes ...error) bool {
+		return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+	}
+	switch {
+	case err == nil:
+		return nil
+	case is(sqlite3.CONSTRAINT, sqlite3.TOOBIG):
+		kind = dialect.ErrRejected
+	case is(sqlite3.FULL, syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG):
+		kind = dialect.ErrFull
+	case is(sqlite3.CORRUPT, sqlite3.NOTADB):
+		kind = dialect.ErrDamaged
+	}
+	return fmt.Errorf("%w: %w", kind, err)
+}
+
+var errRolledBack = errors.New("an earlier failure has ended the transaction")
+
+func (c *conn) bound(sql string, args []any) (statement *sqlite3.Stmt, err error) {
+	if c.begun && c.db.GetAutocommit() { // as on a full disk; SQLite would now commit each statement by itself
+		return nil, errRolledBack
+	}
+	if statement = c.statements[sql]; statement == nil {
+		// SQLite would number $1 and $2 by where they first appear; ?1 and ?2 mean what they say.
+		statement, _, err = c.db.PrepareFlags(strings.ReplaceAll(sql, "$", "?"), sqlite3.PREPARE_PERSISTENT)
+		if err != nil {
+			return nil, err
+		}
+		c.statements[sql] = statement
+	}
+	for i, arg := range args {
+		if err := bind(statement, i+1, arg); err != nil {
+			return nil, err
+		}
+	}
+	return statement, nil
+}

@@ -1,0 +1,185 @@
+package sqlite
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
+)
+
+// Events are found by the digest of their id. An index would take each on another page, and to write a page for every
+// event costs more than all else about it. So the digests of new events wait in memory, and are written to the table
+// digests a part at a time. With a million events that is some 15 to a page, and with ten million 2.
+//
+// Memory only ever holds what was read back from committed rows. So a rollback or a crash has nothing to undo or to lose.
+
+const (
+	digestParts = 64
+	// mostPending bounds the memory. A start reads about twice as many events.
+	mostPending = 1 << 16
+)
+
+type digestKey [16]byte
+
+func keyOf(digest string) (key digestKey) {
+	copy(key[:], digest)
+	return key
+}
+
+// part gives each of the 64 letters that a digest may begin with its own. It is a piece of the stored format.
+func (key digestKey) part() int {
+	return max(strings.IndexByte(delivery.DigestLetters, key[0]), 0)
+}
+
+// watermarks has, for each part, the seq up to which its events are in the table digests. The table filings stores them.
+type watermarks [digestParts]int64
+
+func (c *conn) watermarks() (f watermarks, err error) {
+	err = c.Query(`SELECT part, through FROM filings`, nil, func(scan dialect.Scanner) error {
+		var part int
+		var through int64
+		scan(&part, &through)
+		f[part] = through
+		return nil
+	})
+	return f, err
+}
+
+// pendingDigests is the digests of the events after the watermarks, up to the seq through. Only the writer changes it, and so needs no lock to read.
+type pendingDigests struct {
+	most int
+
+	mu      sync.RWMutex
+	written watermarks
+	through int64
+	seqs    [digestParts]map[digestKey]int64
+	current bool // no part has been written since the watermarks were read
+}
+
+func newPendingDigests(most int) *pendingDigests {
+	p := &pendingDigests{most: cmp.Or(most, mostPending)}
+	for part := range p.seqs {
+		p.seqs[part] = map[digestKey]int64{}
+	}
+	return p
+}
+
+// keepUp must come first in a transaction of the writer, while all that it can see is committed.
+func (p *pendingDigests) keepUp(c *conn) error {
+	if err := p.forgetWritten(c); err != nil {
+		return err
+	}
+	// If writing a part fails, the next try waits for another event. Otherwise a full disk would fail each ack and removal too.
+	before := p.through
+	if err := p.readNew(c); err != nil || p.through == before {
+		return err
+	}
+	return p.writeExcess(c)
+}
+
+func (p *pendingDigests) forgetWritten(c *conn) error {
+	if p.current {
+		return nil
+	}
+	written, err := c.watermarks()
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for part := range written {
+		if written[part] != p.written[part] {
+			clear(p.seqs[part])
+		}
+	}
+	p.written, p.through, p.current = written, max(p.through, slices.Min(written[:])), true
+	return nil
+}
+
+func (p *pendingDigests) readNew(c *conn) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var seq int64
+	var digest string
+	row := []any{&seq, &digest}
+	return c.Query(`SELECT seq, digest FROM events WHERE seq > $1 ORDER BY seq`, []any{p.through}, func(scan dialect.Scanner) error {
+		scan(row...)
+		if key := keyOf(digest); seq > p.written[key.part()] {
+			p.seqs[key.part()][key] = seq
+		}
+		p.through = seq
+		return nil
+	})
+}
+
+// writeExcess takes the parts that have waited longest. It goes by way of events, since retention may have removed some.
+// Two events with one id are for a check to find: to refuse them here would fail every write from then on.
+func (p *pendingDigests) writeExcess(c *conn) error {
+	excess := -p.most
+	for _, part := range p.seqs {
+		excess += len(part)
+	}
+	for written := p.written; excess > 0; {
+		part := slices.Index(written[:], slices.Min(written[:]))
+		seqs := slices.Collect(maps.Values(p.seqs[part]))
+		p.current, written[part], excess = false, p.through, excess-len(seqs)
+		if err := c.Exec(`INSERT OR IGNORE `+intoDigests+` WHERE seq `+c.OneOf("$1")+` ORDER BY digest`, seqs); err != nil {
+			return err
+		}
+		if err := c.Exec(`UPDATE filings SET through = $1 WHERE part = $2`, p.through, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const intoDigests = `INTO digests (digest, seq) SELECT digest, seq FROM events`
+
+// EndLoad writes the digests of all events.
+func (c *conn) EndLoad(lastID int64) error {
+	if err := c.Exec(`INSERT ` + intoDigests + ` ORDER BY digest`); err != nil {
+		return err
+	}
+	return c.Exec(`UPDATE filings SET through = $1`, lastID)
+}
+
+// find returns what memory has of some digests, and the seq after which a transaction with these watermarks must look for itself.
+func (p *pendingDigests) find(digests []string, written *watermarks) (seqs []int64, knownThrough int64) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	knownThrough = max(p.through, slices.Min(written[:]))
+	for _, digest := range digests {
+		key := keyOf(digest)
+		if part := key.part(); written[part] < p.written[part] { // memory has let go of what this snapshot's table lacks
+			knownThrough = min(knownThrough, written[part])
+		} else if seq, found := p.seqs[part][key]; found {
+			seqs = append(seqs, seq)
+		}
+	}
+	return seqs, knownThrough
+}
+
+func (c *conn) WithDigests(digests []string) (condition string, args []any, _ error) {
+	written, err := c.watermarks()
+	if err != nil {
+		return "", nil, err
+	}
+	seqs, knownThrough := c.digests.find(digests, &written)
+	return `seq IN (SELECT seq FROM json_each($1) CROSS JOIN digests ON digest = value UNION ALL ` + c.Listed("$2") +
+		` UNION ALL SELECT seq FROM events WHERE seq > $3 AND digest ` + c.OneOf("$1") + `)`, []any{digests, seqs, knownThrough}, nil
+}
+
+// wrongDigests names the events that the table digests is wrong about, and those whose id an earlier one has.
+func (c *conn) wrongDigests() ([]string, error) {
+	return dialect.Collect(c, `SELECT 'the digest of event ' || seq || ' is indexed wrongly' FROM (
+		SELECT seq FROM events e JOIN filings ON part = max(instr($1, substr(digest, 1, 1)) - 1, 0)
+			WHERE (seq <= through) <> EXISTS (SELECT 1 FROM digests WHERE digest = e.digest AND seq = e.seq)
+		UNION ALL SELECT last + 1 FROM ids WHERE last < (SELECT max(through) FROM filings)
+		UNION ALL SELECT seq FROM digests d WHERE NOT EXISTS (SELECT 1 FROM events WHERE seq = d.seq AND digest = d.digest)
+		UNION ALL SELECT max(seq) FROM (SELECT digest, seq FROM events WHERE seq > (SELECT min(through) FROM filings)) e GROUP BY digest
+			HAVING count(*) > 1 OR max(seq) <> (SELECT seq FROM digests WHERE digest = e.digest)) LIMIT 20`, []any{delivery.DigestLetters}, dialect.Only[string])
+}
