@@ -40,7 +40,7 @@ var (
 
 // Alerts returns all rows of the queues. In a write, no other can change an alert meanwhile.
 func (v *View) Alerts(queues []string) ([]Alert, error) {
-	if err := v.conn.Lock("alerts"); err != nil {
+	if err := v.lock("alerts"); err != nil {
 		return nil, err
 	}
 	return collect(v, selectAlerts+` WHERE queue `+v.conn.OneOf("$1"), []any{queues}, alertFields)

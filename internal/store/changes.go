@@ -15,13 +15,20 @@ type Commit struct {
 	Removed map[string]int // by retention, from each queue
 }
 
-// Change is a delivery that was saved in another state than it had.
+// Change is a delivery as it was saved in another state than it had. Its history has only the last attempt.
 type Change struct {
 	*delivery.Delivery
 	Was delivery.State // empty for a new one
 
 	before   saved
-	eventSeq int64
+	eventRow int64
+}
+
+// changeOf makes a copy, since the same group may change the delivery again.
+func changeOf(d *Delivery) Change {
+	snapshot := d.Delivery
+	snapshot.History = slices.Clone(d.History[max(len(d.History)-1, 0):])
+	return Change{Delivery: &snapshot, Was: d.saved.state, before: d.saved, eventRow: d.eventRow}
 }
 
 // Waited returns how long the delivery had been due, if an attempt has begun.
@@ -49,29 +56,5 @@ func (c Change) Decided() (deadSince time.Time) {
 	return time.Time{}
 }
 
-// FollowUp is called by Save with the deliveries that have just died or expired. What it writes is a part of their commit.
+// FollowUp is called with the deliveries that have just died or expired, once they are written. What it writes is a part of their commit.
 type FollowUp func(*Tx, []Change) error
-
-// noteChanges is for deliveries that have just been written.
-func (tx *Tx) noteChanges(deliveries []*Delivery) error {
-	var failed []Change
-	tx.news.Commit.Changes = slices.Grow(tx.news.Commit.Changes, len(deliveries))
-	for _, d := range deliveries {
-		tx.counts.add(d)
-		if d.event == nil { // an arrival is no news if it is claimed
-			tx.news.addDelivery(&d.Delivery, tx.Now)
-		}
-		if d.State != d.saved.state {
-			c := Change{Delivery: &d.Delivery, Was: d.saved.state, before: d.saved, eventSeq: d.eventSeq}
-			if tx.news.Commit.Changes = append(tx.news.Commit.Changes, c); d.State == delivery.Dead || d.State == delivery.Expired {
-				failed = append(failed, c)
-			}
-		}
-		d.markSaved()
-		tx.leased.note(d)
-	}
-	if len(failed) == 0 || tx.followUp == nil {
-		return nil
-	}
-	return tx.followUp(tx, failed)
-}

@@ -1,8 +1,12 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
@@ -35,9 +39,8 @@ func (f *Flaws) add(rule, example string) {
 }
 
 const (
-	everyDelivery = `(SELECT * FROM live UNION ALL SELECT * FROM finished) AS d`
+	everyDelivery = `(SELECT id, queue, state, event_row, event_id FROM live UNION ALL SELECT id, queue, state, event_row, event_id FROM finished) AS d`
 	isLive        = `state IN ('pending', 'retrying', 'leased', 'paused')`
-	isInLine      = `order_key <> '' AND (` + isLive + ` OR holds_key)`
 	deliveryName  = `SELECT 'dlv_' || d.id FROM `
 )
 
@@ -51,22 +54,17 @@ var invariants = [][2]string{
 	{"a delivery is in the one table for its state", deliveryName + `live d WHERE NOT ` + isLive + ` OR EXISTS (SELECT 1 FROM finished WHERE id = d.id)
 		UNION ALL ` + deliveryName + `finished d WHERE ` + isLive},
 	{"a delivery has its event", deliveryName + everyDelivery + ` WHERE NOT EXISTS (
-		SELECT 1 FROM events e WHERE seq = d.event_seq AND e.id = d.event_id AND d.id BETWEEN seq AND last_id)`},
-	{"an event is kept only with a delivery", `SELECT id FROM events e WHERE fan_out <> '[]' AND ` + noDelivery(`d.id BETWEEN e.seq AND e.last_id AND d.event_seq = e.seq`)},
-	{"only an erase takes a payload", deliveryName + everyDelivery + ` JOIN events ON seq = event_seq WHERE octet_length(payload) = 0 AND NOT erased`},
-	{"a corrected delivery, and no other, has a payload of its own", deliveryName + everyDelivery + ` WHERE corrected AND NOT EXISTS (SELECT 1 FROM corrections WHERE delivery_id = d.id)
-		UNION ALL SELECT 'dlv_' || delivery_id FROM corrections c WHERE ` + noDelivery(`d.id = c.delivery_id AND corrected`)},
-	{"live and dead work has its queue", deliveryName + everyDelivery + ` WHERE (` + isLive + ` OR ` + isDead + `) AND noted <> 'cancelled'
-		AND NOT EXISTS (SELECT 1 FROM queues WHERE name = d.queue)`},
+		SELECT 1 FROM events e WHERE seq = d.event_row AND e.id = d.event_id AND d.id BETWEEN seq AND last_id)`},
+	{"an event is kept only with a delivery", `SELECT id FROM events e WHERE fan_out <> '[]' AND ` + noDelivery(`d.id BETWEEN e.seq AND e.last_id AND d.event_row = e.seq`)},
+	{ruleOwnPayload, `SELECT 'dlv_' || delivery_id FROM corrections c WHERE ` + noDelivery(`d.id = c.delivery_id`)},
+	{ruleInLine, `SELECT 'dlv_' || delivery_id FROM lines l WHERE ` + noDelivery(`d.id = l.delivery_id`)},
+	{"details and results are kept only with their delivery", `SELECT 'dlv_' || delivery_id FROM
+		(SELECT delivery_id FROM details UNION SELECT delivery_id FROM results) AS a WHERE ` + noDelivery(`d.id = a.delivery_id`)},
+	{"the running attempts of each provider are counted", `SELECT provider FROM (SELECT provider, way, shard, n FROM running
+		UNION ALL ` + leasedByProvider("-1", "true") + `) AS r GROUP BY provider, way HAVING sum(n) <> 0`},
 	{"the counts are exact", `SELECT queue || ' ' || state FROM (SELECT queue, state, n FROM counts
 		UNION ALL SELECT queue, state, -count(*) FROM live GROUP BY queue, state
 		UNION ALL SELECT queue, state, -count(*) FROM finished GROUP BY queue, state) AS c GROUP BY queue, state HAVING sum(n) <> 0`},
-	{"work with an order key, and no other, is in its line", deliveryName + everyDelivery + ` WHERE ` + isInLine + ` AND NOT EXISTS (
-		SELECT 1 FROM lines WHERE delivery_id = d.id AND line = d.queue || '/' || d.order_key)
-		UNION ALL SELECT 'dlv_' || delivery_id FROM lines l WHERE ` + noDelivery(`d.id = l.delivery_id AND `+isInLine)},
-	{"all of a line but its head is blocked", deliveryName + `(SELECT id, blocked FROM live UNION ALL SELECT id, blocked FROM finished WHERE holds_key) AS d
-		LEFT JOIN lines l ON delivery_id = d.id
-		WHERE blocked <> EXISTS (SELECT 1 FROM lines WHERE line = l.line AND position < l.position)`},
 	{"an effect is kept with the deliveries that asked for it", `SELECT name FROM effects e WHERE NOT EXISTS (SELECT 1 FROM effect_uses WHERE name = e.name)
 		UNION ALL SELECT name FROM effect_uses u WHERE NOT EXISTS (SELECT 1 FROM effects WHERE name = u.name) OR ` + noDelivery(`d.id = u.delivery_id`)},
 	{"a subscription has its queue", `SELECT queue FROM subscriptions WHERE NOT EXISTS (SELECT 1 FROM queues WHERE name = queue)`},
@@ -75,10 +73,13 @@ var invariants = [][2]string{
 }
 
 // Check returns the invariants that a store breaks. progress is given the steps that are done, and how many there are.
-func (s *Snapshot) Check(progress func(done, total int)) (flaws Flaws, err error) {
-	steps := []func(*Flaws) error{s.checkPages, s.checkJSON, s.checkDeliveries, s.checkIDs}
+func (s *Snapshot) Check(ctx context.Context, progress func(done, total int)) (flaws Flaws, err error) {
+	steps := []func(*Flaws) error{s.checkPages, s.checkColumns, s.checkDeliveries, s.checkIDs}
 	for _, invariant := range invariants {
 		steps = append(steps, func(f *Flaws) error { return s.checkThat(f, invariant[0], invariant[1]) })
+	}
+	if s.version < Version {
+		steps = []func(*Flaws) error{s.checkPages, func(f *Flaws) error { return s.checkCopy(ctx, f, progress) }}
 	}
 	for i := 0; i < len(steps) && err == nil; i++ {
 		progress(i, len(steps))
@@ -89,6 +90,33 @@ func (s *Snapshot) Check(progress func(done, total int)) (flaws Flaws, err error
 		return flaws, nil
 	}
 	return flaws, err
+}
+
+// checkCopy is for a store of an earlier version, which must not be changed. The invariants are those of today's tables.
+func (s *Snapshot) checkCopy(ctx context.Context, f *Flaws, progress func(done, total int)) error {
+	folder, err := os.MkdirTemp("", "reknock-check-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	errChecked := errors.New("the copy need not be kept")
+	err = Load(ctx, filepath.Join(folder, "copy.db"), func(l *Loader) error {
+		if err := s.CopyTo(l, progress); err != nil {
+			return err
+		}
+		found, err := l.Check(ctx, progress)
+		*f = append(*f, found...)
+		return cmp.Or(err, errChecked)
+	})
+	switch {
+	case errors.Is(err, ErrMisfit):
+		f.add("its rows fit together", err.Error())
+	case errors.Is(err, ErrFull):
+		return fmt.Errorf("to check a store of version %d needs room for a copy of it in %s; set TMPDIR", s.version, os.TempDir())
+	case !errors.Is(err, errChecked):
+		return err
+	}
+	return nil
 }
 
 func (s *Snapshot) checkThat(f *Flaws, rule, sql string, args ...any) error {
@@ -108,33 +136,39 @@ func (s *Snapshot) checkPages(f *Flaws) error {
 	return err
 }
 
-func (s *Snapshot) checkJSON(f *Flaws) error {
-	return s.Rows(func(t *Table, row Row) error {
-		for i, c := range t.Columns {
-			if c.kind != "json" && c.kind != "bytes" {
-				continue
-			}
-			if text := textOf(row[i]); len(text) > 0 && !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
-				f.add(t.Name+"."+c.Name+" is JSON", fmt.Sprint(reflect.ValueOf(row[0]).Elem()))
-			}
+// checkColumns leaves deliveries to checkDeliveries.
+func (s *Snapshot) checkColumns(f *Flaws) (err error) {
+	for i := 0; i < len(Tables) && err == nil; i++ {
+		if t := Tables[i]; deliveryTableOf(t) == nil {
+			err = s.view.eachRow(t, Version, t.Name, nil, func(row Row) error { checkRow(f, t, row); return nil })
 		}
-		return nil
-	})
+	}
+	return err
 }
 
-func (s *Snapshot) checkDeliveries(f *Flaws) error {
-	from := func(t *deliveryTable) string { return selectFrom(TableNamed(t.name).asOf(s.version), deliveryColumns) }
-	return s.view.each(from(live)+" UNION ALL "+from(finished), nil, func(scan dialect.Scanner) error {
-		var d Delivery
-		if d.reader()(scan) != nil {
-			f.add("a history can be read", d.ID.String())
-			return nil
+func checkRow(f *Flaws, t *Table, row Row) {
+	for i, c := range t.Columns {
+		if c.kind != "json" && c.kind != "bytes" {
+			continue
 		}
-		for _, rule := range d.Flaws() {
-			f.add(rule, d.ID.String())
+		if text := textOf(row[i]); len(text) > 0 && !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+			f.add(t.Name+"."+c.Name+" is JSON", fmt.Sprint(reflect.ValueOf(row[0]).Elem()))
 		}
-		return nil
-	})
+	}
+	if t.checksum >= 0 && Checksum(textOf(row[t.payload])) != *row[t.checksum].(*int64) {
+		f.add("a payload matches its checksum", ownerOf(t, row))
+	}
+}
+
+// ownerOf names a row with a payload as its users know it.
+func ownerOf(t *Table, row Row) string {
+	switch t.Name {
+	case "events":
+		return "event " + *row[t.index("id")].(*string)
+	case "schedules":
+		return "schedule " + *row[0].(*string)
+	}
+	return delivery.ID(*row[0].(*int64)).String()
 }
 
 func (s *Snapshot) checkIDs(f *Flaws) error {

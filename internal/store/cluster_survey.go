@@ -85,14 +85,14 @@ func (s *surveyor) changedQueues(v *View) ([]string, error) {
 }
 
 // selectFirstDue hops through the index from the first waiting delivery of each queue, and its first
-// that yields, to the next. It costs nothing for an idle queue, and no more for a long one than a short one.
+// that tier, to the next. It costs nothing for an idle queue, and no more for a long one than a short one.
 const selectFirstDue = `
 	WITH RECURSIVE heads AS (
-		(SELECT queue, yields, due_at FROM live WHERE ` + isWaiting + ` ORDER BY queue, yields, due_at LIMIT 1)
+		(SELECT queue, tier, due_at FROM live WHERE ` + isClaimable + ` ORDER BY queue, tier, due_at LIMIT 1)
 		UNION ALL
 		SELECT next.* FROM heads, LATERAL (
-			SELECT queue, yields, due_at FROM live WHERE ` + isWaiting + ` AND (queue, yields) > (heads.queue, heads.yields)
-			ORDER BY queue, yields, due_at LIMIT 1
+			SELECT queue, tier, due_at FROM live WHERE ` + isClaimable + ` AND (queue, tier) > (heads.queue, heads.tier)
+			ORDER BY queue, tier, due_at LIMIT 1
 		) next
 	)
 	SELECT queue, due_at FROM heads WHERE NOT (SELECT paused FROM queues WHERE name = queue)`

@@ -4,37 +4,40 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-// A group stops growing at either bound, so that its first request is not kept waiting.
+// A group takes no more requests of a kind once they reach any of these, so that its first is not kept waiting.
 const (
 	groupRequests = 128
-	groupChanges  = 4096
+	groupRows     = 4096
+	groupBytes    = 16 << 20
 )
 
-// A group that keeps losing races is run alone, where it has nobody to lose to.
+// A group that keeps losing races is split up, and a single request then gives up.
 const (
-	conflictsUntilAlone = 2
-	conflictsUntilError = 5
+	conflictsUntilSplit = 3
+	conflictsUntilError = 10
 )
 
 // errNotAlone has a write run again while no other does.
-var errNotAlone = fmt.Errorf("%w: it must run alone", dialect.ErrConflict)
+var errNotAlone = errors.New("the write must run alone")
 
-// request is one call of a Merged.
-type request struct {
-	write interface{ run(*Tx, []*request) error }
-	call  any
-	late  bool
-	err   error
-	done  chan struct{}
+// Request is a command or a closure on its way to a commit.
+type Request struct {
+	command Command
+	closure func(*Tx) error
+	kind    Kind
+	size    Size
+	err     error
+	done    chan struct{}
 }
 
-func (s *Store) submit(ctx context.Context, line chan<- *request, r *request) error {
+func (s *Store) submit(ctx context.Context, r *Request) error {
 	if s.yield != nil {
 		defer s.yield(ctx)()
 	}
@@ -42,7 +45,7 @@ func (s *Store) submit(ctx context.Context, line chan<- *request, r *request) er
 		return err
 	}
 	select {
-	case line <- r:
+	case s.intake[r.kind] <- r:
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-s.closing:
@@ -51,146 +54,115 @@ func (s *Store) submit(ctx context.Context, line chan<- *request, r *request) er
 	return s.await(r)
 }
 
-func (s *Store) await(r *request) error {
+func (s *Store) await(r *Request) error {
 	<-r.done
 	return s.vet(r.err)
 }
 
-// commitGroups is one writer. It never waits for a group to form: whoever arrives
-// while all writers are busy is in the next.
-func (s *Store) commitGroups() {
-	for {
-		requests := s.gather()
-		if len(requests) == 0 {
+// runWriter never waits for a group to form: whoever arrives while all writers are busy is in the next.
+// Commands and closures take turns. They share no transaction, since a closure takes its locks in any order.
+func (s *Store) runWriter() {
+	var next [kinds][]*Request // taken in, and yet to be answered
+	for s.awaitRequest(&next) {
+		var commands []*Request
+		for kind := range closure {
+			commands = append(commands, s.gather(kind, next[kind])...)
+			next[kind] = nil
+		}
+		for _, r := range s.commit(&group{requests: commands, waiting: *s.waiting.Load()}) {
+			next[r.kind] = append(next[r.kind], r)
+		}
+		next[closure] = s.commit(&group{requests: s.gather(closure, next[closure])})
+	}
+}
+
+// awaitRequest returns once there is one, and reports false if the store is closing instead.
+func (s *Store) awaitRequest(next *[kinds][]*Request) bool {
+	if slices.ContainsFunc(next[:], func(left []*Request) bool { return len(left) > 0 }) {
+		return true
+	}
+	var r *Request
+	select {
+	case r = <-s.intake[Settling]:
+	case r = <-s.intake[Publishing]:
+	case r = <-s.intake[Claiming]:
+	case r = <-s.intake[closure]:
+	case <-s.closing:
+		return false
+	}
+	next[r.kind] = append(next[r.kind], r)
+	return true
+}
+
+// gather adds those that are waiting to some requests. Nobody is admitted once the transaction has
+// begun: its clock may be read then, and a latecomer could find that what it has just published is not yet due.
+func (s *Store) gather(kind Kind, requests []*Request) []*Request {
+	var size Size
+	for n := 0; n < len(requests) || n < groupRequests && size.Rows < groupRows && size.Bytes < groupBytes; n++ {
+		if n == len(requests) {
 			select {
-			case first := <-s.urgent:
-				requests = s.gather(first)
-			case first := <-s.requests:
-				requests = s.gather(first)
-			case <-s.closing:
-				return
+			case r := <-s.intake[kind]:
+				requests = append(requests, r)
+			default:
+				return requests
 			}
 		}
-		s.commit(&group{requests: requests})
+		size.Rows, size.Bytes = size.Rows+requests[n].size.Rows, size.Bytes+requests[n].size.Bytes
 	}
+	return requests
 }
 
-// gather admits nobody once the transaction has begun. Its clock may be read only then, and a latecomer could find
-// that what it has just published is not yet due. A standby has looked before, and is woken for what it misses.
-func (s *Store) gather(group ...*request) []*request {
-	return takeFrom(s.requests, takeFrom(s.urgent, group))
-}
-
-// takeFrom has a bound for each line, so that neither can keep the other waiting for ever.
-func takeFrom(line <-chan *request, group []*request) []*request {
-	for range groupRequests {
-		select {
-		case r := <-line:
-			group = join(group, r)
-		default:
-			return group
-		}
-	}
-	return group
-}
-
-// admitUrgent is for a group that takes several commits. Those who are urgent wait for its first call only.
-func (s *Store) admitUrgent(rest []*request) []*request {
-	if len(rest) == 0 {
-		return nil
-	}
-	return slices.Insert(rest, len(leading(rest)), takeFrom(s.urgent, nil)...)
-}
-
-// join puts r behind the other calls of its write, or else last but for those who asked to be late.
-// None of a group has been answered, so no caller can have relied on their order.
-func join(group []*request, r *request) []*request {
-	for i, other := range slices.Backward(group) {
-		if other.write == r.write {
-			return slices.Insert(group, i+1, r)
-		}
-	}
-	at := len(group)
-	for !r.late && at > 0 && group[at-1].late {
-		at--
-	}
-	return slices.Insert(group, at, r)
-}
-
-// leading returns the requests at the front of a group that are calls of one write.
-func leading(group []*request) []*request {
-	n := 1
-	for n < len(group) && group[n].write == group[0].write {
-		n++
-	}
-	return group[:n]
-}
-
-// group is the requests that a writer has yet to answer.
+// group is the requests of one transaction: commands, or else closures.
 type group struct {
-	requests []*request
-	ran      int // in the present transaction, from the front
-	// spoiled says that this is one request of a group that has failed. It takes no standby, so that a failure is known to be its own.
-	spoiled bool
+	requests []*Request
+	waiting  WaitingClaims // or nil
+	alone    bool
 }
 
-func (g *group) runNext(tx *Tx) error {
-	calls := leading(g.requests[g.ran:])
-	g.ran += len(calls)
-	return tx.run(calls)
-}
-
-// commit answers each request of a group.
-func (s *Store) commit(g *group) {
-	for conflicts := 0; len(g.requests) > 0; {
-		err := s.try(g, conflicts >= conflictsUntilAlone)
+// commit answers the requests of a group, but for those that it had no room for, which it returns.
+func (s *Store) commit(g *group) (left []*Request) {
+	for conflicts := 0; len(g.requests) > 0; g.waiting = nil {
+		err := s.try(g)
 		switch conflict := errors.Is(err, dialect.ErrConflict); {
 		case err == nil:
-			answer(g.requests[:g.ran], nil)
-			g.requests = s.admitUrgent(g.requests[g.ran:])
+			return answer(g.requests, nil)
 		case errors.Is(err, errNotAlone):
-			conflicts = conflictsUntilAlone
-		case conflict && conflicts < conflictsUntilError:
+			g.alone = true
+		case conflict && conflicts < conflictsUntilSplit, conflict && conflicts < conflictsUntilError && len(g.requests) == 1:
 			conflicts++
 		case !conflict && errors.Is(err, ErrUnavailable):
 			s.announce(News{Outage: true})
-			answer(g.requests, err)
-			return
+			return answer(g.requests, err)
 		case len(g.requests) == 1:
-			answer(g.requests, err)
-			return
+			return answer(g.requests, err)
 		default:
 			// One of them spoils the transaction. That is rare, where a savepoint would cost every request.
 			for single := range slices.Chunk(g.requests, 1) {
-				s.commit(&group{requests: single, spoiled: true})
+				left = append(left, s.commit(&group{requests: single})...)
 			}
-			return
+			return left
 		}
 	}
+	return nil
 }
 
-// try commits as many requests, from the front of the group, as fit one transaction.
-func (s *Store) try(g *group, alone bool) (err error) {
-	a := dialect.Writing
-	if alone = alone || s.db.Writers() == 1; alone {
-		a = dialect.WritingAlone
+func (s *Store) try(g *group) (err error) {
+	access := dialect.Writing
+	if g.alone {
+		access = dialect.WritingAlone
 	}
 	began := time.Now()
-	c, err := s.db.Begin(context.Background(), a)
+	c, err := s.db.Begin(context.Background(), access)
 	if err != nil {
 		return err
 	}
 	defer c.Rollback()
-	if err := c.Send(); err != nil {
+
+	tx := newTx(s.db, c, g.alone, s.followUp)
+	if err := tx.run(g); err != nil {
 		return err
 	}
-
-	tx := s.newTx(c, alone)
-	if err = s.run(tx, g); err == nil {
-		err = tx.commit()
-	}
-	if err != nil {
-		clear(s.leased) // it may have rows of this transaction
+	if err := tx.commit(); err != nil {
 		return err
 	}
 	tx.news.Commit.At, tx.news.Commit.Took = tx.Now, time.Since(began)
@@ -201,25 +173,54 @@ func (s *Store) try(g *group, alone bool) (err error) {
 	return nil
 }
 
-func (s *Store) run(tx *Tx, g *group) error {
-	for g.ran = 0; g.ran < len(g.requests) && tx.changes < groupChanges; {
-		if err := g.runNext(tx); err != nil {
-			return err
+func (tx *Tx) run(g *group) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
+	}()
+	if g.requests[0].command != nil {
+		return tx.runCommands(g)
 	}
-	if g.spoiled {
-		return nil
-	}
-	return s.runStandbys(tx, g)
+	return tx.runClosures(g.requests)
 }
 
-// answer wakes the callers. A failed commit overrides even a refusal, which may
-// rest on what a neighbour wrote.
-func answer(group []*request, commitErr error) {
-	for _, r := range group {
+// runClosures fails only if the transaction is unfit to commit: a plain refusal, before any change, leaves it fit.
+// The commit comes soon after a closure that has locked a name, since the next could lock others in the wrong order.
+func (tx *Tx) runClosures(requests []*Request) error {
+	if err := tx.conn.Send(); err != nil {
+		return err
+	}
+	for _, r := range requests {
+		if tx.changes >= groupRows || tx.holdsNames {
+			r.err = ErrNoRoom
+			continue
+		}
+		before := tx.changes
+		tx.Now = tx.conn.Now()
+		r.err = r.closure(tx)
+		if r.err != nil && tx.changes > before || isFailure(r.err) {
+			return r.err
+		}
+	}
+	return nil
+}
+
+func isFailure(err error) bool {
+	return errors.Is(err, ErrUnavailable) && !errors.Is(err, errNearlyFull) || errors.Is(err, dialect.ErrRejected) || errors.Is(err, errNotAlone)
+}
+
+// answer wakes the callers, and returns those that must wait for another group.
+// A failed commit overrides even a refusal, which may rest on what a neighbour wrote.
+func answer(requests []*Request, commitErr error) (left []*Request) {
+	for _, r := range requests {
 		if commitErr != nil {
 			r.err = commitErr
+		} else if errors.Is(r.err, ErrNoRoom) {
+			left = append(left, r)
+			continue
 		}
 		close(r.done)
 	}
+	return left
 }

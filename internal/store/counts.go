@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/rules/redrive"
@@ -14,29 +16,62 @@ type Counts map[delivery.State]int
 // Waiting counts those that are pending or retrying.
 func (c Counts) Waiting() int { return c[delivery.Pending] + c[delivery.Retrying] }
 
-// tally gathers a transaction's changes to the counts, so that each counter is
-// written once per commit and not once per delivery.
+// Live counts those that have yet to end.
+func (c Counts) Live() int { return c.Waiting() + c[delivery.Leased] + c[delivery.Paused] }
+
+// tally gathers a transaction's changes to the counters. They are written last, once, and so are locked only during the commit.
 type tally struct {
-	queues   counters[string]
-	redrives counters[int64]
+	queues   counters[string] // by delivery.State
+	redrives counters[int64]  // by redrive.Standing
+	running  counters[string] // a provider's attempts, by way
 }
 
-func newTally() tally { return tally{counters[string]{}, counters[int64]{}} }
+// The ways in which an attempt is made.
+const pulled, pushed = "pulled", "pushed"
+
+func newTally() tally { return tally{counters[string]{}, counters[int64]{}, counters[string]{}} }
 
 type counters[K comparable] map[counter[K]]int
 
 type counter[K comparable] struct {
 	of    K
-	state string // a delivery.State, or a redrive.Standing
+	state string
 }
 
-// add notes the move of d from its saved state to its present one.
-func (t *tally) add(d *Delivery) {
-	t.queues.move(d.Queue, string(d.saved.state), string(d.State))
-	// One that is newly released has no standing yet, and an earlier redrive goes on counting it as it ended then.
-	if d.redriveSeq != 0 && d.redriveSeq == d.saved.redriveSeq {
-		t.redrives.move(d.redriveSeq, string(d.saved.standing), string(d.standing()))
+// add notes the move of d from its saved state to its present one. Its queue is nil if that has been deleted.
+func (t *tally) add(d *Delivery, q *Queue) {
+	// One that is newly released has no standing yet.
+	if d.ReleasedBy != 0 && d.ReleasedBy == d.saved.releasedBy {
+		t.redrives.move(d.ReleasedBy, string(d.saved.standing), string(d.standing()))
 	}
+	if d.State == d.saved.state {
+		return
+	}
+	t.queues.move(d.Queue, string(d.saved.state), string(d.State))
+	if q != nil {
+		t.running.move(q.Provider.Name, q.wayOf(d.saved.state), q.wayOf(d.State))
+	}
+}
+
+// wayOf returns "" unless an attempt runs in that state.
+func (q *Queue) wayOf(state delivery.State) string {
+	switch {
+	case state != delivery.Leased:
+		return ""
+	case q.Pushes:
+		return pushed
+	}
+	return pulled
+}
+
+// live is the change in a queue's live deliveries.
+func (t *tally) live(queue string) (n int) {
+	for _, state := range delivery.States {
+		if state.Live() {
+			n += t.queues[counter[string]{queue, string(state)}]
+		}
+	}
+	return n
 }
 
 // move counts nothing under "".
@@ -59,21 +94,36 @@ func (c counters[K]) rows(shard int) (rows [][]any) {
 }
 
 // A counter is the sum of its shards, so that writers seldom wait for one another's flush.
-func addTo(table, of string) *dialect.Insertion {
-	key := of + ", state, shard"
+func addTo(table, key string) *dialect.Insertion {
+	key += ", shard"
 	return dialect.Into(table, key+", n").RacingOn(key).OnConflict(key, "n = "+table+".n + excluded.n")
 }
 
-var addToCounts, addToRedriveCounts = addTo("counts", "queue"), addTo("redrive_counts", "redrive_seq")
+var (
+	addToCounts        = addTo("counts", "queue, state")
+	addToRedriveCounts = addTo("redrive_counts", "redrive_seq, state")
+	addToRunning       = addTo("running", "provider, way")
+)
 
 func (tx *Tx) writeCounts() error {
-	shard := tx.conn.Shard()
-	if err := tx.insert(addToCounts, tx.counts.queues.rows(shard)...); err != nil {
-		return err
-	}
-	outcomes := tx.counts.redrives.rows(shard)
+	t, shard := tx.counts, tx.conn.Shard()
+	tx.counts = newTally()
+	outcomes := t.redrives.rows(shard)
 	tx.news.Redrives = tx.news.Redrives || len(outcomes) > 0
-	return tx.insert(addToRedriveCounts, outcomes...)
+	return cmp.Or(tx.insert(addToCounts, t.queues.rows(shard)...), tx.insert(addToRedriveCounts, outcomes...), tx.insert(addToRunning, t.running.rows(shard)...))
+}
+
+// leasedByProvider is a query for what the table running must add up to, for the queues that meet a condition.
+// Its shard is one that no group of commands takes.
+func leasedByProvider(sign, condition string) string {
+	const way = `CASE WHEN pushes THEN '` + pushed + `' ELSE '` + pulled + `' END`
+	return `SELECT provider, ` + way + `, -1, ` + sign + ` * sum(n) FROM queues JOIN counts ON queue = name
+		WHERE state = 'leased' AND ` + condition + ` GROUP BY 1, 2 HAVING sum(n) <> 0`
+}
+
+// countRunning adds the running attempts of a queue to those of its provider, or with -1 takes them away.
+func (tx *Tx) countRunning(queue string, sign int) error {
+	return tx.exec(`INSERT `+addToRunning.From(leasedByProvider(strconv.Itoa(sign), "name = $1")), queue)
 }
 
 // Counts returns the exact counts of each of the queues, as of the last commit.
@@ -99,25 +149,9 @@ func (v *View) Totals(queues []string) (Counts, error) {
 	})
 }
 
-// Live counts the live deliveries of a queue, with this transaction's own changes.
-func (tx *Tx) Live(queue string) (n int, _ error) {
-	stored, err := tx.Counts(queue)
-	for state, count := range stored[queue] {
-		if state.Live() {
-			n += count
-		}
-	}
-	for counter, change := range tx.counts.queues {
-		if counter.of == queue && delivery.State(counter.state).Live() {
-			n += change
-		}
-	}
-	return n, err
-}
-
 // Tallies says, for each of the redrives, how what it has released had fared as of the last commit.
 func (v *View) Tallies(redrives ...Redrive) ([]redrive.Tally, error) {
-	seqs, tallies := dialect.Mapped(redrives, func(r Redrive) int64 { return r.seq }), make([]redrive.Tally, len(redrives))
+	seqs, tallies := dialect.Mapped(redrives, func(r Redrive) int64 { return r.Seq }), make([]redrive.Tally, len(redrives))
 	return tallies, eachCount(v, "redrive_counts", "redrive_seq", seqs, func(seq int64, standing string, n int) {
 		tallies[slices.Index(seqs, seq)].Add(redrive.Standing(standing), n)
 	})
@@ -128,7 +162,11 @@ func eachCount[K any](v *View, table, of string, keys []K, add func(key K, state
 	if len(keys) == 0 {
 		return nil
 	}
-	return v.each("SELECT "+of+", state, n FROM "+table+" WHERE "+of+" "+v.conn.OneOf("$1"), []any{keys}, func(scan dialect.Scanner) error {
+	return cmp.Or(queryCounts(v, table, of, keys, add), v.conn.Send())
+}
+
+func queryCounts[K any](v *View, table, of string, keys []K, add func(key K, state string, n int)) error {
+	return v.conn.Query("SELECT "+of+", state, n FROM "+table+" WHERE "+of+" "+v.conn.OneOf("$1"), []any{keys}, func(scan dialect.Scanner) error {
 		var key K
 		var state string
 		var n int

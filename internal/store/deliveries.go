@@ -10,94 +10,102 @@ import (
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-// Delivery is a delivery that was read whole. In a write it is locked, and may be changed and saved.
+// Delivery is a delivery with its history, but for the details of earlier attempts that AddDetails reads.
+// In a write it is locked, and may be changed and saved.
 type Delivery struct {
 	delivery.Delivery
-	// RequestID is that of the claim which holds the lease. It goes when the lease does.
-	RequestID string
 
-	eventSeq    int64
-	redriveSeq  int64 // of the redrive that last released it, or 0
-	errorDigest int64 // while it is dead: what it is grouped by
-	saved       saved
-	event       *NewEvent // until its row is written
+	eventRow   int64
+	badHistory string // from an export or an earlier version, if it could not be read
+	saved      saved
+	stored     storedRows
+	dirty      bool // it was saved, and has yet to be written
 }
 
-// saved is what the row has, of the things whose change others must hear of. It is zero for a new delivery.
+// saved is how a delivery stood at its last Save, in the things whose change others must hear of. It is zero for a new one.
 type saved struct {
-	state           delivery.State
-	dueAt           time.Time
-	finishedAt      time.Time
-	redrives        int
-	redriveSeq      int64
-	standing        redrive.Standing
-	inLine, blocked bool
+	state      delivery.State
+	dueAt      time.Time
+	finishedAt time.Time
+	redrives   int
+	releasedBy int64
+	standing   redrive.Standing
+	inLine     bool
+}
+
+// storedRows is which rows the database has of a delivery. It is zero for a new one.
+type storedRows struct {
+	table  *deliveryTable
+	inLine bool
 }
 
 func (d *Delivery) markSaved() {
-	d.saved = saved{d.State, d.DueAt, d.FinishedAt, d.Redrives, d.redriveSeq, d.standing(), d.InLine(), d.Blocked}
+	d.saved = saved{d.State, d.DueAt, d.FinishedAt, d.Redrives, d.ReleasedBy, d.standing(), d.InLine()}
 }
 
+func (d *Delivery) markStored() { d.stored, d.dirty = storedRows{tableOf(d.State), d.InLine()}, false }
+
 func (d *Delivery) standing() redrive.Standing {
-	if d.redriveSeq == 0 {
+	if d.ReleasedBy == 0 {
 		return ""
 	}
 	return redrive.StandingOf(&d.Delivery)
 }
 
-// derive brings up to date the columns that follow from what the rules have done.
-func (d *Delivery) derive() {
-	if d.State != delivery.Leased || d.Erased { // an erased one has no payload to show a repeated claim
-		d.RequestID = ""
-	}
-	if d.Redrives != d.saved.redrives && d.redriveSeq == d.saved.redriveSeq {
-		d.redriveSeq = 0 // replayed by itself: its last redrive goes on counting it as it ended
-	}
-	if d.errorDigest = 0; d.State == delivery.Dead {
-		d.errorDigest = digestOfError(d.Error)
-	}
-}
-
-// The columns of a delivery, in the order of fields. History comes after them.
+// A delivery is read from these columns, which both tables have.
 const (
-	fixedColumns    = "id, queue, event_seq, event_id, entity, first_seen_at"
-	changingColumns = "state, attempts, redrives, budget_since, spent, throttles, class, error, maybe_sent, " +
-		"reason, noted, fenced, first_attempt_at, due_at, lease_until, deadline, finished_at, request_id, redrive_seq, " +
-		"corrected, rekeys, erased, auto_redrives, yields, error_digest, " +
-		"order_key, blocked, holds_key, debounce_key, series_from, superseded_by, restored"
-	summaryColumns  = fixedColumns + ", " + changingColumns
-	deliveryColumns = summaryColumns + ", history"
+	fixedColumns    = "id, queue, event_row, event_id, entity, tenant"
+	changingColumns = "state, attempts, class, error, record"
+	deliveryColumns = fixedColumns + ", " + changingColumns
 )
 
-// fields returns the fields of summaryColumns, and then more.
-func (d *Delivery) fields(more ...any) []any {
-	const room = 44 // these, the history, and five of an event
-	return append(append(make([]any, 0, room),
-		(*int64)(&d.ID), &d.Queue, &d.eventSeq, &d.EventID, &d.Entity, &d.FirstSeenAt,
-		(*string)(&d.State), &d.Attempts, &d.Redrives, &d.Budget.Since, &d.Budget.Spent, &d.Budget.Throttles,
-		&d.Class, &d.Error, &d.MaybeSent, (*string)(&d.Reason), (*string)(&d.Noted), &d.Fenced,
-		&d.FirstAttemptAt, &d.DueAt, &d.LeaseUntil, &d.Deadline, &d.FinishedAt, &d.RequestID, &d.redriveSeq,
-		&d.Corrected, &d.Rekeys, &d.Erased, &d.AutoRedrives, &d.Yields, &d.errorDigest,
-		&d.OrderKey, &d.Blocked, &d.HoldsKey, &d.DebounceKey, &d.SeriesFrom, &d.SupersededBy, &d.Restored,
-	), more...)
+// row is a delivery on its way into or out of a table.
+type row struct {
+	*Delivery
+	record            []byte
+	tier, errorDigest int64
+	riskAt            time.Time
+}
+
+func (r *row) appendFields(list []any) []any {
+	return append(list,
+		(*int64)(&r.ID), &r.Queue, &r.eventRow, &r.EventID, &r.Entity, &r.Tenant,
+		(*string)(&r.State), &r.Attempts, &r.Class, &r.Error, &r.record)
 }
 
 // deliveryTable is one of the two tables of deliveries.
 type deliveryTable struct {
 	name string
+	// searchColumns repeat what statements have to find in the record. No delivery is read from them.
+	searchColumns      string
+	appendSearchFields func([]any, *row) []any
 	// put is an upsert, and no UPDATE joined to a list: so it goes by the primary
 	// key, whatever the planner believes about a table that was empty a moment ago.
 	add, put *dialect.Insertion
 }
 
 var (
-	live, finished = newDeliveryTable("live"), newDeliveryTable("finished")
+	live = newDeliveryTable("live", "tier, priority, due_at, lease_until, deadline, risk_at, request_id, debounce_key, corrected", func(list []any, r *row) []any {
+		r.tier, r.riskAt = tierOf(&r.Delivery.Delivery), r.AtRiskFrom()
+		return append(list, &r.tier, &r.Priority, &r.DueAt, &r.LeaseUntil, &r.Deadline, &r.riskAt, &r.RequestID, &r.DebounceKey, &r.Corrected)
+	})
+	finished = newDeliveryTable("finished", "finished_at, reason, maybe_sent, auto_redrives, error_digest", func(list []any, r *row) []any {
+		r.errorDigest = errorDigestOf(&r.Delivery.Delivery)
+		return append(list, &r.FinishedAt, (*string)(&r.Reason), &r.MaybeSent, &r.AutoRedrives, &r.errorDigest)
+	})
 	deliveryTables = []*deliveryTable{live, finished}
 )
 
-func newDeliveryTable(name string) *deliveryTable {
-	add := dialect.Into(name, deliveryColumns)
-	return &deliveryTable{name: name, add: add, put: add.OnConflict("id", replacing(changingColumns+", history"))}
+func newDeliveryTable(name, searchColumns string, appendSearchFields func([]any, *row) []any) *deliveryTable {
+	add := dialect.Into(name, deliveryColumns+", "+searchColumns)
+	return &deliveryTable{name, searchColumns, appendSearchFields, add, add.OnConflict("id", replacing(changingColumns+", "+searchColumns))}
+}
+
+// rowOf returns the values of all columns.
+func (t *deliveryTable) rowOf(d *Delivery) []any {
+	const usualRecord, mostColumns = 128, 20
+	r := &row{Delivery: d, record: d.appendRecord(make([]byte, 0, usualRecord))}
+	return t.appendSearchFields(r.appendFields(make([]any, 0, mostColumns)), r)
 }
 
 func tableOf(state delivery.State) *deliveryTable {
@@ -107,28 +115,77 @@ func tableOf(state delivery.State) *deliveryTable {
 	return finished
 }
 
+// deliveryReader reads rows that begin with the deliveryColumns.
+type deliveryReader struct {
+	row     row
+	fields  []any
+	summary bool // leave the history out
+}
+
+// newDeliveryReader is given where any further columns go.
+func newDeliveryReader(more ...any) *deliveryReader {
+	r := &deliveryReader{row: row{Delivery: &Delivery{}}}
+	r.fields = append(r.row.appendFields(nil), more...)
+	return r
+}
+
+// read returns what it could read even if it fails.
+func (r *deliveryReader) read(scan dialect.Scanner) (*Delivery, error) {
+	scan(r.fields...)
+	d := new(*r.row.Delivery)
+	if d.readRecord(r.row.record, !r.summary) != nil {
+		return d, fmt.Errorf("%w: the record of %s cannot be read", ErrDamaged, d.ID)
+	}
+	d.markSaved()
+	d.markStored()
+	return d, nil
+}
+
+// each returns what hands the delivery of each row to fn.
+func (r *deliveryReader) each(fn func(*Delivery)) func(dialect.Scanner) error {
+	return func(scan dialect.Scanner) error {
+		d, err := r.read(scan)
+		if err == nil {
+			fn(d)
+		}
+		return err
+	}
+}
+
+func (t *deliveryTable) selectWith(clauses string) string {
+	return "SELECT " + deliveryColumns + " FROM " + t.name + " d " + clauses
+}
+
+func (v *View) load(table *deliveryTable, clauses string, args ...any) (rows []*Delivery, err error) {
+	err = v.each(table.selectWith(clauses), args, newDeliveryReader().each(func(d *Delivery) { rows = append(rows, d) }))
+	return rows, err
+}
+
+func (v *View) withIDs() string {
+	return `WHERE id ` + v.conn.OneOf("$1") + ` ORDER BY id` + v.conn.Locking(dialect.ForUpdate)
+}
+
 // Deliveries returns those of ids that exist.
 func (v *View) Deliveries(ids ...delivery.ID) (map[delivery.ID]*Delivery, error) {
 	found := make(map[delivery.ID]*Delivery, len(ids))
-	var missing []int64
-	for _, id := range ids {
-		if d := v.leased.take(id); d != nil {
-			found[id] = d
-		} else if found[id] == nil {
-			missing = append(missing, int64(id))
+	return found, v.findDeliveries(found, ids, deliveryTables...)
+}
+
+// findDeliveries looks in the tables in turn for those that have yet to be found.
+func (v *View) findDeliveries(found map[delivery.ID]*Delivery, ids []delivery.ID, tables ...*deliveryTable) error {
+	missing := func() []int64 {
+		return slices.DeleteFunc(numbers(ids), func(id int64) bool { return found[delivery.ID(id)] != nil })
+	}
+	for _, table := range tables {
+		wanted := missing()
+		if len(wanted) == 0 {
+			return nil
+		}
+		if err := v.each(table.selectWith(v.withIDs()), []any{wanted}, newDeliveryReader().each(func(d *Delivery) { found[d.ID] = d })); err != nil {
+			return err
 		}
 	}
-	for i := 0; i < len(deliveryTables) && len(missing) > 0; i++ {
-		rows, err := v.load(deliveryTables[i], `WHERE id `+v.conn.OneOf("$1")+` ORDER BY id`+v.conn.Locking(dialect.ForUpdate), missing)
-		if err != nil {
-			return nil, err
-		}
-		for _, d := range rows {
-			found[d.ID] = d
-		}
-		missing = slices.DeleteFunc(missing, func(id int64) bool { return found[delivery.ID(id)] != nil })
-	}
-	return found, v.checkAbsent(missing)
+	return v.checkAbsent(missing())
 }
 
 // checkAbsent looks at both tables at once. Another writer may have moved a delivery
@@ -144,45 +201,32 @@ func (v *View) checkAbsent(ids []int64) error {
 	return err
 }
 
-// Uncancelled returns up to n live deliveries of a queue that have no cancel noted, by id from after.
-func (tx *Tx) Uncancelled(queue string, after delivery.ID, n int) ([]*Delivery, error) {
-	// No index serves this, so the usual case is spared a scan of all other queues' work.
-	if some, err := tx.Live(queue); some == 0 || err != nil {
+// LiveAfter returns up to n live deliveries of a queue, by id from after.
+func (tx *Tx) LiveAfter(queue string, after delivery.ID, n int) ([]*Delivery, error) {
+	var w where
+	if some, err := tx.narrowLive(&w, Filter{Queues: []string{queue}}); !some || err != nil {
 		return nil, err
 	}
-	return tx.load(live, `WHERE id > $1 AND queue = $2 AND noted <> $3 ORDER BY id LIMIT $4`+tx.conn.Locking(dialect.ForUpdate),
-		int64(after), queue, string(delivery.Cancelled), n)
+	w.and("queue = ? AND id > ?", queue, int64(after))
+	clauses := tx.conn.Via("", false) + w.String() + ` ORDER BY id LIMIT ` + w.param(n) + tx.conn.Locking(dialect.ForUpdate)
+	return tx.load(live, clauses, w.args...)
+}
+
+// EachRunning shows fn the leased deliveries of a queue, while it asks for more. It locks none.
+func (v *View) EachRunning(queue string, fn func(*Summary) (more bool)) error {
+	more := true
+	each := eachSummary(func(d *Summary) { more = fn(d) })
+	return v.each(live.selectWith(`WHERE queue = $1 AND `+isUnclaimable+` AND state = 'leased'`), []any{queue}, func(scan dialect.Scanner) error {
+		if err := each(scan); err != nil || more {
+			return err
+		}
+		return dialect.ErrEnough
+	})
 }
 
 // LongestDead returns up to n dead deliveries of a queue.
 func (tx *Tx) LongestDead(queue string, n int) ([]*Delivery, error) {
 	return tx.load(finished, `WHERE queue = $1 AND `+isDead+` ORDER BY finished_at, id LIMIT $2`+tx.conn.Locking(dialect.ForUpdate), queue, n)
-}
-
-func (v *View) load(table *deliveryTable, clauses string, args ...any) ([]*Delivery, error) {
-	var rows []*Delivery
-	var d Delivery
-	read := d.reader()
-	err := v.each("SELECT "+deliveryColumns+" FROM "+table.name+" d "+clauses, args, func(scan dialect.Scanner) error {
-		err := read(scan)
-		rows = append(rows, new(d))
-		return err
-	})
-	return rows, err
-}
-
-// reader returns what reads a row's deliveryColumns into d, and any further columns into more.
-func (d *Delivery) reader(more ...any) func(dialect.Scanner) error {
-	var history []byte
-	fields := append(d.fields(&history), more...)
-	return func(scan dialect.Scanner) (err error) {
-		scan(fields...)
-		if d.History, err = decodeHistory(history); err != nil {
-			return fmt.Errorf("%w: the history of %s cannot be read", ErrDamaged, d.ID) // the decoder would quote it
-		}
-		d.markSaved()
-		return nil
-	}
 }
 
 func numbers(ids []delivery.ID) []int64 {

@@ -7,7 +7,10 @@ import (
 
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
+
+const isDead = "state = 'dead'"
 
 // Filter picks deliveries. Its fields are joined by AND, and zero ones pick all.
 type Filter struct {
@@ -29,7 +32,16 @@ type Filter struct {
 // Summary is a delivery without its history. Unlike a Delivery, it cannot be saved.
 type Summary Delivery
 
-func summaryFields(s *Summary) []any { return (*Delivery)(s).fields() }
+func eachSummary(fn func(*Summary)) func(dialect.Scanner) error {
+	reader := newDeliveryReader()
+	reader.summary = true
+	return reader.each(func(d *Delivery) { fn((*Summary)(d)) })
+}
+
+func (v *View) summaries(sql string, args []any) (rows []Summary, err error) {
+	err = v.each(sql, args, eachSummary(func(s *Summary) { rows = append(rows, *s) }))
+	return rows, err
+}
 
 var (
 	deliveriesNewestFirst = newestFirst("deliveries", "id", func(s *Summary) int64 { return int64(s.ID) })
@@ -50,7 +62,7 @@ func byDeath(direction, beyond string) order[Summary] {
 
 // both reads as one table. A condition on it reaches the indexes of each.
 func both(fromLive, fromFinished string) string {
-	return "(" + selectFrom(fromLive, summaryColumns) + " UNION ALL " + selectFrom(fromFinished, summaryColumns) + ") AS d"
+	return "(" + selectFrom(fromLive, deliveryColumns) + " UNION ALL " + selectFrom(fromFinished, deliveryColumns) + ") AS d"
 }
 
 // searching names a table with the index for a filter: one that leads straight to the few rows
@@ -84,21 +96,53 @@ func (v *View) Find(f Filter, p Page) (Listing[Summary], error) {
 	if err != nil {
 		return Listing[Summary]{}, err
 	}
-	from, fromFinished := v.searching(live, f, ""), v.searching(finished, f, finishedIndex(f))
-	if f.State == "" {
+	inLive, inFinished := f.State == "" || f.State.Live(), !f.State.Live()
+	var narrowed where
+	if narrowed.args = w.args; inLive {
+		if inLive, err = v.narrowLive(&narrowed, f); err != nil {
+			return Listing[Summary]{}, err
+		}
+	}
+	w.args = narrowed.args
+	from, fromFinished := v.searching(live, f, "")+narrowed.String(), v.searching(finished, f, finishedIndex(f))
+	switch {
+	case inLive && inFinished:
 		from = both(from, fromFinished)
-	} else if !f.State.Live() {
+	case inLive:
+		from = "(" + selectFrom(from, deliveryColumns) + ") AS d"
+	default: // also for a live state that has no deliveries, which its index tells at once
 		from = fromFinished
 	}
-	return deliveriesNewestFirst.page(v, p, w, selectFrom(from, summaryColumns), summaryFields)
+	return deliveriesNewestFirst.pageBy(p, w, selectFrom(from, deliveryColumns), v.summaries)
+}
+
+// fewLive is how many live deliveries are found by their queues and then sorted. More are common enough to be met on a walk along the ids.
+const fewLive = 5000
+
+// narrowLive reports whether any live delivery can match. No index has a queue's in the order of their
+// ids, since each claim and settle would pay for it. So if they are few, it adds a term that names them.
+func (v *View) narrowLive(w *where, f Filter) (some bool, _ error) {
+	if f.Queues == nil && f.State == "" || f.IDs != nil || f.EventID != "" || f.Key != "" || f.Entity != "" {
+		return true, nil
+	}
+	counts, err := v.Totals(f.Queues)
+	if err != nil || counts.Live() == 0 || f.State != "" && counts[f.State] == 0 {
+		return false, err
+	}
+	if f.Queues != nil && counts.Live() <= fewLive {
+		ofQueues := `SELECT id FROM live WHERE queue ` + v.conn.OneOf(w.param(f.Queues)) + ` AND `
+		w.and("id " + v.conn.AmongRows(ofQueues+isClaimable+` UNION ALL `+ofQueues+isUnclaimable))
+	}
+	return true, nil
+}
+
+func (v *View) selectSummaries() string {
+	return selectFrom(both(live.name, finished.name), deliveryColumns) + ` WHERE id ` + v.conn.OneOf("$1")
 }
 
 // Summaries returns those of ids that exist. It locks none.
 func (v *View) Summaries(ids []delivery.ID) ([]Summary, error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	return collect(v, selectFrom(both(live.name, finished.name), summaryColumns)+` WHERE id `+v.conn.OneOf("$1"), []any{numbers(ids)}, summaryFields)
+	return v.summaries(v.selectSummaries(), []any{numbers(ids)})
 }
 
 // FindDead returns a page of the dead deliveries that match, the latest to die first.
@@ -130,7 +174,7 @@ func (v *View) dead(o order[Summary], f Filter, p Page) (Listing[Summary], error
 	if err != nil {
 		return Listing[Summary]{}, err
 	}
-	return o.page(v, p, w, selectFrom(v.searching(finished, f, "finished_dead"), summaryColumns), summaryFields)
+	return o.pageBy(p, w, selectFrom(v.searching(finished, f, "finished_dead"), deliveryColumns), v.summaries)
 }
 
 func (v *View) where(f Filter) (w where, err error) {

@@ -7,6 +7,9 @@ import (
 )
 
 const (
+	isLeased  = "lease_until IS NOT NULL"
+	canExpire = "deadline IS NOT NULL AND lease_until IS NULL"
+
 	leasesEndedBy = `WHERE ` + isLeased + ` AND lease_until <= $1 ORDER BY lease_until LIMIT $2`
 	pastDeadline  = `WHERE ` + canExpire + ` AND deadline <= $1 ORDER BY deadline LIMIT $2`
 

@@ -32,12 +32,12 @@ func edit(ctx context.Context, location string, fn func(*Editor) error) error {
 
 // Write runs fn as a server's write would, but commits nothing yet. It keeps nothing of fn in memory afterwards.
 func (e *Editor) Write(followUp FollowUp, fn func(*Tx) error) error {
-	tx := (&Store{db: e.db, followUp: followUp}).newTx(e.view.conn, true)
+	tx := newTx(e.db, e.view.conn, true, followUp)
 	tx.Now = e.At
 	if err := fn(tx); err != nil {
 		return err
 	}
-	return tx.flush()
+	return cmp.Or(tx.writeCounts(), tx.conn.Send())
 }
 
 // SkipIDs has all ids from now on be above last. It returns the highest that was handed out until now.
@@ -47,7 +47,7 @@ func (e *Editor) SkipIDs(last int64) (delivery.ID, error) {
 }
 
 // EachUnsettled gives fn the dead deliveries and then the live ones, up to an id, a batch per Write.
-// It passes over those whose history cannot be read, which are for a check to name.
+// It passes over those whose record cannot be read, which are for a check to name.
 func (e *Editor) EachUnsettled(through delivery.ID, followUp FollowUp, fn func(*Tx, []*Delivery) error) (err error) {
 	for _, from := range []string{`finished WHERE ` + isDead + ` AND state <> 'delivered' AND`, `live WHERE`} {
 		for after := delivery.ID(0); after < through && err == nil; {
@@ -66,13 +66,13 @@ func (e *Editor) EachUnsettled(through delivery.ID, followUp FollowUp, fn func(*
 
 // readable also returns the id of the last row, whether or not that could be read.
 func (v *View) readable(from string, args ...any) (rows []*Delivery, last delivery.ID, err error) {
-	var d Delivery
-	read := d.reader()
+	reader := newDeliveryReader()
 	err = v.each(selectFrom(from, deliveryColumns), args, func(scan dialect.Scanner) error {
-		if read(scan) == nil {
-			rows = append(rows, new(d))
+		d, err := reader.read(scan)
+		if last = d.ID; err == nil {
+			rows = append(rows, d)
 		}
 		return nil
 	})
-	return rows, d.ID, err
+	return rows, last, err
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"strconv"
 	"time"
@@ -11,19 +12,20 @@ import (
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-// Event is the row of an event. View.Payload has its payload.
+// Event is the row of an event.
 type Event struct {
 	ID          string
 	Topic       string
 	Entity      string
+	Tenant      string
 	Named       bool // the publisher named the queues
 	FanOut      []Branch
 	PublishedAt time.Time
 	RunAt       time.Time // when its publisher asked for it to be due, by run_at or delay. It is zero if version 1 of the schema stored the event
+	Checksum    int64     // of the payload. It is 0 once that is erased
 	Size        int       // of the payload and the headers, if the event was read from the store
 
-	seq     int64
-	payload []byte // unless it is large, and has yet to be fetched
+	seq int64
 }
 
 // Branch is one delivery that an event was fanned out to.
@@ -42,11 +44,11 @@ func (e *Event) Queues() []string {
 	return dialect.Mapped(e.FanOut, func(b Branch) string { return b.Queue })
 }
 
-const eventColumns = "seq, id, topic, entity, named, fan_out, published_at, run_at"
+const eventColumns = "seq, id, topic, entity, tenant, named, fan_out, published_at, run_at, checksum"
 
 func (e *Event) fields(fanOut *string) []any {
-	const room = 14 // these, and what only an insert or only a select has
-	return append(make([]any, 0, room), &e.seq, &e.ID, &e.Topic, &e.Entity, &e.Named, fanOut, &e.PublishedAt, &e.RunAt, &e.payload)
+	const room = 16 // these, and what only an insert or only a select has
+	return append(make([]any, 0, room), &e.seq, &e.ID, &e.Topic, &e.Entity, &e.Tenant, &e.Named, fanOut, &e.PublishedAt, &e.RunAt, &e.Checksum)
 }
 
 // Event returns the event with that id, or nil.
@@ -57,29 +59,32 @@ func (v *View) Event(id string) (*Event, error) {
 
 // Events returns those of ids that exist.
 func (v *View) Events(ids []string) (map[string]*Event, error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	return v.eventsWithDigests(dialect.Mapped(ids, delivery.EventDigest))
+	return v.eventsWithDigests(digestsOf(ids))
 }
+
+func digestsOf(ids []string) []string { return dialect.Mapped(ids, delivery.EventDigest) }
 
 // EventsOfKeys returns, under their ids, the events that deliveries with these keys would belong to.
 func (v *View) EventsOfKeys(keys []string) (map[string]*Event, error) {
-	if len(keys) == 0 {
-		return nil, nil
-	}
 	return v.eventsWithDigests(dialect.Mapped(keys, delivery.EventDigestIn))
 }
 
 // eventsWithDigests returns events under their ids.
 func (v *View) eventsWithDigests(digests []string) (map[string]*Event, error) {
+	found := map[string]*Event{}
+	return found, cmp.Or(v.queryEvents(digests, found), v.conn.Send())
+}
+
+func (v *View) queryEvents(digests []string, found map[string]*Event) error {
+	if len(digests) == 0 {
+		return nil
+	}
 	condition, args, err := v.conn.WithDigests(digests)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	found := map[string]*Event{}
-	sql := `SELECT ` + eventColumns + `, ` + smallPayload + `, octet_length(payload) + octet_length(headers) FROM events WHERE ` + condition + v.conn.Locking(dialect.ForRepeat)
-	return found, v.each(sql, args, func(scan dialect.Scanner) error {
+	sql := `SELECT ` + eventColumns + `, octet_length(payload) + octet_length(headers) FROM events WHERE ` + condition + v.conn.Locking(dialect.ForRepeat)
+	return v.conn.Query(sql, args, func(scan dialect.Scanner) error {
 		var fanOut string
 		e := &Event{}
 		scan(append(e.fields(&fanOut), &e.Size)...)
@@ -88,82 +93,43 @@ func (v *View) eventsWithDigests(digests []string) (map[string]*Event, error) {
 	})
 }
 
-// NewEvent is an event on its way in, with a delivery for each branch of its FanOut.
+// NewEvent is an event on its way in. Its Checksum must be that of its payload.
 type NewEvent struct {
 	Event
 	Payload []byte
 	Trace   delivery.Trace
 	Metadata
-	Deliveries []delivery.Delivery
+
+	lastID         int64
+	fanOut, digest string
 }
 
-var intoEvents = dialect.Into("events", eventColumns+", payload, digest, last_id, trace, headers, attributes").RacingOn("digest")
-
-// AddEvents stores events with their deliveries. It gives the deliveries their
-// ids, in order, and fills them in on each event's FanOut. The caller must have looked for
-// each id in this write, unless it is a fresh random one: PostgreSQL would refuse one that is taken, and SQLite would not.
-func (tx *Tx) AddEvents(events []*NewEvent) error {
-	// An event is numbered like its first delivery, and so needs an id only if it has none.
-	needed := 0
-	for _, e := range events {
-		needed += max(len(e.Deliveries), 1)
-	}
-	ids, err := tx.reserve(needed)
-	if err != nil {
-		return err
-	}
-	rows, deliveries := make([][]any, len(events)), make([]*Delivery, 0, needed)
-	for i, e := range events {
-		deliveries = e.number(ids, deliveries)
-		used := max(len(e.Deliveries), 1)
-		lastID := ids[used-1]
-		ids = ids[used:]
-		if rows[i], err = e.row(lastID); err != nil {
-			return err
-		}
-	}
-	if err := tx.insert(intoEvents, rows...); err != nil {
-		return err
-	}
-	return tx.Save(deliveries...)
+func (e *NewEvent) body() Body {
+	return Body{Topic: e.Topic, Trace: e.Trace, Payload: e.Payload, Metadata: e.Metadata}
 }
 
-func (e *NewEvent) row(lastID int64) ([]any, error) {
-	fanOut, err := json.Marshal(e.FanOut)
-	e.payload = e.Payload
-	return append(e.fields(new(string(fanOut))), delivery.EventDigest(e.ID), lastID, string(e.Trace), string(e.Headers), e.Attributes), err
+var intoEvents = dialect.Into("events", eventColumns+", digest, last_id, trace, headers, attributes, payload").RacingOn("digest")
+
+func (e *NewEvent) row() []any {
+	fanOut, _ := json.Marshal(e.FanOut) // numbers and the names of queues always encode
+	e.fanOut, e.digest = string(fanOut), delivery.EventDigest(e.ID)
+	return append(e.fields(&e.fanOut), &e.digest, &e.lastID, (*string)(&e.Trace), (*string)(&e.Headers), &e.Attributes, &e.Payload)
 }
 
 // TryWrite adds an event and removes it again, so that the commit fails if the database would take none.
 // Its number is below those of all real events, and random so that nodes do not wait for each other.
 func (tx *Tx) TryWrite() error {
-	seq := -1 - rand.Int64N(1<<62)
-	e := &NewEvent{Event: Event{ID: "\t" + strconv.FormatInt(seq, 10), PublishedAt: tx.Now, seq: seq}, Payload: []byte("null")} // no real id has a tab
-	row, err := e.row(e.seq)
-	if err == nil {
-		err = tx.insert(intoEvents, row)
-	}
-	if err != nil {
+	if err := tx.CheckRoom(); err != nil {
 		return err
 	}
-	return tx.deleteAll("events", "seq", []int64{e.seq})
-}
-
-// number takes ids from the front, and appends the event's deliveries to list.
-func (e *NewEvent) number(ids []int64, list []*Delivery) []*Delivery {
-	e.seq = ids[0]
-	e.FanOut = make([]Branch, len(e.Deliveries))
-	for i, d := range e.Deliveries {
-		d.ID = delivery.ID(ids[i])
-		e.FanOut[i] = Branch{d.ID, d.Queue}
-		list = append(list, &Delivery{Delivery: d, eventSeq: e.seq, event: e})
-	}
-	return list
+	seq := -1 - rand.Int64N(1<<62)
+	e := &NewEvent{Event: Event{ID: "\t" + strconv.FormatInt(seq, 10), PublishedAt: tx.Now, seq: seq}, Payload: []byte("null")} // no real id has a tab
+	return cmp.Or(tx.insert(intoEvents, e.row()), tx.deleteAll("events", "seq", []int64{seq}))
 }
 
 // TopicsOf returns the topic of the event of each delivery that has changed.
 func (v *View) TopicsOf(changes []Change) ([]string, error) {
-	seqs, topics := dialect.Mapped(changes, func(c Change) int64 { return c.eventSeq }), map[int64]string{}
+	seqs, topics := dialect.Mapped(changes, func(c Change) int64 { return c.eventRow }), map[int64]string{}
 	err := v.each(`SELECT seq, topic FROM events WHERE seq `+v.conn.OneOf("$1"), []any{seqs}, func(scan dialect.Scanner) error {
 		var seq int64
 		var topic string

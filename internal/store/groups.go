@@ -30,10 +30,13 @@ type ErrorCount struct {
 	Text    string // of the example, as it was given
 }
 
-// digestOfError is stored with each death, so that groups can be counted from an index, without reading a text.
-func digestOfError(text string) int64 {
+// errorDigestOf is stored with each death, so that groups can be counted from an index, without reading a text.
+func errorDigestOf(d *delivery.Delivery) int64 {
+	if d.State != delivery.Dead {
+		return 0
+	}
 	digest := fnv.New64a()
-	digest.Write([]byte(clean.Fold(text)))
+	digest.Write([]byte(clean.Fold(d.Error)))
 	return int64(digest.Sum64())
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
-// storedAttempt is an entry of the history column. Its tags are the stored format.
+// storedAttempt is an entry of the history in a copy of a store. Its tags are the stored format.
 type storedAttempt struct {
 	Number     int              `json:"n"`
 	Token      uint64           `json:"token,string"`

@@ -1,123 +1,138 @@
 package store
 
 import (
-	"maps"
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-// lineOf names a line. No queue has a / in its name.
-func lineOf(d *Delivery) string { return d.Queue + "/" + d.OrderKey }
+// lineName is unique, since no queue has a / in its name.
+func lineName(queue, orderKey string) string { return queue + "/" + orderKey }
 
-var intoLines = dialect.Into("lines", "line, delivery_id")
+func lineOf(d *Delivery) string { return lineName(d.Queue, d.OrderKey) }
 
-const headOfLine = `SELECT delivery_id FROM lines WHERE line = value ORDER BY position LIMIT 1`
-
-// moveLines has deliveries that are about to be saved join and leave their lines, and marks
-// which of them are blocked. It returns them together with the others that it has unblocked.
-func (tx *Tx) moveLines(deliveries []*Delivery) ([]*Delivery, error) {
-	var joining [][]any
-	var leaving []int64
-	changed, beheaded := map[string]bool{}, map[string]bool{}
-	for _, d := range deliveries {
-		if d.InLine() == d.saved.inLine {
-			continue
-		}
-		changed[lineOf(d)] = true
-		if d.InLine() {
-			joining = append(joining, []any{lineOf(d), int64(d.ID)})
-		} else if leaving = append(leaving, int64(d.ID)); !d.saved.blocked {
-			beheaded[lineOf(d)] = true
-		}
-	}
-	if len(changed) == 0 {
-		return deliveries, nil
-	}
-	if err := tx.writeLines(joining, leaving); err != nil {
-		return nil, err
-	}
-	heads, err := tx.heads(slices.Collect(maps.Keys(changed)))
-	if err != nil {
-		return nil, err
-	}
-	for _, d := range deliveries {
-		if head, ok := heads[lineOf(d)]; ok && d.InLine() {
-			if d.Blocked = head != d.ID; !d.Blocked {
-				delete(beheaded, lineOf(d)) // its new head is at hand
-			}
-		}
-	}
-	maps.DeleteFunc(heads, func(line string, _ delivery.ID) bool { return !beheaded[line] })
-	return tx.unblock(slices.Collect(maps.Values(heads)), deliveries)
+// lines is the part of a working set that has them, by name.
+type lines struct {
+	loaded  map[string]*delivery.Line
+	planned map[string]bool    // to be loaded, or loaded again
+	leavers map[string][]int64 // those that may leave each
 }
 
-func (tx *Tx) writeLines(joining [][]any, leaving []int64) error {
-	if err := tx.takeTurn(); err != nil {
-		return err
-	}
-	if len(leaving) > 0 {
-		if err := tx.exec(`DELETE FROM lines WHERE delivery_id `+tx.conn.OneOf("$1"), leaving); err != nil {
-			return err
-		}
-	}
-	return tx.insert(intoLines, joining...)
+func newLines() lines {
+	return lines{map[string]*delivery.Line{}, map[string]bool{}, map[string][]int64{}}
 }
 
-// unblock adds new heads to deliveries. It does not wait for one that another writer holds: that
-// may be an operator's, who waits for this one's turn, and a deadlock would stop everyone for a second.
-func (tx *Tx) unblock(ids []delivery.ID, deliveries []*Delivery) ([]*Delivery, error) {
-	if len(ids) == 0 {
-		return deliveries, nil
+func (s *WorkingSet) planLine(name string) { s.lines.planned[name] = true }
+
+// planLineOf is for a delivery that may join or leave its line.
+func (s *WorkingSet) planLineOf(d *Delivery) {
+	if d.OrderKey == "" {
+		return
 	}
-	var heads []*Delivery
-	for _, table := range deliveryTables {
-		found, err := tx.load(table, `WHERE id `+tx.conn.OneOf("$1")+tx.conn.Locking(dialect.SkipLocked), numbers(ids))
-		if err != nil {
-			return nil, err
-		}
-		for _, head := range found {
-			head.Blocked = false
-		}
-		if heads = append(heads, found...); len(heads) == len(ids) {
-			return slices.Concat(deliveries, heads), nil
-		}
+	name := lineOf(d)
+	if !d.stored.inLine {
+		s.planLine(name)
+	} else if !slices.Contains(s.lines.leavers[name], int64(d.ID)) {
+		s.planLine(name)
+		s.lines.leavers[name] = append(s.lines.leavers[name], int64(d.ID))
 	}
-	return nil, dialect.ErrConflict
 }
 
-// heads returns the first of each line that is not empty.
-func (v *View) heads(lines []string) (map[string]delivery.ID, error) {
-	heads := make(map[string]delivery.ID, len(lines))
-	return heads, v.each(`SELECT value, coalesce((`+headOfLine+`), 0) FROM (`+v.conn.Listed("$1")+`) AS given`, []any{lines}, func(scan dialect.Scanner) error {
-		var line string
-		var id int64
-		if scan(&line, &id); id != 0 {
-			heads[line] = delivery.ID(id)
+// firstStayers is a query for the first delivery of each of the lines $1 that is not among $2.
+func (v *View) firstStayers() string {
+	return `SELECT (SELECT delivery_id FROM lines WHERE line = given.value AND NOT delivery_id ` + v.conn.OneOf("$2") +
+		` ORDER BY position LIMIT 1) FROM (` + v.conn.Listed("$1") + `) AS given`
+}
+
+// lockLines locks and loads the lines that are planned, and locks further keys along with them.
+func (l *loader) lockLines(more ...string) {
+	names := sortedKeys(l.set.lines.planned)
+	if len(names)+len(more) == 0 {
+		return
+	}
+	l.holdsNames = l.shared
+	l.do(func() error { return l.conn.LockKeys(slices.Concat(names, more)) })
+	clear(l.set.lines.planned)
+	var left []string
+	leavers := []int64{}
+	for _, name := range names {
+		l.set.lines.loaded[name] = &delivery.Line{}
+		if ids := l.set.lines.leavers[name]; len(ids) > 0 {
+			left, leavers = append(left, name), append(leavers, ids...)
+		}
+	}
+	if len(names) > 0 {
+		l.readLines(names, leavers)
+	}
+	if len(left) > 0 {
+		l.readNextHeads(left, leavers)
+	}
+}
+
+func (l *loader) readLines(names []string, leavers []int64) {
+	const members = `SELECT line, delivery_id, position FROM lines WHERE delivery_id `
+	sql := members + l.conn.AmongRows(l.firstStayers()) + ` UNION ALL ` + members + l.conn.OneOf("$2") + ` ORDER BY position`
+	l.query(sql, []any{names, leavers}, func(scan dialect.Scanner) error {
+		var name string
+		var id delivery.ID
+		scan(&name, (*int64)(&id), new(int64))
+		if line := l.set.lines.loaded[name]; line != nil {
+			*line = append(*line, id)
 		}
 		return nil
 	})
 }
 
-// HeadOf returns the delivery that a blocked one is behind.
-func (v *View) HeadOf(d *Delivery) (*Delivery, error) {
-	heads, err := v.heads([]string{lineOf(d)})
-	if err != nil {
-		return nil, err
+// readNextHeads does not wait for one that another writer holds, since that writer may be waiting for the line.
+func (l *loader) readNextHeads(names []string, leavers []int64) {
+	for _, table := range deliveryTables {
+		clauses := `WHERE id ` + l.conn.AmongRows(l.firstStayers()) + l.conn.Locking(dialect.SkipLocked)
+		l.query(table.selectWith(clauses), []any{names, leavers}, newDeliveryReader().each(func(d *Delivery) { l.set.adopt(d) }))
 	}
-	found, err := v.Deliveries(heads[lineOf(d)])
-	return found[heads[lineOf(d)]], err
 }
 
-// Debounced returns the deliveries that a newer event with one of the keys could supersede. It passes
-// over those that another writer holds, which most likely is starting an attempt.
-func (tx *Tx) Debounced(keys []string) ([]*Delivery, error) {
-	if len(keys) == 0 {
-		return nil, nil
+// moveInLine has a delivery that is being saved join or leave its line. It returns the new head, if there is one.
+func (s *WorkingSet) moveInLine(d *Delivery) (head *Delivery) {
+	if d.InLine() == d.saved.inLine {
+		return nil
 	}
-	if err := tx.takeTurn(); err != nil {
+	line := s.lines.loaded[lineOf(d)]
+	if line == nil {
+		s.failure = fmt.Errorf("the line of %s was not planned", d.ID)
+	} else if d.InLine() {
+		line.Join(&d.Delivery)
+	} else if id, changed := line.Leave(&d.Delivery); changed {
+		if head = s.deliveries[id]; head == nil {
+			s.failure = dialect.ErrConflict
+		}
+	}
+	return head
+}
+
+var intoLines = dialect.Into("lines", "line, delivery_id")
+
+func (tx *Tx) writeLines(s *WorkingSet) error {
+	var joining [][]any
+	var leaving []int64
+	for _, d := range s.dirty {
+		if d.InLine() && !d.stored.inLine {
+			joining = append(joining, []any{lineOf(d), int64(d.ID)})
+		} else if !d.InLine() && d.stored.inLine {
+			leaving = append(leaving, int64(d.ID))
+		}
+	}
+	return cmp.Or(tx.deleteAll("lines", "delivery_id", leaving), tx.insert(intoLines, joining...))
+}
+
+// HeadOf returns the delivery that a blocked one is behind.
+func (v *View) HeadOf(d *Delivery) (*Delivery, error) {
+	var head delivery.ID
+	if _, err := v.one(`SELECT delivery_id FROM lines WHERE line = $1 ORDER BY position LIMIT 1`, []any{lineOf(d)}, (*int64)(&head)); err != nil {
 		return nil, err
 	}
-	return tx.load(live, `WHERE debounce_key `+tx.conn.OneOf("$1")+` AND debounce_key <> ''`+tx.conn.Locking(dialect.SkipLocked), keys)
+	found, err := v.Deliveries(head)
+	return found[head], err
 }

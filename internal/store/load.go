@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,9 +24,7 @@ type Loader struct {
 	// Editor has all that was added before End.
 	*Editor
 
-	table *Table
-	rows  [][]any
-	bytes int
+	rowWriter
 }
 
 // Load has fn fill an empty store, which it creates if need be. If fn fails, the store stays empty.
@@ -38,7 +37,7 @@ func Load(ctx context.Context, location string, fn func(*Loader) error) error {
 		if err := unlessEmpty(e.Snapshot); err != nil {
 			return err
 		}
-		return fn(&Loader{Editor: e})
+		return fn(&Loader{Editor: e, rowWriter: rowWriter{conn: e.view.conn}})
 	})
 }
 
@@ -50,43 +49,77 @@ func unlessEmpty(s *Snapshot) error {
 	return err
 }
 
-// Add adds a row, which it keeps.
-func (l *Loader) Add(t *Table, row Row) error {
-	if t != l.table || len(l.rows) == loadRows || l.bytes >= loadBytes {
-		if err := l.send(); err != nil {
-			return err
-		}
-	}
-	for _, value := range row {
-		if b, ok := value.(*[]byte); ok && *b == nil {
-			*b = []byte{} // or it would be NULL
-		}
-		l.bytes += len(textOf(value))
-	}
-	l.table, l.rows = t, append(l.rows, row)
-	return nil
-}
-
 // End follows the last Add.
 func (l *Loader) End(lastID int64) error {
 	if err := l.send(); err != nil {
 		return err
 	}
-	if err := l.view.conn.SetLastID(lastID); err != nil {
+	if err := cmp.Or(l.conn.SetLastID(lastID), rebuildDerived(l.conn)); err != nil {
 		return err
 	}
-	return misfit("events", l.view.conn.EndLoad(lastID)) // SQLite indexes their ids only now
+	return misfit("events", cmp.Or(l.conn.EndLoad(lastID), l.conn.Send())) // SQLite indexes their ids only now
 }
 
-func (l *Loader) send() error {
-	if len(l.rows) == 0 {
+// rebuildDerived works out what a copy and an earlier version do not have.
+func rebuildDerived(c dialect.Conn) error {
+	return cmp.Or(c.Exec(`DELETE FROM running`), c.Exec(`INSERT `+addToRunning.From(leasedByProvider("1", "true"))), spreadSubscriptions(c))
+}
+
+// rowWriter inserts the rows of a copy, in batches.
+type rowWriter struct {
+	conn  dialect.Conn
+	table *Table
+	rows  []Row
+	bytes int
+}
+
+// Add adds a row, which it keeps.
+func (w *rowWriter) Add(t *Table, row Row) error {
+	if t != w.table || w.full() {
+		if err := w.send(); err != nil {
+			return err
+		}
+	}
+	w.keep(t, row)
+	return nil
+}
+
+func (w *rowWriter) full() bool { return len(w.rows) >= loadRows || w.bytes >= loadBytes }
+
+func (w *rowWriter) keep(t *Table, row Row) {
+	for _, value := range row {
+		switch v := value.(type) {
+		case *string:
+			w.bytes += len(*v)
+		case *[]byte:
+			if w.bytes += len(*v); *v == nil {
+				*v = []byte{} // or it would be NULL
+			}
+		}
+	}
+	t.fillChecksum(row)
+	w.table, w.rows = t, append(w.rows, row)
+}
+
+func (w *rowWriter) send() error {
+	if len(w.rows) == 0 {
 		return nil
 	}
-	err := l.view.conn.Insert(dialect.Into(l.table.Name, l.table.columns()), l.rows)
-	if l.rows, l.bytes = nil, 0; err == nil {
-		_, err = l.view.schemaVersion() // the rows may be waiting for a query to travel with
+	err := cmp.Or(w.insert(), w.conn.Send())
+	w.rows, w.bytes = nil, 0
+	return misfit(w.table.Name, err)
+}
+
+func (w *rowWriter) insert() error {
+	table := deliveryTableOf(w.table)
+	if table == nil {
+		return w.conn.Insert(dialect.Into(w.table.Name, w.table.columns()), dialect.Mapped(w.rows, func(row Row) []any { return row }))
 	}
-	return misfit(l.table.Name, err)
+	deliveries := dialect.Mapped(w.rows, deliveryOf)
+	if err := moveDetails(w.conn, deliveries); err != nil {
+		return err
+	}
+	return w.conn.Insert(table.add, dialect.Mapped(deliveries, table.rowOf))
 }
 
 func misfit(table string, err error) error {

@@ -34,6 +34,6 @@ func (h Headers) Map() (headers map[string]string) {
 
 // HeadersOf returns those of a delivery's event.
 func (v *View) HeadersOf(d *Delivery) (headers Headers, err error) {
-	_, err = v.one(`SELECT headers FROM events WHERE seq = $1`, []any{d.eventSeq}, (*string)(&headers))
+	_, err = v.one(`SELECT headers FROM events WHERE seq = $1`, []any{d.eventRow}, (*string)(&headers))
 	return headers, err
 }

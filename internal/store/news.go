@@ -58,7 +58,7 @@ func (s *Store) announce(news News) {
 }
 
 func (n *News) addDelivery(d *delivery.Delivery, now time.Time) {
-	if d.State.Waiting() && !d.Blocked {
+	if d.Claimable() {
 		n.addDue(d.Queue, d.DueAt.Sub(now))
 	}
 	n.Sweep = sooner(sooner(n.Sweep, d.LeaseUntil, now), d.ExpiresAt(), now)

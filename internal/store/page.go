@@ -74,11 +74,15 @@ func (p Page) size() int { return cmp.Or(p.Limit, defaultPageSize) }
 
 // page reads one page of the rows of selection that meet w.
 func (o order[T]) page(v *View, p Page, w where, selection string, fields func(*T) []any) (Listing[T], error) {
+	return o.pageBy(p, w, selection, func(sql string, args []any) ([]T, error) { return collect(v, sql, args, fields) })
+}
+
+func (o order[T]) pageBy(p Page, w where, selection string, read func(sql string, args []any) ([]T, error)) (Listing[T], error) {
 	if err := o.resume(&w, p); err != nil {
 		return Listing[T]{}, err
 	}
 	sql := selection + w.String() + " ORDER BY " + o.by + " LIMIT " + w.param(p.size()+1)
-	rows, err := collect(v, sql, w.args, fields)
+	rows, err := read(sql, w.args)
 	return o.cut(rows, p, err)
 }
 

@@ -2,44 +2,63 @@ package store
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-// smallPayload is NULL for a payload that must be fetched by itself. A database may
-// send all rows before the first is read, and a batch of large ones is a gigabyte.
-const smallPayload = "CASE WHEN octet_length(payload) <= 16384 THEN payload END"
-
-// Payload returns the bytes of an event that was read from the store. Those of an erased one are empty.
-func (v *View) Payload(e *Event) ([]byte, error) {
-	return v.payload(e.seq, e.payload)
+// Checksum returns that of a payload: the first 53 bits of its SHA-256, which any reader of JSON keeps exact. That of none is 0.
+func Checksum(payload []byte) int64 {
+	if len(payload) == 0 {
+		return 0
+	}
+	sum := sha256.Sum256(payload)
+	return int64(binary.BigEndian.Uint64(sum[:]) >> 11)
 }
+
+func intact(payload []byte, checksum int64) bool {
+	return len(payload) > 0 && Checksum(payload) == checksum
+}
+
+// ErrBadPayload says that a stored payload is not what was published. The rest of the store may be whole.
+var ErrBadPayload = errors.New("the stored payload does not match its checksum")
 
 // PayloadOf returns what a delivery carries: its correction, or else its event's payload.
-func (v *View) PayloadOf(d *Delivery) ([]byte, error) { return v.payloadOf(d, nil) }
-
-func (v *View) payloadOf(d *Delivery, small []byte) (payload []byte, err error) {
-	if !d.Corrected {
-		return v.payload(d.eventSeq, small)
+func (v *View) PayloadOf(d *Delivery) ([]byte, error) {
+	if d.Corrected {
+		return v.payload("corrections", "delivery_id", int64(d.ID))
 	}
-	_, err = v.one(`SELECT payload FROM corrections WHERE delivery_id = $1`, []any{int64(d.ID)}, &payload)
-	return payload, err
+	return v.payload("events", "seq", d.eventRow)
 }
 
-func (v *View) payload(seq int64, small []byte) (payload []byte, err error) {
-	if len(small) > 0 {
-		return small, nil
+func (v *View) payload(table, column string, key any) (payload []byte, _ error) {
+	var checksum int64
+	if _, err := v.one(`SELECT checksum, payload FROM `+table+` WHERE `+column+` = $1`, []any{key}, &checksum, &payload); err != nil {
+		return nil, err
+	} else if !intact(payload, checksum) {
+		return nil, ErrBadPayload
 	}
-	_, err = v.one(`SELECT payload FROM events WHERE seq = $1`, []any{seq}, &payload)
-	return payload, err
+	return payload, nil
 }
 
-var intoCorrections = dialect.Into("corrections", "delivery_id, payload").OnConflict("delivery_id", replacing("payload"))
+var intoCorrections = dialect.Into("corrections", "delivery_id, checksum, payload").OnConflict("delivery_id", replacing("checksum, payload"))
 
 // SaveCorrection stores the payload of a corrected delivery.
 func (tx *Tx) SaveCorrection(d *Delivery, payload []byte) error {
-	return tx.insert(intoCorrections, []any{int64(d.ID), payload})
+	return tx.insert(intoCorrections, []any{int64(d.ID), Checksum(payload), payload})
+}
+
+// attachments are the tables with rows that belong to one delivery, and that go when it is erased or removed.
+var attachments = []string{"corrections", "details", "results"}
+
+func (tx *Tx) deleteAttachments(deliveries []int64) (err error) {
+	for _, table := range attachments {
+		err = cmp.Or(err, tx.deleteAll(table, "delivery_id", deliveries))
+	}
+	return err
 }
 
 // EventsAbout returns the ids of all events of an entity.
@@ -49,16 +68,16 @@ func (v *View) EventsAbout(entity string) ([]string, error) {
 		` UNION SELECT id FROM events`+about+` AND fan_out = '[]'`, []any{entity}, dialect.Only[string])
 }
 
-// ErasePayloads empties the payloads and metadata of events, and drops their corrections and the results of their effects.
+// ErasePayloads empties the payloads and metadata of events, and drops the attachments of their deliveries and the results of their effects.
 func (tx *Tx) ErasePayloads(events []*Event) error {
 	var deliveries []delivery.ID
 	for _, e := range events {
 		deliveries = append(deliveries, e.DeliveryIDs()...)
 	}
 	ids := numbers(deliveries)
-	if err := cmp.Or(tx.deleteAll("corrections", "delivery_id", ids), tx.eraseResults(ids)); err != nil {
+	if err := cmp.Or(tx.deleteAttachments(ids), tx.eraseResults(ids)); err != nil {
 		return err
 	}
-	return tx.exec(`UPDATE events SET payload = substr(payload, 1, 0), headers = '', attributes = '' WHERE seq `+tx.conn.OneOf("$1"),
+	return tx.exec(`UPDATE events SET payload = substr(payload, 1, 0), checksum = 0, headers = '', attributes = '' WHERE seq `+tx.conn.OneOf("$1"),
 		dialect.Mapped(events, func(e *Event) int64 { return e.seq }))
 }

@@ -81,7 +81,7 @@ func TestANodeThatFreezesLosesItsLocks(t *testing.T) {
 			woken := make(chan error)
 			go func() {
 				woken <- write(t.Context(), frozen, func(tx *Tx) error {
-					if err := tx.DeleteQueue("so that it holds up everyone"); err != nil {
+					if err := beAlone(tx); err != nil {
 						return err
 					}
 					return errors.Join(freeze(tx), addEvent(tx, "frozen"))

@@ -108,7 +108,7 @@ func TestAMigrationThatMustWaitLetsOthersPass(t *testing.T) {
 		old := open(t, Options{Location: db})
 		var starting sync.WaitGroup
 		defer starting.Wait()
-		log := make(lines, 100)
+		log := make(logLines, 100)
 		_, err := Read(t.Context(), old, func(dump *View) (int, error) {
 			must(t, dump.conn.Script(`SET LOCAL idle_in_transaction_session_timeout = 0`))
 			starting.Go(func() {
@@ -177,14 +177,12 @@ func TestAClaimPassesOverWhatAnotherNodeHolds(t *testing.T) {
 	storetest.EachShared(t, func(t *testing.T, db string) {
 		a, b := open(t, Options{Location: db}), open(t, Options{Location: db})
 		must(t, write(t.Context(), a, func(tx *Tx) error { return errors.Join(addEvent(tx, "first"), addEvent(tx, "second")) }))
-		must(t, write(t.Context(), a, func(tx *Tx) error {
-			_, err := tx.Due("q", Want{Leases: 1, Bytes: 1 << 20})
-			free, freeErr := Write(t.Context(), b, func(tx *Tx) ([]*Work, error) { return tx.Due("q", Want{Leases: 2, Bytes: 1 << 20}) })
-			if len(free) != 1 || free[0].EventID != "second" {
-				t.Errorf("the other node found %+v", free)
-			}
-			return errors.Join(err, freeErr)
-		}))
+		var held, free string
+		first := claimOne(&held)
+		must(t, do(t, a, Claiming, steps{plan: first.plan, decide: func(set *WorkingSet) error {
+			return errors.Join(do(t, b, Claiming, claim(Want{Leases: 2, Bytes: 100}, &free))(), first.decide(set))
+		}})())
+		wantText(t, held+" "+free, "first second")
 	})
 }
 
@@ -203,7 +201,7 @@ func TestHotStatementsAreOneIndexScanOnPostgresWhateverItsStatistics(t *testing.
 	script(t, s, `DELETE FROM live; DELETE FROM events; ANALYZE live, events, finished`)
 	must(t, write(t.Context(), s, fill("new")))
 
-	values := strings.NewReplacer("queue = $1", "queue = 'q'", "$4", "false", "request_id = $2", "request_id = 'r'",
+	values := strings.NewReplacer("queue = $1", "queue = 'q'", "request_id = $2", "request_id = 'r'",
 		"LIMIT $2", "LIMIT 100", "LIMIT $3", "LIMIT 100", "$1", "now()", "$2", "now()", "$3", "now()")
 	for sql, index := range hotStatements(t, s) {
 		steps, err := Read(t.Context(), s, func(v *View) ([]string, error) {

@@ -12,9 +12,9 @@ import (
 	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
-type lines chan string
+type logLines chan string
 
-func (l lines) Write(p []byte) (int, error) {
+func (l logLines) Write(p []byte) (int, error) {
 	select {
 	case l <- string(p):
 	default:
@@ -23,7 +23,7 @@ func (l lines) Write(p []byte) (int, error) {
 }
 
 // await keeps the store busy until a line has both texts.
-func (l lines) await(t *testing.T, s *Store, what, who string) {
+func (l logLines) await(t *testing.T, s *Store, what, who string) {
 	t.Helper()
 	for giveUp := time.After(time.Minute); ; {
 		select {
@@ -41,7 +41,7 @@ func (l lines) await(t *testing.T, s *Store, what, who string) {
 
 func TestALongTransactionIsNamedUntilItEnds(t *testing.T) {
 	t.Parallel()
-	db, log := storetest.StartPostgres(t).Location(), make(lines, 100)
+	db, log := storetest.StartPostgres(t).Location(), make(logLines, 100)
 	s := open(t, Options{Location: db, surveyRest: 10 * time.Millisecond, Log: slog.New(slog.NewTextHandler(log, nil))})
 	server, _, _ := strings.Cut(db, "&schema=")
 	for name, sql := range map[string]string{"report": "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1", "import": "BEGIN; SELECT txid_current()"} {

@@ -2,8 +2,6 @@ package store
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/rules/pace"
@@ -15,7 +13,13 @@ type Provider struct {
 	Name     string
 	Settings string
 	Managed  bool
-	pacer    string
+	// Decoded is for the catalog to keep what it has made of the row, for as long as a working set lasts.
+	Decoded any
+
+	pacer            string
+	running, pushing int // attempts, and those of them that the server makes
+	ending           int // attempts that the working set's commands may end
+	locked, changed  bool
 }
 
 // Pacer returns what is remembered of the provider.
@@ -34,8 +38,6 @@ func (p *Provider) SetPacer(pacer pace.Pacer) error {
 	}
 	return err
 }
-
-type lockedProvider struct{ stored, current Provider }
 
 // joinedProvider is the columns after the name, of a provider p that may have no row.
 const joinedProvider = "coalesce(p.settings, ''), coalesce(p.managed, false), coalesce(p.pacer, '')"
@@ -74,65 +76,25 @@ func (v *View) ManagedProviders() ([]string, error) {
 	return collect(v, `SELECT name FROM providers WHERE managed`, nil, dialect.Only[string])
 }
 
-// current returns a provider that was just read as this transaction has left it.
-func (v *View) current(p Provider) Provider {
-	if locked := v.providers[p.Name]; locked != nil {
-		return locked.current
-	}
-	return p
-}
-
 // LockProvider returns a provider that may be changed and saved.
 func (tx *Tx) LockProvider(name string) (Provider, error) {
-	if locked := tx.providers[name]; locked != nil {
-		return locked.current, nil
-	}
 	p := Provider{Name: name}
-	err := tx.takeTurn()
+	err := tx.lockProviders([]string{name})
 	if err == nil {
 		_, err = tx.one(`SELECT name, settings, managed, pacer FROM providers WHERE name = $1`, []any{name}, providerFields(&p)...)
 	}
-	if tx.providers == nil {
-		tx.providers = map[string]*lockedProvider{}
-	}
-	tx.providers[name] = &lockedProvider{p, p}
 	return p, err
 }
 
-// SaveProvider has a provider that was locked written with the commit, once, and only if it has changed.
-func (tx *Tx) SaveProvider(p Provider) {
-	if locked := tx.providers[p.Name]; locked.current != p {
-		locked.current = p
-		tx.changes++
-	}
+func (tx *Tx) lockProviders(names []string) error {
+	tx.holdsNames = tx.shared
+	return tx.conn.LockRows("providers", names)
 }
 
-// WakeProvider tells those whom a provider holds back to ask again.
-func (tx *Tx) WakeProvider(name string) { tx.news.addProvider(name) }
-
-func (tx *Tx) writeProviders() error {
-	var changed []Provider
-	for _, name := range slices.Sorted(maps.Keys(tx.providers)) {
-		if locked := tx.providers[name]; locked.current != locked.stored {
-			changed = append(changed, locked.current)
-		}
-	}
-	return insertAll(tx, intoProviders, changed, providerFields)
-}
-
-// InFlight counts the running attempts of a provider's queues, or of those that push, with this transaction's own changes.
-func (tx *Tx) InFlight(provider string, onlyPushes bool) (total int, err error) {
-	const leased = string(delivery.Leased)
-	err = tx.each(`SELECT name, (SELECT CAST(coalesce(sum(n), 0) AS bigint) FROM counts WHERE queue = name AND state = $2) FROM queues
-		WHERE provider = $1 AND (pushes OR NOT $3)`,
-		[]any{provider, leased, onlyPushes}, func(scan dialect.Scanner) error {
-			var queue string
-			var n int
-			scan(&queue, &n)
-			total += n + tx.counts.queues[counter[string]{queue, leased}]
-			return nil
-		})
-	return total, err
+// SaveProvider writes a provider that was locked, and tells those whom it holds back to ask again.
+func (tx *Tx) SaveProvider(p Provider) error {
+	tx.news.addProvider(p.Name)
+	return tx.insert(intoProviders, providerFields(&p))
 }
 
 // ProviderCounts sums the counts of each provider's queues, or of those among some if that is not nil.

@@ -1,6 +1,10 @@
 package store
 
-import "github.com/reknock/reknock/internal/store/dialect"
+import (
+	"cmp"
+
+	"github.com/reknock/reknock/internal/store/dialect"
+)
 
 // Queue is the row of a queue. The store does not look inside its settings.
 type Queue struct {
@@ -9,28 +13,33 @@ type Queue struct {
 	Paused   bool
 	Gone     bool
 	Managed  bool
-	Pushes   bool // saved, and not read back: the settings say so too
+	Deleting bool // a forced delete is cancelling its work
+	Pushes   bool
 	// Provider is read with its queue, so that a claim learns that it need not be paced without a statement of its own.
 	// Only its name is saved with the queue.
 	Provider Provider
+	// Decoded is as for a Provider.
+	Decoded any
 }
 
-const selectQueues = `SELECT name, q.settings, paused, gone, q.managed, provider, ` + joinedProvider +
-	` FROM queues q LEFT JOIN (SELECT name AS provider, settings, managed, pacer FROM providers) AS p USING (provider)`
+const (
+	queueColumns = `name, q.settings, paused, gone, q.managed, deleting, pushes, provider, ` + joinedProvider
+	fromQueues   = `queues q LEFT JOIN (SELECT name AS provider, settings, managed, pacer FROM providers) AS p USING (provider)`
+	selectQueues = `SELECT ` + queueColumns + ` FROM ` + fromQueues
+)
 
 func queueFields(q *Queue) []any {
-	return append([]any{&q.Name, &q.Settings, &q.Paused, &q.Gone, &q.Managed}, providerFields(&q.Provider)...)
+	return append([]any{&q.Name, &q.Settings, &q.Paused, &q.Gone, &q.Managed, &q.Deleting, &q.Pushes}, providerFields(&q.Provider)...)
 }
 
 var queuesByName = byName("queues", func(q *Queue) string { return q.Name })
 
-// Queue returns the queue of that name, or nil.
+// Queue returns the queue of that name, or nil. In a write, that stays true until it ends.
 func (v *View) Queue(name string) (*Queue, error) {
-	q, err := first(v, selectQueues+` WHERE name = $1`, []any{name}, queueFields)
-	if q != nil {
-		q.Provider = v.current(q.Provider)
+	if err := v.useQueues([]string{name}); err != nil {
+		return nil, err
 	}
-	return q, err
+	return first(v, selectQueues+` WHERE name = $1`, []any{name}, queueFields)
 }
 
 // QueueFilter picks queues. Its fields are joined by AND, and zero ones pick all.
@@ -59,65 +68,32 @@ func (v *View) AllQueues() ([]Queue, error) {
 	return collect(v, selectQueues+` ORDER BY name`, nil, queueFields)
 }
 
-var (
-	intoQueues        = dialect.Into("queues", "name, settings, paused, gone, managed, pushes, provider").OnConflict("name", replacing("settings, paused, gone, managed, pushes, provider"))
-	intoSubscriptions = dialect.Into("subscriptions", subscriptionColumns)
-)
+const changingQueueColumns = "settings, paused, gone, managed, deleting, pushes, provider"
 
-// SaveQueue creates or replaces a queue and its subscriptions.
-func (tx *Tx) SaveQueue(q Queue, subscriptions []Subscription) error {
-	if err := tx.noteChange(q.Name); err != nil {
-		return err
-	}
-	if err := tx.insert(intoQueues, []any{q.Name, q.Settings, q.Paused, q.Gone, q.Managed, q.Pushes, q.Provider.Name}); err != nil {
-		return err
-	}
-	return tx.subscribe(q.Name, subscriptions)
+var intoQueues = dialect.Into("queues", "name, "+changingQueueColumns).OnConflict("name", replacing(changingQueueColumns))
+
+// SaveQueue creates or replaces a queue and its subscriptions. LockQueues must have come before.
+func (tx *Tx) SaveQueue(q Queue, patterns []string) error {
+	return tx.changeQueue(q.Name, patterns, func() error {
+		return tx.insert(intoQueues, []any{q.Name, q.Settings, q.Paused, q.Gone, q.Managed, q.Deleting, q.Pushes, q.Provider.Name})
+	})
 }
 
-// DeleteQueue removes a queue and its subscriptions, and leaves its deliveries.
+// DeleteQueue removes a queue and its subscriptions, and leaves its deliveries. LockQueues must have come before.
 func (tx *Tx) DeleteQueue(name string) error {
-	if err := tx.noteChange(name); err != nil {
-		return err
-	}
-	if err := tx.exec(`DELETE FROM queues WHERE name = $1`, name); err != nil {
-		return err
-	}
-	return tx.subscribe(name, nil)
+	return tx.changeQueue(name, nil, func() error { return tx.exec(`DELETE FROM queues WHERE name = $1`, name) })
+}
+
+// changeQueue takes the queue's running attempts along to the provider that it has afterwards.
+func (tx *Tx) changeQueue(name string, patterns []string, change func() error) error {
+	return cmp.Or(tx.countRunning(name, -1), change(), tx.countRunning(name, 1), tx.subscribe(name, patterns), tx.noteChange(name))
 }
 
 const selectQueueVersion = `SELECT coalesce(max(version), 0) FROM queue_changes`
 
-// noteChange numbers a change. As each is made alone, the numbers rise in commit order.
+// noteChange numbers a change. LockQueues admits one at a time, so the numbers rise in commit order.
 func (tx *Tx) noteChange(queue string) error {
-	if !tx.alone {
-		return errNotAlone
-	}
 	tx.news.Queues = append(tx.news.Queues, queue)
 	return tx.exec(`INSERT INTO queue_changes (name, version) VALUES ($1, (`+selectQueueVersion+`) + 1)
 		ON CONFLICT (name) DO UPDATE SET version = excluded.version`, queue)
-}
-
-// Subscription is one topic pattern of a queue, filed under Prefix.
-type Subscription struct {
-	Prefix  string
-	Queue   string
-	Pattern string
-}
-
-const subscriptionColumns = "prefix, queue, pattern"
-
-func subscriptionFields(s *Subscription) []any { return []any{&s.Prefix, &s.Queue, &s.Pattern} }
-
-// Subscriptions returns those that are filed under any of the prefixes.
-func (v *View) Subscriptions(prefixes []string) ([]Subscription, error) {
-	return collect(v, `SELECT `+subscriptionColumns+` FROM subscriptions WHERE prefix `+v.conn.OneOf("$1"),
-		[]any{prefixes}, subscriptionFields)
-}
-
-func (tx *Tx) subscribe(queue string, subscriptions []Subscription) error {
-	if err := tx.exec(`DELETE FROM subscriptions WHERE queue = $1`, queue); err != nil {
-		return err
-	}
-	return insertAll(tx, intoSubscriptions, subscriptions, subscriptionFields)
 }

@@ -12,6 +12,7 @@ import (
 // Redrive is the row of a redrive. The store does not look inside its description.
 type Redrive struct {
 	redrive.Redrive
+	Seq         int64 // the number by which its deliveries know it
 	ID          string
 	Queue       string
 	Automatic   bool
@@ -20,7 +21,6 @@ type Redrive struct {
 	Description []byte
 	StartedAt   time.Time
 
-	seq      int64
 	controls []byte
 	lookAt   time.Time
 }
@@ -39,7 +39,7 @@ const (
 
 func redriveFields(r *Redrive) []any {
 	return []any{
-		&r.seq, &r.ID, &r.Queue, &r.Automatic, &r.Reason, &r.Description, &r.controls, &r.Selected,
+		&r.Seq, &r.ID, &r.Queue, &r.Automatic, &r.Reason, &r.Description, &r.controls, &r.Selected,
 		&r.Actor, &r.StartedAt, (*string)(&r.State), (*string)(&r.Cause), &r.Released, &r.Skipped, &r.CanaryPassed, &r.NextAt, &r.lookAt,
 	}
 }
@@ -47,7 +47,7 @@ func redriveFields(r *Redrive) []any {
 var (
 	selectRedrives      = selectFrom("redrives", redriveColumns)
 	intoRedrives        = dialect.Into("redrives", redriveColumns).OnConflict("seq", replacing(changingRedriveColumns))
-	redrivesNewestFirst = newestFirst("redrives", "seq", func(r *Redrive) int64 { return r.seq })
+	redrivesNewestFirst = newestFirst("redrives", "seq", func(r *Redrive) int64 { return r.Seq })
 )
 
 // withControls decodes the controls of rows that were just read.
@@ -75,7 +75,7 @@ func (v *View) Redrive(id string) (*Redrive, error) {
 
 // LastAutomatic returns a queue's latest automatic redrive, or nil. In a write, no other can be added meanwhile.
 func (v *View) LastAutomatic(queue string) (*Redrive, error) {
-	if err := v.conn.Lock("automatic redrive of " + queue); err != nil {
+	if err := v.lock("automatic redrive/" + queue); err != nil {
 		return nil, err
 	}
 	return v.oneRedrive(` WHERE queue = $1 AND automatic ORDER BY seq DESC LIMIT 1`, queue)
@@ -101,12 +101,10 @@ func (v *View) NextLookAfter(t time.Time) (*time.Duration, error) {
 }
 
 // AddRedrive stores a redrive and freezes its selection.
-func (tx *Tx) AddRedrive(r *Redrive, selection []Selected) error {
-	ids, err := tx.reserve(1)
-	if err != nil {
+func (tx *Tx) AddRedrive(r *Redrive, selection []Selected) (err error) {
+	if r.Seq, err = tx.reserve(); err != nil {
 		return err
 	}
-	r.seq = ids[0]
 	if r.controls, err = json.Marshal(storedControls{int64(r.Interval), r.Canary, r.StopIfFailing}); err != nil {
 		return err
 	}
@@ -129,12 +127,4 @@ func (tx *Tx) SaveRedrive(r *Redrive) error {
 		return err
 	}
 	return tx.insert(intoRedrives, redriveFields(r))
-}
-
-// SaveReleased saves deliveries that r has released, and has r count how they fare.
-func (tx *Tx) SaveReleased(r *Redrive, entry AuditEntry, released []*Delivery) error {
-	for _, d := range released {
-		d.redriveSeq = r.seq
-	}
-	return tx.SaveAudited(entry, released...)
 }

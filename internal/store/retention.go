@@ -16,9 +16,9 @@ const hasEnded = "state <> 'dead'"
 type Ended struct {
 	Queue      string
 	FinishedAt time.Time
-	Size       int // of its event's payload
+	Size       int // of its event's payload, and of the details of its attempts
 
-	id, eventSeq int64
+	id, eventRow int64
 	state        delivery.State
 }
 
@@ -28,8 +28,10 @@ var selectFirstEnded = `SELECT name, (SELECT finished_at FROM finished WHERE que
 // selectEndedBy locks the events too, or two writers that each remove one of the last two siblings
 // would both see the other's, and leave the event. The size is -1 where another writer holds that.
 func (v *View) selectEndedBy() string {
+	const details = `CASE WHEN attempts < 2 THEN 0 ELSE
+		(SELECT coalesce(sum(octet_length(t.error) + octet_length(reply)), 0) FROM details t WHERE delivery_id = d.id) END`
 	lock := v.conn.Locking(dialect.SkipLocked)
-	return `SELECT queue, finished_at, coalesce((SELECT octet_length(payload) FROM events d WHERE seq = event_seq` + lock + `), -1), id, event_seq, state
+	return `SELECT queue, finished_at, coalesce((SELECT octet_length(payload) FROM events d WHERE seq = event_row` + lock + `) + ` + details + `, -1), id, event_row, state
 		FROM finished d WHERE queue = $1 AND ` + hasEnded + ` AND finished_at <= $2 ORDER BY finished_at LIMIT $3` + lock
 }
 
@@ -41,7 +43,7 @@ func (v *View) FirstEnded() ([]Ended, error) {
 // EndedBy returns the first n of a queue to have ended by t. It passes over those that another writer holds.
 func (tx *Tx) EndedBy(queue string, t time.Time, n int) ([]Ended, error) {
 	found, err := collect(&tx.View, tx.selectEndedBy(), []any{queue, t, n}, func(e *Ended) []any {
-		return []any{&e.Queue, &e.FinishedAt, &e.Size, &e.id, &e.eventSeq, (*string)(&e.state)}
+		return []any{&e.Queue, &e.FinishedAt, &e.Size, &e.id, &e.eventRow, (*string)(&e.state)}
 	})
 	return slices.DeleteFunc(found, func(e Ended) bool { return e.Size < 0 }), err
 }
@@ -52,7 +54,7 @@ func (tx *Tx) Remove(ended []Ended) error {
 		return nil
 	}
 	ids := dialect.Mapped(ended, func(e Ended) int64 { return e.id })
-	if err := cmp.Or(tx.deleteAll(finished.name, "id", ids), tx.deleteAll("corrections", "delivery_id", ids), tx.removeUses(ids)); err != nil {
+	if err := cmp.Or(tx.deleteAll(finished.name, "id", ids), tx.deleteAttachments(ids), tx.removeUses(ids)); err != nil {
 		return err
 	}
 	if tx.news.Commit.Removed == nil {
@@ -62,12 +64,12 @@ func (tx *Tx) Remove(ended []Ended) error {
 		tx.counts.queues.move(e.Queue, string(e.state), "")
 		tx.news.Commit.Removed[e.Queue]++
 	}
-	return tx.removeUnused(dialect.Mapped(ended, func(e Ended) int64 { return e.eventSeq }))
+	return tx.removeUnused(dialect.Mapped(ended, func(e Ended) int64 { return e.eventRow }))
 }
 
 func (tx *Tx) removeUnused(events []int64) error {
 	sibling := func(table string) string {
-		return `(SELECT id FROM ` + table + ` WHERE id BETWEEN seq AND last_id AND event_seq = seq LIMIT 1)`
+		return `(SELECT id FROM ` + table + ` WHERE id BETWEEN seq AND last_id AND event_row = seq LIMIT 1)`
 	}
 	return tx.exec(`DELETE FROM events WHERE seq `+tx.conn.OneOf("$1")+` AND (last_id = seq OR coalesce(`+sibling(live.name)+`, `+sibling(finished.name)+`) IS NULL)`, events)
 }
@@ -89,6 +91,9 @@ func (tx *Tx) pruneBy(table, key, sql string, t any, n int) (next int64, err err
 }
 
 func (tx *Tx) deleteAll(table, key string, keys []int64) error {
+	if len(keys) == 0 {
+		return nil
+	}
 	return tx.exec(`DELETE FROM `+table+` WHERE `+key+` `+tx.conn.OneOf("$1"), keys)
 }
 
@@ -105,13 +110,13 @@ func PruneRedrives(tx *Tx, t time.Time, n int, from int64) (next int64, err erro
 	if len(old) == 0 || err != nil {
 		return 0, err
 	} else if len(old) == n {
-		next = old[n-1].seq
+		next = old[n-1].Seq
 	}
 	tallies, err := tx.Tallies(old...)
 	over := []int64{}
 	for i, r := range old {
 		if tallies[i].Ended >= r.Released {
-			over = append(over, r.seq)
+			over = append(over, r.Seq)
 		}
 	}
 	return next, cmp.Or(err, tx.deleteAll("redrives", "seq", over), tx.deleteAll("redrive_counts", "redrive_seq", over))

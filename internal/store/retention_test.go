@@ -12,11 +12,10 @@ func TestTwoWritersThatEachRemoveOneOfTheLastTwoSiblingsLeaveNoEvent(t *testing.
 	storetest.EachShared(t, func(t *testing.T, db string) {
 		s := open(t, Options{Location: db})
 		must(t, write(t.Context(), s, func(tx *Tx) error {
-			e := &NewEvent{Event: Event{ID: "e", PublishedAt: tx.Now}, Payload: []byte("1")}
-			for _, queue := range []string{"a", "b"} {
-				e.Deliveries = append(e.Deliveries, delivery.Delivery{Queue: queue, State: delivery.Delivered, FirstSeenAt: tx.Now, FinishedAt: tx.Now})
+			ended := func(queue string) delivery.Delivery {
+				return delivery.Delivery{Queue: queue, State: delivery.Delivered, FirstSeenAt: tx.Now, FinishedAt: tx.Now}
 			}
-			return tx.AddEvents([]*NewEvent{e})
+			return tx.Run(adding("e", "1", ended("a"), ended("b")))
 		}))
 		remove := func(queue string, meanwhile func() error) error {
 			return write(t.Context(), s, func(tx *Tx) error {

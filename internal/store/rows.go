@@ -1,39 +1,35 @@
 package store
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 func (v *View) each(sql string, args []any, each func(dialect.Scanner) error) error {
-	if v.before != nil {
-		if err := v.before(sql); err != nil {
-			return err
-		}
-	}
 	return dialect.Each(v.conn, sql, args, each)
 }
 
 func (v *View) one(sql string, args []any, dest ...any) (found bool, err error) {
-	err = v.each(sql, args, func(scan dialect.Scanner) error {
-		scan(dest...)
-		found = true
-		return dialect.ErrEnough
-	})
-	return found, err
+	return dialect.One(v.conn, sql, args, dest...)
 }
 
 func collect[T any](v *View, sql string, args []any, fields func(*T) []any) ([]T, error) {
-	var rows []T
-	err := v.each(sql, args, func(scan dialect.Scanner) error {
-		var row T
-		scan(fields(&row)...)
-		rows = append(rows, row)
-		return nil
-	})
-	return rows, err
+	return dialect.Collect(v.conn, sql, args, fields)
 }
+
+func insertRows(c dialect.Conn, into *dialect.Insertion, rows [][]any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return c.Insert(into, rows)
+}
+
+// sortedKeys gives statements and locks an order that is the same on each run.
+func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
 
 // first is collect for a statement with at most one row. It returns nil for none.
 func first[T any](v *View, sql string, args []any, fields func(*T) []any) (*T, error) {
@@ -70,4 +66,12 @@ func sooner(known *time.Duration, at, now time.Time) *time.Duration {
 		return new(in)
 	}
 	return known
+}
+
+// earliest returns the earlier of two times that are not zero, or zero.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }

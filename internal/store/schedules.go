@@ -3,6 +3,7 @@ package store
 import (
 	"time"
 
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
@@ -20,25 +21,28 @@ type Schedule struct {
 	Problem       string
 	RestoredAt    time.Time // the ticks up to then may have been published after a backup
 
-	payload []byte // if it was read along, being small
+	PlannedAt time.Time // when NextAt was worked out
+
+	payload  []byte // if it was read along, being small
+	checksum int64
 }
 
-const scheduleColumns = "name, settings, paused, managed, next_at, last_at, skipped, last_skipped_at, problem, restored_at"
+const scheduleColumns = "name, settings, paused, managed, next_at, last_at, skipped, last_skipped_at, problem, restored_at, planned_at"
 
 func scheduleFields(s *Schedule) []any {
-	return []any{&s.Name, &s.Settings, &s.Paused, &s.Managed, &s.NextAt, &s.LastAt, &s.Skipped, &s.LastSkippedAt, &s.Problem, &s.RestoredAt}
+	return []any{&s.Name, &s.Settings, &s.Paused, &s.Managed, &s.NextAt, &s.LastAt, &s.Skipped, &s.LastSkippedAt, &s.Problem, &s.RestoredAt, &s.PlannedAt}
 }
 
 var (
 	selectSchedules = selectFrom("schedules", scheduleColumns)
 	schedulesByName = byName("schedules", func(s *Schedule) string { return s.Name })
 	// saveSchedule leaves the payload of a row that is there.
-	saveSchedule = dialect.Into("schedules", scheduleColumns+", payload").OnConflict("name", replacing(scheduleColumns))
+	saveSchedule = dialect.Into("schedules", scheduleColumns+", checksum, payload").OnConflict("name", replacing(scheduleColumns))
 )
 
 // Schedule returns the schedule of that name, or nil. In a write it is locked, even if it is not there.
 func (v *View) Schedule(name string) (*Schedule, error) {
-	if err := v.conn.Lock("schedule " + name); err != nil {
+	if err := v.lock("schedule/" + name); err != nil {
 		return nil, err
 	}
 	return first(v, selectSchedules+` WHERE name = $1`+v.conn.Locking(dialect.ForUpdate), []any{name}, scheduleFields)
@@ -56,25 +60,38 @@ func (v *View) ManagedSchedules() ([]string, error) {
 	return collect(v, `SELECT name FROM schedules WHERE managed`, nil, dialect.Only[string])
 }
 
-// DueSchedules returns up to n whose next ticks have come. It passes over those that another writer holds.
+// DueSchedules returns up to n whose next ticks have come, or were planned before the clock was set back.
+// It passes over those that another writer holds.
 func (tx *Tx) DueSchedules(n int) ([]Schedule, error) {
-	return collect(&tx.View, selectFrom("schedules d", scheduleColumns+", "+smallPayload)+
-		` WHERE NOT paused AND next_at <= $1 ORDER BY next_at LIMIT $2`+tx.conn.Locking(dialect.SkipLocked),
-		[]any{tx.Now, n}, func(s *Schedule) []any { return append(scheduleFields(s), &s.payload) })
+	// A database may send all rows before the first is read, so a large payload is fetched by itself.
+	const smallPayload = "checksum, CASE WHEN octet_length(payload) <= 16384 THEN payload END"
+	where := func(condition string, t time.Time) ([]Schedule, error) {
+		return collect(&tx.View, selectFrom("schedules d", scheduleColumns+", "+smallPayload)+` WHERE NOT paused AND `+condition+` LIMIT $2`+
+			tx.conn.Locking(dialect.SkipLocked), []any{t, n}, func(s *Schedule) []any { return append(scheduleFields(s), &s.checksum, &s.payload) })
+	}
+	if due, err := where(`next_at <= $1 ORDER BY next_at`, tx.Now); len(due) > 0 || err != nil {
+		return due, err
+	}
+	return where(`planned_at > $1 ORDER BY planned_at`, tx.Now.Add(limit.ClockStep))
 }
 
-// NextTick returns how soon a schedule has one, or nil.
+// NextTick returns how soon DueSchedules has one, or nil.
 func (v *View) NextTick() (*time.Duration, error) {
-	return v.until(`SELECT next_at FROM schedules WHERE NOT paused AND next_at IS NOT NULL ORDER BY next_at LIMIT 1`)
+	var next, planned time.Time
+	_, err := v.one(`SELECT (SELECT next_at FROM schedules WHERE NOT paused AND next_at IS NOT NULL ORDER BY next_at LIMIT 1),
+		(SELECT planned_at FROM schedules WHERE NOT paused AND planned_at > $1 ORDER BY planned_at LIMIT 1)`, []any{v.Now.Add(limit.ClockStep)}, &next, &planned)
+	if !planned.IsZero() {
+		next = v.Now
+	}
+	return v.untilFirst(next), err
 }
 
 // SchedulePayload returns what a schedule's events carry.
-func (v *View) SchedulePayload(s *Schedule) (payload []byte, err error) {
-	if len(s.payload) > 0 {
+func (v *View) SchedulePayload(s *Schedule) ([]byte, error) {
+	if intact(s.payload, s.checksum) {
 		return s.payload, nil
 	}
-	_, err = v.one(`SELECT payload FROM schedules WHERE name = $1`, []any{s.Name}, &payload)
-	return payload, err
+	return v.payload("schedules", "name", s.Name)
 }
 
 // SaveSchedules creates or replaces schedules. A new one needs SaveSchedulePayload next.
@@ -84,12 +101,13 @@ func (tx *Tx) SaveSchedules(schedules ...Schedule) error {
 			tx.news.Tick = sooner(tx.news.Tick, s.NextAt, tx.Now)
 		}
 	}
-	return insertAll(tx, saveSchedule, schedules, func(s *Schedule) []any { return append(scheduleFields(s), []byte("null")) })
+	null := []byte("null")
+	return insertAll(tx, saveSchedule, schedules, func(s *Schedule) []any { return append(scheduleFields(s), Checksum(null), null) })
 }
 
 // SaveSchedulePayload replaces what a schedule's events carry.
 func (tx *Tx) SaveSchedulePayload(name string, payload []byte) error {
-	return tx.exec(`UPDATE schedules SET payload = $2 WHERE name = $1`, name, payload)
+	return tx.exec(`UPDATE schedules SET checksum = $2, payload = $3 WHERE name = $1`, name, Checksum(payload), payload)
 }
 
 // MarkSchedulesRestored sets the RestoredAt of all to now.

@@ -28,7 +28,7 @@ func (tx *Tx) addSelection(r *Redrive, selection []Selected) error {
 		if err != nil {
 			return err
 		}
-		rows = append(rows, []any{r.seq, len(rows), string(data)})
+		rows = append(rows, []any{r.Seq, len(rows), string(data)})
 	}
 	return tx.insert(intoSelections, rows...)
 }
@@ -37,7 +37,7 @@ func (tx *Tx) addSelection(r *Redrive, selection []Selected) error {
 func (tx *Tx) NextSelected(r *Redrive, n int) (part []Selected, err error) {
 	var data []byte
 	taken := r.Selected - r.Left()
-	if _, err = tx.one(`SELECT deliveries FROM selections WHERE redrive_seq = $1 AND part = $2`, []any{r.seq, taken / partSize}, &data); err == nil {
+	if _, err = tx.one(`SELECT deliveries FROM selections WHERE redrive_seq = $1 AND part = $2`, []any{r.Seq, taken / partSize}, &data); err == nil {
 		err = json.Unmarshal(data, &part)
 	}
 	if err != nil {
@@ -52,5 +52,5 @@ func (tx *Tx) dropUsedParts(r *Redrive) error {
 	if r.Timed() {
 		firstNeeded = (r.Selected - r.Left()) / partSize
 	}
-	return tx.exec(`DELETE FROM selections WHERE redrive_seq = $1 AND part < $2`, r.seq, firstNeeded)
+	return tx.exec(`DELETE FROM selections WHERE redrive_seq = $1 AND part < $2`, r.Seq, firstNeeded)
 }

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/internal/store/dialect"
@@ -54,25 +56,74 @@ type Extent struct {
 // Extent counts the rows of all Tables.
 func (s *Snapshot) Extent() (e Extent, err error) {
 	e.LastID, err = s.view.conn.LastID()
-	for i := 0; i < len(Tables) && err == nil; i++ {
+	for tables, i := s.tables(), 0; i < len(tables) && err == nil; i++ {
 		var n int
-		_, err = s.view.one(`SELECT count(*) FROM `+Tables[i].Name, nil, &n)
+		_, err = s.view.one(`SELECT count(*) FROM `+tables[i].Name, nil, &n)
 		e.Rows += n
 	}
 	return e, err
 }
 
 // Rows calls each for every row of all Tables, in an order that is the same on any database.
-func (s *Snapshot) Rows(each func(*Table, Row) error) (err error) {
-	for i := 0; i < len(Tables) && err == nil; i++ {
-		t := Tables[i]
-		err = s.view.each(selectFrom(t.asOf(s.version), t.columns())+" ORDER BY "+t.key, nil, func(scan dialect.Scanner) error {
-			row := t.NewRow()
-			scan(append([]any{}, row...)...) // a dialect may put its own in their places
-			return each(t, row)
-		})
+func (s *Snapshot) Rows(each func(*Table, Row) error) error {
+	for _, t := range s.tables() {
+		if err := s.view.eachRow(t, s.version, t.Name+" ORDER BY "+t.key, nil, func(row Row) error { return each(t, row) }); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
+}
+
+func (s *Snapshot) tables() []*Table {
+	return slices.DeleteFunc(slices.Clone(Tables), func(t *Table) bool { return t.Since > s.version })
+}
+
+// eachRow reads rows of a table, which that version has written. from follows FROM.
+func (v *View) eachRow(t *Table, version int, from string, args []any, each func(Row) error) error {
+	if deliveryTableOf(t) != nil && version > 1 {
+		return v.eachDeliveryRow(from, args, each)
+	}
+	return v.each(selectFrom(from, t.columnsAsOf(version)), args, func(scan dialect.Scanner) error {
+		row := t.NewRow()
+		scan(row...)
+		if version == 1 {
+			t.fillChecksum(row)
+		}
+		return each(row)
+	})
+}
+
+func (v *View) eachDeliveryRow(from string, args []any, each func(Row) error) error {
+	reader := newDeliveryReader()
+	return v.each(selectFrom(from, deliveryColumns), args, func(scan dialect.Scanner) error {
+		d, err := reader.read(scan)
+		if err != nil { // the rest of the store is still worth a copy
+			d.History, d.badHistory = nil, cmp.Or(d.badHistory, unreadable)
+		}
+		row, err := portableRow(d)
+		if err != nil {
+			return err
+		}
+		return each(row)
+	})
+}
+
+// CopyTo adds all rows to an empty store. progress is given the rows that are done, and how many there are.
+func (s *Snapshot) CopyTo(l *Loader, progress func(done, total int)) error {
+	extent, err := s.Extent()
+	if err != nil {
+		return err
+	}
+	done := 0
+	err = s.Rows(func(t *Table, row Row) error {
+		done++
+		progress(done, extent.Rows)
+		return l.Add(t, row)
+	})
+	if err != nil {
+		return err
+	}
+	return l.End(extent.LastID)
 }
 
 // CopyPages copies an SQLite store into an empty file, which is much faster than by rows. For any other it returns errors.ErrUnsupported.

@@ -2,15 +2,23 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 func execOn(t *testing.T, path, sql string) {
@@ -87,3 +95,33 @@ func TestHotStatementsAreOneIndexScanOnSQLite(t *testing.T) {
 }
 
 var firstRead = regexp.MustCompile(`(SCAN|SEARCH) (d|live|finished|events)\b[^;]*`)
+
+func TestReadsThatOverlapDoNotLetTheLogGrow(t *testing.T) {
+	path := storetest.SQLite.New(t)
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, Options{Location: path})
+		ctx, stop := context.WithCancel(t.Context())
+		var readers sync.WaitGroup
+		for range 2 {
+			readers.Go(func() {
+				for ctx.Err() == nil {
+					_, _ = Read(ctx, s, func(v *View) (int, error) { defer time.Sleep(2 * time.Second); return v.schemaVersion() })
+				}
+			})
+			time.Sleep(time.Second)
+		}
+		var longest int64
+		for i := range 60 {
+			must(t, do(t, s, Publishing, adding(fmt.Sprint(i), strings.Repeat("1", 4<<20), delivery.Delivery{Queue: "q"}))())
+			log, err := os.Stat(path + "-wal")
+			must(t, err)
+			longest = max(longest, log.Size())
+			time.Sleep(time.Second)
+		}
+		stop()
+		readers.Wait()
+		if longest > 110<<20 {
+			t.Errorf("of 240 MB, the log had %d", longest>>20)
+		}
+	})
+}

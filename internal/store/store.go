@@ -49,15 +49,13 @@ type Options struct {
 type Store struct {
 	db       dialect.DB
 	cluster  *cluster // nil unless other nodes may share the database
-	leased   leased
 	followUp FollowUp
 	yield    func(context.Context) (after func())
-	requests chan *request
-	urgent   chan *request
+	intake   [kinds]chan *Request
 	damaged  chan error
 	closing  chan struct{}
 	writers  sync.WaitGroup
-	standbys atomic.Pointer[func(queue string) <-chan Standby]
+	waiting  atomic.Pointer[WaitingClaims]
 
 	mu       sync.Mutex
 	watchers []func(News)
@@ -70,7 +68,7 @@ var notAPath = regexp.MustCompile(`(?i)://|^\W*postgres(ql)?:|\b(host|dbname|pas
 func Open(ctx context.Context, o Options) (s *Store, err error) {
 	s = &Store{
 		followUp: o.FollowUp, yield: o.Rig.Yield,
-		requests: make(chan *request), urgent: make(chan *request), damaged: make(chan error, 1), closing: make(chan struct{}),
+		damaged: make(chan error, 1), closing: make(chan struct{}),
 	}
 	if s.db, err = openDialect(ctx, o); err != nil {
 		return nil, err
@@ -78,11 +76,12 @@ func Open(ctx context.Context, o Options) (s *Store, err error) {
 	if shared, ok := s.db.(*postgres.DB); ok && !o.Solo {
 		s.cluster = joinCluster(shared, s.announce, cmp.Or(o.surveyRest, surveyRest))
 	}
-	if s.db.Writers() == 1 {
-		s.leased = leased{}
+	for kind := range kinds {
+		s.intake[kind] = make(chan *Request)
 	}
+	s.TakeWaitingClaims(nil)
 	for range s.db.Writers() {
-		s.writers.Go(s.commitGroups)
+		s.writers.Go(s.runWriter)
 	}
 	return s, nil
 }
@@ -133,10 +132,7 @@ func (s *Store) String() string { return s.db.String() }
 // View reads the database: one snapshot of it in Read, and what is committed by now in Write.
 type View struct {
 	conn dialect.Conn
-	// providers are those that a write has locked. They are written with its commit.
-	providers map[string]*lockedProvider
-	leased    leased                 // nil in a Read
-	before    func(sql string) error // called before each query, unless it is nil
+	locks
 	// Now is the store's clock, in whole milliseconds. Rules take their time from here.
 	Now time.Time
 }

@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
+	"time"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store/dialect"
@@ -43,12 +46,7 @@ func write(ctx context.Context, s *Store, fn func(*Tx) error) error {
 	return err
 }
 
-func addEvent(tx *Tx, id string) error {
-	d := delivery.Delivery{Queue: "q", EventID: id}
-	d.Start(tx.Now, tx.Now)
-	event := Event{ID: id, PublishedAt: tx.Now}
-	return tx.AddEvents([]*NewEvent{{Event: event, Payload: []byte("1"), Deliveries: []delivery.Delivery{d}}})
-}
+func addEvent(tx *Tx, id string) error { return tx.Run(publishOne(id)) }
 
 // stored returns the event ids of all deliveries, and checks the count against them.
 func stored(t *testing.T, s *Store) []string {
@@ -71,8 +69,8 @@ func hotStatements(t *testing.T, s *Store) map[string]string {
 	t.Helper()
 	statements, err := Read(t.Context(), s, func(v *View) (map[string]string, error) {
 		return map[string]string{
-			v.selectWork(longestDue):                      "live_due",
-			firstDue + "$4 ORDER BY due_at LIMIT 1":       "live_due",
+			v.selectWork(isDue(isUsual) + longestDue): "live_due",
+			selectOutlook:                                 "live_due",
 			v.selectWork(isHeld):                          "live_by_request",
 			selectNextLeaseEnd:                            "live_leases",
 			"SELECT * FROM live " + leasesEndedBy:         "live_leases",
@@ -81,7 +79,7 @@ func hotStatements(t *testing.T, s *Store) map[string]string {
 			v.selectEndedBy():                             "finished_ended",
 			queuesIn("finished", hasEnded, "finished_at"): "finished_ended",
 			queuesIn("finished", isDead, "finished_at"):   "finished_dead",
-			queuesIn("live", isWaiting, "yields, due_at"): "live_due",
+			queuesIn("live", isClaimable, "tier, due_at"): "live_due",
 			queuesIn("live", hasDeadline, "deadline"):     "live_deadlines",
 		}, nil
 	})
@@ -142,4 +140,20 @@ func TestABadLocationIsRefusedWithoutItsPassword(t *testing.T) {
 	} {
 		wantRefusal(t, db, cause)
 	}
+}
+
+func TestABriefReadDoesNotWaitBehindLongOnes(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Store) {
+		var lists sync.WaitGroup
+		pinged := make(chan struct{})
+		for range 64 {
+			lists.Go(func() { _, _ = Read(t.Context(), s, func(*View) (struct{}, error) { return <-pinged, nil }) })
+		}
+		synctest.Wait()
+		began := time.Now()
+		must(t, s.Ping(t.Context()))
+		wantText(t, time.Since(began).String(), "0s")
+		close(pinged)
+		lists.Wait()
+	})
 }

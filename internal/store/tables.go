@@ -10,12 +10,17 @@ import (
 )
 
 // Table is one that a copy of a store has. Sessions are left out: one that was ended must not come back.
-// So are polls and stalled, which are about the present moment.
+// So are polls, locks and stalled, which are about the present moment, and running, which follows from the counts.
+//
+// In a copy, a delivery has a column for each field and its history in JSON, as version 1 stored it.
 type Table struct {
 	Name    string
 	Columns []Column
+	// Since is the version of the schema that added it.
+	Since int
 
-	key string
+	key               string
+	payload, checksum int // their places, or -1
 }
 
 // Column is one of a Table.
@@ -33,21 +38,26 @@ type Row []any
 const tableOfDeliveries = `id:int queue event_seq:int event_id entity first_seen_at:time state attempts:int redrives:int budget_since:time
 	spent:int throttles:int class error maybe_sent:bool reason noted fenced:bool first_attempt_at:time due_at:time lease_until:time
 	deadline:time finished_at:time request_id redrive_seq:int corrected:bool rekeys:int erased:bool auto_redrives:int yields:bool
-	error_digest:int order_key blocked:bool holds_key:bool debounce_key series_from:time superseded_by history:json restored:bool:2`
+	error_digest:int order_key blocked:bool holds_key:bool debounce_key series_from:time superseded_by history:json restored:bool:2
+	tenant:text:2 priority:int:2 progress:json:2`
 
 // Tables is all of them. A column is text unless it says otherwise. One that is json or bytes is empty or holds JSON.
 // One that a later version of the schema added ends in the number of that.
 var Tables = []*Table{
-	table("queues", "name", "name settings:bytes paused:bool managed:bool pushes:bool gone:bool provider"),
+	table("queues", "name", "name settings:bytes paused:bool managed:bool pushes:bool gone:bool provider deleting:bool:2"),
 	table("providers", "name", "name settings:json managed:bool pacer:json"),
 	table("queue_changes", "name", "name version:int"),
 	table("subscriptions", "prefix, queue, pattern", "prefix queue pattern"),
-	table("schedules", "name", "name settings:json paused:bool managed:bool next_at:time last_at:time skipped:int last_skipped_at:time problem payload:bytes restored_at:time:2"),
+	table("schedules", "name", `name settings:json paused:bool managed:bool next_at:time last_at:time skipped:int last_skipped_at:time problem
+		payload:bytes restored_at:time:2 planned_at:time:2 checksum:int:2`),
 	table("tokens", "name", "name digest granted:bytes created_by created_at:time"),
-	table("events", "seq", "seq:int last_id:int id digest topic entity trace named:bool fan_out:json published_at:time attributes:json payload:bytes run_at:time:2 headers:json:2"),
-	table("corrections", "delivery_id", "delivery_id:int payload:bytes"),
+	table("events", "seq", `seq:int last_id:int id digest topic entity trace named:bool fan_out:json published_at:time attributes:json
+		payload:bytes run_at:time:2 headers:json:2 tenant:text:2 checksum:int:2`),
+	table("corrections", "delivery_id", "delivery_id:int payload:bytes checksum:int:2"),
+	table("results", "delivery_id", "delivery_id:int payload:bytes checksum:int").since(2),
 	table("live", "id", tableOfDeliveries),
 	table("finished", "id", tableOfDeliveries),
+	table("details", "delivery_id, attempt", "delivery_id:int attempt:int error reply reason parent_span span").since(2),
 	table("lines", "position", "position:int line delivery_id:int"),
 	table("effects", "name", "name holder inherited:bool applied:bool result:bytes"),
 	table("effect_uses", "delivery_id, name, receipt", "delivery_id:int name receipt"),
@@ -71,7 +81,28 @@ func table(name, key, columns string) *Table {
 		since, _ := strconv.Atoi(version) // without one it is 0
 		t.Columns = append(t.Columns, Column{name, since, kind})
 	}
+	t.payload, t.checksum = t.index("payload"), t.index("checksum")
 	return t
+}
+
+func (t *Table) since(version int) *Table {
+	t.Since = version
+	return t
+}
+
+// index returns the place of a column, or -1.
+func (t *Table) index(name string) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })
+}
+
+// fillChecksum gives one to a payload that has none, as in version 1 or after someone has edited an export.
+func (t *Table) fillChecksum(row Row) {
+	if t.checksum < 0 {
+		return
+	}
+	if checksum := row[t.checksum].(*int64); *checksum == 0 {
+		*checksum = Checksum(*row[t.payload].(*[]byte))
+	}
 }
 
 func (t *Table) columns() string {
@@ -79,17 +110,16 @@ func (t *Table) columns() string {
 }
 
 // zeroes has the zero value of each kind of column that has been added, in the SQL of both dialects.
-var zeroes = map[string]string{"bool": "false", "json": "''", "time": "CAST(NULL AS timestamptz)"}
+var zeroes = map[string]string{"bool": "false", "int": "CAST(0 AS bigint)", "text": "''", "json": "''", "time": "CAST(NULL AS timestamptz)"}
 
-// asOf returns what to select from in a store of that version, so as to find all of today's columns.
-func (t *Table) asOf(version int) string {
-	columns := []string{"*"}
-	for _, c := range t.Columns {
+// columnsAsOf returns what to select in a store of that version, so as to get all of today's columns.
+func (t *Table) columnsAsOf(version int) string {
+	return strings.Join(dialect.Mapped(t.Columns, func(c Column) string {
 		if c.Since > version {
-			columns = append(columns, zeroes[c.kind]+" AS "+c.Name)
+			return zeroes[c.kind]
 		}
-	}
-	return "(SELECT " + strings.Join(columns, ", ") + " FROM " + t.Name + ") AS " + t.Name
+		return c.Name
+	}), ", ")
 }
 
 // TableNamed returns one of Tables, or nil.

@@ -3,6 +3,7 @@ package store
 import (
 	"io/fs"
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -25,10 +26,15 @@ func TestTablesHasEveryColumnOfTheSchema(t *testing.T) {
 		must(t, err)
 		left := []string{"reknock.schema_version", "ids.last", "sessions.digest", "sessions.token", "sessions.proof", "sessions.expires_at"}
 		left = append(left, "digests.digest", "digests.seq", "filings.part", "filings.through") // an index, which a load makes anew
-		left = append(left, "polls.request", "polls.poll", "polls.ends_at", "stalled.name")
+		left = append(left, "polls.request", "polls.poll", "polls.ends_at", "stalled.name", "locks.name")
+		left = append(left, "running.provider", "running.way", "running.shard", "running.n") // a load works them out
 		inSchema = slices.DeleteFunc(inSchema, func(column string) bool { return slices.Contains(left, column) })
 		var listed []string
 		for _, table := range Tables {
+			if deliveries := deliveryTableOf(table); deliveries != nil { // see TestEveryFieldOfADeliverySurvivesACopy
+				listed = append(listed, prefixed(table.Name+".", strings.Split(deliveries.add.Columns, ", "))...)
+				continue
+			}
 			listed = append(listed, dialect.Mapped(table.Columns, func(c Column) string { return table.Name + "." + c.Name })...)
 		}
 		if slices.Sort(listed); !slices.Equal(listed, slices.Sorted(slices.Values(inSchema))) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"maps"
 	"strings"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 
 const hasDeadline = "deadline IS NOT NULL"
 
-var selectBusy = queuesIn("live", isWaiting, "yields, due_at") +
+var selectBusy = queuesIn("live", isClaimable, "tier, due_at") +
 	" UNION " + queuesIn("live", hasDeadline, "deadline") +
 	" UNION " + queuesIn("finished", isDead, "finished_at") +
 	" UNION SELECT name FROM queues WHERE gone UNION SELECT queue FROM alerts ORDER BY 1"
@@ -50,22 +51,17 @@ type Vitals struct {
 }
 
 // FirstDue is that of the waiting deliveries which no order key holds back.
-func (v Vitals) FirstDue() time.Time {
-	if v.due.IsZero() || !v.yieldingDue.IsZero() && v.yieldingDue.Before(v.due) {
-		return v.yieldingDue
-	}
-	return v.due
-}
+func (v Vitals) FirstDue() time.Time { return earliest(v.due, v.yieldingDue) }
 
 // Vitals returns those of each of the queues.
 func (v *View) Vitals(queues []string) (map[string]Vitals, error) {
 	return perQueue(v, queues, []string{
-		firstOf("due_at", "live", isWaiting+" AND yields = $2", "due_at"),
-		firstOf("due_at", "live", isWaiting+" AND yields = $3", "due_at"),
+		firstOf("due_at", "live", isUsual, "due_at"),
+		firstOf("due_at", "live", isYielding, "due_at"),
 		firstOf("deadline", "live", hasDeadline, "deadline"),
 		firstOf("finished_at", "finished", isDead, "finished_at"),
 		"coalesce(" + firstOf("auto_redrives", "finished", isDead+" AND auto_redrives > 0", "auto_redrives DESC") + ", 0)",
-	}, []any{false, true}, func(v *Vitals) []any {
+	}, nil, func(v *Vitals) []any {
 		return []any{&v.due, &v.yieldingDue, &v.FirstDeadline, &v.FirstDeath, &v.MostAutoRedrives}
 	})
 }
@@ -80,25 +76,11 @@ type Backlog struct {
 // Backlogs returns that of each of the queues.
 func (v *View) Backlogs(queues []string) (map[string]Backlog, error) {
 	return perQueue(v, queues, []string{
-		`(SELECT count(*) FROM (SELECT 1 FROM live WHERE queue = value AND ` + isWaiting + ` AND yields IN ($3, $4) AND due_at <= $2 LIMIT $5) AS due)`,
-		firstOf("due_at", "live", isWaiting+" AND yields = $3 AND due_at > $2", "due_at"),
+		`(SELECT count(*) FROM (SELECT 1 FROM live WHERE queue = value AND ` + isClaimable + ` AND tier IN (1, 2) AND due_at <= $2 LIMIT $3) AS due)`,
+		firstOf("due_at", "live", isUsual+" AND due_at > $2", "due_at"),
 		"coalesce(" + firstOf("worked_at", "minutes", "worked_at > 0", "minute DESC") + ", 0)",
-	}, []any{v.Now, false, true, limit.Counted}, func(b *Backlog) []any { return []any{&b.Due, &b.NextDue, &b.WorkedAtMS} })
+	}, []any{v.Now, limit.Counted}, func(b *Backlog) []any { return []any{&b.Due, &b.NextDue, &b.WorkedAtMS} })
 }
-
-// riskBegins is when a live delivery begins to count as unlikely to meet its deadline. One that
-// fails once, and whose retry is taken when it is due, never does. In order, the cases are:
-//
-//   - waiting for its first attempt or its first retry: a quarter of the way from when it is due
-//   - due too late ever to be attempted: a quarter of the way from its publishing
-//   - in its first attempt: three quarters of the way; in its first retry: at the deadline
-//   - it has failed twice: a quarter of the way from its first attempt
-const riskBegins = `CASE
-	WHEN state <> 'leased' AND attempts < 2 AND due_at < deadline THEN due_at + (deadline - due_at) / 4
-	WHEN attempts = 0 THEN first_seen_at + (deadline - first_seen_at) / 4
-	WHEN state = 'leased' AND attempts = 1 THEN deadline - (deadline - first_attempt_at) / 4
-	WHEN state = 'leased' AND attempts = 2 THEN deadline
-	ELSE first_attempt_at + (deadline - first_attempt_at) / 4 END`
 
 // Risk is the deliveries of a queue that are unlikely to meet their deadlines.
 type Risk struct {
@@ -109,18 +91,26 @@ type Risk struct {
 
 // Risks looks at the first limit.Counted live deliveries of each queue whose deadlines come by t.
 func (v *View) Risks(queues []string, t time.Time) (map[string]Risk, error) {
-	const atRisk = ` FROM (SELECT id, deadline, ` + riskBegins + ` AS begins FROM live
-		WHERE queue = value AND ` + hasDeadline + ` AND deadline <= $2 ORDER BY deadline LIMIT $3) AS near WHERE begins <= $4`
-	return perQueue(v, queues, []string{
-		`(SELECT count(*)` + atRisk + `)`,
-		`coalesce((SELECT id` + atRisk + ` ORDER BY deadline LIMIT 1), 0)`,
-		`(SELECT deadline` + atRisk + ` ORDER BY deadline LIMIT 1)`,
-	}, []any{t, limit.Counted, v.Now}, func(r *Risk) []any { return []any{&r.Count, (*int64)(&r.First), &r.Deadline} })
+	const near = hasDeadline + ` AND deadline <= $2`
+	const count = `(SELECT count(*) FROM (SELECT risk_at FROM live WHERE queue = value AND ` + near + ` ORDER BY deadline LIMIT $3) AS near WHERE risk_at <= $4)`
+	counts, err := perQueue(v, queues, []string{count}, []any{t, limit.Counted, v.Now}, dialect.Only[int])
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(counts, func(_ string, n int) bool { return n == 0 })
+	const atRisk = near + ` AND risk_at <= $3`
+	risks, err := perQueue(v, sortedKeys(counts), []string{"coalesce(" + firstOf("id", "live", atRisk, "deadline") + ", 0)", firstOf("deadline", "live", atRisk, "deadline")},
+		[]any{t, v.Now}, func(r *Risk) []any { return []any{(*int64)(&r.First), &r.Deadline} })
+	for queue, r := range risks {
+		r.Count = counts[queue]
+		risks[queue] = r
+	}
+	return risks, err
 }
 
 // AutoRedriven returns up to limit.Batch dead deliveries of a queue that have had so many automatic redrives, or more.
 func (v *View) AutoRedriven(queue string, times int) ([]Summary, error) {
-	return collect(v, selectFrom("finished"+v.conn.Via("finished_auto_redriven", false), summaryColumns)+
+	return v.summaries(selectFrom("finished"+v.conn.Via("finished_auto_redriven", false), deliveryColumns)+
 		` WHERE queue = $1 AND `+isDead+` AND auto_redrives > 0 AND auto_redrives >= $2 ORDER BY auto_redrives LIMIT $3`,
-		[]any{queue, times, limit.Batch}, summaryFields)
+		[]any{queue, times, limit.Batch})
 }

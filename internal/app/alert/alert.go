@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -23,14 +24,18 @@ const (
 	// rest is the time from a change to the look at it, and the least between two looks.
 	rest            = 3 * time.Second
 	queuesPerCommit = 250
+	// While nothing happens, a look is followed by a rest that is idleFactor times as long, up to longestRest.
+	idleFactor  = 200
+	longestRest = 30 * time.Second
 )
 
 // Monitor answers for alerts. They change only while Run is running.
 type Monitor struct {
-	store *store.Store
-	log   *slog.Logger
-	bell  wake.Bell
-	alarm *wake.Alarm
+	store    *store.Store
+	log      *slog.Logger
+	bell     wake.Bell
+	alarm    *wake.Alarm
+	idleRest atomic.Int64 // a time.Duration
 }
 
 // New returns the monitor of s.
@@ -38,7 +43,9 @@ func New(s *store.Store, log *slog.Logger) *Monitor {
 	m := &Monitor{store: s, log: log, bell: wake.NewBell()}
 	m.alarm = wake.NewAlarm(m.bell.Ring)
 	s.Watch(func(news store.News) {
-		if len(news.Changes())+len(news.Due)+len(news.Queues)+len(news.Providers) > 0 || news.Minutes || news.Surveyed {
+		if news.Surveyed && len(news.Queues) == 0 {
+			m.alarm.Set(max(time.Duration(m.idleRest.Load()), rest))
+		} else if len(news.Changes())+len(news.Due)+len(news.Queues)+len(news.Providers) > 0 || news.Minutes {
 			m.alarm.Set(rest)
 		}
 	})
@@ -96,13 +103,16 @@ func (m *Monitor) update(ctx context.Context) error {
 
 // findStale returns the queues whose alerts are out of date. Those with one to fire or to resolve come first.
 func (m *Monitor) findStale(v *store.View) ([]string, error) {
+	began := time.Now()
 	busy, err := v.Busy()
 	if len(busy) == 0 || err != nil {
 		return nil, err
 	}
 	updates, next, err := review(v, busy)
+	idleRest := min(idleFactor*time.Since(began), longestRest)
+	m.idleRest.Store(int64(idleRest))
 	if !next.IsZero() {
-		m.alarm.Set(max(next.Sub(v.Now), rest))
+		m.alarm.Set(max(next.Sub(v.Now), rest, idleRest))
 	}
 	slices.SortStableFunc(updates, func(a, b update) int { return cmp.Compare(b.state, a.state) })
 	var stale []string

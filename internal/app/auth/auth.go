@@ -65,19 +65,25 @@ func (t *Tokens) Authenticate(ctx context.Context, secret string) (Caller, error
 	case subtle.ConstantTimeCompare([]byte(digest), []byte(t.admin)) == 1:
 		return Admin, nil
 	case strings.HasPrefix(secret, secretPrefix):
-		return t.lookUp(digest, func() (*store.Token, error) {
-			return store.ReadBriefly(ctx, t.store, func(v *store.View) (*store.Token, error) { return v.TokenWithDigest(digest) })
-		})
+		return t.lookUp(ctx, digest)
 	}
 	return Caller{}, errUnknown
 }
 
-func (t *Tokens) lookUp(digest string, read func() (*store.Token, error)) (Caller, error) {
-	trusted, now := t.trusted.Load(), time.Now()
-	if known, ok := trusted.Load(digest); ok && now.Before(known.(trust).until) {
-		return known.(trust).caller, nil
+func trustedIn(trusted *sync.Map, digest string) (_ Caller, ok bool) {
+	known, ok := trusted.Load(digest)
+	if !ok || !time.Now().Before(known.(trust).until) {
+		return Caller{}, false
 	}
-	row, err := read()
+	return known.(trust).caller, true
+}
+
+func (t *Tokens) lookUp(ctx context.Context, digest string) (Caller, error) {
+	trusted, now := t.trusted.Load(), time.Now()
+	if caller, ok := trustedIn(trusted, digest); ok {
+		return caller, nil
+	}
+	row, err := store.ReadBriefly(ctx, t.store, func(v *store.View) (*store.Token, error) { return v.TokenWithDigest(digest) })
 	if err != nil {
 		return Caller{}, err
 	} else if row == nil {
@@ -92,9 +98,9 @@ func (t *Tokens) lookUp(digest string, read func() (*store.Token, error)) (Calle
 		shared, _ := t.meters.LoadOrStore(digest, &meter{rate: token.Rate})
 		caller.meter = shared.(*meter)
 	}
-	caller.recheck = func(v *store.View) error {
-		_, err := t.lookUp(digest, func() (*store.Token, error) { return v.TokenWithDigest(digest) })
-		return err
+	caller.digest, caller.trusted = digest, func() bool {
+		_, ok := trustedIn(t.trusted.Load(), digest)
+		return ok
 	}
 	trusted.Store(digest, trust{caller, now.Add(trustFor)})
 	return caller, nil

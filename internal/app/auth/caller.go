@@ -22,7 +22,8 @@ type Caller struct {
 	unlimited      bool
 	queues, topics []string
 	meter          *meter
-	recheck        func(*store.View) error
+	trusted        func() bool // or nil, if the caller cannot be revoked
+	digest         string
 }
 
 // The callers that have no row among the tokens.
@@ -112,12 +113,18 @@ func (c Caller) NeedsRoute(e *client.Event, queues []string) error {
 	return c.unless(ownQueues || ownTopic && len(e.Queues) == 0, "and this event would go to another queue")
 }
 
-// Recheck refuses a caller whose token has been revoked since the call began.
-func (c Caller) Recheck(v *store.View) error {
-	if c.recheck == nil {
+// PlanRecheck returns what refuses the caller, in Decide, if its token has been revoked since the call began.
+func (c Caller) PlanRecheck(set *store.WorkingSet) (recheck func() error) {
+	if c.trusted == nil || c.trusted() {
+		return func() error { return nil }
+	}
+	set.PlanToken(c.digest)
+	return func() error {
+		if !set.HasToken(c.digest) {
+			return errUnknown
+		}
 		return nil
 	}
-	return c.recheck(v)
 }
 
 func (c Caller) owns(topicOrPattern string) bool {

@@ -29,14 +29,14 @@ type Report struct {
 // Check holds a store to its invariants.
 func Check(ctx context.Context, db string, progress Progress) (report Report, err error) {
 	err = store.Inspect(ctx, db, func(s *store.Snapshot) (err error) {
-		report, err = check(s, progress)
+		report, err = check(ctx, s, progress)
 		return err
 	})
 	return report, err
 }
 
-func check(s *store.Snapshot, progress Progress) (Report, error) {
-	flaws, err := s.Check(progress.of("checking"))
+func check(ctx context.Context, s *store.Snapshot, progress Progress) (Report, error) {
+	flaws, err := s.Check(ctx, progress.of("checking"))
 	if err != nil {
 		return Report{}, err
 	}
@@ -75,7 +75,7 @@ func copyTo(ctx context.Context, db, path string, progress Progress) error {
 		if err := s.CopyPages(path, progress.of("copying")); !errors.Is(err, errors.ErrUnsupported) {
 			return err
 		}
-		return store.Load(ctx, path, func(l *store.Loader) error { return copyRows(s, l, progress) })
+		return store.Load(ctx, path, func(l *store.Loader) error { return s.CopyTo(l, progress.of("copying")) })
 	})
 	if err != nil {
 		return err
@@ -94,27 +94,10 @@ type Destination struct {
 var ErrFlawed = errors.New("it breaks invariants")
 
 // approve checks what has been loaded, and returns ErrFlawed if it is not to be kept.
-func (d Destination) approve(l *store.Loader, progress Progress) (Report, error) {
-	report, err := check(l.Snapshot, progress)
+func (d Destination) approve(ctx context.Context, l *store.Loader, progress Progress) (Report, error) {
+	report, err := check(ctx, l.Snapshot, progress)
 	if err == nil && len(report.Flaws) > 0 && !d.AllowFlaws {
 		return report, ErrFlawed
 	}
 	return report, err
-}
-
-func copyRows(from *store.Snapshot, to *store.Loader, progress Progress) error {
-	extent, err := from.Extent()
-	if err != nil {
-		return err
-	}
-	done := 0
-	err = from.Rows(func(t *store.Table, row store.Row) error {
-		done++
-		progress("copying", done, extent.Rows)
-		return to.Add(t, row)
-	})
-	if err != nil {
-		return err
-	}
-	return to.End(extent.LastID)
 }

@@ -122,7 +122,7 @@ func appendText(text, value []byte) []byte {
 // decodeRow reads a row as that version of the schema has it, and returns it with today's columns. It never quotes a value.
 func decodeRow(l line, version int) (*store.Table, store.Row, error) {
 	t := store.TableNamed(l.Table)
-	if t == nil {
+	if t == nil || t.Since > version {
 		return nil, nil, fmt.Errorf("a store has no table %.64q", l.Table)
 	}
 	row := t.NewRow()

@@ -47,7 +47,7 @@ func Import(ctx context.Context, from io.Reader, to Destination, progress Progre
 		if err := l.End(h.LastID); err != nil {
 			return err
 		}
-		report, err = to.approve(l, progress)
+		report, err = to.approve(ctx, l, progress)
 		return err
 	})
 	if errors.Is(err, store.ErrMisfit) {

@@ -111,6 +111,8 @@ var flaws = map[string][2]string{
 	"an event is found by its id":                                  {`("table":"events".*"digest":")`, `${1}x`},
 	"events.payload is JSON":                                       {`("id":"first".*"payload"):"1"`, `$1:{"base64":"/w=="}`},
 	"a history can be read":                                        {`"history":"\[\]"`, `"history":"7"`},
+	"a payload matches its checksum":                               {`("id":"first".*"payload"):"1"`, `$1:"2"`},
+	"details and results are kept only with their delivery":        {`("table":"details".*"delivery_id"):`, `$1:9`},
 	"only leased work has a lease":                                 {`"lease_until":"[^"]+"`, `"lease_until":null`},
 }
 

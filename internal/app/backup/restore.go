@@ -27,10 +27,10 @@ func Restore(ctx context.Context, path string, to Destination, progress Progress
 	}
 	err = store.Inspect(ctx, path, func(from *store.Snapshot) error {
 		return store.Load(ctx, to.DB, func(l *store.Loader) (err error) {
-			if err := copyRows(from, l, progress); err != nil {
+			if err := from.CopyTo(l, progress.of("copying")); err != nil {
 				return err
 			}
-			if report, err = to.approve(l, progress); err != nil {
+			if report, err = to.approve(ctx, l, progress); err != nil {
 				return err
 			}
 			report.Doubt, err = admitDoubt(l.Editor, progress)

@@ -2,6 +2,7 @@ package backup_test
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -10,8 +11,10 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/backup"
+	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/testkit/servertest"
 	"github.com/reknock/reknock/internal/testkit/storetest"
+	"github.com/reknock/reknock/internal/testkit/storetest/dump"
 )
 
 const oddPayload = "{\"z\":9007199254740993, \"a\":1.10,\r\n\t\"z\":\"<é😀>\\u00e9\\ud800\\u0000\u2028\"}"
@@ -34,12 +37,24 @@ func furnish(s *servertest.Server) (client.Lease, string) {
 	s.Redrive("sms", `"id":"plan","limit":2,"dry_run":true`)
 	s.Act("correct", dead[3], `"payload":"mended"`).OK()
 	s.Post("queue/dlq/import/sms", `{"reason":"moved","items":[{"id":"imported","payload":1,"class":"old"}]}`).OK()
+	furnishAttachments(s)
 	s.Publish(`{"id":"first","topic":"t.a","order_key":"k","payload":1}`)
 	s.Publish(`{"id":"second","topic":"t.a","order_key":"k","entity":"é","headers":{"locale":"é\n"},"payload":` + oddPayload + `}`)
 	lease := s.Take("sms")
 	s.Post("once/begin", `{"key":"charge","receipt":"`+lease.Receipt+`"}`).OK()
 	time.Sleep(10 * time.Minute) // for alerts and charts
 	return lease, s.Token(`{"name":"worker","scopes":["work"]}`)
+}
+
+// furnishAttachments leaves a delivery with a result, and with an error that is too long for its record.
+func furnishAttachments(s *servertest.Server) {
+	s.Set(`{"name":"wordy"}`)
+	id := s.Fill("wordy", 1)[0]
+	s.Nack(s.Take("wordy"), `"error":"`+strings.Repeat("too long ", 120)+`"`)
+	s.Act("replay", id).OK()
+	s.Ack(s.Take("wordy"))
+	one := map[bool]string{true: `'1'`, false: `x'31'`}[strings.HasPrefix(s.Options.DB, "postgres")]
+	dump.Load(s, s.Options.DB, fmt.Sprintf(`INSERT INTO results VALUES (%s, %d, %s);`, strings.TrimPrefix(id, "dlv_"), store.Checksum([]byte("1")), one))
 }
 
 func exported(tb testing.TB, db string) string {

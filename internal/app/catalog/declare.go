@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
@@ -16,36 +18,59 @@ type Declared struct {
 
 // Declare makes the queues of the config file, all or none. settings must have passed Resolve.
 func (c *Catalog) Declare(ctx context.Context, settings []client.QueueSettings) (Declared, error) {
-	return store.Write(ctx, c.store, func(tx *store.Tx) (result Declared, err error) {
-		others, err := all(&tx.View)
+	return store.Write(ctx, c.store, func(tx *store.Tx) (Declared, error) {
+		if err := tx.LockQueues(); err != nil { // which keeps other changes out, and so far stops no work
+			return Declared{}, err
+		}
+		stored, err := all(&tx.View)
 		if err != nil {
-			return result, err
+			return Declared{}, err
 		}
+		d := declaration{queues: map[string]*Queue{}, entries: map[string]store.AuditEntry{}}
 		for _, s := range settings {
-			made, err := c.replace(tx, auth.Config, &Queue{QueueSettings: s, Managed: true}, others[s.Name])
-			if err != nil {
-				return result, err
-			} else if made != "" {
-				result.UnseenSecret = append(result.UnseenSecret, s.Name)
+			if err := d.declare(c, s, stored[s.Name]); err != nil {
+				return Declared{}, err
 			}
-			delete(others, s.Name)
+			delete(stored, s.Name)
 		}
-		result.Dropped, err = dropUndeclared(tx, others)
-		return result, err
+		d.drop(stored)
+		return d.Declared, d.save(tx)
 	})
 }
 
-func dropUndeclared(tx *store.Tx, undeclared map[string]*Queue) (dropped []string, err error) {
-	for _, q := range undeclared {
-		if !q.Managed {
-			continue
-		}
-		q.Managed = false
-		dropped = append(dropped, q.Name)
-		entry := store.AuditEntry{Actor: auth.Config.Name, Action: "set", Reason: "no longer in the config file", Result: "changed"}
-		if err := saveAudited(tx, q, entry); err != nil {
-			return nil, err
+// declaration is the queues that a config file changes, and their audit entries, by name.
+type declaration struct {
+	Declared
+	queues  map[string]*Queue
+	entries map[string]store.AuditEntry
+}
+
+func (d *declaration) declare(c *Catalog, s client.QueueSettings, old *Queue) error {
+	q := &Queue{QueueSettings: s, Managed: true}
+	entry, made, err := c.succeed(auth.Config, q, old)
+	if entry != nil {
+		d.queues[q.Name], d.entries[q.Name] = q, *entry
+	}
+	if made != "" {
+		d.UnseenSecret = append(d.UnseenSecret, q.Name)
+	}
+	return err
+}
+
+func (d *declaration) drop(undeclared map[string]*Queue) {
+	for name, q := range undeclared {
+		if q.Managed {
+			q.Managed, d.Dropped, d.queues[name] = false, append(d.Dropped, name), q
+			d.entries[name] = store.AuditEntry{Actor: auth.Config.Name, Action: "set", Reason: "no longer in the config file", Result: "changed"}
 		}
 	}
-	return dropped, nil
+}
+
+func (d *declaration) save(tx *store.Tx) error {
+	names := slices.Sorted(maps.Keys(d.queues))
+	err := tx.LockQueues(names...)
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = saveAudited(tx, d.queues[names[i]], d.entries[names[i]])
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
@@ -12,83 +13,92 @@ import (
 	"github.com/reknock/reknock/internal/store"
 )
 
-// deletion is how far the deleting of a queue has come.
+// deletion is one call of Delete.
 type deletion struct {
-	entry     store.AuditEntry
-	force     bool
-	after     delivery.ID // where the search for live work goes on
-	cancelled int
-	done      bool
+	entry store.AuditEntry
+	force bool
 }
 
-// Delete deletes a queue. With force it first cancels the queue's live and dead
-// work, a batch per commit, so that other queues are not kept waiting. The queue
-// goes with the last batch: if this is cut short, it can simply be repeated.
-func (c *Catalog) Delete(ctx context.Context, who auth.Caller, name string, request client.DeleteQueueRequest) (client.DeletedQueue, error) {
+// Delete deletes a queue. With force it first closes the queue to new work, and then cancels its live and dead
+// work, a batch per commit, so that other queues are not kept waiting. If this is cut short, it can simply be repeated.
+func (c *Catalog) Delete(ctx context.Context, who auth.Caller, name string, request client.DeleteQueueRequest) (result client.DeletedQueue, _ error) {
 	reason, err := refuse.UnlessReason(request.Reason)
-	err = cmp.Or(who.NeedsQueue(name), err)
-	progress := deletion{entry: store.AuditEntry{Actor: who.Name, Reason: reason, Queue: name}, force: request.Force}
-	for err == nil && !progress.done {
-		progress, err = store.Write(ctx, c.store, progress.step)
+	if err := cmp.Or(who.NeedsQueue(name), err); err != nil {
+		return result, err
 	}
-	return client.DeletedQueue{Cancelled: progress.cancelled}, err
-}
-
-func (d deletion) step(tx *store.Tx) (deletion, error) {
-	live, dead, err := d.remaining(tx)
-	if err != nil {
-		return d, err
-	}
-	if err := d.cancel(tx, append(dead, live...)); err != nil {
-		return d, err
-	}
-	d.cancelled += len(live) + len(dead)
-
-	switch {
-	case len(live) == limit.Batch:
-		d.after = live[len(live)-1].ID
-	case len(dead) == limit.Batch || d.after != 0:
-		d.after = 0 // a redrive may have put live work behind the search
-	default:
-		d.done = true
-		return d, d.remove(tx)
-	}
-	return d, nil
-}
-
-func (d deletion) remaining(tx *store.Tx) (live, dead []*store.Delivery, err error) {
-	q, err := In(&tx.View).Queue(d.entry.Queue)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := checkUnmanaged(q); err != nil {
-		return nil, nil, err
-	}
-	if live, err = tx.Uncancelled(q.Name, d.after, limit.Batch); err != nil {
-		return nil, nil, err
-	}
-	dead, err = tx.LongestDead(q.Name, limit.Batch)
-	if err == nil && !d.force && len(live)+len(dead) > 0 {
-		err = refuse.With(client.CodeQueueNotEmpty,
-			"queue %s still has live or dead deliveries; let them finish, or delete it with force to cancel them", q.Name)
-	}
-	return live, dead, err
-}
-
-func (d deletion) cancel(tx *store.Tx, work []*store.Delivery) error {
-	for _, w := range work {
-		if _, err := w.Abandon(tx.Now); err != nil {
-			return err
+	d := deletion{entry: store.AuditEntry{Actor: who.Name, Reason: reason, Queue: name}, force: request.Force}
+	for { // again if a redrive or a lost lease has put work behind the search
+		if removed, err := store.Write(ctx, c.store, d.removeOrClose); removed || err != nil {
+			return result, err
+		}
+		ctx = context.WithoutCancel(ctx) // a caller who hangs up must not leave the queue half deleted
+		for b := (batch{more: true}); b.more; result.Cancelled += b.cancelled {
+			if b, err = store.Write(ctx, c.store, func(tx *store.Tx) (batch, error) { return d.cancelAfter(tx, b.last) }); err != nil {
+				return result, err
+			}
 		}
 	}
-	d.entry.Action = "cancel"
-	return tx.SaveAudited(d.entry, work...)
 }
 
-func (d deletion) remove(tx *store.Tx) error {
-	if err := tx.DeleteQueue(d.entry.Queue); err != nil {
-		return err
+// removeOrClose waits for no delivery, since whoever holds one may be waiting for the queue.
+func (d deletion) removeOrClose(tx *store.Tx) (removed bool, _ error) {
+	q, err := lockQueue(tx, d.entry.Queue)
+	if q == nil {
+		return false, cmp.Or(err, noSuchQueue(d.entry.Queue))
 	}
-	d.entry.Action, d.entry.Result = "delete", "deleted"
-	return tx.Audit(d.entry)
+	some, err := hasWork(&tx.View, q.Name)
+	switch err = cmp.Or(checkUnmanaged(q), err); {
+	case err != nil:
+		return false, err
+	case !some:
+		d.entry.Action, d.entry.Result = "delete", "deleted"
+		return true, cmp.Or(tx.DeleteQueue(q.Name), tx.Audit(d.entry))
+	case !d.force:
+		return false, refuse.With(client.CodeQueueNotEmpty,
+			"queue %s still has live or dead deliveries; let them finish, or delete it with force to cancel them", q.Name)
+	}
+	q.Deleting, q.Paused = true, true
+	return false, save(tx, q)
+}
+
+// hasWork does not count an attempt that is running with a cancel noted.
+func hasWork(v *store.View, queue string) (some bool, _ error) {
+	all, err := v.Counts(queue)
+	counts := all[queue]
+	if err != nil || counts.Waiting()+counts[delivery.Paused]+counts[delivery.Dead] > 0 {
+		return true, err
+	}
+	err = v.EachRunning(queue, func(d *store.Summary) bool {
+		some = d.Noted != delivery.Cancelled
+		return !some
+	})
+	return some, err
+}
+
+// batch is what one commit has cancelled.
+type batch struct {
+	cancelled int
+	last      delivery.ID // where the search for live work goes on
+	more      bool
+}
+
+func (d deletion) cancelAfter(tx *store.Tx, after delivery.ID) (batch, error) {
+	live, liveErr := tx.LiveAfter(d.entry.Queue, after, limit.Batch)
+	dead, deadErr := tx.LongestDead(d.entry.Queue, limit.Batch)
+	q, queueErr := In(&tx.View).find(d.entry.Queue)
+	if err := cmp.Or(liveErr, deadErr, queueErr); err != nil || q == nil {
+		return batch{}, err
+	} else if !q.Deleting {
+		return batch{}, refuse.With(client.CodeWrongState, "queue %s was resumed while it was being deleted, and keeps the rest of its work", q.Name)
+	}
+	b := batch{last: after, more: len(live) == limit.Batch || len(dead) == limit.Batch}
+	if len(live) > 0 {
+		b.last = live[len(live)-1].ID
+	}
+	cancelled := slices.DeleteFunc(append(dead, live...), func(w *store.Delivery) bool {
+		changed, _ := w.Abandon(tx.Now) // it refuses none that is live or dead
+		return !changed
+	})
+	b.cancelled, d.entry.Action = len(cancelled), "cancel"
+	return b, tx.SaveAudited(d.entry, cancelled...)
 }

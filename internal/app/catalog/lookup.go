@@ -1,12 +1,9 @@
 package catalog
 
 import (
-	"slices"
-
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/base/refuse"
-	"github.com/reknock/reknock/internal/rules/topic"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -28,9 +25,13 @@ func In(v *store.View) *Lookup {
 func (l *Lookup) Queue(name string) (*Queue, error) {
 	q, err := l.find(name)
 	if q == nil && err == nil {
-		return nil, refuse.NotFound("queue", name, "check the name, or create it with queue/set")
+		return nil, noSuchQueue(name)
 	}
 	return q, err
+}
+
+func noSuchQueue(name string) error {
+	return refuse.NotFound("queue", name, "check the name, or create it with queue/set")
 }
 
 // QueueFor is Queue for a caller, who learns nothing of a queue that is not theirs.
@@ -91,26 +92,17 @@ func (l *Lookup) Subscribers(name string) ([]string, error) {
 	if queues, known := l.topics[name]; known {
 		return queues, nil
 	}
-	candidates, err := l.view.Subscriptions(topic.Prefixes(name))
-	if err != nil {
-		return nil, err
+	queues, err := l.view.Subscribers(name)
+	if err == nil {
+		l.topics[name] = queues
 	}
-	var queues []string
-	for _, s := range candidates {
-		if topic.Covers(s.Pattern, name) {
-			queues = append(queues, s.Queue)
-		}
-	}
-	slices.Sort(queues)
-	l.topics[name] = slices.Compact(queues)
-	return l.topics[name], nil
+	return queues, err
 }
 
-// subscriptions files each pattern under its prefix. A topic then has to be tried
-// only against those under its own prefixes, not against all.
-func subscriptions(queue string, patterns []string) (list []store.Subscription) {
-	for _, pattern := range slices.Compact(slices.Sorted(slices.Values(patterns))) {
-		list = append(list, store.Subscription{Prefix: topic.Prefix(pattern), Queue: queue, Pattern: pattern})
+// lockQueue returns a queue that the write may change, or nil if there is none.
+func lockQueue(tx *store.Tx, name string) (*Queue, error) {
+	if err := tx.LockQueues(name); err != nil {
+		return nil, err
 	}
-	return list
+	return In(&tx.View).find(name)
 }

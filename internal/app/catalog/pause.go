@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/reknock/reknock/client"
@@ -30,11 +31,16 @@ func (c *Catalog) setPaused(ctx context.Context, who auth.Caller, name string, p
 	entry.Actor = who.Name
 	if entry.Reason, err = refuse.UnlessReason(entry.Reason); err != nil {
 		return client.Queue{}, err
+	} else if err := who.NeedsQueue(name); err != nil {
+		return client.Queue{}, err
 	}
 	return store.Write(ctx, c.store, func(tx *store.Tx) (client.Queue, error) {
-		q, err := In(&tx.View).QueueFor(who, name)
-		if err == nil && (q.Paused != paused || gone && !q.Gone) {
-			q.Paused, q.Gone = paused, gone
+		q, err := lockQueue(tx, name)
+		if q == nil {
+			return client.Queue{}, cmp.Or(err, noSuchQueue(name))
+		}
+		if q.Paused != paused || gone && !q.Gone {
+			q.Paused, q.Gone, q.Deleting = paused, gone, q.Deleting && paused
 			err = saveAudited(tx, q, entry)
 		}
 		if err != nil {

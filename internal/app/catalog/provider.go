@@ -19,7 +19,8 @@ type Provider struct {
 	client.ProviderSettings
 	Pacer pace.Pacer
 
-	row store.Provider
+	row    store.Provider
+	stored pace.Pacer
 }
 
 // Limits returns the settings that the rules read.
@@ -49,26 +50,18 @@ func DecodeProvider(row store.Provider, now time.Time) (p *Provider, err error) 
 	if err != nil {
 		return nil, fmt.Errorf("the stored provider %s: %w", row.Name, err)
 	}
+	p.stored = p.Pacer
 	p.Pacer.Relax(now)
 	return p, nil
 }
 
-// LockProvider returns a provider that may be changed and saved.
-func LockProvider(tx *store.Tx, name string) (*Provider, error) {
+// lockProvider returns a provider that may be changed and saved.
+func lockProvider(tx *store.Tx, name string) (*Provider, error) {
 	row, err := tx.LockProvider(name)
 	if err != nil {
 		return nil, err
 	}
 	return DecodeProvider(row, tx.Now)
-}
-
-// Save stores the pacer of a provider that was locked.
-func (p *Provider) Save(tx *store.Tx) error {
-	err := p.row.SetPacer(p.Pacer)
-	if err == nil {
-		tx.SaveProvider(p.row)
-	}
-	return err
 }
 
 // Pace returns what has been learned of the provider, as clients see it.

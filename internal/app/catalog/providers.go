@@ -111,8 +111,8 @@ func (p *Provider) replace(tx *store.Tx, who auth.Caller, settings client.Provid
 
 func (p *Provider) saveAudited(tx *store.Tx, entry store.AuditEntry) error {
 	entry.Provider = p.Name
-	tx.WakeProvider(p.Name)
-	return cmp.Or(p.Save(tx), tx.Audit(entry))
+	p.Pacer.Stamp(tx.Now)
+	return cmp.Or(p.row.SetPacer(p.Pacer), tx.SaveProvider(p.row), tx.Audit(entry))
 }
 
 // DeclareProviders sets the providers of the config file, which must have passed ResolveProvider.
@@ -123,6 +123,7 @@ func (c *Catalog) DeclareProviders(ctx context.Context, declared []client.Provid
 		for _, s := range declared {
 			names = append(names, s.Name)
 		}
+		slices.Sort(names) // the order in which all writers lock them
 		for i := 0; i < len(names) && err == nil; i++ {
 			err = declareProvider(tx, names[i], declared)
 		}
@@ -132,7 +133,7 @@ func (c *Catalog) DeclareProviders(ctx context.Context, declared []client.Provid
 }
 
 func declareProvider(tx *store.Tx, name string, declared []client.ProviderSettings) error {
-	p, err := LockProvider(tx, name)
+	p, err := lockProvider(tx, name)
 	if err != nil {
 		return err
 	}
@@ -173,7 +174,7 @@ func (c *Catalog) steer(
 
 func (c *Catalog) changeProvider(ctx context.Context, who auth.Caller, name string, change func(*store.Tx, *Provider) error) (client.Provider, error) {
 	_, err := store.Write(ctx, c.store, func(tx *store.Tx) (*Provider, error) {
-		p, err := LockProvider(tx, name)
+		p, err := lockProvider(tx, name)
 		if err != nil {
 			return nil, err
 		}

@@ -18,6 +18,8 @@ type Queue struct {
 	Paused  bool
 	Gone    bool // it was paused because its target said so
 	Managed bool
+	// Deleting says that a forced delete is cancelling its work, or was cut short. It takes no new work until it is resumed.
+	Deleting bool
 
 	provider store.Provider
 }
@@ -48,7 +50,6 @@ func (q *Queue) SendsWakeUps() bool { return q.Push != nil && q.Push.Settle == c
 func (q *Queue) Policy() delivery.Policy {
 	p := delivery.Policy{
 		Retry:       delivery.Retry{MaxAttempts: q.Retry.MaxAttempts, Base: q.Retry.Base.Std(), Max: q.Retry.Max.Std()},
-		ByClass:     make(map[string]delivery.Override, len(q.Retry.ByClass)),
 		GiveUpAfter: q.Retry.GiveUpAfter.Std(),
 		Timeout:     q.Timeout.Std(),
 		MaxRedrives: *q.MaxRedrives,
@@ -57,6 +58,9 @@ func (q *Queue) Policy() delivery.Policy {
 	}
 	if a := q.AutoRedrive; a != nil {
 		p.Auto = delivery.Auto{Classes: a.Classes, Wait: a.Wait.Std(), Max: a.MaxPerDelivery}
+	}
+	if len(q.Retry.ByClass) > 0 {
+		p.ByClass = make(map[string]delivery.Override, len(q.Retry.ByClass))
 	}
 	for class, o := range q.Retry.ByClass {
 		p.ByClass[class] = delivery.Override{
@@ -71,7 +75,7 @@ func (q *Queue) Policy() delivery.Policy {
 // ever, so one type serves for both.
 
 func decode(row *store.Queue) (*Queue, error) {
-	q := &Queue{Paused: row.Paused, Gone: row.Gone, Managed: row.Managed, provider: row.Provider}
+	q := &Queue{Paused: row.Paused, Gone: row.Gone, Managed: row.Managed, Deleting: row.Deleting, provider: row.Provider}
 	if err := json.Unmarshal(row.Settings, &q.QueueSettings); err != nil {
 		return nil, fmt.Errorf("the stored settings of queue %s: %w", row.Name, err)
 	}
@@ -83,8 +87,11 @@ func save(tx *store.Tx, q *Queue) error {
 	if err != nil {
 		return err
 	}
-	row := store.Queue{Name: q.Name, Settings: settings, Paused: q.Paused, Gone: q.Gone, Managed: q.Managed, Pushes: q.Push != nil, Provider: store.Provider{Name: q.Provider}}
-	return tx.SaveQueue(row, subscriptions(q.Name, q.Topics))
+	row := store.Queue{
+		Name: q.Name, Settings: settings, Paused: q.Paused, Gone: q.Gone, Managed: q.Managed, Deleting: q.Deleting,
+		Pushes: q.Push != nil, Provider: store.Provider{Name: q.Provider},
+	}
+	return tx.SaveQueue(row, q.Topics)
 }
 
 // all returns every queue under its name.

@@ -18,7 +18,7 @@ func (c *Catalog) Set(ctx context.Context, who auth.Caller, given client.QueueSe
 		return client.Queue{}, err
 	}
 	return store.Write(ctx, c.store, func(tx *store.Tx) (shown client.Queue, err error) {
-		old, err := In(&tx.View).find(given.Name)
+		old, err := lockQueue(tx, given.Name)
 		if err := cmp.Or(err, checkUnmanaged(old)); err != nil {
 			return shown, err
 		}
@@ -33,7 +33,10 @@ func (c *Catalog) Set(ctx context.Context, who auth.Caller, given client.QueueSe
 			old.Push.Webhook.Secrets = nil // or they would be kept
 		}
 		q := &Queue{QueueSettings: settings}
-		made, err := c.replace(tx, who, q, old)
+		entry, made, err := c.succeed(who, q, old)
+		if entry != nil && err == nil {
+			err = saveAudited(tx, q, *entry)
+		}
 		if err != nil {
 			return shown, err
 		}
@@ -69,25 +72,24 @@ func destinationOf(s client.QueueSettings) (to client.Destination) {
 	return to
 }
 
-// replace puts q in the place of old, which may be nil. Services set their queues at
-// every start, so settings that change nothing leave no audit entry.
-func (c *Catalog) replace(tx *store.Tx, who auth.Caller, q, old *Queue) (madeSecret string, err error) {
+// succeed readies q to take the place of old, which may be nil. Services set their queues at
+// every start, so for settings that change nothing it returns no audit entry, and nothing is to be saved.
+func (c *Catalog) succeed(who auth.Caller, q, old *Queue) (entry *store.AuditEntry, madeSecret string, err error) {
 	if old != nil {
-		if q.Paused, q.Gone = old.Paused, old.Gone; q.Provider == old.Provider {
+		q.Paused, q.Gone, q.Deleting = old.Paused, old.Gone, old.Deleting
+		if q.Provider == old.Provider {
 			q.provider = old.provider
 		}
 	}
 	if madeSecret, err = c.keepSecrets(q, old); err != nil || reflect.DeepEqual(q, old) {
-		return "", err
+		return nil, "", err
 	}
-	entry := store.AuditEntry{Actor: who.Name, Action: "set", Result: "changed"}
+	entry = &store.AuditEntry{Actor: who.Name, Action: "set", Result: "changed"}
 	if old == nil {
 		entry.Result, old = "created", byDefault(q.Name)
 	}
-	if entry.Detail, err = Difference(old.QueueSettings, q.QueueSettings); err != nil {
-		return "", err
-	}
-	return madeSecret, saveAudited(tx, q, entry)
+	entry.Detail, err = Difference(old.QueueSettings, q.QueueSettings)
+	return entry, madeSecret, err
 }
 
 func saveAudited(tx *store.Tx, q *Queue, entry store.AuditEntry) error {

@@ -52,8 +52,8 @@ func (cs *calls) begin(asked client.ConsumeRequest) (c *call, end func()) {
 	}
 }
 
-// check comes before a claim, in its transaction. A first claim always goes ahead, so that two copies of one call get the same answer.
-func (c *call) check(tx *store.Tx) error {
+// check comes before a claim, in its Decide. A first claim always goes ahead, so that two copies of one call get the same answer.
+func (c *call) check(set *store.WorkingSet) error {
 	if !c.waiting || c.RequestID == "" {
 		return nil
 	}
@@ -62,22 +62,19 @@ func (c *call) check(tx *store.Tx) error {
 		return errRepeated
 	default:
 	}
-	ended, err := tx.PollEnded(c.Poll)
-	if ended && err == nil {
+	if set.PollEnded(c.Poll) {
 		return errRepeated
 	}
-	return err
+	return nil
 }
 
-// record comes after a claim, in its transaction, and tells the other nodes whether this is now the poll that waits under its id.
-func (c *call) record(tx *store.Tx, leases int) error {
+// record comes after a claim, in its Decide, and tells the other nodes whether this is now the poll that waits under its id.
+func (c *call) record(set *store.WorkingSet, leases int) {
 	switch {
 	case c.RequestID == "":
-		return nil
 	case leases > 0 || !c.mayWait:
-		return tx.EndPolls(c.Poll)
+		set.EndPolls(c.Poll)
 	case !c.waiting:
-		return tx.BeginPoll(c.Poll)
+		set.BeginPoll(c.Poll)
 	}
-	return nil
 }

@@ -1,11 +1,14 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/app/catalog"
+	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -16,6 +19,8 @@ type Claim struct {
 	// NextDue is how soon the queue has more work. It is nil if it has none to give, and also while
 	// its provider holds it back: those who WatchDue are then told when its turn has come.
 	NextDue *time.Duration
+	// TooLarge is the size of the next delivery, if the claim had no room for that.
+	TooLarge int
 	// Target is the queue's as of the claim, and MaxInFlight that of its provider, or 0.
 	Target      *client.Push
 	MaxInFlight int
@@ -23,11 +28,11 @@ type Claim struct {
 
 	free        bool // neither a pause nor the provider limits the queue
 	outOfTurn   bool
-	expired     []*store.Delivery
-	heldBy      string         // the provider, if that is why there were no more leases
-	heldFor     *time.Duration // nil for until an attempt ends
-	yielding    int            // of the leases
-	yieldingDue bool           // more of such work is due
+	ended       []*store.Delivery // without an attempt: they had expired, or were damaged
+	heldBy      string            // the provider, if that is why there were no more leases
+	heldFor     *time.Duration    // nil for until an attempt ends
+	yielding    int               // of the leases
+	yieldingDue bool              // more of such work is due
 }
 
 // Push is a lease that the server itself works on.
@@ -37,66 +42,87 @@ type Push struct {
 	OrderKey   string
 	Round      int
 	Attributes string        // see store.Metadata
+	Size       int           // of the payload and the metadata
 	Patience   time.Duration // see catalog.Queue.PushPatience
+}
+
+// Room is the memory for the payloads of claims.
+type Room interface {
+	// Allowance returns how much a claim may take, or refuses.
+	Allowance() (bytes int, err error)
+	Take(bytes int)
 }
 
 // ClaimPushes grants up to n leases to the server itself, without waiting. A queue
 // that has gone, or no longer pushes, has none to give.
-func (d *Dispatcher) ClaimPushes(ctx context.Context, queue string, n int) (Claim, error) {
-	return d.claim(ctx, queue, n, true, func(g *granting) (err error) {
-		if g.queue, err = catalog.In(&g.tx.View).QueueOrDefault(queue); err != nil || g.queue.Push == nil {
-			g.queue = nil
-			return err
-		}
-		if g.lease = g.queue.Push.Timeout().Std() + catalog.PushMargin; g.queue.SendsWakeUps() {
-			g.lease = g.queue.Lease.Std()
-		}
-		return nil
-	})
+func (d *Dispatcher) ClaimPushes(ctx context.Context, queue string, n int, room Room) (Claim, error) {
+	return d.claim(ctx, claimant{queue: queue, most: n, room: room, call: &call{}, canWait: true})
 }
 
-// terms sets those of a claim. It grants nothing if they name no queue.
-type terms func(*granting) error
+// claimant is who asks for leases: a worker, or else the server for its pushes.
+type claimant struct {
+	queue   string
+	most    int
+	room    Room
+	call    *call
+	worker  *worker
+	canWait bool // for its queue's turn at a provider
+}
 
-// claim grants up to n leases. A claimant that cannot wait for its turn does not have to.
-func (d *Dispatcher) claim(ctx context.Context, queue string, n int, canWait bool, set terms) (Claim, error) {
-	owed, ticket := d.shares.owed(queue), d.turns.ticket(queue)
-	claim, err := store.WriteLate(ctx, d.store, func(tx *store.Tx) (Claim, error) {
-		g := d.newGranting(tx, n)
-		g.owed = owed
-		err := set(g)
-		if err == nil && g.queue != nil {
-			g.outOfTurn = canWait && (ticket.outOfTurn || d.turns.wouldCutIn(g.queue.Provider, queue))
-			err = g.run()
+// worker is a remote claimant.
+type worker struct {
+	who   auth.Caller
+	lease client.Duration // or 0 for the queue's
+	// heldOnly asks for no new lease.
+	heldOnly bool
+}
+
+// terms returns the queue to claim from, or nil if it has nothing for the claimant, and the length of a lease.
+func (c *claimant) terms(queues catalog.Loaded) (*catalog.Queue, time.Duration, error) {
+	if c.worker == nil {
+		q, err := queues.QueueOrDefault(c.queue)
+		if err != nil || q.Push == nil {
+			return nil, 0, err
+		} else if q.SendsWakeUps() {
+			return q, q.Lease.Std(), nil
 		}
-		return g.Claim, err
-	})
-	d.noteClaim(ctx, queue, claim)
+		return q, q.Push.Timeout().Std() + catalog.PushMargin, nil
+	}
+	q, err := queues.Queue(c.queue)
+	if err != nil {
+		return nil, 0, err
+	} else if q.Push != nil && !c.worker.heldOnly {
+		return nil, 0, refuse.With(client.CodeWrongState, "queue %s pushes to a target, so workers cannot consume it; unset its push first", c.queue)
+	}
+	return q, cmp.Or(c.worker.lease, q.Lease).Std(), nil
+}
+
+func (c *claimant) size() store.Size { return store.Size{Rows: c.most} }
+
+func (d *Dispatcher) claim(ctx context.Context, c claimant) (Claim, error) {
+	ticket := d.turns.ticket(c.queue)
+	g := &grant{claimant: c, tracer: d.tracer, owed: d.shares.owed(c.queue), outOfTurn: func(provider string) bool {
+		return c.canWait && (ticket.outOfTurn || d.turns.wouldCutIn(provider, c.queue))
+	}}
+	claim, err := d.result(ctx, g, d.store.Do(ctx, store.Claiming, c.size(), g))
 	ticket.outOfTurn = claim.outOfTurn
-	d.turns.report(queue, ticket, claim)
+	d.turns.report(c.queue, ticket, claim)
 	return claim, err
 }
 
-// standBy prepares a claim for the next commit that adds work to the queue. It has no place in
+// waitingClaim prepares a claim for the next group that publishes work to the queue. It has no place in
 // a provider's turns, so it grants nothing if that has come to limit anything.
-func (d *Dispatcher) standBy(queue string, n int, set terms) (store.Standby, func(context.Context) (Claim, error)) {
-	standby, await := store.NewStandby(d.store, func(tx *store.Tx) (Claim, error) {
-		g := d.newGranting(tx, n)
-		g.onlyIfFree = true
-		err := set(g)
-		if err == nil {
-			err = g.run()
-		}
-		return g.Claim, err
-	})
-	return standby, func(ctx context.Context) (Claim, error) {
-		claim, err := await(ctx)
-		d.noteClaim(ctx, queue, claim)
-		return claim, err
-	}
+func (d *Dispatcher) waitingClaim(c claimant) (_ *store.Request, await func(context.Context) (Claim, error)) {
+	g := &grant{claimant: c, tracer: d.tracer}
+	request := store.NewWaitingClaim(c.size(), g)
+	return request, func(ctx context.Context) (Claim, error) { return d.result(ctx, g, d.store.Await(ctx, request)) }
 }
 
-func (d *Dispatcher) noteClaim(ctx context.Context, queue string, claim Claim) {
-	d.logExpired(ctx, claim.expired)
-	d.shares.count(queue, claim)
+func (d *Dispatcher) result(ctx context.Context, g *grant, err error) (Claim, error) {
+	if err != nil {
+		return Claim{}, err
+	}
+	d.logUnattempted(ctx, g.claim.ended)
+	d.shares.count(g.claimant.queue, g.claim)
+	return g.claim, nil
 }

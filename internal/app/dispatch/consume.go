@@ -8,18 +8,10 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
-	"github.com/reknock/reknock/internal/app/catalog"
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/store"
 )
-
-// Room is the memory for the payloads of claims that are yet to be answered.
-type Room interface {
-	// Allowance returns how much a claim may take, or refuses.
-	Allowance() (bytes int, err error)
-	Take(bytes int)
-}
 
 // Consume grants leases to a remote worker. It answers as soon as it has one,
 // or with none once the request's wait is over.
@@ -32,10 +24,8 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 	}
 	call, end := d.calls.begin(request)
 	defer end()
-	if request.HeldOnly {
-		return d.held(ctx, call, room)
-	}
-	claim, err := d.poll(ctx, request, call, workersTerms(who, request, call, room))
+	c := claimant{queue: request.Queue, room: room, call: call, worker: &worker{who, request.Lease, request.HeldOnly}, canWait: request.Wait > 0}
+	claim, err := d.claimFor(ctx, c, request)
 	switch {
 	case errors.Is(err, errRepeated):
 		return none, nil
@@ -47,13 +37,23 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 	return client.Leases{Items: claim.Leases, Now: client.Time(claim.At)}, nil
 }
 
+func (d *Dispatcher) claimFor(ctx context.Context, c claimant, request client.ConsumeRequest) (Claim, error) {
+	if !request.HeldOnly {
+		c.most = max(request.Max, 1)
+		return d.poll(ctx, c, time.Now().Add(request.Wait.Std()))
+	}
+	// As a claim for no lease, it comes after any claim of this node that is on its way to a commit.
+	g := &grant{claimant: c}
+	err := d.store.Do(ctx, store.Claiming, c.size(), g)
+	return g.claim, err
+}
+
 // poll claims until it has a lease, or its wait is over.
-func (d *Dispatcher) poll(ctx context.Context, request client.ConsumeRequest, call *call, set terms) (Claim, error) {
-	queue, n, until := request.Queue, max(request.Max, 1), time.Now().Add(request.Wait.Std())
-	poll, leave := d.polls.join(queue)
-	defer d.turns.leave(queue, func() bool { return d.polls.has(queue) })
+func (d *Dispatcher) poll(ctx context.Context, c claimant, until time.Time) (Claim, error) {
+	poll, leave := d.polls.join(c.queue)
+	defer d.turns.leave(c.queue, func() bool { return d.polls.has(c.queue) })
 	defer leave()
-	claim, err := d.claim(ctx, queue, n, request.Wait > 0, set)
+	claim, err := d.claim(ctx, c)
 	for err == nil {
 		if claim.NextDue != nil {
 			poll.alarm.Set(*claim.NextDue)
@@ -61,16 +61,16 @@ func (d *Dispatcher) poll(ctx context.Context, request client.ConsumeRequest, ca
 		if len(claim.Leases) > 0 || !time.Now().Before(until) || d.drained() {
 			return claim, nil
 		}
-		call.waiting = true
-		standby, await := d.standBy(queue, n, set)
+		c.call.waiting = true
+		offer, await := d.waitingClaim(c)
 		select {
-		case poll.standbysIf(claim.free) <- standby:
+		case poll.offersIf(claim.free) <- offer:
 			claim, err = await(ctx)
 		case <-poll.bell:
-			claim, err = d.claim(ctx, queue, n, true, set)
+			claim, err = d.claim(ctx, c)
 		case <-time.After(time.Until(until)):
 			return Claim{}, nil
-		case <-call.repeated:
+		case <-c.call.repeated:
 			err = errRepeated
 		case <-d.draining:
 			return Claim{}, nil
@@ -80,30 +80,6 @@ func (d *Dispatcher) poll(ctx context.Context, request client.ConsumeRequest, ca
 	}
 	poll.bell.Ring() // the ring that this one may have taken is owed to another
 	return Claim{}, err
-}
-
-// held goes by way of a write as late as a claim, so that it comes after a claim of this node that is on its way to a commit.
-func (d *Dispatcher) held(ctx context.Context, call *call, room Room) (client.Leases, error) {
-	return store.WriteLate(ctx, d.store, func(tx *store.Tx) (client.Leases, error) {
-		q, err := catalog.In(&tx.View).Queue(call.Queue)
-		if err == nil {
-			_, err = room.Allowance()
-		}
-		if err != nil {
-			return client.Leases{}, err
-		}
-		leases, err := heldBy(tx, q, call.RequestID)
-		room.Take(sizeOf(leases.Items))
-		return leases, cmp.Or(err, call.record(tx, len(leases.Items)))
-	})
-}
-
-func heldBy(tx *store.Tx, q *catalog.Queue, requestID string) (leases client.Leases, _ error) {
-	held, err := tx.Held(q.Name, requestID)
-	for _, w := range held {
-		leases.Items, leases.Now = append(leases.Items, leaseOf(w, q.Policy())), client.Time(tx.Now)
-	}
-	return leases, err
 }
 
 func sizeOf(leases []client.Lease) (bytes int) {
@@ -136,27 +112,6 @@ func checkLease(lease client.Duration) error {
 		return nil
 	}
 	return refuse.UnlessWithin("lease", lease, limit.MinLease, limit.MaxLease)
-}
-
-func workersTerms(who auth.Caller, request client.ConsumeRequest, call *call, room Room) terms {
-	return func(g *granting) (err error) {
-		if err := who.Recheck(&g.tx.View); err != nil { // a long poll must not outlive its token
-			return err
-		}
-		if err := call.check(g.tx); err != nil {
-			return err
-		}
-		if g.queue, err = catalog.In(&g.tx.View).Queue(request.Queue); err != nil {
-			return err
-		}
-		if g.queue.Push != nil {
-			return refuse.With(client.CodeWrongState,
-				"queue %s pushes to a target, so workers cannot consume it; unset its push first", request.Queue)
-		}
-		g.lease, g.call, g.room = cmp.Or(request.Lease, g.queue.Lease).Std(), call, room
-		g.want.Bytes, err = room.Allowance()
-		return err
-	}
 }
 
 // handBack is for a worker that hung up during the commit.

@@ -4,7 +4,6 @@
 package dispatch
 
 import (
-	"context"
 	"log/slog"
 	"maps"
 	"slices"
@@ -32,7 +31,6 @@ type Dispatcher struct {
 	shares shares
 	turns  *turns
 
-	settles *store.Merged[callersOp, settledPart]
 	// pushes is told of due work as the polls are, once something is there to push it.
 	pushes atomic.Pointer[DueWatcher]
 
@@ -53,14 +51,13 @@ func New(s *store.Store, tracer Tracer, log *slog.Logger) *Dispatcher {
 		polls:     polls{byQueue: map[string]*poll{}},
 		calls:     calls{latest: map[callKey]*call{}},
 		shares:    shares{ahead: map[string]int{}},
-		settles:   store.Merge(s, settleParts).Urgent(),
 		sweepBell: wake.NewBell(),
 		draining:  make(chan struct{}),
 	}
 	d.sweepAlarm = wake.NewAlarm(d.sweepBell.Ring)
 	d.turns = newTurns(func(queue string) bool { return d.wake(queue, 0) })
 	s.Watch(d.hear)
-	s.TakeStandbys(d.polls.standbys)
+	s.TakeWaitingClaims(d.polls.offers)
 	return d
 }
 
@@ -114,30 +111,5 @@ func (d *Dispatcher) hear(news store.News) {
 	}
 	if news.Sweep != nil {
 		d.sweepAlarm.Set(*news.Sweep)
-	}
-}
-
-// logEnd writes the line for the last attempt of w, which has just ended. It leaves
-// out the error text: that comes from workers and providers, and may quote a payload.
-func (d *Dispatcher) logEnd(ctx context.Context, w *delivery.Delivery) {
-	attempt := w.LastAttempt()
-	level, message := slog.LevelWarn, "attempt failed"
-	if attempt.Outcome.Acked() {
-		level, message = slog.LevelInfo, "attempt succeeded"
-	} else if attempt.Outcome == delivery.OutcomeReleased && w.State != delivery.Dead {
-		level, message = slog.LevelDebug, "attempt released"
-	}
-	if !d.log.Enabled(ctx, level) {
-		return
-	}
-	d.log.LogAttrs(ctx, level, message,
-		slog.String("event_id", w.EventID), slog.String("delivery_id", w.ID.String()), slog.String("queue", w.Queue),
-		slog.Int("attempt", attempt.Number), slog.String("outcome", string(attempt.Outcome)),
-		slog.String("class", attempt.Class), slog.String("state", string(w.State)))
-}
-
-func (d *Dispatcher) logExpired(ctx context.Context, expired []*store.Delivery) {
-	for _, w := range expired {
-		d.log.WarnContext(ctx, "delivery expired", "event_id", w.EventID, "delivery_id", w.ID.String(), "queue", w.Queue, "reason", w.Reason)
 	}
 }

@@ -17,7 +17,7 @@ func (d *Dispatcher) Begin(ctx context.Context, who auth.Caller, request client.
 	if err != nil {
 		return client.Effect{}, err
 	}
-	return store.WriteUrgent(ctx, d.store, func(tx *store.Tx) (none client.Effect, _ error) {
+	return store.Write(ctx, d.store, func(tx *store.Tx) (none client.Effect, _ error) {
 		w, e, err := loadEffect(tx, who, r, request.Key)
 		if err != nil {
 			return none, err
@@ -42,7 +42,7 @@ func (d *Dispatcher) Finish(ctx context.Context, who auth.Caller, request client
 	if err := cmp.Or(err, checkResult(request)); err != nil {
 		return client.Finished{}, err
 	}
-	return store.WriteUrgent(ctx, d.store, func(tx *store.Tx) (none client.Finished, _ error) {
+	return store.Write(ctx, d.store, func(tx *store.Tx) (none client.Finished, _ error) {
 		w, e, err := loadEffect(tx, who, r, request.Key)
 		if err != nil {
 			return none, err

@@ -16,7 +16,8 @@ import (
 type Op struct {
 	receipt     delivery.Receipt
 	refusal     error
-	retryAfter  time.Duration
+	failure     *delivery.Failure // of a nack
+	heartbeat   bool
 	unlessTaken bool
 	apply       func(subject) (changed bool, err error)
 	answer      func(*delivery.Delivery) client.Settled
@@ -26,6 +27,13 @@ type Op struct {
 func (op Op) UnlessTaken() Op {
 	op.unlessTaken = true
 	return op
+}
+
+func (op *Op) retryAfter() time.Duration {
+	if op.failure == nil {
+		return 0
+	}
+	return op.failure.RetryAfter
 }
 
 // subject is what an Op is applied to.
@@ -79,7 +87,7 @@ func Fail(receipt string, f delivery.Failure) Op {
 	op := newOp(receipt, refusal, func(s subject) (bool, error) {
 		return s.Nack(s.receipt, f, s.policy, s.now, random.Float64())
 	})
-	op.retryAfter = f.RetryAfter
+	op.failure = &f
 	op.answer = func(d *delivery.Delivery) client.Settled {
 		return client.Settled{State: client.State(d.State), NextAttemptAt: client.Time(d.NextAttemptAt())}
 	}
@@ -92,6 +100,7 @@ func Extend(e client.Extend) Op {
 		err := s.Extend(s.receipt, cmp.Or(e.Lease, s.queue.Lease).Std(), s.policy, s.now)
 		return err == nil, err
 	})
+	op.heartbeat = true
 	op.answer = func(d *delivery.Delivery) client.Settled {
 		return client.Settled{LeaseUntil: client.Time(d.LeaseUntil)}
 	}

@@ -1,8 +1,10 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/internal/app/catalog"
@@ -14,9 +16,9 @@ import (
 
 // limitsFor returns what bounds the claims of a queue. A lone node keeps to the default for
 // pushes by itself. Several have to count what is in flight, as for any other limit, and so does one whose leases outlast their pushes.
-func limitsFor(tx *store.Tx, q *catalog.Queue, p *catalog.Provider) pace.Settings {
+func limitsFor(set *store.WorkingSet, q *catalog.Queue, p *catalog.Provider) pace.Settings {
 	limits := p.Limits()
-	if (q.Push != nil && tx.Shared() || q.SendsWakeUps()) && limits.MaxInFlight == 0 {
+	if (q.Push != nil && set.Shared() || q.SendsWakeUps()) && limits.MaxInFlight == 0 {
 		limits.MaxInFlight = limit.Pushes
 	}
 	return limits
@@ -25,121 +27,113 @@ func limitsFor(tx *store.Tx, q *catalog.Queue, p *catalog.Provider) pace.Setting
 // gate is a provider's say in one claim.
 type gate struct {
 	*catalog.Provider
-	tx       *store.Tx
-	limits   pace.Settings
-	inFlight int
+	set    *store.WorkingSet
+	limits pace.Settings
 }
 
-// openGate returns nil if the provider limits nothing, and has then neither locked nor read anything.
-func openGate(tx *store.Tx, q *catalog.Queue, seen *catalog.Provider) (g *gate, err error) {
-	if seen.Pacer.Free(limitsFor(tx, q, seen)) {
-		return nil, nil
-	}
-	g = &gate{tx: tx}
-	if g.Provider, err = catalog.LockProvider(tx, q.Provider); err != nil {
+func gateOf(set *store.WorkingSet, q *catalog.Queue) (*gate, error) {
+	p, err := catalog.Of(set).Provider(q.Provider)
+	if err != nil {
 		return nil, err
 	}
-	if g.limits = limitsFor(tx, q, g.Provider); g.limits.MaxInFlight > 0 || g.Holding() {
-		onlyDefault := g.MaxInFlight == 0 && !g.Holding() // which is a bound on pushes alone
-		g.inFlight, err = tx.InFlight(g.Name, onlyDefault)
+	return &gate{p, set, limitsFor(set, q, p)}, nil
+}
+
+// limiting reports whether a claim has to ask at all. If not, the provider is not locked for it.
+func (g *gate) limiting() bool { return !g.Pacer.Free(g.limits) }
+
+func (g *gate) inFlight() int {
+	onlyDefault := g.MaxInFlight == 0 && !g.Holding() // which is a bound on pushes alone
+	return g.set.InFlight(g.set.Provider(g.Name), onlyDefault)
+}
+
+// plan cuts what is to be loaded down to what the provider is likely to allow, once the group's settles are through.
+// It leaves one, since the provider is not locked yet, and may then allow more.
+func (g *gate) plan(want *store.Want) {
+	g.set.PlanProvider(g.Name)
+	inFlight := max(g.inFlight()-g.set.Provider(g.Name).Ending(), 0)
+	want.Leases = min(want.Leases, max(g.Pacer.Allow(g.limits, inFlight, g.set.Now), 1))
+	if g.Pacer.UntriedFirst() {
+		want.Prefer, want.Among, want.Newest = pace.CompareProbes, pace.Near, g.Pacer.Newest
 	}
-	return g, err
 }
 
-// narrow cuts what a claim wants down to what the provider allows.
-func (g *gate) narrow(want *store.Want) {
-	want.Leases = min(want.Leases, g.Pacer.Allow(g.limits, g.inFlight, g.tx.Now))
-	want.Newest, want.Untried = g.Pacer.Newest, g.Pacer.UntriedFirst()
-}
+func (g *gate) allowed() int { return g.Pacer.Allow(g.limits, g.inFlight(), g.set.Now) }
 
-func (g *gate) took(n int) {
-	g.inFlight += n
-	g.Pacer.Took(g.limits, n, g.tx.Now)
-}
+func (g *gate) took(n int) { g.Pacer.Took(g.limits, n, g.set.Now) }
 
 // hold returns how soon the provider may allow more, or nil if only the end of an attempt can tell.
 func (g *gate) hold() *time.Duration {
-	until := g.Pacer.Hold(g.limits, g.inFlight, g.tx.Now)
+	until := g.Pacer.Hold(g.limits, g.inFlight(), g.set.Now)
 	if until.IsZero() {
 		return nil
 	}
-	return new((until.Sub(g.tx.Now) + time.Millisecond - 1).Truncate(time.Millisecond))
+	return new((until.Sub(g.set.Now) + time.Millisecond - 1).Truncate(time.Millisecond))
 }
 
-// observer tells providers of the attempts that end in one write.
+// observer tells providers of the attempts that one command ends.
 type observer struct {
-	tx        *store.Tx
-	providers map[string]*observed
+	set     *store.WorkingSet
+	told    []*catalog.Provider
+	changes []healthChange
 }
 
-type observed struct {
-	*catalog.Provider
-	was    pace.Health
-	locked bool
+type healthChange struct {
+	provider, class string
+	from, to        pace.Health
 }
 
-func newObserver(tx *store.Tx) *observer { return &observer{tx: tx, providers: map[string]*observed{}} }
-
-func (o *observer) provider(q *catalog.Queue) (*observed, error) {
-	if o.providers[q.Provider] == nil {
-		p, err := q.ProviderAt(o.tx.Now)
-		if err != nil {
-			return nil, err
-		}
-		o.providers[q.Provider] = &observed{Provider: p, was: p.Pacer.Health()}
+// plan has the queue's provider locked, if an attempt that ends so could change it.
+func (o *observer) plan(q *catalog.Queue, outcome delivery.Outcome) {
+	if p, err := catalog.Of(o.set).Provider(q.Provider); err == nil && p.Pacer.Heeds(p.Limits(), outcome) {
+		o.set.PlanProvider(p.Name)
 	}
-	return o.providers[q.Provider], nil
 }
 
 // around runs a transition under the queue's policy, and tells the provider if it ends the running attempt.
 func (o *observer) around(q *catalog.Queue, d *delivery.Delivery, retryAfter time.Duration, transition func(delivery.Policy) error) error {
-	p, err := o.provider(q)
+	p, err := catalog.Of(o.set).Provider(q.Provider)
 	if err != nil {
 		return err
 	}
-	policy, wasLeased := q.Policy(), d.State == delivery.Leased
-	policy.ProviderDown = p.Pacer.Health() == pace.Down
+	policy, wasLeased, health := q.Policy(), d.State == delivery.Leased, p.Pacer.Health()
+	policy.ProviderDown = health == pace.Down
 	if err := transition(policy); err != nil || !wasLeased || d.State == delivery.Leased {
 		return err
 	}
-	if !p.Pacer.Free(limitsFor(o.tx, q, p.Provider)) {
-		o.tx.WakeProvider(p.Name)
+	if !p.Pacer.Free(limitsFor(o.set, q, p)) {
+		o.set.WakeProvider(p.Name)
 	}
-	if !p.locked && p.Pacer.Heeds(p.Limits(), d.LastAttempt().Outcome) {
-		if p.Provider, err = catalog.LockProvider(o.tx, p.Name); err != nil {
-			return err
-		}
-		p.locked, p.was = true, p.Pacer.Health()
+	if !o.set.Provider(p.Name).Locked() {
+		return nil
 	}
-	if p.locked {
-		p.Pacer.Observe(p.Limits(), pace.Outcome{Delivery: d.ID, Attempt: *d.LastAttempt(), RetryAfter: retryAfter}, o.tx.Now)
+	p.Pacer.Observe(p.Limits(), pace.Outcome{Delivery: d.ID, Attempt: *d.LastAttempt(), RetryAfter: retryAfter}, o.set.Now)
+	if !slices.Contains(o.told, p) {
+		o.told = append(o.told, p)
 	}
-	return nil
-}
-
-func (o *observer) save() error {
-	for _, p := range o.providers {
-		if !p.locked {
-			continue
-		}
-		if err := p.Save(o.tx); err != nil {
-			return err
-		}
+	if p.Pacer.Health() != health {
+		o.changes = append(o.changes, healthChange{p.Name, p.Pacer.Breaker.Class, health, p.Pacer.Health()})
 	}
 	return nil
 }
 
-// report logs the providers whose health has changed. It is for after the commit.
+func (o *observer) save() (err error) {
+	for _, p := range o.told {
+		err = cmp.Or(err, catalog.Of(o.set).SavePacer(p))
+	}
+	return err
+}
+
+// report logs the changes of health. It is for after the commit.
 func (o *observer) report(ctx context.Context, log *slog.Logger) {
-	for name, p := range o.providers {
-		switch health := p.Pacer.Health(); {
-		case health == p.was:
-		case health == pace.Down:
-			log.WarnContext(ctx, "provider is down; its work is held, and probed one at a time", "provider", name, "class", p.Pacer.Breaker.Class)
-		case p.was == pace.Down:
-			log.WarnContext(ctx, "provider is back", "provider", name)
+	for _, c := range o.changes {
+		switch {
+		case c.to == pace.Down:
+			log.WarnContext(ctx, "provider is down; its work is held, and probed one at a time", "provider", c.provider, "class", c.class)
+		case c.from == pace.Down:
+			log.WarnContext(ctx, "provider is back", "provider", c.provider)
 		default:
-			log.InfoContext(ctx, "provider throttles; learning its rate", "provider", name)
+			log.InfoContext(ctx, "provider throttles; learning its rate", "provider", c.provider)
 		}
 	}
 }

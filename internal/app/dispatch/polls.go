@@ -20,15 +20,15 @@ type polls struct {
 type poll struct {
 	bell  wake.Bell
 	alarm *wake.Alarm
-	// standbys is where they offer their claims to a commit that adds work, which then rings no bell for it.
-	standbys chan store.Standby
-	waiting  int
+	// offers is where they offer their claims to a group that publishes work, which then rings no bell for it.
+	offers  chan *store.Request
+	waiting int
 }
 
-// standbysIf returns nil, on which no offer is ever taken, for a claim that would be made in vain.
-func (p *poll) standbysIf(free bool) chan<- store.Standby {
+// offersIf returns nil, on which no offer is ever taken, for a claim that would be made in vain.
+func (p *poll) offersIf(free bool) chan<- *store.Request {
 	if free {
-		return p.standbys
+		return p.offers
 	}
 	return nil
 }
@@ -38,7 +38,7 @@ func (ps *polls) join(queue string) (p *poll, leave func()) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if p = ps.byQueue[queue]; p == nil {
-		p = &poll{bell: wake.NewBell(), standbys: make(chan store.Standby)}
+		p = &poll{bell: wake.NewBell(), offers: make(chan *store.Request)}
 		p.alarm = wake.NewAlarm(p.bell.Ring)
 		ps.byQueue[queue] = p
 	}
@@ -59,11 +59,11 @@ func (ps *polls) has(queue string) bool {
 	return ps.byQueue[queue] != nil
 }
 
-func (ps *polls) standbys(queue string) <-chan store.Standby {
+func (ps *polls) offers(queue string) <-chan *store.Request {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if p := ps.byQueue[queue]; p != nil {
-		return p.standbys
+		return p.offers
 	}
 	return nil
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"sync"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
@@ -15,124 +13,103 @@ import (
 	"github.com/reknock/reknock/internal/store"
 )
 
-// Settle applies one op. When it returns, the change is on disk. Ops that arrive together are applied as one batch.
+// Settle applies one op. When it returns, the change is on disk.
 func (d *Dispatcher) Settle(ctx context.Context, who auth.Caller, op Op) (none client.Settled, _ error) {
-	part, err := d.settles.Write(ctx, callersOp{who, op})
+	results, err := d.SettleBatch(ctx, who, []Op{op})
 	if err != nil {
 		return none, err
+	} else if results[0].Error != nil {
+		return none, results[0].Error
 	}
-	d.logSettled(ctx, part.batch)
-	if part.Error != nil {
-		return none, part.Error
-	}
-	return part.Settled, nil
+	return results[0], nil
 }
 
 // SettleBatch applies or refuses each op by itself, in order. An error is the store's.
 func (d *Dispatcher) SettleBatch(ctx context.Context, who auth.Caller, ops []Op) ([]client.Settled, error) {
-	batch := make([]callersOp, len(ops))
-	for i, op := range ops {
-		batch[i] = callersOp{who, op}
-	}
-	s, err := store.WriteUrgent(ctx, d.store, func(tx *store.Tx) (*settling, error) { return settle(tx, batch) })
-	if err != nil {
+	s := &settle{who: who, ops: ops}
+	if err := d.store.Do(ctx, store.Settling, store.Size{Rows: len(ops)}, s); err != nil {
 		return nil, err
 	}
-	d.logSettled(ctx, s)
+	for _, a := range s.ended {
+		d.logEnd(ctx, a)
+	}
+	s.observer.report(ctx, d.log)
 	return s.results, nil
 }
 
-// logSettled logs a batch once, however many callers had a part in it.
-func (d *Dispatcher) logSettled(ctx context.Context, s *settling) {
-	s.logged.Do(func() {
-		for _, w := range s.ended {
-			d.logEnd(ctx, w)
-		}
-		s.observer.report(ctx, d.log)
-	})
-}
-
-type callersOp struct {
+// settle is the store.Command that applies ops.
+type settle struct {
 	who auth.Caller
-	Op
-}
+	ops []Op
 
-// settledPart is what one caller gets of a batch that it shared with others.
-type settledPart struct {
-	client.Settled
-	batch *settling
-}
-
-func settleParts(tx *store.Tx, ops []callersOp) ([]settledPart, error) {
-	s, err := settle(tx, ops)
-	if err != nil {
-		return nil, err
-	}
-	parts := make([]settledPart, len(ops))
-	for i, result := range s.results {
-		parts[i] = settledPart{result, s}
-	}
-	return parts, nil
-}
-
-// settling is one batch of ops on its way through a transaction.
-type settling struct {
-	tx       *store.Tx
-	queues   *catalog.Lookup
-	observer *observer
+	observer observer
 	results  []client.Settled
-	changed  []*store.Delivery
-	ended    []*delivery.Delivery
-	logged   sync.Once
+	ended    []endedAttempt
 }
 
-func settle(tx *store.Tx, ops []callersOp) (*settling, error) {
-	ids := make([]delivery.ID, len(ops))
-	for i, op := range ops {
-		ids[i] = op.receipt.Delivery
-	}
-	found, err := tx.Deliveries(ids...)
-	if err != nil {
-		return nil, err
-	}
-	s := &settling{tx: tx, queues: catalog.In(&tx.View), observer: newObserver(tx), results: make([]client.Settled, len(ops))}
-	for i, op := range ops {
-		s.results[i], err = s.apply(op, found[ids[i]])
-		s.results[i].Error = refuse.As(err)
-		if err != nil && s.results[i].Error == nil {
-			return nil, err
+func (s *settle) Keys(k *store.Keys) {
+	for i := range s.ops {
+		if s.ops[i].refusal == nil {
+			k.Deliveries = append(k.Deliveries, s.ops[i].receipt.Delivery)
 		}
 	}
-	return s, cmp.Or(tx.Save(s.changed...), s.observer.save())
 }
 
-func (s *settling) apply(op callersOp, w *store.Delivery) (none client.Settled, err error) {
-	if op.refusal != nil {
+func (s *settle) Plan(set *store.WorkingSet) {
+	s.observer = observer{set: set}
+	for i := range s.ops {
+		op := &s.ops[i]
+		w := set.Delivery(op.receipt.Delivery)
+		if w == nil || op.refusal != nil || op.heartbeat {
+			continue
+		}
+		set.PlanEnd(w)
+		if q, err := catalog.Of(set).QueueOrDefault(w.Queue); err == nil && op.failure != nil {
+			s.observer.plan(q, delivery.Outcome(q.Policy().KindOf(*op.failure)))
+		} else if err == nil {
+			s.observer.plan(q, delivery.OutcomeDelivered)
+		}
+	}
+}
+
+func (s *settle) Decide(set *store.WorkingSet) (err error) {
+	s.results, s.ended = make([]client.Settled, len(s.ops)), make([]endedAttempt, 0, len(s.ops))
+	for i := range s.ops {
+		s.results[i], err = s.apply(set, &s.ops[i])
+		if s.results[i].Error = refuse.As(err); err != nil && s.results[i].Error == nil {
+			return err
+		}
+	}
+	return s.observer.save()
+}
+
+func (s *settle) apply(set *store.WorkingSet, op *Op) (none client.Settled, err error) {
+	w := set.Delivery(op.receipt.Delivery)
+	switch {
+	case op.refusal != nil:
 		return none, op.refusal
-	}
-	if w == nil {
+	case w == nil:
 		return none, stale(delivery.ErrStaleReceipt, op.receipt, nil)
-	}
-	if op.unlessTaken && w.RequestID != "" {
+	case op.unlessTaken && w.RequestID != "":
 		return none, nil
 	}
-	q, err := s.queues.QueueOrDefault(w.Queue)
-	if err := cmp.Or(err, op.who.NeedsQueue(w.Queue)); err != nil {
+	q, err := catalog.Of(set).QueueOrDefault(w.Queue)
+	if err := cmp.Or(err, s.who.NeedsQueue(w.Queue)); err != nil {
 		return none, err
 	}
 	var changed bool
-	err = s.observer.around(q, &w.Delivery, op.retryAfter, func(policy delivery.Policy) (err error) {
-		changed, err = op.apply(subject{&w.Delivery, op.receipt, q, policy, s.tx.Now})
+	err = s.observer.around(q, &w.Delivery, op.retryAfter(), func(policy delivery.Policy) (err error) {
+		changed, err = op.apply(subject{&w.Delivery, op.receipt, q, policy, set.Now})
 		return err
 	})
-	if changed && !slices.Contains(s.changed, w) {
-		s.changed = append(s.changed, w)
+	if changed {
+		set.Save(w)
 	}
 	if errors.Is(err, delivery.ErrStaleReceipt) {
 		return none, stale(err, op.receipt, w)
 	}
 	if changed && w.State != delivery.Leased {
-		s.ended = append(s.ended, &w.Delivery)
+		s.ended = append(s.ended, endOf(w))
 	}
 	return op.answer(&w.Delivery), err
 }

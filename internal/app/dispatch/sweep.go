@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -50,18 +49,17 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	})
 }
 
-type swept struct {
-	lost, expired []*store.Delivery
-	next          *time.Duration
-}
-
 func (d *Dispatcher) sweep(ctx context.Context) error {
-	s, err := store.Write(ctx, d.store, func(tx *store.Tx) (s swept, err error) {
-		if s.lost, err = loseLeases(tx); err != nil {
-			return s, err
+	s, err := store.Write(ctx, d.store, func(tx *store.Tx) (s *sweep, err error) {
+		s = &sweep{}
+		if s.lost, err = tx.LeasesEndedBy(tx.Now, limit.Batch); err != nil {
+			return nil, err
 		}
-		if s.expired, err = expire(tx); err != nil {
-			return s, err
+		if s.late, err = tx.PastDeadline(limit.Batch); err != nil {
+			return nil, err
+		}
+		if err := tx.Run(s); err != nil {
+			return nil, err
 		}
 		s.next, err = tx.NextSweep()
 		return s, err
@@ -70,39 +68,51 @@ func (d *Dispatcher) sweep(ctx context.Context) error {
 		return err
 	}
 	for _, w := range s.lost {
-		d.logEnd(ctx, &w.Delivery)
+		d.logEnd(ctx, endOf(w))
 	}
-	d.logExpired(ctx, s.expired)
-	if next := unlessHeld(s.next, len(s.lost)+len(s.expired)); next != nil {
+	d.logUnattempted(ctx, s.late)
+	if next := unlessHeld(s.next, len(s.lost)+len(s.late)); next != nil {
 		d.sweepAlarm.Set(*next)
 	}
 	return nil
 }
 
-func loseLeases(tx *store.Tx) ([]*store.Delivery, error) {
-	lost, err := tx.LeasesEndedBy(tx.Now, limit.Batch)
-	if err != nil {
-		return nil, err
-	}
-	queues, observer := catalog.In(&tx.View), newObserver(tx)
-	for _, w := range lost {
-		q, err := queues.QueueOrDefault(w.Queue)
-		if err != nil {
-			return nil, err
-		}
-		lose := func(policy delivery.Policy) error { return w.LoseLease(policy, tx.Now, random.Float64()) }
-		if err := observer.around(q, &w.Delivery, 0, lose); err != nil {
-			return nil, err
-		}
-	}
-	return lost, cmp.Or(observer.save(), tx.Save(lost...))
+// sweep is the store.Command that ends leases which have run out, and deliveries whose deadlines have passed.
+type sweep struct {
+	lost, late []*store.Delivery
+	observer   observer
+	next       *time.Duration
 }
 
-func expire(tx *store.Tx) ([]*store.Delivery, error) {
-	late, err := tx.PastDeadline(limit.Batch)
-	if err != nil {
-		return nil, err
+func (s *sweep) Keys(k *store.Keys) { k.Loaded = slices.Concat(k.Loaded, s.lost, s.late) }
+
+func (s *sweep) Plan(set *store.WorkingSet) {
+	s.observer = observer{set: set}
+	for _, w := range slices.Concat(s.lost, s.late) {
+		set.PlanEnd(w)
 	}
-	late = slices.DeleteFunc(late, func(w *store.Delivery) bool { return !w.Expire(tx.Now) })
-	return late, tx.Save(late...)
+	for _, w := range s.lost {
+		if q, err := catalog.Of(set).QueueOrDefault(w.Queue); err == nil {
+			s.observer.plan(q, delivery.OutcomeLeaseExpired)
+		}
+	}
+}
+
+func (s *sweep) Decide(set *store.WorkingSet) error {
+	for _, w := range s.lost {
+		q, err := catalog.Of(set).QueueOrDefault(w.Queue)
+		if err != nil {
+			return err
+		}
+		lose := func(policy delivery.Policy) error { return w.LoseLease(policy, set.Now, random.Float64()) }
+		if err := s.observer.around(q, &w.Delivery, 0, lose); err != nil {
+			return err
+		}
+		set.Save(w)
+	}
+	s.late = slices.DeleteFunc(s.late, func(w *store.Delivery) bool { return !w.Expire(set.Now) })
+	for _, w := range s.late {
+		set.Save(w)
+	}
+	return s.observer.save()
 }

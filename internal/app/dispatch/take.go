@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
@@ -22,38 +21,59 @@ func (d *Dispatcher) take(ctx context.Context, who auth.Caller, request client.C
 	if err != nil {
 		return none, err
 	}
-	leases, err := store.Write(ctx, d.store, func(tx *store.Tx) (client.Leases, error) { return takeLease(tx, receipt, request) })
+	t := &takeLease{receipt: receipt, request: request}
+	err = d.store.Do(ctx, store.Claiming, store.Size{Rows: 1}, t)
 	if errors.Is(err, errUnwanted) {
 		_, err = d.Settle(ctx, who, Release(client.Release{Receipt: request.Receipt}).UnlessTaken())
 	}
 	if client.CodeOf(err) == client.CodeStaleReceipt {
 		return none, nil
+	} else if err != nil {
+		return none, err
 	}
-	return leases, err
+	return t.leases, nil
 }
 
-func takeLease(tx *store.Tx, receipt delivery.Receipt, request client.ConsumeRequest) (none client.Leases, _ error) {
-	q, queueErr := catalog.In(&tx.View).Queue(request.Queue)
-	found, err := tx.Deliveries(receipt.Delivery)
-	w := found[receipt.Delivery]
-	switch err = cmp.Or(queueErr, err); {
-	case err != nil || w == nil || !w.RunsUnder(receipt):
-		return none, err
+// takeLease is the store.Command of take.
+type takeLease struct {
+	receipt delivery.Receipt
+	request client.ConsumeRequest
+
+	work   *store.Work // nil if there is no such delivery
+	leases client.Leases
+}
+
+func (t *takeLease) Keys(k *store.Keys) {
+	k.Queues, k.Deliveries = append(k.Queues, t.request.Queue), append(k.Deliveries, t.receipt.Delivery)
+}
+
+func (t *takeLease) Plan(set *store.WorkingSet) {
+	t.work, t.leases = nil, client.Leases{}
+	if w := set.Delivery(t.receipt.Delivery); w != nil && w.RunsUnder(t.receipt) {
+		t.work = set.PlanWork(w)
+	}
+}
+
+func (t *takeLease) Decide(set *store.WorkingSet) error {
+	q, err := catalog.Of(set).Queue(t.request.Queue)
+	w := t.work
+	switch {
+	case err != nil || w == nil || !w.RunsUnder(t.receipt):
+		return err
 	case w.Queue != q.Name:
-		return none, refuse.Invalid("receipt", "is from a wake-up of another queue than %s", q.Name)
-	case w.RequestID != "" && w.RequestID != request.RequestID:
-		return none, nil
-	case w.RequestID == "" && !w.Wanted(tx.Now):
-		return none, errUnwanted
+		return refuse.Invalid("receipt", "is from a wake-up of another queue than %s", q.Name)
+	case w.RequestID != "" && w.RequestID != t.request.RequestID:
+		return nil
+	case w.RequestID == "" && (!w.Wanted(set.Now) || w.Damaged): // the next claim ends one that is damaged
+		return errUnwanted
+	case w.Damaged:
+		return nil
 	}
-	if err := w.Extend(receipt, cmp.Or(request.Lease, q.Lease).Std(), q.Policy(), tx.Now); err != nil {
-		return none, stale(err, receipt, w)
+	if err := w.Extend(t.receipt, cmp.Or(t.request.Lease, q.Lease).Std(), q.Policy(), set.Now); err != nil {
+		return stale(err, t.receipt, w.Delivery)
 	}
-	w.RequestID = request.RequestID
-	if err := tx.Save(w); err != nil {
-		return none, err
-	}
-	leases, err := heldBy(tx, q, request.RequestID)
-	leases.Items = slices.DeleteFunc(leases.Items, func(l client.Lease) bool { return l.Receipt != receipt.String() })
-	return leases, err
+	w.RequestID = t.request.RequestID
+	set.Save(w.Delivery)
+	t.leases = client.Leases{Items: []client.Lease{leaseOf(w, q.Policy())}, Now: client.Time(set.Now)}
+	return nil
 }

@@ -15,20 +15,21 @@ const (
 )
 
 // turns has the queues that a provider holds back take turns, pulled and pushed alike. Only the
-// first in a provider's rota is woken when that may allow more, so a lease costs one claim however
+// first in a provider's ring is woken when that may allow more, so a lease costs one claim however
 // many queues want it. A provider that holds nothing back costs nothing here.
 type turns struct {
 	call func(queue string) (listening bool)
 
 	mu      sync.Mutex
-	rotas   map[string]*rota // by provider
-	rotaOf  map[string]*rota // by queue, for each that has been in it
+	rings   map[string]*ring // by provider
+	ringOf  map[string]*ring // by queue, for each that has been in it
 	heard   int64            // counts the news of providers
 	heardOf map[string]int64 // what that count was at the last news of each
 	claims  map[string]int   // by queue, the tickets that have yet to be reported
 }
 
-type rota struct {
+// ring is the round robin of one provider.
+type ring struct {
 	provider string
 	queues   []string
 	members  []string
@@ -37,7 +38,7 @@ type rota struct {
 }
 
 func newTurns(call func(queue string) bool) *turns {
-	return &turns{call: call, rotas: map[string]*rota{}, rotaOf: map[string]*rota{}, heardOf: map[string]int64{}, claims: map[string]int{}}
+	return &turns{call: call, rings: map[string]*ring{}, ringOf: map[string]*ring{}, heardOf: map[string]int64{}, claims: map[string]int{}}
 }
 
 // ticket is how things stood before a claim.
@@ -51,7 +52,7 @@ func (t *turns) ticket(queue string) ticket {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.claims[queue]++
-	r := t.rotaOf[queue]
+	r := t.ringOf[queue]
 	return ticket{outOfTurn: r != nil && r.queues[0] != queue, heard: t.heard}
 }
 
@@ -60,17 +61,17 @@ func (t *turns) ticket(queue string) ticket {
 func (t *turns) wouldCutIn(provider, queue string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.rotas[provider] != nil && t.rotaOf[queue] == nil
+	return t.rings[provider] != nil && t.ringOf[queue] == nil
 }
 
-// report moves a queue on after a claim: out of its rota, to the back, or nowhere if it is still owed a lease.
+// report moves a queue on after a claim: out of its ring, to the back, or nowhere if it is still owed a lease.
 func (t *turns) report(queue string, before ticket, c Claim) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.claims[queue]--; t.claims[queue] == 0 {
 		delete(t.claims, queue)
 	}
-	if r := t.rotaOf[queue]; r != nil && r.provider != c.heldBy {
+	if r := t.ringOf[queue]; r != nil && r.provider != c.heldBy {
 		t.remove(r, queue)
 	}
 	if c.heldBy == "" {
@@ -78,7 +79,7 @@ func (t *turns) report(queue string, before ticket, c Claim) {
 	}
 	r := t.join(c.heldBy, queue, len(c.Leases) > 0)
 	if before.outOfTurn && r.queues[0] != queue {
-		return // those ahead of it keep the rota going
+		return // those ahead of it keep the ring going
 	}
 	in := *cmp.Or(c.heldFor, new(slotPatience))
 	if missedNews := t.heardOf[r.provider] > before.heard; before.outOfTurn || missedNews || in <= 0 {
@@ -89,14 +90,14 @@ func (t *turns) report(queue string, before ticket, c Claim) {
 	r.after(&t.mu, in, func() { t.callFirst(r) })
 }
 
-func (t *turns) join(provider, queue string, served bool) *rota {
-	r := t.rotas[provider]
+func (t *turns) join(provider, queue string, served bool) *ring {
+	r := t.rings[provider]
 	if r == nil {
-		r = &rota{provider: provider}
-		t.rotas[provider] = r
+		r = &ring{provider: provider}
+		t.rings[provider] = r
 	}
-	if t.rotaOf[queue] != r {
-		t.rotaOf[queue], r.members = r, append(r.members, queue)
+	if t.ringOf[queue] != r {
+		t.ringOf[queue], r.members = r, append(r.members, queue)
 	}
 	if served {
 		r.queues = slices.DeleteFunc(r.queues, func(name string) bool { return name == queue })
@@ -107,16 +108,16 @@ func (t *turns) join(provider, queue string, served bool) *rota {
 	return r
 }
 
-// leave takes a queue out of its rota, unless someone has begun to wait on it again.
+// leave takes a queue out of its ring, unless someone has begun to wait on it again.
 func (t *turns) leave(queue string, awaited func() bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if r := t.rotaOf[queue]; r != nil && !awaited() {
+	if r := t.ringOf[queue]; r != nil && !awaited() {
 		t.remove(r, queue)
 	}
 }
 
-func (t *turns) remove(r *rota, queue string) {
+func (t *turns) remove(r *ring, queue string) {
 	if i := slices.Index(r.queues, queue); i >= 0 {
 		if r.queues = slices.Delete(r.queues, i, i+1); i == 0 {
 			t.callFirst(r)
@@ -130,24 +131,24 @@ func (t *turns) hear(provider string) {
 	defer t.mu.Unlock()
 	t.heard++
 	t.heardOf[provider] = t.heard
-	if r := t.rotas[provider]; r != nil && !r.called {
+	if r := t.rings[provider]; r != nil && !r.called {
 		t.callFirst(r)
 	}
 }
 
-// waiting returns the provider in whose rota a queue is waiting, or "". One with a claim under way
-// is not: that claim may have come too early for the news, and take the queue out of its rota.
+// waiting returns the provider in whose ring a queue is waiting, or "". One with a claim under way
+// is not: that claim may have come too early for the news, and take the queue out of its ring.
 func (t *turns) waiting(queue string) (provider string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if r := t.rotaOf[queue]; r != nil && t.claims[queue] == 0 && slices.Contains(r.queues, queue) {
+	if r := t.ringOf[queue]; r != nil && t.claims[queue] == 0 && slices.Contains(r.queues, queue) {
 		return r.provider
 	}
 	return ""
 }
 
-// callFirst wakes the first queue that anyone is listening for, and ends a rota that has none.
-func (t *turns) callFirst(r *rota) {
+// callFirst wakes the first queue that anyone is listening for, and ends a ring that has none.
+func (t *turns) callFirst(r *ring) {
 	for ; len(r.queues) > 0; r.queues = r.queues[1:] {
 		if first := r.queues[0]; t.call(first) {
 			r.called = true
@@ -156,16 +157,16 @@ func (t *turns) callFirst(r *rota) {
 		}
 	}
 	r.stop()
-	delete(t.rotas, r.provider)
+	delete(t.rings, r.provider)
 	for _, queue := range r.members {
-		if t.rotaOf[queue] == r {
-			delete(t.rotaOf, queue)
+		if t.ringOf[queue] == r {
+			delete(t.ringOf, queue)
 		}
 	}
 }
 
-// after replaces the rota's timer. mu is held now, and will be for do.
-func (r *rota) after(mu *sync.Mutex, in time.Duration, do func()) {
+// after replaces the ring's timer. mu is held now, and will be for do.
+func (r *ring) after(mu *sync.Mutex, in time.Duration, do func()) {
 	r.stop()
 	var timer *time.Timer
 	timer = time.AfterFunc(in, func() {
@@ -178,7 +179,7 @@ func (r *rota) after(mu *sync.Mutex, in time.Duration, do func()) {
 	r.timer = timer
 }
 
-func (r *rota) stop() {
+func (r *ring) stop() {
 	if r.timer != nil {
 		r.timer.Stop()
 		r.timer = nil

@@ -12,6 +12,7 @@ import (
 	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/app/dispatch"
 	"github.com/reknock/reknock/internal/app/publish"
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/testkit/servertest"
 	"github.com/reknock/reknock/internal/testkit/storetest"
@@ -52,7 +53,7 @@ func withOneSlot(t *testing.T, queues []string, test func(*byHand)) {
 }
 
 func (h *byHand) claim(queue string, n int) []client.Lease {
-	c, err := h.dispatcher.ClaimPushes(h.Context(), queue, n)
+	c, err := h.dispatcher.ClaimPushes(h.Context(), queue, n, anyRoom{})
 	h.Check(err)
 	return c.Leases
 }
@@ -103,3 +104,9 @@ func TestWorkThatComesWhileAQueueTakesItsLastTurnWakesIt(t *testing.T) {
 		}
 	})
 }
+
+type anyRoom struct{}
+
+func (anyRoom) Allowance() (int, error) { return limit.Claim, nil }
+
+func (anyRoom) Take(int) {}

@@ -13,160 +13,180 @@ import (
 	"github.com/reknock/reknock/internal/store"
 )
 
-// deliveriesPerCommit keeps a batch of widely fanned-out events from holding up
-// all other writes. One event is never split, however wide it is.
-const deliveriesPerCommit = 10_000
+// accept is the store.Command that publishes. It decides on as many of its drafts, from the front, as its group has room for.
+type accept struct {
+	who      auth.Caller
+	drafts   []draft
+	whenFull whenFull
+	before   turnedAway // by earlier commits of the same batch
 
-// verdict is what became of one draft: a refusal, or else the event that has its id.
-type verdict struct {
-	refusal   error
-	event     *store.Event
-	duplicate bool
-	states    map[delivery.ID]delivery.State // of a duplicate's deliveries, among others
-}
-
-// intake gathers the new events of one call of store.Write.
-type intake struct {
-	tx         *store.Tx
-	who        auth.Caller
-	queues     *catalog.Lookup
-	events     []*store.NewEvent
-	stored     map[string]*store.Event
-	byID       map[string]*store.NewEvent
-	debouncing debouncing
-	whenFull   whenFull
-	backlogs   map[string]int // of the queues that have a max_backlog
+	set        *store.WorkingSet
+	queues     catalog.Loaded
+	planned    int
 	turnedAway turnedAway
-	deliveries int
+	results    []client.PublishResult
 }
 
-// accept decides on at least one of drafts, from the front, and stores those that are new.
-func accept(tx *store.Tx, who auth.Caller, drafts []draft, full whenFull, before turnedAway) ([]verdict, error) {
-	stored, err := tx.Events(givenIDs(drafts))
+func (a *accept) size() store.Size {
+	size := store.Size{Rows: len(a.drafts)}
+	for i := range a.drafts {
+		size.Bytes += len(a.drafts[i].Payload) + a.drafts[i].metadata.MetadataSize()
+	}
+	return size
+}
+
+func (a *accept) Keys(k *store.Keys) {
+	for i := range a.drafts {
+		d := &a.drafts[i]
+		if d.refusal != nil {
+			continue
+		}
+		if !d.generatedID {
+			k.Events = append(k.Events, d.ID)
+		}
+		if k.Queues = append(k.Queues, d.Queues...); len(d.Queues) == 0 {
+			k.Topics = append(k.Topics, d.Topic)
+		}
+	}
+}
+
+func (a *accept) Plan(set *store.WorkingSet) {
+	a.set, a.queues = set, catalog.Of(set)
+	for a.planned = 0; a.planned < len(a.drafts) && set.HasRoom(); a.planned++ {
+		a.plan(&a.drafts[a.planned])
+	}
+}
+
+func (a *accept) plan(d *draft) {
+	if d.refusal != nil {
+		return
+	} else if earlier := a.set.Event(d.ID); earlier != nil && d.own == nil {
+		a.set.PlanSummaries(earlier)
+		return
+	}
+	queues, err := a.subscribers(d)
 	if err != nil {
-		return nil, err
+		return
 	}
-	in := intake{
-		tx: tx, who: who, stored: stored, queues: catalog.In(&tx.View), byID: make(map[string]*store.NewEvent, len(drafts)),
-		whenFull: full, backlogs: map[string]int{}, turnedAway: maps.Clone(before),
+	a.set.PlanEvent(queues, d.OrderKey, d.Debounce == nil && !d.due(a.set.Now).After(a.set.Now))
+	if d.Debounce != nil {
+		a.set.PlanDebounce(d.Debounce.Key)
 	}
-	if in.debouncing, err = loadDebouncing(tx, drafts); err != nil {
-		return nil, err
-	}
-	verdicts := make([]verdict, 0, len(drafts))
-	for i := 0; i < len(drafts) && in.deliveries < deliveriesPerCommit; i++ {
-		v, err := in.decide(&drafts[i])
-		if err != nil && refuse.As(err) == nil || full == refuseAll && client.CodeOf(err) == client.CodeOverloaded {
-			return nil, err
-		}
-		v.refusal = err
-		in.turnedAway.note(&drafts[i], err)
-		verdicts = append(verdicts, v)
-	}
-	if err := in.debouncing.save(tx); err != nil {
-		return nil, err
-	}
-	if err := tx.AddEvents(in.events); err != nil {
-		return nil, err
-	}
-	return verdicts, addStates(tx, verdicts)
+	a.planBacklogs(queues)
 }
 
-func givenIDs(drafts []draft) (ids []string) {
-	for i := range drafts {
-		if d := &drafts[i]; !d.generatedID && d.refusal == nil {
-			ids = append(ids, d.ID)
-		}
+func (a *accept) Decide(*store.WorkingSet) error {
+	if a.planned == 0 {
+		return store.ErrNoRoom
 	}
-	return ids
+	a.results, a.turnedAway = make([]client.PublishResult, a.planned), maps.Clone(a.before)
+	if err := a.checkWhole(); err != nil {
+		return err
+	}
+	for i := range a.results {
+		published, err := a.decide(&a.drafts[i])
+		if a.results[i] = (client.PublishResult{Published: published, Error: refuse.As(err)}); err != nil && a.results[i].Error == nil {
+			return err
+		}
+		a.turnedAway.note(&a.drafts[i], err)
+	}
+	return nil
 }
 
 // decide looks for the id before it routes, so that a repeat gets the first
 // answer even if the queues have changed since.
-func (in *intake) decide(d *draft) (verdict, error) {
+func (a *accept) decide(d *draft) (*client.Published, error) {
 	if d.refusal != nil {
-		return verdict{}, d.refusal
+		return nil, d.refusal
 	}
-	// A publisher that has taken the id of a tick must not keep that from going out.
-	if d.own != nil && in.stored[d.ID] != nil {
-		d.ID += "@" + client.NewID()
+	id, earlier := d.ID, a.set.Event(d.ID)
+	if earlier != nil && d.own == nil {
+		return a.repeat(d, earlier)
+	} else if earlier != nil { // a publisher that has taken the id of a tick must not keep that from going out
+		id += "@" + client.NewID()
 	}
-	earlier, err := in.earlier(d)
+	if err := d.checkRunAt(a.set.Now); err != nil {
+		return nil, err
+	}
+	queues, err := a.subscribers(d)
+	if err == nil {
+		err = a.checkBacklogs(d, queues)
+	}
 	if err != nil {
-		return verdict{}, err
+		return nil, err
 	}
-	if earlier != nil {
-		return in.repeat(d, earlier)
-	}
-	e, err := in.fanOut(d)
-	if err != nil {
-		return verdict{}, err
-	}
-	in.events, in.byID[e.ID] = append(in.events, e), e
-	in.deliveries += len(e.FanOut)
-	return verdict{event: &e.Event}, nil
+	return a.fanOut(d, id, queues)
 }
 
-func (in *intake) fanOut(d *draft) (*store.NewEvent, error) {
-	now := in.tx.Now
-	if err := d.checkRunAt(now); err != nil {
-		return nil, err
-	}
-	queues, err := in.subscribers(d)
-	if err == nil {
-		err = in.makeRoom(d, queues)
-	}
-	if err != nil {
-		return nil, err
-	}
-	e := &store.NewEvent{
-		Event:      store.Event{ID: d.ID, Topic: d.Topic, Entity: d.Entity, Named: len(d.Queues) > 0, PublishedAt: now, RunAt: d.due(now)},
-		Payload:    d.Payload,
-		Trace:      d.trace,
-		Metadata:   d.metadata,
-		Deliveries: make([]delivery.Delivery, len(queues)),
-	}
-	for i, queue := range queues {
-		e.FanOut = append(e.FanOut, store.Branch{Queue: queue})
-		e.Deliveries[i] = delivery.Delivery{
-			Queue: queue, EventID: d.ID, Entity: d.Entity, Order: delivery.Order{OrderKey: d.OrderKey},
-			Deadline: d.Deadline.Std().Truncate(time.Millisecond),
+func (a *accept) subscribers(d *draft) (names []string, err error) {
+	if len(d.Queues) > 0 {
+		for i := 0; i < len(d.Queues) && err == nil; i++ {
+			err = a.queues.Accepts(d.Queues[i])
 		}
-		if err := in.start(&e.Deliveries[i], d, e.RunAt); err != nil {
+		return d.Queues, err
+	}
+	if names = a.queues.Subscribers(d.Topic); len(names) == 0 && !d.AllowUnrouted {
+		err = refuse.With(client.CodeNoSubscribers,
+			"no queue subscribes to topic %s; add it to a queue's topics, or publish with allow_unrouted", d.Topic)
+	}
+	return names, cmp.Or(err, a.who.NeedsRoute(&d.Event, names))
+}
+
+func (a *accept) fanOut(d *draft, id string, queues []string) (*client.Published, error) {
+	now := a.set.Now
+	e := &store.NewEvent{
+		Event:    store.Event{ID: id, Topic: d.Topic, Entity: d.Entity, Named: len(d.Queues) > 0, PublishedAt: now, RunAt: d.due(now), Checksum: d.checksum},
+		Payload:  d.Payload,
+		Trace:    d.trace,
+		Metadata: d.metadata,
+	}
+	deliveries := make([]*store.Delivery, len(queues))
+	for i, queue := range queues {
+		deliveries[i] = &store.Delivery{Delivery: delivery.Delivery{
+			Queue: queue, EventID: id, Entity: d.Entity, Order: delivery.Order{OrderKey: d.OrderKey},
+			Deadline: d.Deadline.Std().Truncate(time.Millisecond),
+		}}
+		if err := a.start(&deliveries[i].Delivery, d, e.RunAt); err != nil {
 			return nil, err
 		}
 	}
-	return e, nil
+	a.set.AddEvent(e, deliveries)
+	return published(&e.Event), nil
 }
 
-func (in *intake) start(w *delivery.Delivery, d *draft, due time.Time) error {
-	w.Start(due, in.tx.Now)
+func (a *accept) start(w *delivery.Delivery, d *draft, due time.Time) error {
+	w.Start(due, a.set.Now)
 	if d.Debounce != nil {
-		in.debouncing.add(w, d.Debounce, in.tx.Now)
+		a.debounce(w, d.Debounce)
 	}
 	if d.own == nil || !d.own.Restored {
 		return nil
 	}
-	q, err := in.queues.Queue(w.Queue)
+	q, err := a.queues.Queue(w.Queue)
 	if err == nil {
-		w.Restore(q.Policy(), in.tx.Now)
+		w.Restore(q.Policy(), a.set.Now)
 	}
 	return err
 }
 
-func (in *intake) subscribers(d *draft) ([]string, error) {
-	for _, name := range d.Queues {
-		if _, err := in.queues.Queue(name); err != nil {
-			return nil, err
+// debounce lets a new delivery take the place of earlier ones, which may be stored or of the same group.
+func (a *accept) debounce(w *delivery.Delivery, asked *client.Debounce) {
+	stored := a.set.Debounced(w.Queue, asked.Key)
+	earlier := make([]*delivery.Delivery, len(stored))
+	for i, d := range stored {
+		earlier[i] = &d.Delivery
+	}
+	if w.Debounce(delivery.Debounce{Key: asked.Key, Wait: asked.Wait.Std(), MaxWait: asked.MaxWait.Std()}, earlier, a.set.Now) {
+		for _, d := range stored {
+			a.set.Save(d)
 		}
 	}
-	if len(d.Queues) > 0 {
-		return d.Queues, nil
+}
+
+func published(e *store.Event) *client.Published {
+	p := &client.Published{ID: e.ID}
+	for _, branch := range e.FanOut {
+		p.Deliveries = append(p.Deliveries, client.DeliveryRef{ID: branch.ID.String(), Queue: branch.Queue})
 	}
-	names, err := in.queues.Subscribers(d.Topic)
-	if err == nil && len(names) == 0 && !d.AllowUnrouted {
-		err = refuse.With(client.CodeNoSubscribers,
-			"no queue subscribes to topic %s; add it to a queue's topics, or publish with allow_unrouted", d.Topic)
-	}
-	return names, cmp.Or(err, in.who.NeedsRoute(&d.Event, names))
+	return p
 }

@@ -1,6 +1,8 @@
 package publish
 
 import (
+	"cmp"
+
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/base/refuse"
 )
@@ -36,41 +38,52 @@ func (t turnedAway) note(d *draft, refusal error) {
 	}
 }
 
-// makeRoom refuses an event if any of its queues is full, since it goes to all or to none.
-func (in *intake) makeRoom(d *draft, queues []string) error {
-	if in.whenFull == takeIt || d.overfill {
-		return nil
-	}
-	if refusal := in.turnedAway[d.line()]; refusal != nil {
-		return refusal
-	}
-	for _, name := range queues {
-		if err := in.checkBacklog(name); err != nil {
-			return err
+func (a *accept) planBacklogs(queues []string) {
+	for i := 0; i < len(queues) && a.whenFull != takeIt; i++ {
+		if q, err := a.queues.Queue(queues[i]); err == nil && q.MaxBacklog > 0 {
+			a.set.PlanBacklog(q.Name)
 		}
 	}
-	for _, name := range queues {
-		if _, limited := in.backlogs[name]; limited && in.whenFull == refuseIt {
-			in.backlogs[name]++
+}
+
+// checkWhole comes before any change, and refuses all drafts or none: while the disk is nearly full, and for refuseAll.
+func (a *accept) checkWhole() error {
+	diskErr := a.set.CheckRoom()
+	if diskErr == nil && a.whenFull != refuseAll {
+		return nil
+	}
+	for i := range a.planned {
+		d := &a.drafts[i]
+		if d.refusal != nil || d.own != nil || a.set.Event(d.ID) != nil {
+			continue
+		}
+		if queues, err := a.subscribers(d); err != nil {
+			continue
+		} else if diskErr != nil {
+			return diskErr
+		} else if err := a.firstFull(d, queues); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (in *intake) checkBacklog(name string) error {
-	q, err := in.queues.Queue(name)
-	if err != nil || q.MaxBacklog == 0 {
-		return err
+// checkBacklogs refuses an event if any of its queues is full, since it goes to all or to none.
+func (a *accept) checkBacklogs(d *draft, queues []string) error {
+	if a.whenFull != refuseIt {
+		return nil
 	}
-	live, known := in.backlogs[name]
-	if !known {
-		if live, err = in.tx.Live(name); err != nil {
+	return cmp.Or(a.turnedAway[d.line()], a.firstFull(d, queues))
+}
+
+func (a *accept) firstFull(d *draft, queues []string) error {
+	for i := 0; i < len(queues) && !d.overfill; i++ {
+		q, err := a.queues.Queue(queues[i])
+		if err != nil {
 			return err
+		} else if q.MaxBacklog > 0 && a.set.Backlog(q.Name) >= q.MaxBacklog {
+			return refuse.With(client.CodeOverloaded, "queue %s has reached its max_backlog of %d; try again when its workers have caught up", q.Name, q.MaxBacklog)
 		}
-		in.backlogs[name] = live
-	}
-	if live >= q.MaxBacklog {
-		return refuse.With(client.CodeOverloaded, "queue %s has reached its max_backlog of %d; try again when its workers have caught up", name, q.MaxBacklog)
 	}
 	return nil
 }

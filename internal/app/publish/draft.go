@@ -20,6 +20,7 @@ type draft struct {
 	client.Event
 	generatedID bool
 	overfill    bool // see Relayed
+	checksum    int64
 	trace       delivery.Trace
 	metadata    store.Metadata
 	refusal     error
@@ -50,6 +51,7 @@ func newDraft(who auth.Caller, e client.Event, attributes string) draft {
 }
 
 func (d *draft) identify() {
+	d.checksum = store.Checksum(d.Payload)
 	if d.ID == "" {
 		d.ID, d.generatedID = client.NewID(), true
 	}

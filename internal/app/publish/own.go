@@ -27,13 +27,11 @@ func Within(tx *store.Tx, events ...Own) (results []client.PublishResult, err er
 		drafts[i].identify()
 	}
 	for len(results) < len(drafts) {
-		verdicts, err := accept(tx, auth.Server, drafts[len(results):], takeIt, turnedAway{})
-		if err != nil {
+		a := &accept{who: auth.Server, drafts: drafts[len(results):], whenFull: takeIt}
+		if err := tx.Run(a); err != nil {
 			return nil, err
 		}
-		for _, v := range verdicts {
-			results = append(results, v.result())
-		}
+		results = append(results, a.results...)
 	}
 	return results, nil
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
-	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -50,44 +49,30 @@ func (p *Publisher) PublishBatch(ctx context.Context, who auth.Caller, events []
 func (p *Publisher) publish(ctx context.Context, who auth.Caller, drafts []draft, full whenFull) ([]client.PublishResult, error) {
 	results, refused := make([]client.PublishResult, 0, len(drafts)), turnedAway{}
 	for len(results) < len(drafts) {
-		rest := drafts[len(results):]
-		verdicts, err := store.Write(ctx, p.store, func(tx *store.Tx) ([]verdict, error) { return accept(tx, who, rest, full, refused) })
-		if err != nil {
+		a := &accept{who: who, drafts: drafts[len(results):], whenFull: full, before: refused}
+		if err := p.store.Do(ctx, store.Publishing, a.size(), a); err != nil {
 			return nil, err
 		}
-		for i, v := range verdicts {
-			refused.note(&rest[i], v.refusal)
-			results = append(results, p.report(ctx, v))
+		for i, result := range a.results {
+			p.report(ctx, a.drafts[i].Topic, result.Published)
 		}
-		if full == refuseAll {
+		if results, refused = append(results, a.results...), a.turnedAway; full == refuseAll {
 			full = takeIt // since a part has been
 		}
 	}
 	return results, nil
 }
 
-func (p *Publisher) report(ctx context.Context, v verdict) client.PublishResult {
-	result := v.result()
-	if result.Error != nil {
-		return result
+// report may be given nil, for an event that was refused.
+func (p *Publisher) report(ctx context.Context, topic string, published *client.Published) {
+	if published == nil {
+		return
 	}
-	ids := make([]string, len(result.Deliveries))
-	for i, d := range result.Deliveries {
+	ids := make([]string, len(published.Deliveries))
+	for i, d := range published.Deliveries {
 		ids[i] = d.ID
 	}
 	p.log.LogAttrs(ctx, slog.LevelInfo, "published",
-		slog.String("event_id", v.event.ID), slog.String("topic", v.event.Topic),
-		slog.String("delivery_id", strings.Join(ids, ",")), slog.Bool("duplicate", v.duplicate))
-	return result
-}
-
-func (v verdict) result() client.PublishResult {
-	if v.refusal != nil {
-		return client.PublishResult{Error: refuse.As(v.refusal)}
-	}
-	published := &client.Published{ID: v.event.ID, Duplicate: v.duplicate}
-	for _, branch := range v.event.FanOut {
-		published.Deliveries = append(published.Deliveries, client.DeliveryRef{ID: branch.ID.String(), Queue: branch.Queue, State: client.State(v.states[branch.ID])})
-	}
-	return client.PublishResult{Published: published}
+		slog.String("event_id", published.ID), slog.String("topic", topic),
+		slog.String("delivery_id", strings.Join(ids, ",")), slog.Bool("duplicate", published.Duplicate))
 }

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/reknock/reknock/client"
@@ -31,17 +32,27 @@ func (p *Publisher) Relay(ctx context.Context, events []Relayed) ([]client.Publi
 // nobody subscribes, a queue is full, or the store takes no writes.
 func (p *Publisher) Ready(ctx context.Context, route client.Event) error {
 	_, err := store.Write(ctx, p.store, func(tx *store.Tx) (none struct{}, _ error) {
-		in, d := intake{tx: tx, who: auth.Server, queues: catalog.In(&tx.View), whenFull: refuseAll, backlogs: map[string]int{}}, &draft{Event: route}
-		queues, err := in.subscribers(d)
-		if err == nil {
-			err = in.makeRoom(d, queues)
-		}
+		err := tx.Run(rehearsal{&accept{who: auth.Server, drafts: []draft{{Event: route, generatedID: true}}, whenFull: refuseAll}})
 		if err != nil {
 			return none, err
 		}
 		return none, tx.TryWrite()
 	})
 	return err
+}
+
+// rehearsal is the command that refuses what its accept would, and publishes nothing.
+type rehearsal struct{ *accept }
+
+func (r rehearsal) Plan(set *store.WorkingSet) {
+	r.set, r.queues, r.planned = set, catalog.Of(set), 1
+	queues, _ := r.subscribers(&r.drafts[0]) // Decide meets the same refusal
+	r.planBacklogs(queues)
+}
+
+func (r rehearsal) Decide(*store.WorkingSet) error {
+	_, err := r.subscribers(&r.drafts[0])
+	return cmp.Or(err, r.checkWhole())
 }
 
 // Stalled reports what SetStalled has last noted of a broker's queue, on any node.

@@ -33,6 +33,9 @@ func (r *Recovery) Delivery(ctx context.Context, who auth.Caller, id string) (cl
 		if err != nil {
 			return record, err
 		}
+		if err := v.AddDetails(d); err != nil {
+			return record, err
+		}
 		record = showRecord(&d.Delivery, who)
 		if record.Why, err = why(v, d, who); err != nil {
 			return record, err

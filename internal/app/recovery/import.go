@@ -83,7 +83,7 @@ type importing struct {
 	stored map[delivery.ID]*store.Delivery
 	byKey  map[string][]*store.Delivery // by the event's half of it
 
-	added []*store.NewEvent
+	added additions
 	byID  map[string]*delivery.Delivery // of those
 	again []*store.Delivery
 }
@@ -170,25 +170,49 @@ func (im *importing) dieAgain(d *store.Delivery, death delivery.Death) (result s
 
 func (im *importing) add(l *Letter, death delivery.Death) *delivery.Delivery {
 	e := &store.NewEvent{
-		Event:      store.Event{ID: l.ID, Entity: l.Entity, Named: true, PublishedAt: im.tx.Now, RunAt: im.tx.Now},
-		Payload:    l.Payload,
-		Metadata:   l.metadata,
-		Deliveries: []delivery.Delivery{{Queue: im.queue, EventID: l.ID, Entity: l.Entity}},
+		Event:    store.Event{ID: l.ID, Entity: l.Entity, Named: true, PublishedAt: im.tx.Now, RunAt: im.tx.Now, Checksum: store.Checksum(l.Payload)},
+		Payload:  l.Payload,
+		Metadata: l.metadata,
 	}
-	d := &e.Deliveries[0]
+	d := &store.Delivery{Delivery: delivery.Delivery{Queue: im.queue, EventID: l.ID, Entity: l.Entity}}
 	d.Import(death, im.tx.Now)
-	im.added, im.byID[l.ID] = append(im.added, e), d
-	return d
+	im.added, im.byID[l.ID] = append(im.added, addition{e, d}), &d.Delivery
+	return &d.Delivery
 }
 
 func (im *importing) save(entry store.AuditEntry) error {
-	if err := im.tx.AddEvents(im.added); err != nil {
+	if err := im.tx.Run(im.added); err != nil {
 		return err
 	}
 	entries := make([]store.AuditEntry, len(im.added))
-	for i, e := range im.added {
-		e.Deliveries[0].ID = e.FanOut[0].ID
-		entries[i] = entry.About(&store.Delivery{Delivery: e.Deliveries[0]})
+	for i, a := range im.added {
+		entries[i] = entry.About(&store.Delivery{Delivery: a.delivery.Delivery}) // as one that had no state before
 	}
 	return cmp.Or(im.tx.Audit(entries...), im.tx.SaveAudited(entry, im.again...))
+}
+
+// additions is the store.Command that adds imported events.
+type additions []addition
+
+type addition struct {
+	event    *store.NewEvent
+	delivery *store.Delivery
+}
+
+func (additions) Keys(*store.Keys) {}
+
+func (all additions) Plan(set *store.WorkingSet) {
+	for _, a := range all {
+		set.PlanEvent([]string{a.delivery.Queue}, "", false)
+	}
+}
+
+func (all additions) Decide(set *store.WorkingSet) error {
+	if err := set.CheckRoom(); err != nil && len(all) > 0 {
+		return err
+	}
+	for _, a := range all {
+		set.AddEvent(a.event, []*store.Delivery{a.delivery})
+	}
+	return nil
 }

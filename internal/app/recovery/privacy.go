@@ -3,6 +3,7 @@ package recovery
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -32,6 +33,9 @@ func (r *Recovery) Reveal(ctx context.Context, who auth.Caller, id, reason strin
 			return none, refuse.With(client.CodeNotFound, "the payload and headers of delivery %s were erased; the audit trail says by whom", d.ID)
 		}
 		payload, payloadErr := tx.PayloadOf(d)
+		if errors.Is(payloadErr, store.ErrBadPayload) {
+			return none, refuse.With(client.CodeWrongState, "the stored payload of delivery %s does not match its checksum; correct it, or restore a backup", d.ID)
+		}
 		headers, headersErr := tx.HeadersOf(d)
 		return Revealed{payload, headers}, cmp.Or(payloadErr, headersErr, tx.Audit(entry.About(d)))
 	})

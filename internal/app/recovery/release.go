@@ -111,10 +111,11 @@ func release(tx *store.Tx, r *store.Redrive, n int) error {
 	taken := 0
 	for ; taken < len(next) && len(released) < n; taken++ {
 		if d := dead[taken]; d != nil && revive(d, policy, tx.Now) == nil {
+			d.ReleasedBy = r.Seq
 			d.Yields = !r.InCanary() // canaries are few, and a person is waiting for them
 			released = append(released, d)
 		}
 	}
 	r.Took(len(released), taken-len(released), tx.Now)
-	return tx.SaveReleased(r, store.AuditEntry{Actor: r.Actor, Action: "redrive", Reason: r.Reason, RedriveID: r.ID}, released)
+	return tx.SaveAudited(store.AuditEntry{Actor: r.Actor, Action: "redrive", Reason: r.Reason, RedriveID: r.ID}, released...)
 }

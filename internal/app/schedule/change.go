@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,7 +45,9 @@ func amend(v *store.View, given client.SetScheduleRequest, change client.Change)
 	s, err := find(v, given.Name)
 	if s != nil && err == nil {
 		stored.ScheduleSettings = s.settings
-		stored.Payload, err = v.SchedulePayload(s.Schedule)
+		if given.Payload == nil && !slices.Contains(change.Unset, "payload") {
+			stored.Payload, err = s.payload(v)
+		}
 	}
 	if err != nil {
 		return none, err
@@ -100,7 +103,10 @@ func (s *schedule) difference(tx *store.Tx, request client.SetScheduleRequest) (
 		return "", err
 	}
 	payload, err := tx.SchedulePayload(s.Schedule)
-	if payload != nil && !bytes.Equal(payload, request.Payload) {
+	if errors.Is(err, store.ErrBadPayload) { // or it is new, and has none
+		err = nil
+	}
+	if s.Settings != "" && !bytes.Equal(payload, request.Payload) {
 		detail = strings.TrimPrefix(detail+"; payload", "; ")
 	}
 	return detail, err
@@ -115,7 +121,7 @@ func (s *schedule) take(tx *store.Tx, settings client.ScheduleSettings) (err err
 		if s.rule, s.broken = ruleOf(settings.Cron, settings.Timezone); s.broken != nil {
 			return s.broken
 		}
-		s.NextAt = s.rule.Next(tx.Now)
+		s.NextAt, s.PlannedAt = s.rule.Next(tx.Now), tx.Now
 		if s.NextAt.Equal(s.LastAt) { // another node has published it since this write began
 			s.NextAt = s.rule.Next(s.LastAt)
 		}

@@ -3,6 +3,7 @@ package schedule
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/app/catalog"
 	"github.com/reknock/reknock/internal/app/publish"
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/base/wake"
 	"github.com/reknock/reknock/internal/store"
@@ -83,10 +85,10 @@ type batch struct {
 	queues *catalog.Lookup
 	began  time.Time
 
-	schedules      []*schedule
-	ticks          []tick
-	events         []publish.Own // one for each tick
-	bytes, skipped int
+	schedules                  []*schedule
+	ticks                      []tick
+	events                     []publish.Own // one for each tick
+	bytes, skipped, deliveries int
 }
 
 type tick struct {
@@ -109,7 +111,9 @@ func (b *batch) run() error {
 	return cmp.Or(err, b.tx.SaveSchedules(due[:len(b.schedules)]...))
 }
 
-func (b *batch) full() bool { return len(b.ticks) >= ticksPerCommit || b.bytes >= bytesPerCommit }
+func (b *batch) full() bool {
+	return len(b.ticks) >= ticksPerCommit || b.bytes >= bytesPerCommit || b.deliveries >= store.GroupDeliveries
+}
 
 func (b *batch) add(row *store.Schedule) error {
 	s, err := decode(row)
@@ -119,17 +123,41 @@ func (b *batch) add(row *store.Schedule) error {
 	if b.schedules = append(b.schedules, s); s.broken != nil {
 		return s.setAside(b.tx)
 	}
-	b.skipped -= s.Skipped
 	event, err := s.event(b.tx, b.queues)
-	err = cmp.Or(err, s.skipMissed(b.tx, b.began))
+	if refuse.As(err) != nil {
+		s.broken = err
+		return s.setAside(b.tx)
+	} else if err != nil {
+		return err
+	}
+	s.followClock(b.tx.Now)
+	b.skipped -= s.Skipped
+	err = s.skipMissed(b.tx, b.began)
 	b.skipped += s.Skipped
+	return cmp.Or(err, b.addTicks(s, event))
+}
+
+func (b *batch) addTicks(s *schedule, event client.Event) (err error) {
+	queues := event.Queues
+	if len(queues) == 0 {
+		queues, err = b.queues.Subscribers(event.Topic)
+	}
 	for n := 0; n < ticksPerTurn && !b.full() && !s.NextAt.IsZero() && !s.NextAt.After(b.tx.Now); n++ {
 		event.ID = s.Name + "@" + stamp(s.NextAt)
 		b.events = append(b.events, publish.Own{Event: event, Restored: !s.NextAt.After(s.RestoredAt)})
-		b.ticks, b.bytes = append(b.ticks, tick{s, s.NextAt}), b.bytes+len(event.Payload)
+		b.ticks, b.bytes, b.deliveries = append(b.ticks, tick{s, s.NextAt}), b.bytes+len(event.Payload), b.deliveries+len(queues)
 		s.NextAt = s.rule.Next(s.NextAt)
 	}
 	return err
+}
+
+// followClock plans the next tick anew if the clock has been set back since it was planned.
+func (s *schedule) followClock(now time.Time) {
+	if s.PlannedAt.After(now.Add(limit.ClockStep)) {
+		s.NextAt = s.rule.NextAfterStepBack(now, s.LastAt)
+		s.note(slog.LevelWarn, "the clock has been set back, and the schedule follows it", "by", s.PlannedAt.Sub(now).Round(time.Second).String())
+	}
+	s.PlannedAt = now
 }
 
 func (s *schedule) setAside(tx *store.Tx) error {
@@ -151,8 +179,16 @@ func (s *schedule) event(tx *store.Tx, queues *catalog.Lookup) (e client.Event, 
 	if len(e.Queues) == 0 {
 		e.Queues = s.settings.Queues // to be refused, where none would leave it to the topic
 	}
-	e.Payload, err = tx.SchedulePayload(s.Schedule)
+	e.Payload, err = s.payload(&tx.View)
 	return e, err
+}
+
+func (s *schedule) payload(v *store.View) ([]byte, error) {
+	payload, err := v.SchedulePayload(s.Schedule)
+	if errors.Is(err, store.ErrBadPayload) {
+		err = refuse.With(client.CodeWrongState, "the stored payload of schedule %s does not match its checksum; set its payload again", s.Name)
+	}
+	return payload, err
 }
 
 // record notes how a tick fared. A refusal that stays the same is audited once, and its ticks are counted.

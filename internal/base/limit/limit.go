@@ -12,6 +12,7 @@ const (
 	Request        = 16 << 20  // the body of a request
 	Head           = 64 << 10  // a request's line and headers; past that the answer is a bare 431
 	Claim          = 16 << 20  // the payloads and headers in one answer to consume
+	PushBytes      = 64 << 20  // the payloads and headers of the pushes in flight on a node, of which one provider gets half at most
 	ID             = 255       // an event id, entity, topic, request id, redrive id, order key, debounce key, key of an effect or name of a header, in printable UTF-8; a cron expression
 	Name           = 128       // the name of a queue, provider, schedule or token, in letters, digits, '.', '_' and '-'; a failure's class is cut to it
 	Text           = 4 << 10   // an error or a reason is cut to it
@@ -76,6 +77,7 @@ const (
 	MinAutoWait  = time.Second      // the shortest wait of an automatic redrive
 	MinNoWorker  = 10 * time.Second // the shortest threshold of the alert no_worker
 	ChartSpan    = 7 * day          // the span of a chart
+	ClockStep    = 10 * time.Second // how far the clock may go back, or a write wait for a lock, before providers and schedules follow the new time
 	Stall        = 10 * time.Second // how long a client may pause within a request, or fall behind in reading
 	Transfer     = time.Minute      // how long it may take to send a whole body
 	Session      = day              // a session of the console

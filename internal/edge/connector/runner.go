@@ -28,6 +28,7 @@ type Runner struct {
 	queues    map[string]*queue
 	providers map[string]*provider
 	slots     slots
+	memory    memory
 	stopped   bool
 }
 
@@ -130,36 +131,45 @@ func (r *Runner) kick(p *provider) {
 	}
 }
 
-// claim serves one turn. A queue with more to do goes to the back of the line.
+// claim serves one turn. A queue with more to do waits for another, behind the others.
 func (r *Runner) claim(q *queue, slots int) {
-	claim, err := r.dispatcher.ClaimPushes(r.sending, q.name, slots)
+	room := &claimRoom{runner: r, provider: q.provider}
+	claim, err := r.dispatcher.ClaimPushes(r.sending, q.name, slots, room)
 	if err != nil {
 		r.log.Error("claiming pushes failed, and will be tried again", "queue", q.name, "error", err)
 		claim.NextDue = new(wake.RetryInterval)
 	}
-	if claim.NextDue != nil {
+	if claim.NextDue != nil && claim.TooLarge == 0 {
 		r.expect(q.name, *claim.NextDue)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if claim.TooLarge > 0 {
+		r.memory.await(q, claim.TooLarge)
+	}
 	for _, push := range claim.Pushes {
-		r.work.Go(func() { r.push(push); r.vacate(q) })
+		r.memory.occupy(q.provider, push.Size)
+		r.work.Go(func() { r.push(push); r.vacate(q, push.Size) })
 	}
 	q.provider.claiming = false
 	if claim.Target != nil {
 		q.provider.most = claim.MaxInFlight
 	}
-	r.free(q, slots-len(claim.Leases))
+	r.free(q, slots-len(claim.Leases), room.taken)
 }
 
-func (r *Runner) vacate(q *queue) {
+func (r *Runner) vacate(q *queue, bytes int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.free(q, 1)
+	r.free(q, 1, bytes)
 }
 
-func (r *Runner) free(q *queue, slots int) {
+func (r *Runner) free(q *queue, slots, bytes int) {
 	r.slots.occupy(q, -slots)
+	r.memory.occupy(q.provider, -bytes)
+	if fitting := r.memory.nextFitting(); fitting != nil { // the end of its claim looks for the next
+		r.offer(fitting)
+	}
 	for p := r.slots.nextStarved(); p != nil; p = r.slots.nextStarved() {
 		r.kick(p)
 	}

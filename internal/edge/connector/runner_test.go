@@ -3,6 +3,7 @@ package connector_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -14,6 +15,7 @@ import (
 	"github.com/reknock/reknock/internal/edge/connector"
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/testkit/servertest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
 type sender func(ctx context.Context, lease client.Lease) connector.Result
@@ -171,5 +173,33 @@ func TestAPushThatOutlastsTheShutdownIsRecordedAsMaybeSent(t *testing.T) {
 		s.Restart()
 		d := s.Delivery(id)
 		s.Equal([]any{d.State, d.MaybeSent, time.Since(start)}, []any{client.StateRetrying, true, 25 * time.Second})
+	})
+}
+
+func TestPushesInFlightAreBoundedInBytesAndLeaveRoomForSmallOnes(t *testing.T) {
+	servertest.RunOn(t, storetest.SQLite.New(t), func(s *servertest.Server) {
+		const events, queues = 12, 10
+		pushing(s, func(ctx context.Context, _ client.Lease) connector.Result { return taking(ctx, time.Minute) }, "small")
+		for i := range queues {
+			s.Set(fmt.Sprintf(`{"name":"q%d","topics":["t"],"push":{"webhook":{"url":"http://127.0.0.1/","timeout":"10m"}}}`, i))
+		}
+		for range events {
+			s.Publish(fmt.Sprintf(`{"topic":"t","payload":%q}`, strings.Repeat("x", limit.Payload-2)))
+		}
+		total := func(after time.Duration) (leased, delivered int) {
+			time.Sleep(after)
+			for i := range queues {
+				counts := countsAfter(s, 0, fmt.Sprint("q", i))
+				leased, delivered = leased+counts.Leased, delivered+counts.Delivered
+			}
+			return leased, delivered
+		}
+		if leased, _ := total(time.Second); leased*limit.Payload > limit.PushBytes || leased*limit.Payload < limit.PushBytes/2 {
+			s.Errorf("%d are in flight", leased)
+		}
+		s.Fill("small", 10)
+		s.Equal(countsAfter(s, 0, "small").Leased, 10)
+		_, delivered := total(4 * time.Minute)
+		s.Equal(delivered, events*queues)
 	})
 }

@@ -39,6 +39,7 @@ type provider struct {
 	queues   int
 	most     int // its max_in_flight as of its last claim, or 0
 	inFlight int
+	bytes    int      // of its pushes in flight, and what its claim may add
 	turns    []*queue // those with due work, in the order that they are served
 	claiming bool     // a goroutine is serving turns
 	starved  bool     // it is in slots.starved
@@ -50,6 +51,7 @@ type queue struct {
 	provider *provider
 	alarm    *wake.Alarm
 	inFlight int
+	needs    int  // bytes, while it is in memory.waiting
 	due      bool // it is in provider.turns
 }
 

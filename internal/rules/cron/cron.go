@@ -81,7 +81,7 @@ func parseSpec(expression string) (*parser.SpecSchedule, error) {
 // A rule that has all hours keeps to real time. Any other is about times of day: those that a change
 // of the clock skips tick once, together, as the gap ends, and one that it repeats ticks the first time.
 func (r Rule) Next(t time.Time) time.Time {
-	timesOfDay := r.spec.Hour&everyHour != everyHour
+	timesOfDay := r.timesOfDay()
 	for s := r.stretchAt(t); ; {
 		after := s.wall(t)
 		if timesOfDay && !s.start.IsZero() {
@@ -102,6 +102,20 @@ func (r Rule) Next(t time.Time) time.Time {
 		}
 		t, s = s.end.Add(-time.Second), next
 	}
+}
+
+func (r Rule) timesOfDay() bool { return r.spec.Hour&everyHour != everyHour }
+
+// longestRepeat parts a small correction of the clock from one after which nothing that it showed is to be believed.
+const longestRepeat = 3 * time.Hour
+
+// NextAfterStepBack is Next for a machine whose clock has been set back to now. As when a zone's clock goes back, a
+// rule that has all hours goes on ticking, and any other does not repeat the times of day up to its last tick.
+func (r Rule) NextAfterStepBack(now, lastTick time.Time) time.Time {
+	if r.timesOfDay() && lastTick.After(now) && lastTick.Sub(now) <= longestRepeat {
+		return r.Next(lastTick)
+	}
+	return r.Next(now)
 }
 
 // stretch is a time during which a zone's clock does not change. A zero start or end is none.

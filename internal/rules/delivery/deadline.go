@@ -42,3 +42,22 @@ func (d *Delivery) fitDeadline(wait time.Duration, retry Retry, spent bool, now 
 	}
 	return max(min(wait, share.Truncate(time.Millisecond)), time.Millisecond)
 }
+
+// AtRiskFrom is when a live delivery begins to count as unlikely to meet its deadline, or zero if it has none.
+// One that fails once, and whose retry is taken when it is due, never does.
+func (d *Delivery) AtRiskFrom() time.Time {
+	quarterFrom := func(t time.Time) time.Duration { return d.Deadline.Sub(t) / 4 }
+	switch {
+	case d.Deadline.IsZero():
+		return time.Time{}
+	case d.State != Leased && d.Attempts < 2 && d.DueAt.Before(d.Deadline): // it waits for its first attempt or retry
+		return d.DueAt.Add(quarterFrom(d.DueAt))
+	case d.Attempts == 0: // it is due too late ever to be attempted
+		return d.FirstSeenAt.Add(quarterFrom(d.FirstSeenAt))
+	case d.State == Leased && d.Attempts == 1:
+		return d.Deadline.Add(-quarterFrom(d.FirstAttemptAt))
+	case d.State == Leased && d.Attempts == 2:
+		return d.Deadline
+	}
+	return d.FirstAttemptAt.Add(quarterFrom(d.FirstAttemptAt)) // it has failed twice
+}

@@ -43,7 +43,7 @@ const (
 // States is all of them.
 var States = []State{Pending, Retrying, Leased, Paused, Dead, Delivered, Obsolete, Expired, Cancelled, Dismissed}
 
-// Waiting reports whether a claim may take the delivery once it is due.
+// Waiting reports whether the delivery waits for an attempt.
 func (s State) Waiting() bool { return s == Pending || s == Retrying }
 
 // Live reports whether the delivery has yet to end.
@@ -82,10 +82,12 @@ var Reasons = map[State][]Reason{
 
 // Delivery is one event for one queue. A zero time means "none".
 type Delivery struct {
-	ID      ID
-	Queue   string
-	EventID string
-	Entity  string
+	ID       ID
+	Queue    string
+	EventID  string
+	Entity   string
+	Tenant   string
+	Priority int // 0 for the usual one
 
 	State        State
 	Attempts     int // leases ever granted; never restarts
@@ -93,6 +95,13 @@ type Delivery struct {
 	AutoRedrives int
 	Budget       Budget
 	History      []Attempt
+
+	// These two go when the lease does. RequestID is that of the claim which holds it, and Progress is JSON from its worker.
+	RequestID string
+	Progress  string
+	// ReleasedBy is the number of the redrive that counts how the delivery fares, or 0. Another
+	// fresh start ends that, and the redrive goes on counting the delivery as it had ended.
+	ReleasedBy int64
 
 	Class     string // of the last failure
 	Error     string
@@ -149,6 +158,9 @@ func (d *Delivery) CouldHaveStarted(due time.Time) bool {
 	return d.DueAt.IsZero() || d.DebounceKey != "" || d.DueAt.Equal(latest(due, d.FirstSeenAt))
 }
 
+// Claimable reports whether a claim may take the delivery once it is due.
+func (d *Delivery) Claimable() bool { return d.State.Waiting() && !d.Blocked }
+
 // NextAttemptAt is when a waiting delivery is due, and zero for any other.
 func (d *Delivery) NextAttemptAt() time.Time {
 	if !d.State.Waiting() {
@@ -179,7 +191,7 @@ func (d *Delivery) finish(state State, reason Reason, now time.Time) {
 // enter is the only place that sets State. It clears what belonged to the old one.
 func (d *Delivery) enter(state State) {
 	d.State = state
-	d.Noted, d.Reason = "", ""
+	d.Noted, d.Reason, d.RequestID, d.Progress = "", "", "", ""
 	d.Yields, d.Blocked, d.HoldsKey = d.Yields && state.Live(), d.Blocked && state.Live(), false
 	if state != Pending && state != Paused {
 		d.DebounceKey, d.SeriesFrom = "", time.Time{}

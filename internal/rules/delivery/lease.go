@@ -7,7 +7,7 @@ import (
 
 // Claim starts an attempt at a delivery that is due. token must be random.
 func (d *Delivery) Claim(lease time.Duration, p Policy, now time.Time, token uint64) error {
-	if !d.State.Waiting() || d.DueAt.After(now) || d.Blocked {
+	if !d.Claimable() || d.DueAt.After(now) {
 		return ErrWrongState
 	}
 	if d.pastDeadline(now) {

@@ -117,7 +117,7 @@ func (d *Delivery) Replay(force bool, p Policy, now time.Time) (changed bool, er
 
 func (d *Delivery) revive(now time.Time, yields bool) {
 	d.Fenced = true
-	d.Budget, d.SupersededBy = Budget{}, ""
+	d.Budget, d.SupersededBy, d.ReleasedBy = Budget{}, "", 0
 	d.enter(Retrying)
 	d.DueAt, d.Yields = now, yields
 }

@@ -1,6 +1,9 @@
 package delivery
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Order is a delivery's part in the line of those that have its order key and its queue.
 // One joins the tail when it comes to be InLine, and only the head may be claimed.
@@ -12,6 +15,31 @@ type Order struct {
 
 // InLine reports whether the delivery has a place in a line.
 func (d *Delivery) InLine() bool { return d.OrderKey != "" && (d.State.Live() || d.HoldsKey) }
+
+// Line is the deliveries that have one queue and one order key, the head first. It need
+// list only those that may leave, and the first of the others: whoever is behind that stays blocked.
+type Line []ID
+
+// Join puts a delivery at the tail.
+func (l *Line) Join(d *Delivery) {
+	d.Blocked = len(*l) > 0
+	*l = append(*l, d.ID)
+}
+
+// Leave takes a delivery out. If that makes another the head, it returns the one to Unblock.
+func (l *Line) Leave(d *Delivery) (head ID, changed bool) {
+	i := slices.Index(*l, d.ID)
+	if i < 0 {
+		return 0, false
+	}
+	if *l = slices.Delete(*l, i, i+1); i > 0 || len(*l) == 0 {
+		return 0, false
+	}
+	return (*l)[0], true
+}
+
+// Unblock is for a delivery that has become the head of its line.
+func (d *Delivery) Unblock() { d.Blocked = false }
 
 // Series is a delivery's part in a run of events of which only the last is wanted.
 type Series struct {

@@ -2,7 +2,16 @@ package delivery
 
 import "time"
 
-// The transitions in this file are an operator's too, and concern what a delivery carries.
+// The transitions in this file concern what a delivery carries.
+
+// ClassDamaged is that of a delivery which died because its stored payload had changed.
+const ClassDamaged = "damaged_payload"
+
+// FailDamaged ends a delivery that is due, and whose payload is no longer what was published. A correction can mend it.
+func (d *Delivery) FailDamaged(p Policy, now time.Time) {
+	d.Class, d.Error = ClassDamaged, "its stored payload does not match its checksum; correct it, or restore a backup"
+	d.die(DeadPermanent, p, now)
+}
 
 // Correct notes that a delivery at rest has been given a payload of its own. Its state stays.
 //
@@ -29,7 +38,8 @@ func (d *Delivery) Erase(now time.Time) (changed bool) {
 	if d.Erased {
 		return false
 	}
-	d.Erased, d.Corrected, d.Error = true, false, ""
+	d.Erased, d.Corrected, d.Error, d.Progress = true, false, "", ""
+	d.RequestID = "" // a repeated claim has no payload to be shown
 	for i := range d.History {
 		a := &d.History[i]
 		a.Error, a.Reply, a.Reason = "", "", ""

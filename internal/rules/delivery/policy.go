@@ -48,10 +48,13 @@ type Override struct {
 	Retry
 }
 
+// KindOf returns the kind that f is treated as.
+func (p Policy) KindOf(f Failure) Kind { return cmp.Or(p.ByClass[f.Class].Kind, f.Kind) }
+
 // treat returns the kind and the retry rule that apply to f.
 func (p Policy) treat(f Failure) (Kind, Retry) {
 	o := p.ByClass[f.Class]
-	return cmp.Or(o.Kind, f.Kind), Retry{
+	return p.KindOf(f), Retry{
 		MaxAttempts: cmp.Or(o.MaxAttempts, p.MaxAttempts),
 		Base:        cmp.Or(o.Base, p.Base),
 		// A class that only raises base means it, and is not cut back to the queue's max.

@@ -56,6 +56,9 @@ type Pacer struct {
 	// Newest has claims begin at the far end of the backlog, to get around messages that always fail.
 	Newest      bool      `json:"newest,omitzero"`
 	NewestUntil time.Time `json:"newest_until,omitzero"`
+
+	// ChangedAt tells when the clock has been set back.
+	ChangedAt time.Time `json:"changed_at,omitzero"`
 }
 
 // Health returns the health as of the last Relax.
@@ -75,13 +78,26 @@ const Near = 200
 // UntriedFirst reports whether claims should prefer deliveries that have not failed, whose outcome says more of the provider.
 func (p *Pacer) UntriedFirst() bool { return p.Breaker.open() || p.Newest }
 
+// CompareProbes orders the Near deliveries for such a claim. Those that it finds equal keep their order.
+func CompareProbes(a, b *delivery.Delivery) int {
+	tried := func(d *delivery.Delivery) int {
+		if d.Budget.Since.IsZero() {
+			return 0
+		}
+		return 1
+	}
+	return tried(a) - tried(b)
+}
+
 // Free reports whether a claim need not ask at all.
 func (p *Pacer) Free(s Settings) bool {
 	return s.Interval == 0 && s.MaxInFlight == 0 && p.Learner.Rate == 0 && !p.Breaker.open()
 }
 
 // Relax forgets a learned limit that has held nothing back for a while.
+// It comes before any other use of a stored Pacer.
 func (p *Pacer) Relax(now time.Time) {
+	p.followClock(now)
 	if p.Breaker.open() {
 		return
 	}
@@ -209,6 +225,7 @@ func (p *Pacer) Observe(s Settings, o Outcome, now time.Time) {
 	if !s.Adaptive {
 		return
 	}
+	o.StartedAt = p.startOf(o, now)
 	news := !o.StartedAt.Before(p.NewsFrom)
 	switch {
 	case p.Breaker.open():

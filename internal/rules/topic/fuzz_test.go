@@ -55,8 +55,10 @@ func FuzzAPatternCoversWhatItsRegexpMatches(f *testing.F) {
 		if topic.Covers(pattern, other) != want {
 			t.Errorf("that %s covers %s should be %v", pattern, other, want)
 		}
-		if want && !slices.Contains(topic.Prefixes(short), topic.Prefix(pattern)) {
-			t.Errorf("%s would not find %s by its prefix", short, pattern)
+		for _, anchor := range topic.Choices(pattern) {
+			if want && !(slices.Contains(topic.Anchors(short), anchor) && slices.Contains(topic.Anchors(long), anchor)) {
+				t.Errorf("%s or %s would not find %s under %s", short, long, pattern, anchor)
+			}
 		}
 	})
 }

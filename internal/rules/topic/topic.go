@@ -4,7 +4,6 @@ package topic
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/reknock/reknock/internal/base/limit"
@@ -70,24 +69,3 @@ func Covers(pattern, other string) bool {
 }
 
 func isWildcard(w string) bool { return w == "*" || w == ">" }
-
-// Prefix returns the words of a pattern before its first wildcard. It is one of the
-// Prefixes of every topic that the pattern matches.
-func Prefix(pattern string) string {
-	words := strings.Split(pattern, ".")
-	if i := slices.IndexFunc(words, isWildcard); i >= 0 {
-		words = words[:i]
-	}
-	return strings.Join(words, ".")
-}
-
-// Prefixes of a.b are "", a and a.b.
-func Prefixes(topic string) []string {
-	list := []string{"", topic}
-	for i := range len(topic) {
-		if topic[i] == '.' {
-			list = append(list, topic[:i])
-		}
-	}
-	return list
-}

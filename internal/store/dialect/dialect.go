@@ -91,6 +91,8 @@ type Conn interface {
 type Syntax interface {
 	// OneOf is the test for membership in the []int64 or []string that param stands for, as in "id " + OneOf("$1").
 	OneOf(param string) string
+	// AmongRows is the same test for the rows of a query, which is run first and only once.
+	AmongRows(query string) string
 	// Listed is a query with a row for each text of the []string that param stands for, in a column named value.
 	Listed(param string) string
 	// Via follows a table's name, and has it read by that index, or by its primary key for "". A

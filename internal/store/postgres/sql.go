@@ -33,6 +33,8 @@ func (c *transaction) Insert(into *dialect.Insertion, rows [][]any) error {
 
 func (*transaction) OneOf(param string) string { return "= ANY(" + param + ")" }
 
+func (*transaction) AmongRows(query string) string { return "= ANY(ARRAY(" + query + "))" }
+
 func (*transaction) Listed(param string) string {
 	return "SELECT unnest(" + param + "::text[]) AS value"
 }

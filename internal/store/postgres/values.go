@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -80,6 +81,7 @@ func timestamp(t time.Time) pgtype.Timestamptz {
 
 // targets lets a NULL be scanned into a time.
 func targets(dest []any) []any {
+	dest = slices.Clone(dest)
 	for i, d := range dest {
 		if t, ok := d.(*time.Time); ok {
 			dest[i] = (*optionalTime)(t)

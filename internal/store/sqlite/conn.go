@@ -139,6 +139,8 @@ func (c *conn) Query(sql string, args []any, each func(dialect.Scanner) error) e
 
 func (c *conn) OneOf(param string) string { return "IN (" + c.Listed(param) + ")" }
 
+func (*conn) AmongRows(query string) string { return "IN (" + query + ")" }
+
 func (*conn) Listed(param string) string { return "SELECT value FROM json_each(" + param + ")" }
 
 func (*conn) Via(index string, _ bool) string {

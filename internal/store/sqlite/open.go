@@ -36,8 +36,11 @@ func Open(ctx context.Context, o dialect.Options, t Tuning) (*DB, error) {
 		lock:   flock.New(path + lockSuffix),
 		writer: newPool(1), readers: newPool(readers), briefReader: newPool(1),
 		digests: newPendingDigests(t.PendingDigests),
-		space:   space{folder: filepath.Dir(path)},
+		space:   space{folder: filepath.Dir(path), measure: diskSpace},
 		closed:  make(chan struct{}),
+	}
+	if t.DiskSpace != nil {
+		db.space.measure = t.DiskSpace
 	}
 	if o.AsFound {
 		err = db.openAsFound(ctx, path, o.Schema)

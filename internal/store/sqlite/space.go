@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/util/vfsutil"
 	"github.com/ncruces/go-sqlite3/vfs"
 
 	"github.com/reknock/reknock/internal/base/limit"
@@ -15,6 +16,7 @@ const allocationStep = 1 << 20
 // remove a delivery also needs room, first in the log and then in the file.
 type space struct {
 	folder    string
+	measure   func(folder string) (free, total int64, _ error)
 	allocated int64
 }
 
@@ -22,7 +24,7 @@ type space struct {
 func (s *space) prepare(writer *conn) (nearlyFull bool) {
 	pages, pageSize := writer.pragma(`PRAGMA page_count`), writer.pragma(`PRAGMA page_size`)
 	s.allocate(writer, pages*pageSize)
-	free, total, err := diskSpace(s.folder)
+	free, total, err := s.measure(s.folder)
 	reserve := min(limit.DiskReserve, total/4)
 	if err != nil || free >= reserve {
 		return false
@@ -39,7 +41,7 @@ func (s *space) allocate(writer *conn, size int64) {
 		return
 	}
 	file, _ := writer.file(sqlite3.FCNTL_FILE_POINTER)
-	if growing, ok := file.(vfs.FileSizeHint); ok && growing.SizeHint(size) == nil {
+	if growing, ok := vfsutil.UnwrapFile[vfs.FileSizeHint](file); ok && growing.SizeHint(size) == nil {
 		s.allocated = size
 	}
 }

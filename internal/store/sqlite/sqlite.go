@@ -40,6 +40,8 @@ type Tuning struct {
 	VFS, Pragmas string
 	// PendingDigests lowers the number of digests that wait in memory, so that a few events have them written.
 	PendingDigests int
+	// DiskSpace answers in the place of the file system.
+	DiskSpace func(folder string) (free, total int64, _ error)
 }
 
 // DB is an open file. Each of its pools holds the connections that are not in use.

@@ -49,10 +49,11 @@ func (p Pair) Promote(tb testing.TB) {
 // Exec runs statements that must succeed on the database of a Location, and in its schema.
 func Exec(tb testing.TB, location, statements string) {
 	tb.Helper()
-	conn, err := pgx.Connect(tb.Context(), strings.Replace(location, "&schema=", "&search_path=", 1))
+	url, schema, _ := strings.Cut(location, "&schema=")
+	conn, err := pgx.Connect(tb.Context(), url)
 	if err == nil {
 		defer conn.Close(tb.Context())
-		_, err = conn.Exec(tb.Context(), statements)
+		_, err = conn.Exec(tb.Context(), "SET LOCAL search_path = "+schema+";"+statements)
 	}
 	if err != nil {
 		tb.Fatal(err)

@@ -1,5 +1,5 @@
 # For promtool test rules. Two nodes see one incident, and then both go away.
-rule_files: [../../../monitoring/prometheus-rules.yaml]
+rule_files: [../../../../monitoring/prometheus-rules.yaml]
 tests:
   - interval: 1m
     input_series:

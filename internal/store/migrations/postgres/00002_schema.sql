@@ -1,11 +1,138 @@
+-- The tables are those of the SQLite schema, which says what their columns mean.
+--
+-- A node of version 1 that was left running must do no harm. It cannot read a delivery, since event_seq is
+-- gone, and it cannot write an event, a schedule or a queue, since their new columns have no defaults.
+
 -- It has no key, and a publication FOR ALL TABLES would otherwise have PostgreSQL refuse to update it.
 ALTER TABLE reknock REPLICA IDENTITY FULL;
 
-ALTER TABLE events ADD COLUMN run_at timestamptz;
-ALTER TABLE events ADD COLUMN headers text NOT NULL DEFAULT '';
-ALTER TABLE live ADD COLUMN restored boolean NOT NULL DEFAULT false;
-ALTER TABLE finished ADD COLUMN restored boolean NOT NULL DEFAULT false;
-ALTER TABLE schedules ADD COLUMN restored_at timestamptz;
+ALTER TABLE queues ADD COLUMN deleting boolean NOT NULL DEFAULT false;
+ALTER TABLE queues ALTER COLUMN deleting DROP DEFAULT;
+
+-- A provider gets a row when it is first locked.
+ALTER TABLE providers ALTER COLUMN settings SET DEFAULT '', ALTER COLUMN managed SET DEFAULT false, ALTER COLUMN pacer SET DEFAULT '';
+
+-- Five tables are made anew. Their keys and indexes come after their rows, which is quicker.
+ALTER TABLE events RENAME TO old_events;
+ALTER TABLE corrections RENAME TO old_corrections;
+ALTER TABLE schedules RENAME TO old_schedules;
+ALTER TABLE live RENAME TO old_live;
+ALTER TABLE finished RENAME TO old_finished;
+
+-- Wide columns come first, so that rows carry no padding.
+CREATE TABLE events (
+    seq          bigint NOT NULL,
+    last_id      bigint NOT NULL,
+    checksum     bigint NOT NULL,
+    published_at timestamptz NOT NULL,
+    run_at       timestamptz,
+    named        boolean NOT NULL,
+    id           text NOT NULL,
+    digest       text COLLATE "C" NOT NULL,
+    topic        text NOT NULL,
+    entity       text COLLATE "C" NOT NULL,
+    tenant       text COLLATE "C" NOT NULL,
+    trace        text NOT NULL,
+    fan_out      text NOT NULL,
+    headers      text NOT NULL,
+    attributes   text NOT NULL,
+    payload      bytea NOT NULL -- not json or jsonb: its bytes must stay as they are
+);
+
+CREATE TABLE corrections (
+    delivery_id bigint NOT NULL,
+    checksum    bigint NOT NULL,
+    payload     bytea NOT NULL
+);
+
+CREATE TABLE results (LIKE corrections, PRIMARY KEY (delivery_id));
+
+-- Each delivery leaves dead rows here, at the very head of the indexes that claims
+-- scan. So vacuum comes after a fixed number of them however large the backlog, runs
+-- at full speed, and never takes the exclusive lock that shrinking the file needs.
+CREATE TABLE live (
+    id           bigint NOT NULL,
+    event_row    bigint NOT NULL,
+    due_at       timestamptz,
+    lease_until  timestamptz,
+    deadline     timestamptz,
+    risk_at      timestamptz,
+    attempts     integer NOT NULL,
+    tier         smallint NOT NULL,
+    priority     smallint NOT NULL,
+    corrected    boolean NOT NULL,
+    queue        text COLLATE "C" NOT NULL,
+    event_id     text NOT NULL,
+    entity       text COLLATE "C" NOT NULL,
+    tenant       text COLLATE "C" NOT NULL,
+    state        text COLLATE "C" NOT NULL,
+    class        text COLLATE "C" NOT NULL,
+    error        text NOT NULL,
+    request_id   text COLLATE "C" NOT NULL,
+    debounce_key text COLLATE "C" NOT NULL,
+    record       bytea NOT NULL
+) WITH (
+    autovacuum_vacuum_scale_factor = 0,
+    autovacuum_vacuum_threshold = 10000,
+    autovacuum_vacuum_cost_delay = 0,
+    vacuum_index_cleanup = on,
+    vacuum_truncate = off
+);
+
+-- Retention leaves its dead rows at the head of the index that it scans, so vacuum comes early here too.
+CREATE TABLE finished (
+    id            bigint NOT NULL,
+    event_row     bigint NOT NULL,
+    error_digest  bigint NOT NULL,
+    finished_at   timestamptz,
+    attempts      integer NOT NULL,
+    auto_redrives integer NOT NULL,
+    maybe_sent    boolean NOT NULL,
+    queue         text COLLATE "C" NOT NULL,
+    event_id      text NOT NULL,
+    entity        text COLLATE "C" NOT NULL,
+    tenant        text COLLATE "C" NOT NULL,
+    state         text COLLATE "C" NOT NULL,
+    class         text COLLATE "C" NOT NULL,
+    error         text NOT NULL,
+    reason        text NOT NULL,
+    record        bytea NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0.02);
+
+CREATE TABLE details (
+    delivery_id bigint,
+    attempt     integer,
+    error       text NOT NULL,
+    reply       text NOT NULL,
+    reason      text NOT NULL,
+    parent_span text NOT NULL,
+    span        text NOT NULL,
+    PRIMARY KEY (delivery_id, attempt)
+);
+
+CREATE TABLE schedules (
+    next_at         timestamptz,
+    planned_at      timestamptz,
+    last_at         timestamptz,
+    last_skipped_at timestamptz,
+    restored_at     timestamptz,
+    skipped         bigint NOT NULL,
+    checksum        bigint NOT NULL,
+    paused          boolean NOT NULL,
+    managed         boolean NOT NULL,
+    name            text COLLATE "C" NOT NULL,
+    settings        text NOT NULL,
+    problem         text NOT NULL,
+    payload         bytea NOT NULL
+);
+
+CREATE TABLE running (
+    provider text COLLATE "C",
+    way      text COLLATE "C",
+    shard    integer,
+    n        bigint NOT NULL,
+    PRIMARY KEY (provider, way, shard)
+) WITH (fillfactor = 50);
 
 -- The long polls that are waiting, on any node, each under its queue and request id. A row is not worth a flush:
 -- a poll whose row is lost answers that it has nothing, and its worker asks again.
@@ -16,4 +143,41 @@ CREATE UNLOGGED TABLE polls (
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, vacuum_truncate = off);
 CREATE INDEX polls_by_end ON polls (ends_at);
 
+-- A write locks a line or a debounce key by adding its row here and deleting it again.
+CREATE UNLOGGED TABLE locks (name text COLLATE "C" PRIMARY KEY)
+    WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, vacuum_truncate = off);
+
 CREATE TABLE stalled (name text COLLATE "C" PRIMARY KEY);
+
+-- Here Reknock moves the rows of events, corrections, schedules, live, finished.
+
+DROP TABLE old_events, old_corrections, old_schedules, old_live, old_finished;
+
+ALTER TABLE events ADD PRIMARY KEY (seq), ADD UNIQUE (digest);
+CREATE INDEX events_unrouted_by_age ON events (published_at) WHERE fan_out = '[]';
+CREATE INDEX events_unrouted ON events (entity, seq) WHERE fan_out = '[]' AND entity <> '';
+
+ALTER TABLE corrections ADD PRIMARY KEY (delivery_id);
+
+ALTER TABLE schedules ADD PRIMARY KEY (name);
+CREATE INDEX schedules_due ON schedules (next_at) WHERE NOT paused;
+CREATE INDEX schedules_planned ON schedules (planned_at) WHERE NOT paused;
+
+ALTER TABLE live ADD PRIMARY KEY (id);
+CREATE INDEX live_due ON live (queue, tier, due_at, id) WHERE tier > 0;
+CREATE INDEX live_by_request ON live (queue, request_id, id) WHERE tier = 0;
+CREATE INDEX live_leases ON live (lease_until) WHERE lease_until IS NOT NULL;
+CREATE INDEX live_debounced ON live (debounce_key, queue) WHERE debounce_key <> '';
+CREATE INDEX live_by_entity ON live (entity, id) WHERE entity <> '';
+CREATE INDEX live_deadlines ON live (queue, deadline, risk_at) WHERE deadline IS NOT NULL;
+CREATE INDEX live_expiring ON live (deadline) WHERE deadline IS NOT NULL AND lease_until IS NULL;
+
+ALTER TABLE finished ADD PRIMARY KEY (id);
+CREATE INDEX finished_by_queue ON finished (queue, id, state);
+CREATE INDEX finished_ended ON finished (queue, finished_at) WHERE state <> 'dead';
+CREATE INDEX finished_by_state ON finished (state, id, queue, class) WHERE state <> 'delivered';
+CREATE INDEX finished_by_class ON finished (class, id, queue, state) WHERE class <> '';
+CREATE INDEX finished_dead ON finished (queue, finished_at, id, class, maybe_sent) WHERE state = 'dead';
+CREATE INDEX finished_dead_groups ON finished (queue, class, error_digest, finished_at, maybe_sent, id) WHERE state = 'dead';
+CREATE INDEX finished_auto_redriven ON finished (queue, auto_redrives) WHERE state = 'dead' AND auto_redrives > 0;
+CREATE INDEX finished_by_entity ON finished (entity, id) WHERE entity <> '';

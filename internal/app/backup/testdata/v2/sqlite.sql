@@ -31,6 +31,7 @@ CREATE TABLE audit (
 ) STRICT;
 CREATE TABLE corrections (
     delivery_id INTEGER PRIMARY KEY,
+    checksum    INTEGER NOT NULL,
     payload     BLOB NOT NULL
 ) STRICT;
 CREATE TABLE counts (
@@ -40,6 +41,16 @@ CREATE TABLE counts (
     n     INTEGER NOT NULL,
     PRIMARY KEY (queue, state, shard)
 ) STRICT, WITHOUT ROWID;
+CREATE TABLE details (
+    delivery_id INTEGER NOT NULL,
+    attempt     INTEGER NOT NULL,
+    error       TEXT NOT NULL,
+    reply       TEXT NOT NULL,
+    reason      TEXT NOT NULL,
+    parent_span TEXT NOT NULL,
+    span        TEXT NOT NULL,
+    PRIMARY KEY (delivery_id, attempt)
+) STRICT;
 CREATE TABLE digests (
     digest TEXT PRIMARY KEY,
     seq    INTEGER NOT NULL
@@ -64,57 +75,39 @@ CREATE TABLE events (
     digest       TEXT NOT NULL,    -- of id. Keys begin with it, so one table serves for finding ids and keys
     topic        TEXT NOT NULL,
     entity       TEXT NOT NULL,
+    tenant       TEXT NOT NULL,
     trace        TEXT NOT NULL,    -- a traceparent, and after a space any tracestate
     named        INTEGER NOT NULL, -- the publisher named the queues
     fan_out      TEXT NOT NULL,    -- JSON: [{id, queue}]. It spares deliveries an index by event
     published_at INTEGER NOT NULL,
-    attributes   TEXT NOT NULL,    -- JSON, of an adopted message: all but its body, as its connector wrote it. Otherwise empty
-    payload      BLOB NOT NULL     -- last, so that reading the rest never walks its overflow pages. Empty once erased
-, run_at INTEGER, headers TEXT NOT NULL DEFAULT '') STRICT;
+    run_at       INTEGER,          -- when its publisher asked for it to be due. NULL if version 1 stored it
+    checksum     INTEGER NOT NULL, -- the first 53 bits of the payload's SHA-256
+    headers      TEXT NOT NULL,    -- a JSON object of text, or empty
+    attributes   TEXT NOT NULL,    -- JSON, of a broker's message: all but its body, as its connector wrote it. Otherwise empty
+    payload      BLOB NOT NULL     -- last, so that reading the rest never walks its overflow pages. An erase empties these four
+) STRICT;
 CREATE TABLE filings (
     part    INTEGER PRIMARY KEY,
     through INTEGER NOT NULL -- a seq
 ) STRICT;
 CREATE TABLE finished (
-    id               INTEGER PRIMARY KEY,
-    queue            TEXT NOT NULL,
-    event_seq        INTEGER NOT NULL,
-    event_id         TEXT NOT NULL,
-    entity           TEXT NOT NULL,
-    first_seen_at    INTEGER NOT NULL,
-    state            TEXT NOT NULL,
-    attempts         INTEGER NOT NULL,
-    redrives         INTEGER NOT NULL,
-    budget_since     INTEGER,
-    spent            INTEGER NOT NULL,
-    throttles        INTEGER NOT NULL,
-    class            TEXT NOT NULL,
-    error            TEXT NOT NULL,
-    maybe_sent       INTEGER NOT NULL,
-    reason           TEXT NOT NULL,
-    noted            TEXT NOT NULL,
-    fenced           INTEGER NOT NULL,
-    first_attempt_at INTEGER,
-    due_at           INTEGER,
-    lease_until      INTEGER,
-    deadline         INTEGER,
-    finished_at      INTEGER NOT NULL,
-    request_id       TEXT NOT NULL,
-    redrive_seq      INTEGER NOT NULL,
-    corrected        INTEGER NOT NULL,
-    rekeys           INTEGER NOT NULL,
-    erased           INTEGER NOT NULL,
-    auto_redrives    INTEGER NOT NULL,
-    yields           INTEGER NOT NULL,
-    error_digest     INTEGER NOT NULL,
-    order_key        TEXT NOT NULL,
-    blocked          INTEGER NOT NULL,
-    holds_key        INTEGER NOT NULL,
-    debounce_key     TEXT NOT NULL,
-    series_from      INTEGER,
-    superseded_by    TEXT NOT NULL,
-    history          TEXT NOT NULL
-, restored INTEGER NOT NULL DEFAULT 0) STRICT;
+    id            INTEGER PRIMARY KEY,
+    queue         TEXT NOT NULL,
+    event_row     INTEGER NOT NULL,
+    event_id      TEXT NOT NULL,
+    entity        TEXT NOT NULL,
+    tenant        TEXT NOT NULL,
+    state         TEXT NOT NULL,
+    attempts      INTEGER NOT NULL,
+    class         TEXT NOT NULL,
+    error         TEXT NOT NULL,
+    finished_at   INTEGER NOT NULL,
+    reason        TEXT NOT NULL,
+    maybe_sent    INTEGER NOT NULL,
+    auto_redrives INTEGER NOT NULL,
+    error_digest  INTEGER NOT NULL, -- what the dead are grouped by
+    record        BLOB NOT NULL
+) STRICT;
 CREATE TABLE ids (last INTEGER NOT NULL) STRICT;
 CREATE TABLE lines (
     position    INTEGER PRIMARY KEY,
@@ -122,45 +115,27 @@ CREATE TABLE lines (
     delivery_id INTEGER NOT NULL UNIQUE
 ) STRICT;
 CREATE TABLE live (
-    id               INTEGER PRIMARY KEY,
-    queue            TEXT NOT NULL,
-    event_seq        INTEGER NOT NULL,
-    event_id         TEXT NOT NULL,
-    entity           TEXT NOT NULL,
-    first_seen_at    INTEGER NOT NULL,
-    state            TEXT NOT NULL,
-    attempts         INTEGER NOT NULL,
-    redrives         INTEGER NOT NULL,
-    budget_since     INTEGER,
-    spent            INTEGER NOT NULL,
-    throttles        INTEGER NOT NULL,
-    class            TEXT NOT NULL,
-    error            TEXT NOT NULL,
-    maybe_sent       INTEGER NOT NULL,
-    reason           TEXT NOT NULL,
-    noted            TEXT NOT NULL,
-    fenced           INTEGER NOT NULL,
-    first_attempt_at INTEGER,
-    due_at           INTEGER,
-    lease_until      INTEGER,
-    deadline         INTEGER,
-    finished_at      INTEGER,
-    request_id       TEXT NOT NULL,
-    redrive_seq      INTEGER NOT NULL,
-    corrected        INTEGER NOT NULL,
-    rekeys           INTEGER NOT NULL,
-    erased           INTEGER NOT NULL,
-    auto_redrives    INTEGER NOT NULL,
-    yields           INTEGER NOT NULL,
-    error_digest     INTEGER NOT NULL,
-    order_key        TEXT NOT NULL,
-    blocked          INTEGER NOT NULL,
-    holds_key        INTEGER NOT NULL,
-    debounce_key     TEXT NOT NULL,
-    series_from      INTEGER,
-    superseded_by    TEXT NOT NULL,
-    history          TEXT NOT NULL -- JSON
-, restored INTEGER NOT NULL DEFAULT 0) STRICT;
+    id           INTEGER PRIMARY KEY,
+    queue        TEXT NOT NULL,
+    event_row    INTEGER NOT NULL, -- the seq of its event
+    event_id     TEXT NOT NULL,
+    entity       TEXT NOT NULL,
+    tenant       TEXT NOT NULL,
+    state        TEXT NOT NULL,
+    attempts     INTEGER NOT NULL,
+    class        TEXT NOT NULL,
+    error        TEXT NOT NULL,
+    tier         INTEGER NOT NULL, -- 0 while no claim can take it, 2 if it yields to other work, and otherwise 1
+    priority     INTEGER NOT NULL,
+    due_at       INTEGER,
+    lease_until  INTEGER,
+    deadline     INTEGER,
+    risk_at      INTEGER,          -- from when it is unlikely to meet its deadline
+    request_id   TEXT NOT NULL,
+    debounce_key TEXT NOT NULL,
+    corrected    INTEGER NOT NULL,
+    record       BLOB NOT NULL
+) STRICT;
 CREATE TABLE minutes (
     minute       INTEGER NOT NULL, -- since 1970
     queue        TEXT NOT NULL,    -- empty for the sum of all
@@ -195,7 +170,7 @@ CREATE TABLE queues (
     pushes   INTEGER NOT NULL,
     gone     INTEGER NOT NULL, -- paused because its target said so
     provider TEXT NOT NULL
-) STRICT;
+, deleting INTEGER NOT NULL DEFAULT 0) STRICT;
 CREATE TABLE redrive_counts (
     redrive_seq INTEGER NOT NULL,
     state       TEXT NOT NULL,
@@ -223,18 +198,33 @@ CREATE TABLE redrives (
     look_at       INTEGER -- from when a node must look whether it has something to do
 ) STRICT;
 CREATE TABLE reknock (schema_version INTEGER NOT NULL) STRICT;
+CREATE TABLE results (
+    delivery_id INTEGER PRIMARY KEY,
+    checksum    INTEGER NOT NULL,
+    payload     BLOB NOT NULL
+) STRICT;
+CREATE TABLE running (
+    provider TEXT NOT NULL,
+    way      TEXT NOT NULL,
+    shard    INTEGER NOT NULL,
+    n        INTEGER NOT NULL,
+    PRIMARY KEY (provider, way, shard)
+) STRICT, WITHOUT ROWID;
 CREATE TABLE schedules (
     name            TEXT PRIMARY KEY,
     settings        TEXT NOT NULL, -- JSON as schedule/set takes it, without the payload
     paused          INTEGER NOT NULL,
     managed         INTEGER NOT NULL,
     next_at         INTEGER, -- the first tick that has been neither published nor skipped
+    planned_at      INTEGER, -- when that was worked out. If this lies ahead, the clock has been set back
     last_at         INTEGER,
     skipped         INTEGER NOT NULL,
     last_skipped_at INTEGER,
+    restored_at     INTEGER, -- the ticks up to then may have been published between a backup and its restore
     problem         TEXT NOT NULL,
+    checksum        INTEGER NOT NULL,
     payload         BLOB NOT NULL
-, restored_at INTEGER) STRICT;
+) STRICT;
 CREATE TABLE selections (
     redrive_seq INTEGER NOT NULL,
     part        INTEGER NOT NULL,
@@ -283,34 +273,37 @@ CREATE INDEX finished_dead_groups ON finished (queue, class, error_digest, finis
 CREATE INDEX finished_ended ON finished (queue, finished_at) WHERE state <> 'dead';
 CREATE INDEX lines_in_order ON lines (line);
 CREATE INDEX live_by_entity ON live (entity) WHERE entity <> '';
-CREATE INDEX live_by_request ON live (queue, request_id) WHERE request_id <> '';
-CREATE INDEX live_deadlines ON live (queue, deadline) WHERE deadline IS NOT NULL;
+CREATE INDEX live_by_request ON live (queue, request_id) WHERE tier = 0;
+CREATE INDEX live_deadlines ON live (queue, deadline, risk_at) WHERE deadline IS NOT NULL;
 CREATE INDEX live_debounced ON live (debounce_key, queue) WHERE debounce_key <> '';
-CREATE INDEX live_due ON live (queue, yields, due_at) WHERE state IN ('pending', 'retrying') AND NOT blocked;
-CREATE INDEX live_expiring ON live (deadline) WHERE deadline IS NOT NULL AND state <> 'leased';
-CREATE INDEX live_leases ON live (lease_until) WHERE state = 'leased';
+CREATE INDEX live_due ON live (queue, tier, due_at) WHERE tier > 0;
+CREATE INDEX live_expiring ON live (deadline) WHERE deadline IS NOT NULL AND lease_until IS NULL;
+CREATE INDEX live_leases ON live (lease_until) WHERE lease_until IS NOT NULL;
 CREATE INDEX minutes_by_queue ON minutes (queue, minute);
 CREATE INDEX queues_by_provider ON queues (provider, name);
 CREATE INDEX queues_gone ON queues (name) WHERE gone;
 CREATE INDEX redrives_automatic ON redrives (queue) WHERE automatic;
 CREATE INDEX redrives_to_look_at ON redrives (look_at) WHERE look_at IS NOT NULL;
 CREATE INDEX schedules_due ON schedules (next_at) WHERE NOT paused;
+CREATE INDEX schedules_planned ON schedules (planned_at) WHERE NOT paused;
 CREATE INDEX subscriptions_by_queue ON subscriptions (queue);
 INSERT INTO alerts VALUES ('sms', 'dlq_depth', 946684803000, 1, 1, NULL, 4, 'Queue sms: 4 dead. See: reknock dlq groups sms');
 INSERT INTO audit VALUES (1, 946684800000, 'admin', 'set', '', 'created', 'auto_redrive.classes from none to ["bug"]; auto_redrive.limit from none to 100; auto_redrive.max_per_delivery from none to 2; auto_redrive.wait from none to 24h; retry.base from 2s to 24h; retry.by_class.busy.attempts from none to 3; retry.give_up_after from 24h to 9d; retry.max from 15m to 24h', 'other', '', '', '', '', '', 0, '', 0, NULL);
-INSERT INTO audit VALUES (2, 946684800000, 'admin', 'pause', 'r', 'paused', '', 'other', '00dc6acf-ac00-7004-95f5-3ad3242b51f1', '', '', '', '', 5, 'pending', 0, NULL);
-INSERT INTO audit VALUES (3, 946684800000, 'admin', 'dismiss', 'r', 'dismissed', '', 'other', '00dc6acf-ac00-7001-8e22-5f99c1f7fd58', '', '', '', '', 2, 'dead', 1, 946684800000);
+INSERT INTO audit VALUES (2, 946684800000, 'admin', 'pause', 'r', 'paused', '', 'other', '00dc6acf-ac00-7004-9175-767ecf82c753', '', '', '', '', 5, 'pending', 0, NULL);
+INSERT INTO audit VALUES (3, 946684800000, 'admin', 'dismiss', 'r', 'dismissed', '', 'other', '00dc6acf-ac00-7001-abf4-4f539820f0f9', '', '', '', '', 2, 'dead', 1, 946684800000);
 INSERT INTO audit VALUES (4, 946684800000, 'admin', 'set', '', 'created', 'alerts.dlq_depth from 100 to 1; lease from 2m to 1h; topics from [] to ["t.*"]', 'sms', '', '', '', '', '', 0, '', 0, NULL);
 INSERT INTO audit VALUES (5, 946684800000, 'admin', 'set', '', 'created', 'push.webhook.secrets; push.webhook.timeout; push.webhook.url', 'hook', '', '', '', '', '', 0, '', 0, NULL);
 INSERT INTO audit VALUES (6, 946684800000, 'admin', 'set', '', 'changed', 'max_in_flight from none to 50', '', '', '', 'sms', '', '', 0, '', 0, NULL);
 INSERT INTO audit VALUES (7, 946684800000, 'admin', 'set', '', 'created', 'cron from none to 0 0 1 12 *; missed from none to latest; queues from none to ["sms"]; timezone from none to UTC', '', '', '', '', '', 'yearly', 0, '', 0, NULL);
 INSERT INTO audit VALUES (8, 946684800000, 'admin', 'erase', 'asked', 'cancelled', '', 'sms', 'erased', '', '', '', '', 10, 'pending', 0, NULL);
 INSERT INTO audit VALUES (9, 946684800000, 'admin', 'erase', 'asked', 'erased', '', '', 'erased', '', '', '', '', 0, '', 0, NULL);
-INSERT INTO audit VALUES (10, 946684800000, 'admin', 'redrive', 'it is fixed', 'retrying', '', 'sms', '00dc6acf-ac00-7008-b09f-a2bb560286ad', 'done', '', '', '', 11, 'dead', 1, 946684800000);
-INSERT INTO audit VALUES (11, 946684800000, 'admin', 'correct', 'r', 'corrected', '', 'sms', '00dc6acf-ac00-700b-8d24-cf198489e771', '', '', '', '', 14, 'dead', 1, 946684800000);
+INSERT INTO audit VALUES (10, 946684800000, 'admin', 'redrive', 'it is fixed', 'retrying', '', 'sms', '00dc6acf-ac00-7008-9e0d-86fbd86a90ac', 'done', '', '', '', 11, 'dead', 1, 946684800000);
+INSERT INTO audit VALUES (11, 946684800000, 'admin', 'correct', 'r', 'corrected', '', 'sms', '00dc6acf-ac00-700b-8d57-76871c7bed69', '', '', '', '', 14, 'dead', 1, 946684800000);
 INSERT INTO audit VALUES (12, 946684800000, 'admin', 'import', 'moved', 'dead', '', 'sms', 'imported', '', '', '', '', 17, '', 1, NULL);
-INSERT INTO audit VALUES (13, 946685400000, 'admin', 'create', '', 'created', 'scopes [work] on all queues', '', '', '', '', 'worker', '', 0, '', 0, NULL);
-INSERT INTO corrections VALUES (14, X'226D656E64656422');
+INSERT INTO audit VALUES (13, 946684800000, 'admin', 'set', '', 'created', '', 'wordy', '', '', '', '', '', 0, '', 0, NULL);
+INSERT INTO audit VALUES (14, 946684800000, 'admin', 'replay', 'r', 'retrying', '', 'wordy', '00dc6acf-ac00-700e-b88d-20aafcd97684', '', '', '', '', 18, 'retrying', 1, NULL);
+INSERT INTO audit VALUES (15, 946685400000, 'admin', 'create', '', 'created', 'scopes [work] on all queues', '', '', '', '', 'worker', '', 0, '', 0, NULL);
+INSERT INTO corrections VALUES (14, 3032424788169915, X'226D656E64656422');
 INSERT INTO counts VALUES ('other', 'dead', 0, 0);
 INSERT INTO counts VALUES ('other', 'dismissed', 0, 1);
 INSERT INTO counts VALUES ('other', 'expired', 0, 1);
@@ -325,25 +318,31 @@ INSERT INTO counts VALUES ('sms', 'delivered', 0, 1);
 INSERT INTO counts VALUES ('sms', 'leased', 0, 1);
 INSERT INTO counts VALUES ('sms', 'pending', 0, 1);
 INSERT INTO counts VALUES ('sms', 'retrying', 0, 0);
-INSERT INTO effect_uses VALUES (18, 'sms charge', 'dlv_18.1.2a1hgburb8vx6');
-INSERT INTO effects VALUES ('sms charge', 'dlv_18.1.2a1hgburb8vx6', 0, 0, X'');
-INSERT INTO events VALUES (1, 1, '00dc6acf-ac00-7000-8ffb-c06e059db573', 'WJWZuLhnnKjZNpoc', '', '', '', 1, '[{"id":1,"queue":"other"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (2, 2, '00dc6acf-ac00-7001-8e22-5f99c1f7fd58', 'RgYEavC0TXAYg3g1', '', '', '', 1, '[{"id":2,"queue":"other"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (3, 3, '00dc6acf-ac00-7002-834f-98b746caba37', '1nfPppH74HQn-wDv', '', '', '', 1, '[{"id":3,"queue":"other"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (4, 4, '00dc6acf-ac00-7003-9cc7-12ad5c42eb08', 'O-nHPMWqgHvhAmpZ', '', '', '', 1, '[{"id":4,"queue":"other"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (5, 5, '00dc6acf-ac00-7004-95f5-3ad3242b51f1', 'cqpqppVFpsBdFi5M', '', '', '', 1, '[{"id":5,"queue":"other"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (6, 6, '00dc6acf-ac00-7005-ad1c-2c1eb05e24c7', 'EWXAFm_D4jrRR4QT', '', '', '', 1, '[{"id":6,"queue":"other"}]', 946684800000, '', X'31', 946684800000, '{"locale":"é"}');
-INSERT INTO events VALUES (7, 7, '00dc6acf-ac00-7006-9f6f-b6d7930af9d6', 'jXM4hz_lK0JTJAUy', '', '', '00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01', 1, '[{"id":7,"queue":"other"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (8, 8, '00dc6acf-ac00-7007-9716-950730239c21', '50rWCkU3HGyI1p3l', '', '', '00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01', 1, '[{"id":8,"queue":"other"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (9, 9, 'unrouted', 'DG3Vm8b0C3XSuti4', 'nobody', '', '', 0, '[]', 946684800000, '', X'30', 946684800000, '');
-INSERT INTO events VALUES (10, 10, 'erased', 'Hdn7YSqsMezNsWkK', 't.a', '', '', 0, '[{"id":10,"queue":"sms"}]', 946684800000, '', X'', 946684800000, '');
-INSERT INTO events VALUES (11, 11, '00dc6acf-ac00-7008-b09f-a2bb560286ad', '252y59aLtGS1QTRL', '', '', '', 1, '[{"id":11,"queue":"sms"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (12, 12, '00dc6acf-ac00-7009-9656-31a5902d7f3c', 'TJs6HEmwj30jr-Xv', '', '', '', 1, '[{"id":12,"queue":"sms"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (13, 13, '00dc6acf-ac00-700a-b238-770218745279', 'uufo2KVxKhjylhqV', '', '', '', 1, '[{"id":13,"queue":"sms"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (14, 14, '00dc6acf-ac00-700b-8d24-cf198489e771', 'cx-Ygex-b250O6WK', '', '', '', 1, '[{"id":14,"queue":"sms"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (17, 17, 'imported', 'X1Qie3T7undDxHzS', '', '', '', 1, '[{"id":17,"queue":"sms"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (18, 18, 'first', 'p5N7ZLjKpY8Dchu2', 't.a', '', '', 0, '[{"id":18,"queue":"sms"}]', 946684800000, '', X'31', 946684800000, '');
-INSERT INTO events VALUES (19, 19, 'second', 'FjZ6rLZ6SgF8jair', 't.a', 'é', '', 0, '[{"id":19,"queue":"sms"}]', 946684800000, '', X'7B227A223A393030373139393235343734303939332C202261223A312E31302C0D0A09227A223A223CC3A9F09F98803E5C75303065395C75643830305C7530303030E280A8227D', 946684800000, '{"locale":"é\n"}');
+INSERT INTO counts VALUES ('wordy', 'delivered', 0, 1);
+INSERT INTO counts VALUES ('wordy', 'leased', 0, 0);
+INSERT INTO counts VALUES ('wordy', 'pending', 0, 0);
+INSERT INTO counts VALUES ('wordy', 'retrying', 0, 0);
+INSERT INTO details VALUES (18, 1, 'too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long ', '', '', '', '');
+INSERT INTO effect_uses VALUES (19, 'sms charge', 'dlv_19.1.2bsu6ik0bw0j8');
+INSERT INTO effects VALUES ('sms charge', 'dlv_19.1.2bsu6ik0bw0j8', 0, 0, X'');
+INSERT INTO events VALUES (1, 1, '00dc6acf-ac00-7000-b143-ff8c0307d307', '_cRaKQdVyPI6ECA-', '', '', '', '', 1, '[{"id":1,"queue":"other"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (2, 2, '00dc6acf-ac00-7001-abf4-4f539820f0f9', 'lS6xH9sw8vyHcjpG', '', '', '', '', 1, '[{"id":2,"queue":"other"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (3, 3, '00dc6acf-ac00-7002-947f-d56d59e55bce', '_JrhI8Uy-PZ8F2rv', '', '', '', '', 1, '[{"id":3,"queue":"other"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (4, 4, '00dc6acf-ac00-7003-9771-dc87175fdba3', '-ddQLqA1xlYFTmQ8', '', '', '', '', 1, '[{"id":4,"queue":"other"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (5, 5, '00dc6acf-ac00-7004-9175-767ecf82c753', 'L8HuIKE3ceAoTkr2', '', '', '', '', 1, '[{"id":5,"queue":"other"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (6, 6, '00dc6acf-ac00-7005-b18a-8817efbc8057', 'MJKjoIBZmDAUWoNG', '', '', '', '', 1, '[{"id":6,"queue":"other"}]', 946684800000, 946684800000, 3783240439555743, '{"locale":"é"}', '', X'31');
+INSERT INTO events VALUES (7, 7, '00dc6acf-ac00-7006-8eb3-018b83f7276c', 'ymZWN-jfjyOzME1W', '', '', '', '00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01', 1, '[{"id":7,"queue":"other"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (8, 8, '00dc6acf-ac00-7007-8ae9-e362ab9a1e8d', 'jMh1OYgPSslkP-7_', '', '', '', '00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01', 1, '[{"id":8,"queue":"other"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (9, 9, 'unrouted', 'DG3Vm8b0C3XSuti4', 'nobody', '', '', '', 0, '[]', 946684800000, 946684800000, 3375077322127629, '', '', X'30');
+INSERT INTO events VALUES (10, 10, 'erased', 'Hdn7YSqsMezNsWkK', 't.a', '', '', '', 0, '[{"id":10,"queue":"sms"}]', 946684800000, 946684800000, 0, '', '', X'');
+INSERT INTO events VALUES (11, 11, '00dc6acf-ac00-7008-9e0d-86fbd86a90ac', 'K2PFBLZ21QEzcd5i', '', '', '', '', 1, '[{"id":11,"queue":"sms"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (12, 12, '00dc6acf-ac00-7009-af9c-2178d6055baf', 'zf6YK45gbbnKKuSp', '', '', '', '', 1, '[{"id":12,"queue":"sms"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (13, 13, '00dc6acf-ac00-700a-a76c-14288c1eae81', 'pwXI9sEaivWwVCZo', '', '', '', '', 1, '[{"id":13,"queue":"sms"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (14, 14, '00dc6acf-ac00-700b-8d57-76871c7bed69', 'lmfAED7uJ04Q3uaD', '', '', '', '', 1, '[{"id":14,"queue":"sms"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (17, 17, 'imported', 'X1Qie3T7undDxHzS', '', '', '', '', 1, '[{"id":17,"queue":"sms"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (18, 18, '00dc6acf-ac00-700e-b88d-20aafcd97684', 'fH3Ks8f-w4jq2qjX', '', '', '', '', 1, '[{"id":18,"queue":"wordy"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (19, 19, 'first', 'p5N7ZLjKpY8Dchu2', 't.a', '', '', '', 0, '[{"id":19,"queue":"sms"}]', 946684800000, 946684800000, 3783240439555743, '', '', X'31');
+INSERT INTO events VALUES (20, 20, 'second', 'FjZ6rLZ6SgF8jair', 't.a', 'é', '', '', 0, '[{"id":20,"queue":"sms"}]', 946684800000, 946684800000, 8286793995135745, '{"locale":"é\n"}', '', X'7B227A223A393030373139393235343734303939332C202261223A312E31302C0D0A09227A223A223CC3A9F09F98803E5C75303065395C75643830305C7530303030E280A8227D');
 INSERT INTO filings VALUES (0, 0);
 INSERT INTO filings VALUES (1, 0);
 INSERT INTO filings VALUES (2, 0);
@@ -408,42 +407,50 @@ INSERT INTO filings VALUES (60, 0);
 INSERT INTO filings VALUES (61, 0);
 INSERT INTO filings VALUES (62, 0);
 INSERT INTO filings VALUES (63, 0);
-INSERT INTO finished VALUES (1, 'other', 1, '00dc6acf-ac00-7000-8ffb-c06e059db573', '', 946684800000, 'obsolete', 1, 0, 946684800000, 0, 0, '', '', 0, 'unwanted', '', 0, 946684800000, NULL, NULL, NULL, 946684800000, '', 0, 0, 0, 0, 0, 0, 0, '', 0, 0, '', NULL, '', '[{"n":1,"token":"11527568723938724587","start":946684800000,"end":946684800000,"outcome":"obsolete","reason":"sold out"}]', 0);
-INSERT INTO finished VALUES (2, 'other', 2, '00dc6acf-ac00-7001-8e22-5f99c1f7fd58', '', 946684800000, 'dismissed', 1, 0, 946684800000, 1, 0, 'bad', '', 0, '', '', 1, 946684800000, NULL, NULL, NULL, 946684800000, '', 0, 0, 0, 0, 0, 0, 0, '', 0, 0, '', NULL, '', '[{"n":1,"token":"17558723255392954600","start":946684800000,"end":946684800000,"outcome":"permanent","class":"bad"}]', 0);
-INSERT INTO finished VALUES (6, 'other', 6, '00dc6acf-ac00-7005-ad1c-2c1eb05e24c7', '', 946684800000, 'expired', 0, 0, NULL, 0, 0, '', '', 0, 'published_late', '', 0, NULL, NULL, NULL, 915148800000, 946684800000, '', 0, 0, 0, 0, 0, 0, 0, '', 0, 0, '', NULL, '', '[]', 0);
-INSERT INTO finished VALUES (7, 'other', 7, '00dc6acf-ac00-7006-9f6f-b6d7930af9d6', '', 946684800000, 'obsolete', 0, 0, NULL, 0, 0, '', '', 0, 'superseded', '', 0, NULL, NULL, NULL, NULL, 946684800000, '', 0, 0, 0, 0, 0, 0, 0, '', 0, 0, '', NULL, '00dc6acf-ac00-7007-9716-950730239c21', '[]', 0);
-INSERT INTO finished VALUES (10, 'sms', 10, 'erased', '', 946684800000, 'cancelled', 0, 0, NULL, 0, 0, '', '', 0, '', '', 1, NULL, NULL, NULL, NULL, 946684800000, '', 0, 0, 0, 1, 0, 0, 0, '', 0, 0, '', NULL, '', '[]', 0);
-INSERT INTO finished VALUES (11, 'sms', 11, '00dc6acf-ac00-7008-b09f-a2bb560286ad', '', 946684800000, 'delivered', 2, 1, 946684800000, 0, 0, 'bug', '', 0, 'acked', '', 0, 946684800000, NULL, NULL, NULL, 946684800000, '', 15, 0, 0, 0, 0, 0, 0, '', 0, 0, '', NULL, '', '[{"n":1,"token":"16886264022872253376","start":946684800000,"end":946684800000,"outcome":"permanent","class":"bug"},{"n":2,"token":"8218999402070723449","start":946684800000,"end":946684800000,"outcome":"delivered"}]', 0);
-INSERT INTO finished VALUES (12, 'sms', 12, '00dc6acf-ac00-7009-9656-31a5902d7f3c', '', 946684800000, 'dead', 1, 0, 946684800000, 1, 0, 'bug', '', 0, 'permanent', '', 0, 946684800000, NULL, NULL, NULL, 946684800000, '', 0, 0, 0, 0, 0, 0, -3750763034362895579, '', 0, 0, '', NULL, '', '[{"n":1,"token":"5128438552121446826","start":946684800000,"end":946684800000,"outcome":"permanent","class":"bug"}]', 0);
-INSERT INTO finished VALUES (13, 'sms', 13, '00dc6acf-ac00-700a-b238-770218745279', '', 946684800000, 'dead', 1, 0, 946684800000, 1, 0, 'bug', '', 0, 'permanent', '', 0, 946684800000, NULL, NULL, NULL, 946684800000, '', 0, 0, 0, 0, 0, 0, -3750763034362895579, '', 0, 0, '', NULL, '', '[{"n":1,"token":"12324191998485219223","start":946684800000,"end":946684800000,"outcome":"permanent","class":"bug"}]', 0);
-INSERT INTO finished VALUES (14, 'sms', 14, '00dc6acf-ac00-700b-8d24-cf198489e771', '', 946684800000, 'dead', 1, 0, 946684800000, 1, 0, 'bug', '', 0, 'permanent', '', 0, 946684800000, NULL, NULL, NULL, 946684800000, '', 0, 1, 0, 0, 0, 0, -3750763034362895579, '', 0, 0, '', NULL, '', '[{"n":1,"token":"12379699950269317234","start":946684800000,"end":946684800000,"outcome":"permanent","class":"bug"}]', 0);
-INSERT INTO finished VALUES (17, 'sms', 17, 'imported', '', 946684800000, 'dead', 1, 0, NULL, 0, 0, 'old', '', 0, 'imported', '', 0, 946684800000, NULL, NULL, NULL, 946684800000, '', 0, 0, 0, 0, 0, 0, -3750763034362895579, '', 0, 0, '', NULL, '', '[{"n":1,"token":"0","start":946684800000,"end":946684800000,"outcome":"imported","class":"old"}]', 0);
-INSERT INTO ids VALUES (19);
-INSERT INTO lines VALUES (1, 'sms/k', 18);
-INSERT INTO lines VALUES (2, 'sms/k', 19);
-INSERT INTO live VALUES (3, 'other', 3, '00dc6acf-ac00-7002-834f-98b746caba37', '', 946684800000, 'retrying', 1, 0, 946684800000, 1, 0, 'timeout', 'it''s late', 1, '', '', 0, 946684800000, 946763290289, NULL, NULL, NULL, '', 0, 0, 0, 0, 0, 0, 0, '', 0, 0, '', NULL, '', '[{"n":1,"token":"4119244620535087330","start":946684800000,"end":946684800000,"outcome":"transient","class":"timeout","error":"it''s late","maybe_sent":true}]', 0);
-INSERT INTO live VALUES (4, 'other', 4, '00dc6acf-ac00-7003-9cc7-12ad5c42eb08', '', 946684800000, 'retrying', 1, 0, 946684800000, 0, 1, 'busy', '', 0, '', '', 0, 946684800000, 946760973765, NULL, NULL, NULL, '', 0, 0, 0, 0, 0, 0, 0, '', 0, 0, '', NULL, '', '[{"n":1,"token":"4487432798878099239","start":946684800000,"end":946684800000,"outcome":"throttled","class":"busy"}]', 0);
-INSERT INTO live VALUES (5, 'other', 5, '00dc6acf-ac00-7004-95f5-3ad3242b51f1', '', 946684800000, 'paused', 0, 0, NULL, 0, 0, '', '', 0, '', '', 1, NULL, 946684800000, NULL, NULL, NULL, '', 0, 0, 0, 0, 0, 0, 0, '', 0, 0, '', NULL, '', '[]', 0);
-INSERT INTO live VALUES (8, 'other', 8, '00dc6acf-ac00-7007-9716-950730239c21', '', 946684800000, 'pending', 0, 0, NULL, 0, 0, '', '', 0, '', '', 0, NULL, 946771200000, NULL, NULL, NULL, '', 0, 0, 0, 0, 0, 0, 0, '', 0, 0, 'd', 946684800000, '', '[]', 0);
-INSERT INTO live VALUES (18, 'sms', 18, 'first', '', 946684800000, 'leased', 1, 0, 946684800000, 0, 0, '', '', 0, '', '', 0, 946684800000, NULL, 946688400000, NULL, NULL, '', 0, 0, 0, 0, 0, 0, 0, 'k', 0, 0, '', NULL, '', '[{"n":1,"token":"10798408459488602778","start":946684800000}]', 0);
-INSERT INTO live VALUES (19, 'sms', 19, 'second', 'é', 946684800000, 'pending', 0, 0, NULL, 0, 0, '', '', 0, '', '', 0, NULL, 946684800000, NULL, NULL, NULL, '', 0, 0, 0, 0, 0, 0, 0, 'k', 1, 0, '', NULL, '', '[]', 0);
-INSERT INTO minutes VALUES (15778080, '', 16, 10, 6, 1, 1, 1, 2, 1, 6, 0, 946684800000);
+INSERT INTO finished VALUES (1, 'other', 1, '00dc6acf-ac00-7000-b143-ff8c0307d307', '', '', 'obsolete', 1, '', '', 946684800000, 'unwanted', 0, 0, 0, X'D90180B0FDAC8D3780B0FDAC8D3780B0FDAC8D3780B0FDAC8D3710756E77616E7465649F020217B67EAB65426CF180B0FDAC8D3780B0FDAC8D37106F62736F6C65746510736F6C64206F7574');
+INSERT INTO finished VALUES (2, 'other', 2, '00dc6acf-ac00-7001-abf4-4f539820f0f9', '', '', 'dismissed', 1, 'bad', '', 946684800000, '', 0, 0, 0, X'D9820280B0FDAC8D3780B0FDAC8D3780B0FDAC8D3780B0FDAC8D37023F02259201CC8F9F1C7E80B0FDAC8D3780B0FDAC8D37127065726D616E656E7406626164');
+INSERT INTO finished VALUES (6, 'other', 6, '00dc6acf-ac00-7005-b18a-8817efbc8057', '', '', 'expired', 0, '', '', 946684800000, 'published_late', 0, 0, 0, X'C10980B0FDAC8D3780B0FDAC8D371C7075626C69736865645F6C6174658080F4B1A235');
+INSERT INTO finished VALUES (7, 'other', 7, '00dc6acf-ac00-7006-8eb3-018b83f7276c', '', '', 'obsolete', 0, '', '', 946684800000, 'superseded', 0, 0, 0, X'C181800880B0FDAC8D3780B0FDAC8D3714737570657273656465644830306463366163662D616330302D373030372D386165392D653336326162396131653864');
+INSERT INTO finished VALUES (10, 'sms', 10, 'erased', '', '', 'cancelled', 0, '', '', 946684800000, '', 0, 0, 0, X'C18082800180B0FDAC8D3780B0FDAC8D37');
+INSERT INTO finished VALUES (11, 'sms', 11, '00dc6acf-ac00-7008-9e0d-86fbd86a90ac', '', '', 'delivered', 2, 'bug', '', 946684800000, 'acked', 0, 0, 0, X'D9812880B0FDAC8D3780B0FDAC8D3780B0FDAC8D3780B0FDAC8D370A61636B6564021E3F0285A888BB5862350580B0FDAC8D3780B0FDAC8D37127065726D616E656E74066275671F04FC7258941611F4D380B0FDAC8D3780B0FDAC8D371264656C697665726564');
+INSERT INTO finished VALUES (12, 'sms', 12, '00dc6acf-ac00-7009-af9c-2178d6055baf', '', '', 'dead', 1, 'bug', '', 946684800000, 'permanent', 0, 0, -3750763034362895579, X'D90380B0FDAC8D3780B0FDAC8D3780B0FDAC8D3780B0FDAC8D37127065726D616E656E74023F02528D9F408AACAA2080B0FDAC8D3780B0FDAC8D37127065726D616E656E7406627567');
+INSERT INTO finished VALUES (13, 'sms', 13, '00dc6acf-ac00-700a-a76c-14288c1eae81', '', '', 'dead', 1, 'bug', '', 946684800000, 'permanent', 0, 0, -3750763034362895579, X'D90380B0FDAC8D3780B0FDAC8D3780B0FDAC8D3780B0FDAC8D37127065726D616E656E74023F0282998479A41588A480B0FDAC8D3780B0FDAC8D37127065726D616E656E7406627567');
+INSERT INTO finished VALUES (14, 'sms', 14, '00dc6acf-ac00-700b-8d57-76871c7bed69', '', '', 'dead', 1, 'bug', '', 946684800000, 'permanent', 0, 0, -3750763034362895579, X'D983802080B0FDAC8D3780B0FDAC8D3780B0FDAC8D3780B0FDAC8D37127065726D616E656E74023F020759833B2635079A80B0FDAC8D3780B0FDAC8D37127065726D616E656E7406627567');
+INSERT INTO finished VALUES (17, 'sms', 17, 'imported', '', '', 'dead', 1, 'old', '', 946684800000, 'imported', 0, 0, -3750763034362895579, X'C90180B0FDAC8D3780B0FDAC8D3780B0FDAC8D3710696D706F727465643D0280B0FDAC8D3780B0FDAC8D3710696D706F72746564066F6C64');
+INSERT INTO finished VALUES (18, 'wordy', 18, '00dc6acf-ac00-700e-b88d-20aafcd97684', '', '', 'delivered', 2, 'error', 'too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long too long ', 946684800000, 'acked', 0, 0, 0, X'D90380B0FDAC8D3780B0FDAC8D3780B0FDAC8D3780B0FDAC8D370A61636B6564023F027E4A0C8FE737652180B0FDAC8D3780B0FDAC8D37127472616E7369656E740A6572726F721F040C6CC0F86DA0457D80B0FDAC8D3780B0FDAC8D371264656C697665726564');
+INSERT INTO ids VALUES (20);
+INSERT INTO lines VALUES (1, 'sms/k', 19);
+INSERT INTO lines VALUES (2, 'sms/k', 20);
+INSERT INTO live VALUES (3, 'other', 3, '00dc6acf-ac00-7002-947f-d56d59e55bce', '', '', 'retrying', 1, 'timeout', 'it''s late', 1, 0, 946740481301, NULL, NULL, NULL, '', '', 0, X'9B820180B0FDAC8D37AAB48AE28D3780B0FDAC8D3780B0FDAC8D3702FF04023F67ED1259715AD880B0FDAC8D3780B0FDAC8D37127472616E7369656E740E74696D656F75741269742773206C617465');
+INSERT INTO live VALUES (4, 'other', 4, '00dc6acf-ac00-7003-9771-dc87175fdba3', '', '', 'retrying', 1, 'busy', '', 1, 0, 946768219496, NULL, NULL, NULL, '', '', 0, X'9B0480B0FDAC8D37D0B5C4FC8D3780B0FDAC8D3780B0FDAC8D37023F02AB1CC6DA47EC29A580B0FDAC8D3780B0FDAC8D37127468726F74746C65640862757379');
+INSERT INTO live VALUES (5, 'other', 5, '00dc6acf-ac00-7004-9175-767ecf82c753', '', '', 'paused', 0, '', '', 0, 0, 946684800000, NULL, NULL, NULL, '', '', 0, X'83800280B0FDAC8D3780B0FDAC8D37');
+INSERT INTO live VALUES (8, 'other', 8, '00dc6acf-ac00-7007-8ae9-e362ab9a1e8d', '', '', 'pending', 0, '', '', 1, 0, 946771200000, NULL, NULL, NULL, '', 'd', 0, X'8380800680B0FDAC8D3780A0B0FF8D37026480B0FDAC8D37');
+INSERT INTO live VALUES (19, 'sms', 19, 'first', '', '', 'leased', 1, '', '', 0, 0, NULL, 946688400000, NULL, NULL, '', '', 0, X'9D2080B0FDAC8D3780EAB4B08D3780B0FDAC8D3780B0FDAC8D37026B07029912920FF9FC75B480B0FDAC8D37');
+INSERT INTO live VALUES (20, 'sms', 20, 'second', 'é', '', 'pending', 0, '', '', 0, 0, 946684800000, NULL, NULL, NULL, '', '', 0, X'836080B0FDAC8D3780B0FDAC8D37026B');
+INSERT INTO minutes VALUES (15778080, '', 17, 12, 7, 1, 2, 2, 2, 1, 6, 0, 946684800000);
 INSERT INTO minutes VALUES (15778080, 'other', 8, 4, 2, 1, 0, 0, 2, 1, 1, 0, 946684800000);
 INSERT INTO minutes VALUES (15778080, 'sms', 8, 6, 4, 0, 1, 1, 0, 0, 5, 0, 946684800000);
-INSERT INTO providers VALUES ('other', '', 0, '{"learner":{"rate":7,"since":"2000-01-01T00:00:00Z","paused_until":"2000-01-01T00:00:05Z","sent_since":"2000-01-01T00:00:05Z","wall_since":"2000-01-01T00:00:00Z","long_waits":1,"asked_until":"2000-01-01T01:00:00Z"},"next_at":"2000-01-01T00:00:00.001Z","news_from":"2000-01-01T00:00:00.001Z","newest_until":"2000-01-01T00:01:10Z"}');
+INSERT INTO minutes VALUES (15778080, 'wordy', 1, 2, 1, 0, 1, 1, 0, 0, 0, 0, 946684800000);
+INSERT INTO providers VALUES ('other', '', 0, '{"learner":{"rate":7,"since":"2000-01-01T00:00:00Z","paused_until":"2000-01-01T00:00:05Z","sent_since":"2000-01-01T00:00:05Z","wall_since":"2000-01-01T00:00:00Z","long_waits":1,"asked_until":"2000-01-01T01:00:00Z"},"next_at":"2000-01-01T00:00:00.001Z","news_from":"2000-01-01T00:00:00.001Z","newest_until":"2000-01-01T00:01:10Z","changed_at":"2000-01-01T00:00:00Z"}');
 INSERT INTO providers VALUES ('sms', '{"name":"sms","max_in_flight":50,"adaptive":true}', 0, '');
 INSERT INTO queue_changes VALUES ('other', 1);
 INSERT INTO queue_changes VALUES ('sms', 2);
 INSERT INTO queue_changes VALUES ('hook', 3);
-INSERT INTO queues VALUES ('other', X'7B226E616D65223A226F74686572222C22746F70696373223A5B5D2C2270726F7669646572223A226F74686572222C226C65617365223A22326D222C2274696D656F7574223A223168222C227265747279223A7B226D61785F617474656D707473223A31322C2262617365223A22323468222C226D6178223A22323468222C22676976655F75705F6166746572223A223964222C2262795F636C617373223A7B2262757379223A7B22617474656D707473223A337D7D7D2C226D61785F7265647269766573223A332C226175746F5F72656472697665223A7B22636C6173736573223A5B22627567225D2C2277616974223A22323468222C226C696D6974223A3130302C226D61785F7065725F64656C6976657279223A327D2C226F6E5F756E6B6E6F776E223A227265747279222C226F6E5F646561645F68656164223A22636F6E74696E7565222C22726574656E74696F6E223A22333064222C22616C65727473223A7B22646561646C696E655F77697468696E223A22326D222C226F6C646573745F647565223A2231356D222C22646C715F6465707468223A3130302C22646C715F616765223A223168222C2270726F76696465725F646F776E223A22316D222C226E6F5F776F726B6572223A22326D222C227265736F6C76655F6166746572223A22356D227D7D', 0, 0, 0, 0, 'other');
-INSERT INTO queues VALUES ('sms', X'7B226E616D65223A22736D73222C22746F70696373223A5B22742E2A225D2C2270726F7669646572223A22736D73222C226C65617365223A223168222C2274696D656F7574223A223168222C227265747279223A7B226D61785F617474656D707473223A31322C2262617365223A223273222C226D6178223A2231356D222C22676976655F75705F6166746572223A22323468227D2C226D61785F7265647269766573223A332C226F6E5F756E6B6E6F776E223A227265747279222C226F6E5F646561645F68656164223A22636F6E74696E7565222C22726574656E74696F6E223A22333064222C22616C65727473223A7B22646561646C696E655F77697468696E223A22326D222C226F6C646573745F647565223A2231356D222C22646C715F6465707468223A312C22646C715F616765223A223168222C2270726F76696465725F646F776E223A22316D222C226E6F5F776F726B6572223A22326D222C227265736F6C76655F6166746572223A22356D227D7D', 0, 0, 0, 0, 'sms');
-INSERT INTO queues VALUES ('hook', X'7B226E616D65223A22686F6F6B222C22746F70696373223A5B5D2C2270726F7669646572223A22686F6F6B222C226C65617365223A22326D222C2274696D656F7574223A223168222C227265747279223A7B226D61785F617474656D707473223A31322C2262617365223A223273222C226D6178223A2231356D222C22676976655F75705F6166746572223A22323468227D2C226D61785F7265647269766573223A332C226F6E5F756E6B6E6F776E223A227265747279222C226F6E5F646561645F68656164223A22636F6E74696E7565222C22726574656E74696F6E223A22333064222C22616C65727473223A7B22646561646C696E655F77697468696E223A22326D222C226F6C646573745F647565223A2231356D222C22646C715F6465707468223A3130302C22646C715F616765223A223168222C2270726F76696465725F646F776E223A22316D222C226E6F5F776F726B6572223A22326D222C227265736F6C76655F6166746572223A22356D227D2C2270757368223A7B22776562686F6F6B223A7B2275726C223A2268747470733A2F2F6578616D706C652E746573742F222C2273656372657473223A5B2277687365635F79777A506D3052586261356A6643467930634E41674F476E4D6D6B66797045447168364B346E6D4F6545633D225D2C2274696D656F7574223A22313573227D7D7D', 0, 0, 1, 0, 'hook');
+INSERT INTO queue_changes VALUES ('wordy', 4);
+INSERT INTO queues VALUES ('other', X'7B226E616D65223A226F74686572222C22746F70696373223A5B5D2C2270726F7669646572223A226F74686572222C226C65617365223A22326D222C2274696D656F7574223A223168222C227265747279223A7B226D61785F617474656D707473223A31322C2262617365223A22323468222C226D6178223A22323468222C22676976655F75705F6166746572223A223964222C2262795F636C617373223A7B2262757379223A7B22617474656D707473223A337D7D7D2C226D61785F7265647269766573223A332C226175746F5F72656472697665223A7B22636C6173736573223A5B22627567225D2C2277616974223A22323468222C226C696D6974223A3130302C226D61785F7065725F64656C6976657279223A327D2C226F6E5F756E6B6E6F776E223A227265747279222C226F6E5F646561645F68656164223A22636F6E74696E7565222C22726574656E74696F6E223A22333064222C22616C65727473223A7B22646561646C696E655F77697468696E223A22326D222C226F6C646573745F647565223A2231356D222C22646C715F6465707468223A3130302C22646C715F616765223A223168222C2270726F76696465725F646F776E223A22316D222C226E6F5F776F726B6572223A22326D222C227265736F6C76655F6166746572223A22356D227D7D', 0, 0, 0, 0, 'other', 0);
+INSERT INTO queues VALUES ('sms', X'7B226E616D65223A22736D73222C22746F70696373223A5B22742E2A225D2C2270726F7669646572223A22736D73222C226C65617365223A223168222C2274696D656F7574223A223168222C227265747279223A7B226D61785F617474656D707473223A31322C2262617365223A223273222C226D6178223A2231356D222C22676976655F75705F6166746572223A22323468227D2C226D61785F7265647269766573223A332C226F6E5F756E6B6E6F776E223A227265747279222C226F6E5F646561645F68656164223A22636F6E74696E7565222C22726574656E74696F6E223A22333064222C22616C65727473223A7B22646561646C696E655F77697468696E223A22326D222C226F6C646573745F647565223A2231356D222C22646C715F6465707468223A312C22646C715F616765223A223168222C2270726F76696465725F646F776E223A22316D222C226E6F5F776F726B6572223A22326D222C227265736F6C76655F6166746572223A22356D227D7D', 0, 0, 0, 0, 'sms', 0);
+INSERT INTO queues VALUES ('hook', X'7B226E616D65223A22686F6F6B222C22746F70696373223A5B5D2C2270726F7669646572223A22686F6F6B222C226C65617365223A22326D222C2274696D656F7574223A223168222C227265747279223A7B226D61785F617474656D707473223A31322C2262617365223A223273222C226D6178223A2231356D222C22676976655F75705F6166746572223A22323468227D2C226D61785F7265647269766573223A332C226F6E5F756E6B6E6F776E223A227265747279222C226F6E5F646561645F68656164223A22636F6E74696E7565222C22726574656E74696F6E223A22333064222C22616C65727473223A7B22646561646C696E655F77697468696E223A22326D222C226F6C646573745F647565223A2231356D222C22646C715F6465707468223A3130302C22646C715F616765223A223168222C2270726F76696465725F646F776E223A22316D222C226E6F5F776F726B6572223A22326D222C227265736F6C76655F6166746572223A22356D227D2C2270757368223A7B22776562686F6F6B223A7B2275726C223A2268747470733A2F2F6578616D706C652E746573742F222C2273656372657473223A5B2277687365635F39385772687A4243554169683441786A456A7750415837786D6C4D627450636849654F69664730457731413D225D2C2274696D656F7574223A22313573227D7D7D', 0, 0, 1, 0, 'hook', 0);
+INSERT INTO queues VALUES ('wordy', X'7B226E616D65223A22776F726479222C22746F70696373223A5B5D2C2270726F7669646572223A22776F726479222C226C65617365223A22326D222C2274696D656F7574223A223168222C227265747279223A7B226D61785F617474656D707473223A31322C2262617365223A223273222C226D6178223A2231356D222C22676976655F75705F6166746572223A22323468227D2C226D61785F7265647269766573223A332C226F6E5F756E6B6E6F776E223A227265747279222C226F6E5F646561645F68656164223A22636F6E74696E7565222C22726574656E74696F6E223A22333064222C22616C65727473223A7B22646561646C696E655F77697468696E223A22326D222C226F6C646573745F647565223A2231356D222C22646C715F6465707468223A3130302C22646C715F616765223A223168222C2270726F76696465725F646F776E223A22316D222C226E6F5F776F726B6572223A22326D222C227265736F6C76655F6166746572223A22356D227D7D', 0, 0, 0, 0, 'wordy', 0);
 INSERT INTO redrive_counts VALUES (15, 'delivered', 0, 1);
 INSERT INTO redrives VALUES (15, 'done', 'sms', 0, 'it is fixed', X'7B2273656C6563746F72223A7B7D2C226C696D6974223A312C226D6F7265223A747275652C22706C616E6E65645F6279223A2261646D696E222C22636C6173736573223A7B22627567223A317D2C226D617962655F73656E74223A302C2272656675736564223A7B22726564726976655F6C696D6974223A302C22706173745F646561646C696E65223A307D7D', X'7B7D', 1, 'admin', 946684800000, 'running', '', 1, 0, 0, 946684800000, NULL);
 INSERT INTO redrives VALUES (16, 'plan', 'sms', 0, 'it is fixed', X'7B2273656C6563746F72223A7B7D2C226C696D6974223A322C226D6F7265223A747275652C22706C616E6E65645F6279223A2261646D696E222C22636C6173736573223A7B22627567223A327D2C226D617962655F73656E74223A302C2272656675736564223A7B22726564726976655F6C696D6974223A302C22706173745F646561646C696E65223A307D7D', X'7B7D', 2, 'admin', 946684800000, 'planned', '', 0, 0, 0, 946771200000, 946771200000);
 INSERT INTO reknock VALUES (2);
-INSERT INTO schedules VALUES ('yearly', '{"name":"yearly","cron":"0 0 1 12 *","timezone":"UTC","queues":["sms"],"missed":"latest"}', 0, 0, 975628800000, NULL, 0, NULL, '', X'5B315D', NULL);
+INSERT INTO results VALUES (18, 3783240439555743, X'31');
+INSERT INTO running VALUES ('other', 'pulled', 0, 0);
+INSERT INTO running VALUES ('sms', 'pulled', 0, 1);
+INSERT INTO running VALUES ('wordy', 'pulled', 0, 0);
+INSERT INTO schedules VALUES ('yearly', '{"name":"yearly","cron":"0 0 1 12 *","timezone":"UTC","queues":["sms"],"missed":"latest"}', 0, 0, 975628800000, 946684800000, NULL, 0, NULL, NULL, '', 282934636776115, X'5B315D');
 INSERT INTO selections VALUES (16, 0, '[{"id":12,"attempts":1},{"id":13,"attempts":1}]');
-INSERT INTO sessions VALUES ('30e9d826dfbc3b1e2b00ffb1e6c472f437c3844cdc8efd979841da9b98022d69', 'admin', '0e01f703668b33280dc4aefc356228e96b740459d715986eaf6dbca07499d9db', 946771800000);
+INSERT INTO sessions VALUES ('b952bde49fd3f8ead078bdaaf515f5220d1693770243f1f02948ceafdcbe6207', 'admin', 'e25af8810f1e536ad7fd035ac62441608407e9a79f1d28aa217da0a7f3a261ba', 946771800000);
 INSERT INTO subscriptions VALUES ('t', 'sms', 't.*');
-INSERT INTO tokens VALUES ('worker', 'a09f93f7533438b3df1ffce6a2fdebc9e4d9d741fbcf97f50d0dc48809058367', X'7B226E616D65223A22776F726B6572222C2273636F706573223A5B22776F726B225D7D', 'admin', 946685400000);
+INSERT INTO tokens VALUES ('worker', 'e728ef6270723f438884c2c52f8fbe8f72d4609b8781b7c687c6c0ff2c999247', X'7B226E616D65223A22776F726B6572222C2273636F706573223A5B22776F726B225D7D', 'admin', 946685400000);

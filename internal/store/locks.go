@@ -1,0 +1,61 @@
+package store
+
+import (
+	"cmp"
+
+	"github.com/reknock/reknock/internal/store/dialect"
+)
+
+// On PostgreSQL a group of commands locks in this order, and each sort in the order of its keys, so that no two groups deadlock:
+// deliveries, queues, providers, lines and debounce keys, request ids, and at the commit new event ids and counters.
+// Due work is locked in between, but never waited for.
+//
+// A queue is locked by its name and not by its row. PostgreSQL lets those who share a row's lock go ahead of
+// one who waits to change the row, so on a busy queue a pause would never get its turn.
+
+// mostQueueLocks is how many queues a transaction locks by name. All of a server's transactions share room for a few thousand.
+const mostQueueLocks = 64
+
+// manyQueues is shared by those who use more queues than that. Whoever changes any queue locks it too.
+const manyQueues = "queues"
+
+// locks is what a transaction knows of its own.
+type locks struct {
+	shared     bool // it writes, and other writers may be running
+	holdsNames bool
+	usedQueues int
+}
+
+// lock holds a name until the write ends. In a read it does nothing.
+func (v *View) lock(names ...string) error {
+	v.holdsNames = v.holdsNames || v.shared && len(names) > 0
+	return v.conn.Lock(names...)
+}
+
+// useQueues keeps queues from changing until the write ends, whether or not they exist. They must be read afterwards.
+func (v *View) useQueues(names []string) error {
+	if !v.shared || len(names) == 0 || v.usedQueues > mostQueueLocks {
+		return nil
+	}
+	v.holdsNames, v.usedQueues = true, v.usedQueues+len(names)
+	if v.usedQueues > mostQueueLocks {
+		return v.conn.LockShared(manyQueues)
+	}
+	return v.conn.LockShared(prefixed("queue/", names)...)
+}
+
+// LockQueues must come first in a write that may change them. It waits for those that use them, and
+// for other changes of queues. If there are more than a few, the write is run again while no other does.
+// Their counts are then exact.
+func (tx *Tx) LockQueues(names ...string) error {
+	if !tx.alone && len(names) > mostQueueLocks {
+		return errNotAlone
+	} else if tx.alone {
+		return tx.writeCounts()
+	}
+	return cmp.Or(tx.lock(manyQueues), tx.lock(prefixed("queue/", names)...), tx.writeCounts())
+}
+
+func prefixed(prefix string, names []string) []string {
+	return dialect.Mapped(names, func(name string) string { return prefix + name })
+}

@@ -1,0 +1,47 @@
+package store
+
+import "context"
+
+// groupWaiting bounds how long a publisher waits for claims that are not its own.
+const groupWaiting = 8
+
+// WaitingClaims returns where the long polls of a queue offer their next claims, or nil. The writers call it.
+// A group that publishes due work takes some of those, and so a delivery is often written only once, with its lease.
+type WaitingClaims func(queue string) <-chan *Request
+
+// TakeWaitingClaims sets where claims are offered.
+func (s *Store) TakeWaitingClaims(offers WaitingClaims) { s.waiting.Store(&offers) }
+
+// NewWaitingClaim returns a request to offer. Its command must need no other Keys than its queue.
+func NewWaitingClaim(size Size, c Command) *Request {
+	return &Request{command: c, kind: Claiming, size: size, done: make(chan struct{})}
+}
+
+// Await is Do for a waiting claim that a writer has taken.
+func (s *Store) Await(ctx context.Context, r *Request) error {
+	if s.yield != nil {
+		defer s.yield(ctx)()
+	}
+	return s.await(r)
+}
+
+// admitWaiting adds claims for the new work that no claim of the group asks for. Whatever
+// becomes of the transaction, they are then answered or run again with the others.
+func (g *group) admitWaiting(set *WorkingSet) {
+	if g.waiting == nil {
+		return
+	}
+	most := len(g.requests) + groupWaiting
+	for _, queue := range sortedKeys(set.arriving) {
+		// One that asks for nothing speaks for the rest: the queue has been paused, say.
+		for asked := -1; len(g.requests) < most && asked < set.asked(queue) && set.asked(queue) < set.arriving[queue]; {
+			asked = set.asked(queue)
+			select {
+			case r := <-g.waiting(queue):
+				g.requests = append(g.requests, r)
+				r.command.Plan(set)
+			default:
+			}
+		}
+	}
+}
