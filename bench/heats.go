@@ -1,13 +1,17 @@
 package main
 
 import (
+	"os"
+	"slices"
 	"time"
 )
 
 // bench is the settings of one call, and what its trials share.
 type bench struct {
-	window time.Duration
-	size   int
+	window  time.Duration
+	size    int
+	program string
+	other   *bench // runs another build of Reknock, or is nil
 
 	machine  string
 	versions map[string]string // of the peers that have run
@@ -15,7 +19,32 @@ type bench struct {
 }
 
 func newBench(window time.Duration, size int) *bench {
-	return &bench{window: window, size: size, versions: map[string]string{}, stores: map[stock]*stocked{}}
+	return &bench{window: window, size: size, program: os.Getenv("REKNOCK_BIN"), versions: map[string]string{}, stores: map[stock]*stocked{}}
+}
+
+// beside has another build of Reknock enter wherever this one does. It fills stores of its own, since its schema may differ.
+func (b *bench) beside(program string) {
+	b.other = newBench(b.window, b.size)
+	b.other.program, b.other.versions = program, b.versions
+}
+
+func otherBuild(entrant string) string { return entrant + ", other build" }
+
+var peers = []string{rabbitMQ, riverQueue, bullMQ, bareClient}
+
+func (b *bench) heats() []heat {
+	heats := b.ownHeats()
+	if b.other == nil {
+		return heats
+	}
+	for i, h := range b.other.ownHeats() {
+		for _, e := range slices.Backward(h.entrants) { // each right behind its counterpart, so that both meet the same noise
+			if at := slices.IndexFunc(heats[i].entrants, func(own entrant) bool { return own.name == e.name }); !slices.Contains(peers, e.name) {
+				heats[i].entrants = slices.Insert(heats[i].entrants, at+1, entrant{otherBuild(e.name), e.run})
+			}
+		}
+	}
+	return heats
 }
 
 // The entrants. Plain Reknock is on SQLite, through the Go SDK.
@@ -47,7 +76,7 @@ const (
 
 const perSecond = "a second"
 
-func (b *bench) heats() []heat {
+func (b *bench) ownHeats() []heat {
 	var (
 		singly  = workload{Producers: 64, PerCall: 1, Window: b.window}
 		batched = workload{Producers: 8, PerCall: 100, Window: b.window}

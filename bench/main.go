@@ -34,6 +34,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	size := flags.Int("size", 1_000_000, "the deliveries of a large store; the other sizes are in proportion")
 	dir := flags.String("dir", "/var/tmp", "where the servers keep their files, which must be on a real disk")
 	page := flags.String("page", "", "a Markdown `file` whose table to replace; the chart is put beside it")
+	beside := flags.String("beside", "", "the whole path of another `binary` of Reknock, which then enters wherever this one does")
 	_ = flags.Parse(args) // it exits on an error
 	chosen, err := regexp.Compile(*only)
 	if err != nil {
@@ -43,6 +44,9 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	b := newBench(*window, *size)
 	defer b.close()
+	if *beside != "" {
+		b.beside(*beside)
+	}
 	heats := choose(b.heats(), chosen)
 	if len(heats) == 0 {
 		return fmt.Errorf("-only %q matches nothing; the names are in heats.go", *only)

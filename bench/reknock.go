@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,23 +23,22 @@ const (
 type node struct {
 	*process
 	*client.Client
-	db string
+	program, db string
 }
 
-func newNode(c *cleanup) (*node, error) {
+func (b *bench) newNode(c *cleanup) (*node, error) {
 	p, err := newProcess(c)
 	if err != nil {
 		return nil, err
 	}
-	return &node{process: p, Client: client.New(p.address(), token), db: p.file("reknock.db")}, nil
+	return &node{process: p, Client: client.New(p.address(), token), program: b.program, db: p.file("reknock.db")}, nil
 }
 
 func (n *node) serve(flags ...string) error {
-	program := os.Getenv("REKNOCK_BIN")
-	if program == "" {
+	if n.program == "" {
 		return errors.New("REKNOCK_BIN must be the whole path of the server; make sets it")
 	}
-	command := []string{"env", "REKNOCK_TOKEN=" + token, program, "serve", "--listen", n.address(), "--db", n.db, "--allow-target", "127.0.0.1"}
+	command := []string{"env", "REKNOCK_TOKEN=" + token, n.program, "serve", "--listen", n.address(), "--db", n.db, "--allow-target", "127.0.0.1"}
 	return n.start("Reknock", append(command, flags...), "TERM", client.New(n.address(), token, client.WithRetries(0)).Ready)
 }
 
@@ -78,7 +76,7 @@ func (b *bench) openReknockOnPostgres(ctx context.Context, c *cleanup) (queue, e
 	if err != nil {
 		return nil, err
 	}
-	n, err := newNode(c)
+	n, err := b.newNode(c)
 	if err != nil {
 		return nil, err
 	}

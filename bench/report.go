@@ -20,11 +20,22 @@ type report struct {
 	setting string
 }
 
+// goals adds a comparison for each entrant that has run in another build too.
+func (r report) goals() []goal {
+	all := slices.Clone(goals)
+	for _, h := range r.heats {
+		for _, e := range h.entrants {
+			all = append(all, goal{title: h.label(e) + " against the other build", heat: h.name, ours: e.name, theirs: otherBuild(e.name)})
+		}
+	}
+	return all
+}
+
 // tables are in Markdown.
 func (r report) tables() string {
 	var text strings.Builder
 	text.WriteString(r.setting + "\n| Goal | Wanted | Measured | |\n|---|---|---|---|\n")
-	for _, g := range goals {
+	for _, g := range r.goals() {
 		if figure, measured := r.standing(g); measured {
 			fmt.Fprintf(&text, "| %s | %s | %s | %s |\n", g.title, g.wanted(), g.format(figure, "×"), g.verdict(figure))
 		}
@@ -44,7 +55,7 @@ func (r report) tables() string {
 
 // verdicts has a line for each goal, such as "B against RabbitMQ: 1.23x".
 func (r report) verdicts() (lines string) {
-	for _, g := range goals {
+	for _, g := range r.goals() {
 		if figure, measured := r.standing(g); measured {
 			lines += g.title + ": " + g.format(figure, "x") + "\n"
 		}

@@ -94,3 +94,20 @@ func TestPublishingReplacesOnlyTheTables(t *testing.T) {
 		t.Errorf("the chart has %v (%v)", chart.Labels, err)
 	}
 }
+
+func TestAnotherBuildEntersBehindThisOneAndIsComparedWithIt(t *testing.T) {
+	b := newBench(1, 1)
+	b.beside("/other")
+	heats := choose(b.heats(), regexp.MustCompile(`^B: (Reknock|RabbitMQ)(, other build)?$`))
+	var names []string
+	for _, e := range heats[0].entrants {
+		names = append(names, e.name)
+	}
+	if !slices.Equal(names, []string{reknock, "Reknock, other build", rabbitMQ}) {
+		t.Errorf("the entrants are %q", names)
+	}
+	r := report{heats: heats, results: results{"B: Reknock": {13}, "B: Reknock, other build": {10}}}
+	if got := r.verdicts(); got != "B: Reknock against the other build: 1.30x\n" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -33,18 +33,21 @@ func (b *bench) close() {
 	for _, s := range b.stores {
 		s.run()
 	}
+	if b.other != nil {
+		b.other.close()
+	}
 }
 
 // stockedNode returns one that is yet to be started.
 func (b *bench) stockedNode(ctx context.Context, c *cleanup, s stock) (*node, error) {
-	n, err := newNode(c)
+	n, err := b.newNode(c)
 	if err != nil || s == (stock{}) {
 		return n, err
 	}
 	if b.stores[s] == nil {
 		log.Printf("filling a store with %+v", s)
 		b.stores[s] = &stocked{}
-		b.stores[s].err = b.stores[s].fill(ctx, s)
+		b.stores[s].err = b.fill(ctx, b.stores[s], s)
 	}
 	if err := b.stores[s].err; err != nil {
 		return nil, err
@@ -52,8 +55,8 @@ func (b *bench) stockedNode(ctx context.Context, c *cleanup, s stock) (*node, er
 	return n, copyFile(b.stores[s].db, n.db)
 }
 
-func (store *stocked) fill(ctx context.Context, s stock) error {
-	n, err := newNode(&store.cleanup)
+func (b *bench) fill(ctx context.Context, store *stocked, s stock) error {
+	n, err := b.newNode(&store.cleanup)
 	if err != nil {
 		return err
 	}
