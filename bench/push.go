@@ -41,8 +41,8 @@ func (b *bench) pushes(ctx context.Context) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	_, providerErr := n.SetProvider(ctx, client.ProviderSettings{Name: queueName, MaxInFlight: inFlight})
-	_, queueErr := n.SetQueue(ctx, client.QueueSettings{Name: queueName, Push: &client.Push{Webhook: hook}})
+	providerErr := n.set(ctx, "provider", client.ProviderSettings{Name: queueName, MaxInFlight: inFlight})
+	queueErr := n.set(ctx, "queue", client.QueueSettings{Name: queueName, Push: &client.Push{Webhook: hook}})
 	if err := cmp.Or(providerErr, queueErr); err != nil {
 		return 0, err
 	}

@@ -1,11 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 
 	"golang.org/x/sync/errgroup"
 
@@ -47,8 +51,29 @@ func (n *node) open(ctx context.Context, flags ...string) error {
 	if err := n.serve(flags...); err != nil {
 		return err
 	}
-	_, err := n.SetQueue(ctx, client.QueueSettings{Name: queueName})
-	return err
+	return n.set(ctx, "queue", client.QueueSettings{Name: queueName})
+}
+
+// set gives a queue or a provider its settings. It goes around the SDK, whose calls an earlier build would refuse.
+func (n *node) set(ctx context.Context, what string, settings any) error {
+	body, err := json.Marshal(settings)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+n.address()+"/v1/"+what+"/set", bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if answer, err := io.ReadAll(response.Body); err != nil || response.StatusCode != http.StatusOK {
+		return cmp.Or(err, fmt.Errorf("%s/set: %s", what, answer))
+	}
+	return nil
 }
 
 // startReknock starts one on SQLite, with a copy of a stocked store.

@@ -71,8 +71,7 @@ func (b *bench) fill(ctx context.Context, store *stocked, s stock) error {
 func (n *node) stock(ctx context.Context, s stock) error {
 	err := inParts(ctx, s.queues, 1, func(ctx context.Context, i, _ int) error {
 		name := fmt.Sprint("idle-", i)
-		_, err := n.SetQueue(ctx, client.QueueSettings{Name: name, Topics: []string{name + ".>"}})
-		return err
+		return n.set(ctx, "queue", client.QueueSettings{Name: name, Topics: []string{name + ".>"}})
 	})
 	if err == nil && s.finished > 0 {
 		_, err = workload{Producers: 8, PerCall: 500}.flood(ctx, n, func(ctx context.Context) (float64, error) {
