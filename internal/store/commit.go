@@ -11,13 +11,6 @@ import (
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-// A group takes no more requests of a kind once they reach any of these, so that its first is not kept waiting.
-const (
-	groupRequests = 128
-	groupRows     = 4096
-	groupBytes    = 16 << 20
-)
-
 // A group that keeps losing races is split up, and a single request then gives up.
 const (
 	conflictsUntilSplit = 3
@@ -27,95 +20,11 @@ const (
 // errNotAlone has a write run again while no other does.
 var errNotAlone = errors.New("the write must run alone")
 
-// Request is a command or a closure on its way to a commit.
-type Request struct {
-	command Command
-	closure func(*Tx) error
-	kind    Kind
-	size    Size
-	err     error
-	done    chan struct{}
-}
-
-func (s *Store) submit(ctx context.Context, r *Request) error {
-	if s.yield != nil {
-		defer s.yield(ctx)()
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	select {
-	case s.intake[r.kind] <- r:
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-s.closing:
-		return dialect.ErrClosed
-	}
-	return s.await(r)
-}
-
-func (s *Store) await(r *Request) error {
-	<-r.done
-	return s.vet(r.err)
-}
-
-// runWriter never waits for a group to form: whoever arrives while all writers are busy is in the next.
-// Commands and closures take turns. They share no transaction, since a closure takes its locks in any order.
-func (s *Store) runWriter() {
-	var next [kinds][]*Request // taken in, and yet to be answered
-	for s.awaitRequest(&next) {
-		var commands []*Request
-		for kind := range closure {
-			commands = append(commands, s.gather(kind, next[kind])...)
-			next[kind] = nil
-		}
-		for _, r := range s.commit(&group{requests: commands, waiting: *s.waiting.Load()}) {
-			next[r.kind] = append(next[r.kind], r)
-		}
-		next[closure] = s.commit(&group{requests: s.gather(closure, next[closure])})
-	}
-}
-
-// awaitRequest returns once there is one, and reports false if the store is closing instead.
-func (s *Store) awaitRequest(next *[kinds][]*Request) bool {
-	if slices.ContainsFunc(next[:], func(left []*Request) bool { return len(left) > 0 }) {
-		return true
-	}
-	var r *Request
-	select {
-	case r = <-s.intake[Settling]:
-	case r = <-s.intake[Publishing]:
-	case r = <-s.intake[Claiming]:
-	case r = <-s.intake[closure]:
-	case <-s.closing:
-		return false
-	}
-	next[r.kind] = append(next[r.kind], r)
-	return true
-}
-
-// gather adds those that are waiting to some requests. Nobody is admitted once the transaction has
-// begun: its clock may be read then, and a latecomer could find that what it has just published is not yet due.
-func (s *Store) gather(kind Kind, requests []*Request) []*Request {
-	var size Size
-	for n := 0; n < len(requests) || n < groupRequests && size.Rows < groupRows && size.Bytes < groupBytes; n++ {
-		if n == len(requests) {
-			select {
-			case r := <-s.intake[kind]:
-				requests = append(requests, r)
-			default:
-				return requests
-			}
-		}
-		size.Rows, size.Bytes = size.Rows+requests[n].size.Rows, size.Bytes+requests[n].size.Bytes
-	}
-	return requests
-}
-
 // group is the requests of one transaction: commands, or else closures.
 type group struct {
 	requests []*Request
 	waiting  WaitingClaims // or nil
+	decided  func()        // is called before each commit
 	alone    bool
 }
 
@@ -138,7 +47,7 @@ func (s *Store) commit(g *group) (left []*Request) {
 		default:
 			// One of them spoils the transaction. That is rare, where a savepoint would cost every request.
 			for single := range slices.Chunk(g.requests, 1) {
-				left = append(left, s.commit(&group{requests: single})...)
+				left = append(left, s.commit(&group{requests: single, decided: g.decided})...)
 			}
 			return left
 		}
@@ -162,6 +71,7 @@ func (s *Store) try(g *group) (err error) {
 	if err := tx.run(g); err != nil {
 		return err
 	}
+	g.decided()
 	if err := tx.commit(); err != nil {
 		return err
 	}

@@ -52,6 +52,7 @@ type Store struct {
 	followUp FollowUp
 	yield    func(context.Context) (after func())
 	intake   [kinds]chan *Request
+	turn     chan struct{} // is held by the writer that takes the next requests
 	damaged  chan error
 	closing  chan struct{}
 	writers  sync.WaitGroup
@@ -68,7 +69,7 @@ var notAPath = regexp.MustCompile(`(?i)://|^\W*postgres(ql)?:|\b(host|dbname|pas
 func Open(ctx context.Context, o Options) (s *Store, err error) {
 	s = &Store{
 		followUp: o.FollowUp, yield: o.Rig.Yield,
-		damaged: make(chan error, 1), closing: make(chan struct{}),
+		turn: make(chan struct{}, 1), damaged: make(chan error, 1), closing: make(chan struct{}),
 	}
 	if s.db, err = openDialect(ctx, o); err != nil {
 		return nil, err

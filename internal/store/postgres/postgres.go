@@ -81,11 +81,13 @@ func openings(schema string) map[dialect.Access][]string {
 			`SELECT set_config('search_path', '"` + schema + `"', true),` + settings,
 		}, more...)
 	}
+	// The statements of a write have one good plan, whatever their arguments.
+	const planOnce = `SET LOCAL plan_cache_mode = force_generic_plan`
 	reading := opening("REPEATABLE READ READ ONLY", "ACCESS SHARE")
 	return map[dialect.Access][]string{
 		dialect.Reading:        reading,
 		dialect.ReadingBriefly: reading,
-		dialect.Writing:        opening("READ COMMITTED", "ROW SHARE", pgurl.DurableCommit),
+		dialect.Writing:        opening("READ COMMITTED", "ROW SHARE", planOnce, pgurl.DurableCommit),
 		dialect.WritingAlone:   opening("READ COMMITTED", "EXCLUSIVE", pgurl.DurableCommit),
 	}
 }

@@ -1,0 +1,118 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/reknock/reknock/internal/store/dialect"
+)
+
+// A group takes no more requests of a kind once they reach any of these, so that its first is not kept waiting.
+const (
+	groupRequests = 128
+	groupRows     = 4096
+	groupBytes    = 16 << 20
+)
+
+// Request is a command or a closure on its way to a commit.
+type Request struct {
+	command Command
+	closure func(*Tx) error
+	kind    Kind
+	size    Size
+	err     error
+	done    chan struct{}
+}
+
+func (s *Store) submit(ctx context.Context, r *Request) error {
+	if s.yield != nil {
+		defer s.yield(ctx)()
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case s.intake[r.kind] <- r:
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.closing:
+		return dialect.ErrClosed
+	}
+	return s.await(r)
+}
+
+func (s *Store) await(r *Request) error {
+	<-r.done
+	return s.vet(r.err)
+}
+
+// Small groups that run side by side cost the database more than one with all of their requests. So writers take turns.
+// A turn ends when its group has only the commit left, or has run for this long and may be waiting for a lock.
+const longestTurn = 4 * time.Millisecond
+
+// runWriter never waits for a group to form: whoever arrives during a turn is in the next.
+func (s *Store) runWriter() {
+	for {
+		s.turn <- struct{}{}
+		endTurn := sync.OnceFunc(func() { <-s.turn })
+		first := s.awaitRequest()
+		if first == nil {
+			endTurn()
+			return
+		}
+		slow := time.AfterFunc(longestTurn, endTurn)
+		s.runGroups(first, endTurn)
+		slow.Stop()
+		endTurn()
+	}
+}
+
+// runGroups goes on until it has answered all that it has taken in.
+// Commands and closures take turns. They share no transaction, since a closure takes its locks in any order.
+func (s *Store) runGroups(first *Request, endTurn func()) {
+	var next [kinds][]*Request
+	next[first.kind] = []*Request{first}
+	for slices.ContainsFunc(next[:], func(left []*Request) bool { return len(left) > 0 }) {
+		var commands []*Request
+		for kind := range closure {
+			commands = append(commands, s.gather(kind, next[kind])...)
+			next[kind] = nil
+		}
+		for _, r := range s.commit(&group{requests: commands, waiting: *s.waiting.Load(), decided: endTurn}) {
+			next[r.kind] = append(next[r.kind], r)
+		}
+		next[closure] = s.commit(&group{requests: s.gather(closure, next[closure]), decided: endTurn})
+	}
+}
+
+// awaitRequest returns nil if the store is closing.
+func (s *Store) awaitRequest() (r *Request) {
+	select {
+	case r = <-s.intake[Settling]:
+	case r = <-s.intake[Publishing]:
+	case r = <-s.intake[Claiming]:
+	case r = <-s.intake[closure]:
+	case <-s.closing:
+	}
+	return r
+}
+
+// gather adds those that are waiting to some requests. Nobody is admitted once the transaction has
+// begun: its clock may be read then, and a latecomer could find that what it has just published is not yet due.
+func (s *Store) gather(kind Kind, requests []*Request) []*Request {
+	var size Size
+	for n := 0; n < len(requests) || n < groupRequests && size.Rows < groupRows && size.Bytes < groupBytes; n++ {
+		if n == len(requests) {
+			select {
+			case r := <-s.intake[kind]:
+				requests = append(requests, r)
+			default:
+				return requests
+			}
+		}
+		size.Rows, size.Bytes = size.Rows+requests[n].size.Rows, size.Bytes+requests[n].size.Bytes
+	}
+	return requests
+}
