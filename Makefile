@@ -66,7 +66,7 @@ race:
 
 # What CI has time for: where goroutines share the most.
 race-core:
-	$(RACE) -skip /pgbouncer ./internal/store ./internal/server
+	$(RACE) -skip /pgbouncer ./internal/store/... ./internal/server
 	$(RACE) -skip '/pgbouncer|/postgres|/sqs-fifo' ./internal/app/dispatch ./internal/base/wake ./internal/edge/connector ./internal/edge/connector/conformance ./client/internal/live
 
 # Go fuzzes one target at a time. Their seeds run with the other tests.

@@ -180,7 +180,8 @@ func TestANearlyFullDiskRefusesPublishesAndLetsWorkFinish(t *testing.T) {
 			return fmt.Sprintf(`{"id":"%d","queues":["q"],"payload":%q}`, n, strings.Repeat("x", limit.Payload-2))
 		}
 		accepted := 0
-		for ; s.Post("event/publish", event(accepted)).Status == http.StatusOK && accepted < 32; accepted++ {
+		for s.Post("event/publish", event(accepted)).Status == http.StatusOK && accepted < 32 {
+			accepted++
 		}
 		s.Post("event/publish", event(accepted)).Refused(client.CodeStoreUnavailable, "disk is full")
 		s.Equal([]any{accepted > 20 && accepted < 28, s.Publish(event(0)).Duplicate}, []any{true, true})

@@ -15,20 +15,28 @@ type Commit struct {
 	Removed map[string]int // by retention, from each queue
 }
 
-// Change is a delivery as it was saved in another state than it had. Its history has only the last attempt.
+// Change is a delivery as it was saved in another state than it had.
 type Change struct {
 	*delivery.Delivery
 	Was delivery.State // empty for a new one
 
-	before   saved
-	eventRow int64
+	// Of the delivery before the change: when it was due, and when it had died if a person has now decided on it.
+	dueAt, deadSince time.Time
+	eventRow         int64
 }
 
-// changeOf makes a copy, since the same group may change the delivery again.
+// changeOf copies the delivery if the same group may change it again. Claims are decided last, and delivered is final.
 func changeOf(d *Delivery) Change {
-	snapshot := d.Delivery
-	snapshot.History = slices.Clone(d.History[max(len(d.History)-1, 0):])
-	return Change{Delivery: &snapshot, Was: d.saved.state, before: d.saved, eventRow: d.eventRow}
+	c := Change{Delivery: &d.Delivery, Was: d.saved.state, dueAt: d.saved.dueAt, eventRow: d.eventRow}
+	if d.State != delivery.Leased && d.State != delivery.Delivered {
+		c.Delivery = new(d.Delivery)
+		c.History = slices.Clone(d.History[max(len(d.History)-1, 0):])
+	}
+	closed := d.Fenced && !d.State.Live() // where a late ack would have left the receipt good
+	if c.Was == delivery.Dead && (closed || d.Redrives > d.saved.redrives) {
+		c.deadSince = d.saved.finishedAt
+	}
+	return c
 }
 
 // Waited returns how long the delivery had been due, if an attempt has begun.
@@ -36,7 +44,7 @@ func (c Change) Waited() (wait time.Duration, began bool) {
 	if c.State != delivery.Leased {
 		return 0, false
 	}
-	return c.LastAttempt().StartedAt.Sub(c.before.dueAt), true
+	return c.LastAttempt().StartedAt.Sub(c.dueAt), true
 }
 
 // EndedAttempt returns the attempt that has ended, or nil.
@@ -48,13 +56,7 @@ func (c Change) EndedAttempt() *delivery.Attempt {
 }
 
 // Decided returns when the delivery had died, if a person has now taken it out of the DLQ, and otherwise zero.
-func (c Change) Decided() (deadSince time.Time) {
-	closed := c.Fenced && !c.State.Live() // where a late ack would have left the receipt good
-	if c.Was == delivery.Dead && (closed || c.Redrives > c.before.redrives) {
-		return c.before.finishedAt
-	}
-	return time.Time{}
-}
+func (c Change) Decided() (deadSince time.Time) { return c.deadSince }
 
 // FollowUp is called with the deliveries that have just died or expired, once they are written. What it writes is a part of their commit.
 type FollowUp func(*Tx, []Change) error

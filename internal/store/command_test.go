@@ -242,7 +242,8 @@ func TestAGroupIsBoundedInRowsAndInBytes(t *testing.T) {
 				return func() error { return s.Do(t.Context(), Publishing, size, publishOne(fmt.Sprint(id, prefix))) }
 			})...)...))
 		}
-		wantText(t, commits(), "[a0:>pending b0:>pending] true; [c0:>pending] true; [a1:>pending b1:>pending] true; [c1:>pending] true")
+		groups := slices.Sorted(strings.SplitSeq(commits(), "; ")) // on PostgreSQL their commits overlap
+		wantText(t, strings.Join(groups, "; "), "[a0:>pending b0:>pending] true; [a1:>pending b1:>pending] true; [c0:>pending] true; [c1:>pending] true")
 	})
 }
 

@@ -25,25 +25,19 @@ func together(t *testing.T, s *Store, writes ...func(*Tx) error) []error {
 	})...)
 }
 
-// inOneGroup keeps all writers busy until all calls have arrived, in order.
+// inOneGroup keeps the writer whose turn it is busy until all calls have arrived, in order.
 func inOneGroup(t *testing.T, s *Store, calls ...func() error) []error {
 	t.Helper()
 	var done sync.WaitGroup
-	busy := make([]chan struct{}, s.db.Writers())
-	for i := range busy {
-		busy[i] = make(chan struct{})
-		done.Go(func() { _ = write(t.Context(), s, func(*Tx) error { <-busy[i]; return nil }) })
-		synctest.Wait()
-	}
+	busy := make(chan struct{})
+	done.Go(func() { _ = write(t.Context(), s, func(*Tx) error { <-busy; return nil }) })
+	synctest.Wait()
 	errs := make([]error, len(calls))
 	for i, call := range calls {
 		done.Go(func() { errs[i] = call() })
 		synctest.Wait()
 	}
-	for _, writer := range busy {
-		close(writer)
-		synctest.Wait()
-	}
+	close(busy)
 	done.Wait()
 	return errs
 }
@@ -80,7 +74,7 @@ func TestAFailingWriteLeavesNothingAndSparesItsNeighbours(t *testing.T) {
 			func(*Tx) error { return refusal },
 			func(tx *Tx) error { return errors.Join(addEvent(tx, "half"), refusal) },
 			func(tx *Tx) error { panic(addEvent(tx, "panic")) },
-			func(tx *Tx) error { return beAlone(tx) },
+			beAlone,
 			func(tx *Tx) error { return addEvent(tx, "z") },
 		)
 		for i, fails := range []bool{false, true, true, true, true, false, false} {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
@@ -65,6 +66,12 @@ func (s *WorkingSet) adopt(d *Delivery) *Delivery {
 	}
 	s.deliveries[d.ID] = d
 	return d
+}
+
+// makeRoom spares the lists of a group from growing step by step.
+func (s *WorkingSet) makeRoom() {
+	changing := len(s.deliveries) + len(s.ids)
+	s.dirty, s.news.Commit.Changes = slices.Grow(s.dirty, changing), slices.Grow(s.news.Commit.Changes, changing+len(s.ids))
 }
 
 // PlanEnd is for a delivery whose attempt a command may end, and which may end with it.

@@ -95,5 +95,6 @@ func (tx *Tx) loadPlan(set *WorkingSet) error {
 		l.completeClaims()
 		l.lockLines()
 	}
+	set.makeRoom()
 	return l.err
 }

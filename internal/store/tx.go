@@ -19,8 +19,10 @@ type Tx struct {
 
 func newTx(db dialect.DB, c dialect.Conn, alone bool, followUp FollowUp) *Tx {
 	shared := db.Writers() > 1
-	return &Tx{View: View{conn: c, locks: locks{shared: shared}}, alone: alone || !shared,
-		counts: newTally(), news: News{Commit: &Commit{}}, followUp: followUp}
+	return &Tx{
+		View: View{conn: c, locks: locks{shared: shared}}, alone: alone || !shared,
+		counts: newTally(), news: News{Commit: &Commit{}}, followUp: followUp,
+	}
 }
 
 func (tx *Tx) commit() error {

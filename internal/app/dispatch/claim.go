@@ -122,7 +122,8 @@ func (d *Dispatcher) result(ctx context.Context, g *grant, err error) (Claim, er
 	if err != nil {
 		return Claim{}, err
 	}
-	d.logUnattempted(ctx, g.claim.ended)
-	d.shares.count(g.claimant.queue, g.claim)
-	return g.claim, nil
+	claim := g.committed()
+	d.logUnattempted(ctx, claim.ended)
+	d.shares.count(g.queue, claim)
+	return claim, nil
 }

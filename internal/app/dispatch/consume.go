@@ -44,8 +44,10 @@ func (d *Dispatcher) claimFor(ctx context.Context, c claimant, request client.Co
 	}
 	// As a claim for no lease, it comes after any claim of this node that is on its way to a commit.
 	g := &grant{claimant: c}
-	err := d.store.Do(ctx, store.Claiming, c.size(), g)
-	return g.claim, err
+	if err := d.store.Do(ctx, store.Claiming, c.size(), g); err != nil {
+		return Claim{}, err
+	}
+	return g.committed(), nil
 }
 
 // poll claims until it has a lease, or its wait is over.
@@ -80,17 +82,6 @@ func (d *Dispatcher) poll(ctx context.Context, c claimant, until time.Time) (Cla
 	}
 	poll.bell.Ring() // the ring that this one may have taken is owed to another
 	return Claim{}, err
-}
-
-func sizeOf(leases []client.Lease) (bytes int) {
-	const besidesPayload = 512
-	for i := range leases {
-		bytes += len(leases[i].Payload) + besidesPayload
-		for name, value := range leases[i].Headers {
-			bytes += len(name) + len(value)
-		}
-	}
-	return bytes
 }
 
 func checkConsume(request client.ConsumeRequest) error {

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/client"
@@ -29,9 +30,11 @@ type grantRun struct {
 	refusal  error
 	recheck  func() error
 	due      *store.Due // nil if no new lease is to be granted
+	refused  bool       // by the provider, which was not locked for that
 
 	leasesLeft, bytesLeft int
-	claim                 Claim
+	granted               []*store.Work
+	claim                 Claim // without its leases
 }
 
 func (g *grant) Keys(k *store.Keys) { k.Queues = append(k.Queues, g.queue) }
@@ -60,7 +63,7 @@ func (g *grant) planDue() error {
 	if err != nil || gate.limiting() && g.outOfTurn == nil {
 		return err
 	} else if gate.limiting() {
-		gate.plan(&want)
+		g.refused = gate.plan(&want)
 	}
 	g.set.PlanDue(g.queue, want)
 	g.due = g.set.Due(g.queue)
@@ -84,8 +87,8 @@ func (g *grant) Decide(set *store.WorkingSet) (err error) {
 			return err
 		}
 	}
-	g.room.Take(sizeOf(g.claim.Leases))
-	g.call.record(set, len(g.claim.Leases))
+	g.room.Take(sizeOf(g.granted))
+	g.call.record(set, len(g.granted))
 	return nil
 }
 
@@ -95,8 +98,8 @@ func (g *grant) repeatHeld() error {
 		return nil
 	}
 	held, err := g.set.Held(g.call.Poll)
-	for _, w := range held {
-		g.claim.Leases, g.leasesLeft = append(g.claim.Leases, leaseOf(w, g.settings.Policy())), 0
+	if g.granted = slices.Clone(held); len(held) > 0 {
+		g.leasesLeft = 0
 	}
 	return err
 }
@@ -111,7 +114,7 @@ func (g *grant) grantNew() error {
 	}
 	g.claim.MaxInFlight, g.claim.free = gate.MaxInFlight, !gate.limiting()
 	switch {
-	case g.claim.free || len(g.claim.Leases) > 0:
+	case g.claim.free || len(g.granted) > 0:
 		return g.fill()
 	case g.outOfTurn == nil:
 		return nil
@@ -121,16 +124,19 @@ func (g *grant) grantNew() error {
 
 func (g *grant) fillThrough(gate *gate) error {
 	g.leasesLeft = min(g.leasesLeft, gate.allowed())
-	if g.claim.outOfTurn = g.outOfTurn(gate.Name); g.claim.outOfTurn {
+	if g.claim.outOfTurn = g.outOfTurn(gate.Name); g.claim.outOfTurn || g.refused {
 		g.leasesLeft = 0
 	}
 	if err := g.fill(); err != nil {
 		return err
 	}
 	c := &g.claim
-	gate.took(len(c.Leases))
-	if g.moreDue() && g.leasesLeft == 0 && len(c.Leases) < g.most {
+	gate.took(len(g.granted))
+	if g.moreDue() && g.leasesLeft == 0 && len(g.granted) < g.most {
 		c.NextDue, c.heldBy, c.heldFor = nil, gate.Name, gate.hold()
+	}
+	if g.refused {
+		return nil
 	}
 	return catalog.Of(g.set).SavePacer(gate.Provider)
 }
@@ -144,7 +150,7 @@ func (g *grant) fill() error {
 	}
 	c := &g.claim
 	if g.moreDue() {
-		c.NextDue = unlessHeld(new(time.Duration(0)), len(c.Leases))
+		c.NextDue = unlessHeld(new(time.Duration(0)), len(g.granted))
 	} else if !g.due.NextAt.IsZero() {
 		c.NextDue = new(g.due.NextAt.Sub(g.set.Now))
 	}
@@ -188,12 +194,8 @@ func (g *grant) start(w *store.Work, policy delivery.Policy) error {
 	if w.RequestID = g.call.RequestID; w.RequestID != "" {
 		g.set.Hold(g.call.Poll, w)
 	}
-	c, lease := &g.claim, leaseOf(w, policy)
-	if c.Leases = append(c.Leases, lease); c.Target != nil {
-		c.Pushes = append(c.Pushes, Push{lease, *c.Target, w.OrderKey, w.Round(), w.Attributes, w.Size, g.settings.PushPatience()})
-	}
-	if w.Yields {
-		c.yielding++
+	if g.granted = append(g.granted, w); w.Yields {
+		g.claim.yielding++
 	}
 	g.leasesLeft, g.bytesLeft = g.leasesLeft-1, g.bytesLeft-w.Size
 	return nil
@@ -206,6 +208,27 @@ func unlessHeld(next *time.Duration, taken int) *time.Duration {
 		return new(20 * time.Millisecond)
 	}
 	return next
+}
+
+// committed returns the claim with its leases. Their keys take a while to work out, so that is not done in the writer's time.
+func (g *grant) committed() Claim {
+	c := g.claim
+	c.Leases = slices.Grow(c.Leases, len(g.granted))
+	for _, w := range g.granted {
+		lease := leaseOf(w, g.settings.Policy())
+		if c.Leases = append(c.Leases, lease); c.Target != nil {
+			c.Pushes = append(c.Pushes, Push{lease, *c.Target, w.OrderKey, w.Round(), w.Attributes, w.Size, g.settings.PushPatience()})
+		}
+	}
+	return c
+}
+
+func sizeOf(granted []*store.Work) (bytes int) {
+	const besidesBody = 512
+	for _, w := range granted {
+		bytes += len(w.Payload) + len(w.Headers) + besidesBody
+	}
+	return bytes
 }
 
 func leaseOf(w *store.Work, policy delivery.Policy) client.Lease {

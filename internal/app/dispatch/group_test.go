@@ -27,22 +27,18 @@ func withoutServer(s *servertest.Server, db string, test func(*byHand, *publish.
 	test(&byHand{Server: s, store: opened, dispatcher: dispatch.New(opened, nil, unheard)}, publish.New(opened, unheard))
 }
 
-// inOneGroup keeps the four writers of PostgreSQL busy until all calls are waiting, and then frees one.
+// inOneGroup keeps the writer whose turn it is busy until all calls are waiting.
 func (h *byHand) inOneGroup(calls ...func()) {
-	var others, group sync.WaitGroup
-	first, rest := make(chan int), make(chan int)
-	for _, until := range []chan int{first, rest, rest, rest} {
-		others.Go(func() { _, _ = store.Write(h.Context(), h.store, func(*store.Tx) (int, error) { return <-until, nil }) })
-		synctest.Wait()
-	}
+	var group sync.WaitGroup
+	busy := make(chan int)
+	group.Go(func() { _, _ = store.Write(h.Context(), h.store, func(*store.Tx) (int, error) { return <-busy, nil }) })
+	synctest.Wait()
 	for _, call := range calls {
 		group.Go(call)
 		synctest.Wait()
 	}
-	close(first)
+	close(busy)
 	group.Wait()
-	close(rest)
-	others.Wait()
 }
 
 func (h *byHand) consume(request client.ConsumeRequest) []client.Lease {

@@ -49,13 +49,20 @@ func (g *gate) inFlight() int {
 
 // plan cuts what is to be loaded down to what the provider is likely to allow, once the group's settles are through.
 // It leaves one, since the provider is not locked yet, and may then allow more.
-func (g *gate) plan(want *store.Want) {
+//
+// Each node hears of a free slot and only one can have it, so most claims are refused. Those do not queue for the lock.
+func (g *gate) plan(want *store.Want) (refused bool) {
+	row := g.set.Provider(g.Name)
+	if row.Ending() == 0 && g.Pacer.Refuses(g.limits, g.inFlight(), g.set.Now) {
+		*want = store.Want{}
+		return true
+	}
 	g.set.PlanProvider(g.Name)
-	inFlight := max(g.inFlight()-g.set.Provider(g.Name).Ending(), 0)
-	want.Leases = min(want.Leases, max(g.Pacer.Allow(g.limits, inFlight, g.set.Now), 1))
+	want.Leases = min(want.Leases, max(g.Pacer.Allow(g.limits, max(g.inFlight()-row.Ending(), 0), g.set.Now), 1))
 	if g.Pacer.UntriedFirst() {
 		want.Prefer, want.Among, want.Newest = pace.CompareProbes, pace.Near, g.Pacer.Newest
 	}
+	return false
 }
 
 func (g *gate) allowed() int { return g.Pacer.Allow(g.limits, g.inFlight(), g.set.Now) }

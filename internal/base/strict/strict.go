@@ -16,6 +16,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -29,12 +30,27 @@ import (
 // key that comes twice, and the use cases refuse text that was not UTF-8.
 var tolerant = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
+// A decoder is larger than most items of a batch.
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+func decoderOf(data []byte) *jsontext.Decoder {
+	tokens := decoders.Get().(*jsontext.Decoder)
+	tokens.Reset(bytes.NewBuffer(data), tolerant)
+	return tokens
+}
+
+func release(tokens *jsontext.Decoder) {
+	tokens.Reset(new(bytes.Buffer)) // lets go of the data
+	decoders.Put(tokens)
+}
+
 // Decode reads one JSON value into a T. Its errors are refusals. A null reads like
 // a field that was left out.
 func Decode[T any](data []byte) (value T, err error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	s := schemaOf[T]()
-	w := walk{schema: s, tokens: jsontext.NewDecoder(bytes.NewBuffer(data), tolerant)}
+	w := walk{schema: s, tokens: decoderOf(data)}
+	defer release(w.tokens)
 	if err = w.value(s.root); err == nil {
 		err = json.Unmarshal(data, &value, tolerant)
 	}
@@ -58,7 +74,8 @@ func IsPayload(data []byte) bool {
 // Member returns one string member of a JSON object, or "". It is for telling
 // which type to Decode.
 func Member(data []byte, name string) string {
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(data), tolerant)
+	tokens := decoderOf(data)
+	defer release(tokens)
 	if first, err := tokens.ReadToken(); err != nil || first.Kind() != '{' {
 		return ""
 	}
@@ -90,7 +107,8 @@ func explain(err error, data []byte) error {
 }
 
 func checkSyntax(data []byte) error {
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(data), tolerant)
+	tokens := decoderOf(data)
+	defer release(tokens)
 	err := tokens.SkipValue()
 	where := tokens.InputOffset()
 	if broken, ok := errors.AsType[*jsontext.SyntacticError](err); ok {

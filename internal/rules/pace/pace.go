@@ -180,6 +180,13 @@ func (p *Pacer) Hold(s Settings, inFlight int, now time.Time) time.Time {
 	return latest(until, now.Add(-instant))
 }
 
+// Refuses reports whether a claim would get nothing and leave the pacer as it is. Such a claim needs no lock.
+func (p *Pacer) Refuses(s Settings, inFlight int, now time.Time) bool {
+	after := *p
+	after.Hold(s, inFlight, now)
+	return p.Allow(s, inFlight, now) == 0 && after == *p
+}
+
 // wait says what the next lease has to wait for.
 func (p *Pacer) wait(s Settings, inFlight int, now time.Time) (until time.Time, forSlot bool) {
 	if s.MaxInFlight > 0 && inFlight >= s.MaxInFlight || p.Breaker.probing() && inFlight > 0 {

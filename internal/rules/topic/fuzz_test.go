@@ -47,18 +47,21 @@ func FuzzAPatternCoversWhatItsRegexpMatches(f *testing.F) {
 		if err := topic.Check(pattern); (valid && !strings.ContainsAny(pattern, "*>") && !topic.Own(pattern)) != (err == nil) {
 			t.Fatalf("as a topic, %q gives %v", pattern, err)
 		}
-		if !valid || !isPattern(other) {
-			return
-		}
-		short, long := extremes(other)
-		want := matches(pattern, short) && matches(pattern, long)
-		if topic.Covers(pattern, other) != want {
-			t.Errorf("that %s covers %s should be %v", pattern, other, want)
-		}
-		for _, anchor := range topic.Choices(pattern) {
-			if want && !(slices.Contains(topic.Anchors(short), anchor) && slices.Contains(topic.Anchors(long), anchor)) {
-				t.Errorf("%s or %s would not find %s under %s", short, long, pattern, anchor)
-			}
+		if valid && isPattern(other) {
+			checkCovers(t, pattern, other)
 		}
 	})
+}
+
+func checkCovers(t *testing.T, pattern, other string) {
+	short, long := extremes(other)
+	want := matches(pattern, short) && matches(pattern, long)
+	if topic.Covers(pattern, other) != want {
+		t.Errorf("that %s covers %s should be %v", pattern, other, want)
+	}
+	for _, anchor := range topic.Choices(pattern) {
+		if want && (!slices.Contains(topic.Anchors(short), anchor) || !slices.Contains(topic.Anchors(long), anchor)) {
+			t.Errorf("%s or %s would not find %s under %s", short, long, pattern, anchor)
+		}
+	}
 }

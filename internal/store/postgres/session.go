@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -114,9 +115,13 @@ func (s *session) describe(ctx context.Context, pg *pgconn.PgConn, key statement
 	return d, err
 }
 
+// A builder grows to the size of the largest statement.
+var builders = sync.Pool{New: func() any { return new(pgx.ExtendedQueryBuilder) }}
+
 func (s *session) encode(ctx context.Context, conn *pgx.Conn, statements []statement, a dialect.Access) (*pgconn.Batch, error) {
 	batch := &pgconn.Batch{}
-	var b pgx.ExtendedQueryBuilder
+	b := builders.Get().(*pgx.ExtendedQueryBuilder)
+	defer builders.Put(b)
 	for _, st := range statements {
 		d, err := s.describe(ctx, conn.PgConn(), s.keyOf(st.sql, a))
 		if err == nil {
