@@ -94,13 +94,13 @@ func (d *Dispatcher) hear(news store.News) {
 		// To wake a queue that waits for its turn would cost a claim for nothing. But on
 		// PostgreSQL this is also how a node makes up for a lost notice of the provider.
 		if provider := d.turns.waiting(queue); provider != "" {
-			d.turns.hear(provider)
+			d.turns.hear(provider, news.Commit == nil)
 		} else {
 			d.wake(queue, news.Due[queue])
 		}
 	}
 	for _, provider := range news.Providers {
-		d.turns.hear(provider)
+		d.turns.hear(provider, news.Commit == nil)
 	}
 	for _, queue := range news.Queues {
 		d.polls.wake(queue, 0) // it may have been resumed, or deleted

@@ -12,6 +12,9 @@ const (
 	turnPatience = 250 * time.Millisecond
 	// slotPatience bounds the wait for a slot. One can come free without news of the provider: its holder's queue may have left.
 	slotPatience = 5 * time.Second
+	// raceRest is how long a node puts off another's news of a provider, once such news has cost it a claim for nothing.
+	// The node on which an attempt ends hears first, and while that has work it takes the slot itself.
+	raceRest = 40 * time.Millisecond
 )
 
 // turns has the queues that a provider holds back take turns, pulled and pushed alike. Only the
@@ -35,6 +38,9 @@ type ring struct {
 	members  []string
 	called   bool // the first has been woken, and has yet to report
 	timer    *time.Timer
+
+	racing           bool // the first was called on another node's news
+	resting, pending bool // see raceRest; and whether such news has come meanwhile
 }
 
 func newTurns(call func(queue string) bool) *turns {
@@ -78,6 +84,10 @@ func (t *turns) report(queue string, before ticket, c Claim) {
 		return
 	}
 	r := t.join(c.heldBy, queue, len(c.Leases) > 0)
+	if r.racing && len(c.Leases) == 0 {
+		t.rest(r)
+	}
+	r.racing = false
 	if before.outOfTurn && r.queues[0] != queue {
 		return // those ahead of it keep the ring going
 	}
@@ -126,14 +136,33 @@ func (t *turns) remove(r *ring, queue string) {
 }
 
 // hear is for news that a provider may allow more.
-func (t *turns) hear(provider string) {
+func (t *turns) hear(provider string, remote bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	r := t.rings[provider]
+	if remote && r != nil && r.resting {
+		r.pending = true
+		return
+	}
 	t.heard++
 	t.heardOf[provider] = t.heard
-	if r := t.rings[provider]; r != nil && !r.called {
+	if r != nil && !r.called {
+		r.racing = remote
 		t.callFirst(r)
 	}
+}
+
+func (t *turns) rest(r *ring) {
+	r.resting, r.pending = true, false
+	time.AfterFunc(raceRest, func() {
+		t.mu.Lock()
+		r.resting = false
+		pending := r.pending
+		t.mu.Unlock()
+		if pending {
+			t.hear(r.provider, true)
+		}
+	})
 }
 
 // waiting returns the provider in whose ring a queue is waiting, or "". One with a claim under way
