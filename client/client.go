@@ -37,8 +37,8 @@ type Client struct {
 	http      *http.Client
 	transport *http.Transport // of the default http
 
-	publishes folder[PublishResult]
-	settles   folder[Settled]
+	publishes batcher[PublishResult]
+	settles   batcher[Settled]
 }
 
 // Option changes how a Client connects.

@@ -79,7 +79,7 @@ func (c *Client) Publish(ctx context.Context, event Event) (Published, error) {
 	if err != nil {
 		return Published{}, err
 	}
-	result, err := fold(ctx, c, terms{repeatable: true}, &c.publishes, item, func(r PublishResult) *Error { return r.Error })
+	result, err := batched(ctx, c, terms{repeatable: true}, &c.publishes, item, func(r PublishResult) *Error { return r.Error })
 	if err != nil || result.Published == nil {
 		return Published{ID: event.ID}, err
 	}
@@ -110,7 +110,8 @@ func (c *Client) PublishBatch(ctx context.Context, events []Event) ([]PublishRes
 
 // identify gives an ID to an event that has none, which makes it safe to send twice.
 func (e *Event) identify() (fresh bool) {
-	if fresh = e.ID == ""; fresh {
+	fresh = e.ID == ""
+	if fresh {
 		e.ID = NewID()
 	}
 	return fresh

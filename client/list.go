@@ -35,7 +35,8 @@ func all[T any](fetch func(Page) (List[T], error)) iter.Seq2[T, error] {
 					return
 				}
 			}
-			if page.Cursor = list.NextCursor; page.Cursor == "" {
+			page.Cursor = list.NextCursor
+			if page.Cursor == "" {
 				return
 			}
 		}

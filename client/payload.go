@@ -27,7 +27,8 @@ func marshalWith(v any, name string, value []byte) ([]byte, error) {
 }
 
 func withMember(object []byte, name string, value []byte) []byte {
-	if object = slices.Grow(object[:len(object)-1], len(name)+len(value)+len(`,"":}`)); len(object) > 1 {
+	object = slices.Grow(object[:len(object)-1], len(name)+len(value)+len(`,"":}`))
+	if len(object) > 1 {
 		object = append(object, ',')
 	}
 	return append(append(append(object, `"`+name+`":`...), value...), '}')

@@ -133,10 +133,10 @@ func (c *Client) settle(ctx context.Context, t terms, s Settlement) (Settled, er
 	if err != nil {
 		return Settled{}, err
 	}
-	return fold(ctx, c, t, &c.settles, item, func(s Settled) *Error { return s.Error })
+	return batched(ctx, c, t, &c.settles, item, func(s Settled) *Error { return s.Error })
 }
 
-// startSettle makes one try, and does not wait for it. folder.start says what done may do.
+// startSettle makes one try, and does not wait for it. batcher.start says what done may do.
 func (c *Client) startSettle(ctx context.Context, s Settlement, done func(Settled, error)) {
 	item, err := marshalSettlement(s)
 	if err != nil {

@@ -140,7 +140,8 @@ func lineOf(node *yaml.Node, field string) int {
 			if i%2 == 1 {
 				continue
 			}
-			if step, value = child.Value, node.Content[i+1]; strings.HasPrefix(field, "[") {
+			step, value = child.Value, node.Content[i+1]
+			if strings.HasPrefix(field, "[") {
 				step = "[" + step + "]" // a key of digits is written like an index
 			}
 		}

@@ -98,7 +98,8 @@ func (v *View) Find(f Filter, p Page) (Listing[Summary], error) {
 	}
 	inLive, inFinished := f.State == "" || f.State.Live(), !f.State.Live()
 	var narrowed where
-	if narrowed.args = w.args; inLive {
+	narrowed.args = w.args
+	if inLive {
 		if inLive, err = v.narrowLive(&narrowed, f); err != nil {
 			return Listing[Summary]{}, err
 		}
@@ -162,7 +163,8 @@ func (v *View) EachDead(f Filter, fn func(*Summary) (more bool)) error {
 				return nil
 			}
 		}
-		if p.Cursor = found.Next; p.Cursor == "" {
+		p.Cursor = found.Next
+		if p.Cursor == "" {
 			return nil
 		}
 	}

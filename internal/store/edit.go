@@ -69,7 +69,8 @@ func (v *View) readable(from string, args ...any) (rows []*Delivery, last delive
 	reader := newDeliveryReader()
 	err = v.each(selectFrom(from, deliveryColumns), args, func(scan dialect.Scanner) error {
 		d, err := reader.read(scan)
-		if last = d.ID; err == nil {
+		last = d.ID
+		if err == nil {
 			rows = append(rows, d)
 		}
 		return nil

@@ -60,7 +60,8 @@ func (v *View) DeadGroups(f Filter, p Page) (Listing[Group], error) {
 		var example delivery.ID
 		scan(&part.Class, &part.Count, &part.MaybeSent, &part.Oldest, &part.Newest, (*int64)(&example))
 		if len(groups) == 0 || groups[len(groups)-1].Class != part.Class {
-			if groups = append(groups, Group{Class: part.Class, Oldest: part.Oldest}); len(groups) > p.size() {
+			groups = append(groups, Group{Class: part.Class, Oldest: part.Oldest})
+			if len(groups) > p.size() {
 				return dialect.ErrEnough
 			}
 		}

@@ -105,7 +105,8 @@ func (s *WorkingSet) moveInLine(d *Delivery) (head *Delivery) {
 	} else if d.InLine() {
 		line.Join(&d.Delivery)
 	} else if id, changed := line.Leave(&d.Delivery); changed {
-		if head = s.deliveries[id]; head == nil {
+		head = s.deliveries[id]
+		if head == nil {
 			s.failure = dialect.ErrConflict
 		}
 	}

@@ -92,7 +92,8 @@ func (w *rowWriter) keep(t *Table, row Row) {
 		case *string:
 			w.bytes += len(*v)
 		case *[]byte:
-			if w.bytes += len(*v); *v == nil {
+			w.bytes += len(*v)
+			if *v == nil {
 				*v = []byte{} // or it would be NULL
 			}
 		}

@@ -60,7 +60,8 @@ func (m *tableMove) moveBatch(old string, after []any, n int) (taken int, last a
 		}
 		return nil
 	})
-	if taken = len(to.rows); taken == 0 || err != nil {
+	taken = len(to.rows)
+	if taken == 0 || err != nil {
 		return 0, nil, cmp.Or(err, fmt.Errorf("%w: %s has fewer rows than it counts", ErrDamaged, m.table.Name))
 	}
 	last = to.rows[taken-1][m.table.index(key)]

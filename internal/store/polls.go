@@ -79,9 +79,11 @@ func (l *loader) loadPolls() {
 func (l *loader) loadHeld(state *pollState) {
 	bytes := 0
 	l.query(l.selectWork(isHeld), []any{state.Queue, state.RequestID, l.Now}, l.eachWork(func(w *Work) bool {
-		if bytes += w.Size; bytes > limit.Claim { // no answer has more
+		bytes += w.Size
+		if bytes > limit.Claim { // no answer has more
 			return false
-		} else if state.crowded = !l.set.keep(w); state.crowded {
+		} else if !l.set.keep(w) {
+			state.crowded = true
 			return false
 		}
 		w.Delivery = cmp.Or(l.set.deliveries[w.ID], w.Delivery) // the group may settle it

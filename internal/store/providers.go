@@ -33,7 +33,8 @@ func (p *Provider) Pacer() (pacer pace.Pacer, err error) {
 // SetPacer replaces what is remembered of the provider.
 func (p *Provider) SetPacer(pacer pace.Pacer) error {
 	data, err := json.Marshal(pacer)
-	if p.pacer = string(data); pacer == (pace.Pacer{}) {
+	p.pacer = string(data)
+	if pacer == (pace.Pacer{}) {
 		p.pacer = ""
 	}
 	return err

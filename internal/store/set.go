@@ -141,7 +141,10 @@ func (tx *Tx) writeDeliveries(s *WorkingSet) error {
 		to, from := writes[table], writes[d.stored.table]
 		if to == from {
 			to.staying = append(to.staying, table.rowOf(d))
-		} else if to.entering = append(to.entering, table.rowOf(d)); from != nil {
+		} else {
+			to.entering = append(to.entering, table.rowOf(d))
+		}
+		if from != nil && from != to {
 			from.leaving = append(from.leaving, int64(d.ID))
 		}
 		tx.news.addDelivery(&d.Delivery, s.Now)

@@ -187,7 +187,8 @@ const longestDue = ` ORDER BY due_at, d.id LIMIT $3`
 
 // readDue reads up to n rows from the front of a tier.
 func (l *loader) readDue(d *Due, t *dueTier, n int) {
-	if t.asked = n; n == 0 {
+	t.asked = n
+	if n == 0 {
 		return
 	}
 	if d.want.Prefer == nil {

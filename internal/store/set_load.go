@@ -27,7 +27,8 @@ func (l *loader) do(statement func() error) {
 
 // send reports whether there was anything to send, and it went well.
 func (l *loader) send() (sent bool) {
-	if sent, l.waiting = l.waiting, false; sent && l.err == nil {
+	sent, l.waiting = l.waiting, false
+	if sent && l.err == nil {
 		l.err = l.conn.Send()
 	}
 	return sent && l.err == nil

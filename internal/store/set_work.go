@@ -26,7 +26,8 @@ type Body struct {
 
 // verify drops a payload that is not as it was published.
 func (b *Body) verify(checksum int64) {
-	if b.Damaged = !intact(b.Payload, checksum); b.Damaged {
+	b.Damaged = !intact(b.Payload, checksum)
+	if b.Damaged {
 		b.Payload = nil
 	}
 }
@@ -91,7 +92,8 @@ func (l *loader) loadBodies() {
 	byEvent, corrected := map[int64][]*Work{}, map[int64][]*Work{}
 	for _, w := range l.set.bodies {
 		w.Damaged = true // unless its row is found
-		if byEvent[w.eventRow] = append(byEvent[w.eventRow], w); w.Corrected {
+		byEvent[w.eventRow] = append(byEvent[w.eventRow], w)
+		if w.Corrected {
 			corrected[int64(w.ID)] = append(corrected[int64(w.ID)], w)
 		}
 	}
@@ -117,7 +119,8 @@ func (l *loader) loadEventBodies(byEvent map[int64][]*Work) {
 		scan(&seq, &b.Topic, (*string)(&b.Trace), (*string)(&b.Headers), &b.Attributes, &checksum, &b.Payload)
 		b.verify(checksum)
 		for _, w := range byEvent[seq] {
-			if w.Body = b; w.Corrected {
+			w.Body = b
+			if w.Corrected {
 				w.Payload, w.Damaged = nil, true
 			}
 		}

@@ -62,7 +62,8 @@ func (l *look) readBacklogs() error {
 	var overdue, limited []string
 	for _, e := range l.exams {
 		if a := e.queue.Alerts; !e.queue.Paused && e.passed(e.vitals.FirstDue(), min(a.NoWorker, a.OldestDue-lead(a.OldestDue))) {
-			if overdue = append(overdue, e.queue.Name); !e.provider.Pacer.Free(e.provider.Limits()) {
+			overdue = append(overdue, e.queue.Name)
+			if !e.provider.Pacer.Free(e.provider.Limits()) {
 				limited = append(limited, e.provider.Name)
 			}
 		}

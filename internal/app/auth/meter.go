@@ -39,7 +39,8 @@ func (m *meter) add(n int, regardless bool) (wait time.Duration) {
 	defer m.mu.Unlock()
 	now, interval := time.Now(), m.rate.Interval()
 	ahead := max(m.paid.Sub(now), 0)
-	if wait = ahead - max(burst-interval, 0); wait <= 0 || regardless {
+	wait = ahead - max(burst-interval, 0)
+	if wait <= 0 || regardless {
 		m.paid = now.Add(ahead + time.Duration(n)*interval)
 	}
 	return wait

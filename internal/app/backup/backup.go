@@ -63,7 +63,8 @@ func Backup(ctx context.Context, db string, to File, progress Progress) (report 
 	if report, err = Check(ctx, file.Name(), progress); err != nil {
 		return report, err
 	}
-	if report.DB = to.Path; len(report.Flaws) > 0 {
+	report.DB = to.Path
+	if len(report.Flaws) > 0 {
 		file.path += ".damaged"
 		report.DB = file.path
 	}

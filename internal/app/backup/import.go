@@ -85,7 +85,8 @@ func (r *reader) next() ([]byte, error) {
 func (r *reader) readLine() error {
 	for r.text = r.text[:0]; len(r.text) <= limit.ExportLine; {
 		part, err := r.from.ReadSlice('\n')
-		if r.text = append(r.text, part...); errors.Is(err, io.EOF) {
+		r.text = append(r.text, part...)
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if !errors.Is(err, bufio.ErrBufferFull) {
 			return err

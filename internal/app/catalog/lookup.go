@@ -61,7 +61,8 @@ func (l *Lookup) QueuesOrDefaults(names []string) (queues []*Queue, err error) {
 		l.queues[rows[i].Name], err = decode(&rows[i])
 	}
 	for i := 0; i < len(names) && err == nil; i++ {
-		if queues = append(queues, l.queues[names[i]]); queues[i] == nil {
+		queues = append(queues, l.queues[names[i]])
+		if queues[i] == nil {
 			queues[i] = byDefault(names[i])
 		}
 	}

@@ -75,7 +75,8 @@ func keepHeaders(given, stored map[string]string) (map[string]string, error) {
 			continue
 		}
 		var known bool
-		if headers[name], known = stored[name]; !known {
+		headers[name], known = stored[name]
+		if !known {
 			return nil, refuse.Invalid(headerField+name, "has no stored value for this host; give its real value, or unset it")
 		}
 	}

@@ -51,7 +51,8 @@ func stepsOf(q client.ChartQuery) (step, steps int64, err error) {
 	}
 	minutes := divideUp(int64(span), int64(time.Minute))
 	finest := divideUp(minutes, limit.ChartPoints)
-	if step = cmp.Or(int64(q.Step.Std()/time.Minute), finest); q.Step.Std()%time.Minute != 0 || step < finest {
+	step = cmp.Or(int64(q.Step.Std()/time.Minute), finest)
+	if q.Step.Std()%time.Minute != 0 || step < finest {
 		return 0, 0, refuse.Invalid("step", "must be whole minutes, and for this span %dm or more", finest)
 	}
 	return step, divideUp(minutes, step), nil

@@ -98,7 +98,8 @@ func (g *grant) repeatHeld() error {
 		return nil
 	}
 	held, err := g.set.Held(g.call.Poll)
-	if g.granted = slices.Clone(held); len(held) > 0 {
+	g.granted = slices.Clone(held)
+	if len(held) > 0 {
 		g.leasesLeft = 0
 	}
 	return err
@@ -124,7 +125,8 @@ func (g *grant) grantNew() error {
 
 func (g *grant) fillThrough(gate *gate) error {
 	g.leasesLeft = min(g.leasesLeft, gate.allowed())
-	if g.claim.outOfTurn = g.outOfTurn(gate.Name); g.claim.outOfTurn || g.refused {
+	g.claim.outOfTurn = g.outOfTurn(gate.Name)
+	if g.claim.outOfTurn || g.refused {
 		g.leasesLeft = 0
 	}
 	if err := g.fill(); err != nil {
@@ -191,10 +193,12 @@ func (g *grant) start(w *store.Work, policy delivery.Policy) error {
 	if g.tracer != nil {
 		w.LastAttempt().Span = g.tracer.Begin(w.Trace)
 	}
-	if w.RequestID = g.call.RequestID; w.RequestID != "" {
+	w.RequestID = g.call.RequestID
+	if w.RequestID != "" {
 		g.set.Hold(g.call.Poll, w)
 	}
-	if g.granted = append(g.granted, w); w.Yields {
+	g.granted = append(g.granted, w)
+	if w.Yields {
 		g.claim.yielding++
 	}
 	g.leasesLeft, g.bytesLeft = g.leasesLeft-1, g.bytesLeft-w.Size
@@ -216,7 +220,8 @@ func (g *grant) committed() Claim {
 	c.Leases = slices.Grow(c.Leases, len(g.granted))
 	for _, w := range g.granted {
 		lease := leaseOf(w, g.settings.Policy())
-		if c.Leases = append(c.Leases, lease); c.Target != nil {
+		c.Leases = append(c.Leases, lease)
+		if c.Target != nil {
 			c.Pushes = append(c.Pushes, Push{lease, *c.Target, w.OrderKey, w.Round(), w.Attributes, w.Size, g.settings.PushPatience()})
 		}
 	}

@@ -37,7 +37,8 @@ func (p *poll) offersIf(free bool) chan<- *store.Request {
 func (ps *polls) join(queue string) (p *poll, leave func()) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	if p = ps.byQueue[queue]; p == nil {
+	p = ps.byQueue[queue]
+	if p == nil {
 		p = &poll{bell: wake.NewBell(), offers: make(chan *store.Request)}
 		p.alarm = wake.NewAlarm(p.bell.Ring)
 		ps.byQueue[queue] = p

@@ -76,7 +76,8 @@ func (s *settle) Decide(set *store.WorkingSet) (err error) {
 	s.results, s.ended = make([]client.Settled, len(s.ops)), make([]endedAttempt, 0, len(s.ops))
 	for i := range s.ops {
 		s.results[i], err = s.apply(set, &s.ops[i])
-		if s.results[i].Error = refuse.As(err); err != nil && s.results[i].Error == nil {
+		s.results[i].Error = refuse.As(err)
+		if err != nil && s.results[i].Error == nil {
 			return err
 		}
 	}

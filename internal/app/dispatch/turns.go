@@ -129,7 +129,8 @@ func (t *turns) leave(queue string, awaited func() bool) {
 
 func (t *turns) remove(r *ring, queue string) {
 	if i := slices.Index(r.queues, queue); i >= 0 {
-		if r.queues = slices.Delete(r.queues, i, i+1); i == 0 {
+		r.queues = slices.Delete(r.queues, i, i+1)
+		if i == 0 {
 			t.callFirst(r)
 		}
 	}

@@ -44,7 +44,8 @@ func (a *accept) Keys(k *store.Keys) {
 		if !d.generatedID {
 			k.Events = append(k.Events, d.ID)
 		}
-		if k.Queues = append(k.Queues, d.Queues...); len(d.Queues) == 0 {
+		k.Queues = append(k.Queues, d.Queues...)
+		if len(d.Queues) == 0 {
 			k.Topics = append(k.Topics, d.Topic)
 		}
 	}
@@ -85,7 +86,8 @@ func (a *accept) Decide(*store.WorkingSet) error {
 	}
 	for i := range a.results {
 		published, err := a.decide(&a.drafts[i])
-		if a.results[i] = (client.PublishResult{Published: published, Error: refuse.As(err)}); err != nil && a.results[i].Error == nil {
+		a.results[i] = client.PublishResult{Published: published, Error: refuse.As(err)}
+		if err != nil && a.results[i].Error == nil {
 			return err
 		}
 		a.turnedAway.note(&a.drafts[i], err)
@@ -125,7 +127,8 @@ func (a *accept) subscribers(d *draft) (names []string, err error) {
 		}
 		return d.Queues, err
 	}
-	if names = a.queues.Subscribers(d.Topic); len(names) == 0 && !d.AllowUnrouted {
+	names = a.queues.Subscribers(d.Topic)
+	if len(names) == 0 && !d.AllowUnrouted {
 		err = refuse.With(client.CodeNoSubscribers,
 			"no queue subscribes to topic %s; add it to a queue's topics, or publish with allow_unrouted", d.Topic)
 	}

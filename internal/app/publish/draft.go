@@ -41,7 +41,8 @@ func newDraft(who auth.Caller, e client.Event, attributes string) draft {
 		checkDebounce(e),
 	)}
 	if e.Traceparent != "" {
-		if d.trace = delivery.NewTrace(e.Traceparent, e.Tracestate); d.trace == "" {
+		d.trace = delivery.NewTrace(e.Traceparent, e.Tracestate)
+		if d.trace == "" {
 			d.refusal = cmp.Or(d.refusal, refuse.Invalid("traceparent", "must be as in W3C Trace Context: 00-TRACE_ID-SPAN_ID-FLAGS, in lower-case hex"))
 		}
 	}

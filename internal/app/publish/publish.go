@@ -56,7 +56,8 @@ func (p *Publisher) publish(ctx context.Context, who auth.Caller, drafts []draft
 		for i, result := range a.results {
 			p.report(ctx, a.drafts[i].Topic, result.Published)
 		}
-		if results, refused = append(results, a.results...), a.turnedAway; full == refuseAll {
+		results, refused = append(results, a.results...), a.turnedAway
+		if full == refuseAll {
 			full = takeIt // since a part has been
 		}
 	}

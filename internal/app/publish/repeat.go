@@ -50,7 +50,8 @@ func (a *accept) sameTime(d *draft, earlier *store.Event) bool {
 	same := true
 	for _, branch := range earlier.FanOut {
 		if kept := a.set.Summary(branch.ID); kept != nil {
-			if same = kept.CouldHaveStarted(due); same {
+			same = kept.CouldHaveStarted(due)
+			if same {
 				break
 			}
 		}

@@ -89,7 +89,8 @@ func options(newKey, force bool) string {
 
 // Act applies an action to one delivery. One that changes nothing leaves no audit entry.
 func (r *Recovery) Act(ctx context.Context, who auth.Caller, id string, a Action) (client.Delivery, error) {
-	if a.entry.Actor = who.Name; a.refusal != nil {
+	a.entry.Actor = who.Name
+	if a.refusal != nil {
 		return client.Delivery{}, a.refusal
 	}
 	return store.Write(ctx, r.store, func(tx *store.Tx) (client.Delivery, error) {

@@ -64,7 +64,8 @@ type batch struct {
 func (r *Recovery) redriveAutomatically(ctx context.Context, queue string) (next time.Duration, err error) {
 	b, err := store.Read(ctx, r.store, func(v *store.View) (b batch, err error) {
 		q, rest, err := resting(v, queue)
-		if b.next = rest; q != nil {
+		b.next = rest
+		if q != nil {
 			err = b.choose(v, q)
 		}
 		return b, err

@@ -37,7 +37,8 @@ func (r *Recovery) Dismiss(ctx context.Context, who auth.Caller, queue string, r
 	entry := store.AuditEntry{Actor: who.Name, Action: "dismiss", Reason: reason}
 	for batch := range slices.Chunk(selection, limit.Batch) {
 		n, err := store.Write(ctx, r.store, func(tx *store.Tx) (int, error) { return dismiss(tx, batch, entry) })
-		if result.Dismissed += n; err != nil {
+		result.Dismissed += n
+		if err != nil {
 			return result, err
 		}
 	}

@@ -113,7 +113,8 @@ func (im *importing) run(letters []Letter, entry store.AuditEntry) ([]client.Imp
 func (im *importing) load(letters []Letter) (err error) {
 	var ids, keys []string
 	for _, l := range letters {
-		if ids = append(ids, l.ID); l.Key != "" {
+		ids = append(ids, l.ID)
+		if l.Key != "" {
 			keys = append(keys, l.Key)
 		}
 	}

@@ -77,7 +77,8 @@ func (r *Recovery) Erase(ctx context.Context, who auth.Caller, request client.Er
 		return []string{request.ID}, err
 	})
 	e.result.Events, e.asked = len(e.left), new(e.entry)
-	if e.asked.EventID, e.asked.Result = request.ID, "erased"; request.Entity != "" {
+	e.asked.EventID, e.asked.Result = request.ID, "erased"
+	if request.Entity != "" {
 		e.asked.Detail = fmt.Sprintf("entity %s; events: %d", request.Entity, len(e.left))
 	}
 	for err == nil && (e.asked != nil || len(e.left) > 0) {

@@ -32,7 +32,8 @@ func (r *Recovery) StartRedrive(ctx context.Context, who auth.Caller, queue stri
 			return p, err
 		}
 		q, err := catalog.In(v).Queue(queue)
-		if p.Plan = request.Plan(); err == nil {
+		p.Plan = request.Plan()
+		if err == nil {
 			err = p.choose(v, q, filter, most)
 		}
 		return p, err

@@ -68,7 +68,8 @@ func whyWaiting(v *store.View, d *store.Delivery, q *catalog.Queue) (*client.Why
 		due.Cause, due.Text = "provider_throttled", fmt.Sprintf("%s; provider %s is back, and is given %s for now", due.Text, p.Name, pace.LearnedRate)
 	case p.Holding():
 		due.Cause, due.Text = "provider_throttled", fmt.Sprintf("%s; provider %s is throttled to %s", due.Text, p.Name, pace.LearnedRate)
-		if due.Until = pace.PausedUntil; !due.Until.IsZero() {
+		due.Until = pace.PausedUntil
+		if !due.Until.IsZero() {
 			due.Text += ", and paused"
 		}
 	case !p.Pacer.Free(p.Limits()):

@@ -42,7 +42,8 @@ func (k *Keeper) RunRecords(ctx context.Context) {
 func (k *Keeper) prune(ctx context.Context, r record) error {
 	for from := int64(0); ; {
 		next, err := store.Write(ctx, k.store, func(tx *store.Tx) (int64, error) { return r.prune(tx, tx.Now.Add(-r.keep), r.perStep, from) })
-		if from = next; next == 0 {
+		from = next
+		if next == 0 {
 			return err
 		}
 	}

@@ -118,7 +118,8 @@ func (s *schedule) take(tx *store.Tx, settings client.ScheduleSettings) (err err
 		if err := s.skip(tx, tx.Now, 0, "its cron or timezone was changed"); err != nil {
 			return err
 		}
-		if s.rule, s.broken = ruleOf(settings.Cron, settings.Timezone); s.broken != nil {
+		s.rule, s.broken = ruleOf(settings.Cron, settings.Timezone)
+		if s.broken != nil {
 			return s.broken
 		}
 		s.NextAt, s.PlannedAt = s.rule.Next(tx.Now), tx.Now

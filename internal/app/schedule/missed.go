@@ -26,7 +26,8 @@ func (s *schedule) skip(tx *store.Tx, until time.Time, keep int, reason string) 
 		return nil
 	}
 	var skipped cron.Skipped
-	if s.NextAt, skipped = s.rule.Skip(s.NextAt, until, keep); skipped.Count == 0 {
+	s.NextAt, skipped = s.rule.Skip(s.NextAt, until, keep)
+	if skipped.Count == 0 {
 		return nil
 	}
 	s.Skipped, s.LastSkippedAt = s.Skipped+skipped.Count, skipped.Last

@@ -120,7 +120,8 @@ func (b *batch) add(row *store.Schedule) error {
 	if err != nil {
 		return err
 	}
-	if b.schedules = append(b.schedules, s); s.broken != nil {
+	b.schedules = append(b.schedules, s)
+	if s.broken != nil {
 		return s.setAside(b.tx)
 	}
 	event, err := s.event(b.tx, b.queues)
@@ -196,7 +197,8 @@ func (t tick) record(tx *store.Tx, queues []string, result client.PublishResult)
 	s, known := t.of, t.of.Problem
 	if result.Error != nil {
 		s.Problem, _, _ = strings.Cut(result.Error.Detail, ";") // its next step is a publisher's
-		if s.LastSkippedAt, s.Skipped = t.at, s.Skipped+1; s.Problem == known {
+		s.LastSkippedAt, s.Skipped = t.at, s.Skipped+1
+		if s.Problem == known {
 			return nil
 		}
 		return s.recordSkip(tx, s.Problem, "from "+stamp(t.at)+" on")

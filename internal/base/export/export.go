@@ -46,7 +46,8 @@ func each[T any](w io.Writer, header []byte, items iter.Seq2[T, error], line fun
 		if err == nil {
 			_, err = out.Write(append(header, data...))
 		}
-		if header = nil; err != nil {
+		header = nil
+		if err != nil {
 			return cmp.Or(out.Flush(), err)
 		}
 	}

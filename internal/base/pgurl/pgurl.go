@@ -56,7 +56,8 @@ func Parse(url string) (config *pgxpool.Config, schema string, err error) {
 	if strings.Contains(c.Host+c.Database, "@") { // the same, in a text that is no URL
 		return nil, "", errBadURL
 	}
-	if schema = c.RuntimeParams["schema"]; schema != "" && !schemaForm.MatchString(schema) {
+	schema = c.RuntimeParams["schema"]
+	if schema != "" && !schemaForm.MatchString(schema) {
 		return nil, "", errors.New("schema, in the database URL, must be up to 63 lower-case letters, digits or '_'")
 	}
 	delete(c.RuntimeParams, "schema")

@@ -110,7 +110,8 @@ func UnlessFew(field string, entries, most int) error {
 
 // UnlessReason returns an operator's reason as the audit trail keeps it, or refuses a blank one.
 func UnlessReason(reason string) (string, error) {
-	if reason = strings.TrimSpace(reason); reason == "" {
+	reason = strings.TrimSpace(reason)
+	if reason == "" {
 		return "", Invalid("reason", "is required: say why, for the audit trail")
 	}
 	return clean.Text(reason, limit.Text), nil

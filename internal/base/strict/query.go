@@ -19,7 +19,8 @@ func ParseQuery(raw string) (url.Values, error) {
 func DecodeValues[T any](values url.Values) (T, error) {
 	tree := make(map[string]any, len(values))
 	for name, list := range values {
-		if tree[name] = list[0]; len(list) > 1 {
+		tree[name] = list[0]
+		if len(list) > 1 {
 			tree[name] = list
 		}
 	}

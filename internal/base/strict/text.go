@@ -25,7 +25,8 @@ func DecodeText[T any](tree any) (value T, err error) {
 
 // typed leaves alone what does not fit, for Decode to refuse.
 func (s *schema) typed(node any, part *huma.Schema) any {
-	if part = s.resolve(part); part == nil {
+	part = s.resolve(part)
+	if part == nil {
 		return node
 	}
 	switch n := node.(type) {

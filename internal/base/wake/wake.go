@@ -92,7 +92,8 @@ func (a *Alarm) Set(in time.Duration) {
 func (a *Alarm) Stop() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.at = (time.Time{}); a.timer != nil {
+	a.at = time.Time{}
+	if a.timer != nil {
 		a.timer.Stop()
 	}
 }

@@ -104,7 +104,8 @@ is named FILE.damaged.`,
 	}
 	replaceFlag(cmd, &to)
 	return local(cmd, func(k keeping, args []string) error {
-		if to.Path = args[0]; to.Path == "-" {
+		to.Path = args[0]
+		if to.Path == "-" {
 			return exit(exitUsage, "a backup needs a file; for a stream, use reknock export")
 		}
 		r, err := backup.Backup(cmd.Context(), k.db, to, k.progress)

@@ -74,7 +74,8 @@ func dlqDismissCommand() *cobra.Command {
 		matching, newest := 0, time.Time{}
 		for _, g := range groups {
 			s.aside().say("%8d  %s", g.Count, g.Class)
-			if matching += g.Count; g.NewestAt.Std().After(newest) {
+			matching += g.Count
+			if g.NewestAt.Std().After(newest) {
 				newest = g.NewestAt.Std()
 			}
 		}

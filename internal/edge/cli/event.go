@@ -92,7 +92,8 @@ func confirmErase(ctx context.Context, s session, yes consent, request client.Er
 		if err != nil {
 			return err
 		}
-		if events[d.EventID] = true; d.FinishedAt.IsZero() || d.State == client.StateDead {
+		events[d.EventID] = true
+		if d.FinishedAt.IsZero() || d.State == client.StateDead {
 			open++
 		}
 	}

@@ -34,7 +34,8 @@ func readLines(ctx context.Context, input io.Reader) <-chan line {
 		defer close(lines)
 		for number, more := 1, true; more; number++ {
 			var l line
-			if l, more = readLine(reader); len(l.text) == 0 && l.refusal == nil && l.err == nil {
+			l, more = readLine(reader)
+			if len(l.text) == 0 && l.refusal == nil && l.err == nil {
 				continue
 			}
 			l.number = number

@@ -35,7 +35,8 @@ func (l listing[T]) command(cmd *cobra.Command) *cobra.Command {
 	var most int
 	format := "table"
 	cmd.Flags().Var(parsed{"format", func(text string) error {
-		if format = text; !slices.Contains([]string{"table", "jsonl", "csv"}, text) {
+		format = text
+		if !slices.Contains([]string{"table", "jsonl", "csv"}, text) {
 			return errors.New("must be table, jsonl or csv")
 		}
 		return nil
@@ -85,7 +86,8 @@ func (l listing[T]) print(o output, list iter.Seq2[T, error]) error {
 		}
 		var rows [][]any
 		for _, item := range items {
-			if rows = append(rows, l.row(item)); l.below != nil {
+			rows = append(rows, l.row(item))
+			if l.below != nil {
 				rows = append(rows, l.below(item)...)
 			}
 		}

@@ -34,7 +34,8 @@ type logBuffer struct {
 func (b *logBuffer) Write(line []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.lines = append(b.lines, line...); !b.gathering || len(b.lines) >= logBytes {
+	b.lines = append(b.lines, line...)
+	if !b.gathering || len(b.lines) >= logBytes {
 		b.send()
 	}
 	if !b.gathering {

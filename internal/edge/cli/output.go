@@ -51,7 +51,8 @@ func (o output) table(header string, rows [][]any) {
 				continue
 			}
 			// Ids and errors come from outside: they may neither break a row nor steer the terminal.
-			if cells[i] = clean.Line(fmt.Sprint(cell), limit.Text); cells[i] == "" {
+			cells[i] = clean.Line(fmt.Sprint(cell), limit.Text)
+			if cells[i] == "" {
 				cells[i] = "-"
 			}
 		}

@@ -74,7 +74,8 @@ func nextBatch(ctx context.Context, lines <-chan line) (batch []line) {
 			if !more {
 				return batch
 			}
-			if batch, size = append(batch, l), size+len(l.text); enough == nil {
+			batch, size = append(batch, l), size+len(l.text)
+			if enough == nil {
 				enough = time.After(linger)
 			}
 		case <-enough:
@@ -137,12 +138,14 @@ func publishInTurn(ctx context.Context, c *client.Client, events []client.Event,
 			if err != nil {
 				events[i].ID = answer.ID // a try before the last may have gone through
 			}
-			if results[left[i]] = answer; answer.Error != nil && answer.Error.Code == client.CodeOverloaded {
+			results[left[i]] = answer
+			if answer.Error != nil && answer.Error.Code == client.CodeOverloaded {
 				events[again], left[again] = events[i], left[i]
 				again++
 			}
 		}
-		if events = events[:again]; again > 0 {
+		events = events[:again]
+		if again > 0 {
 			waiting(clean.Line(results[left[0]].Error.Detail, limit.Text))
 			wake.Rest(ctx, offerRest)
 		}

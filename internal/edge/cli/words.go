@@ -29,7 +29,8 @@ func when(t client.Time) string {
 
 // span is a length of time, no finer than people care for.
 func span(d time.Duration) client.Duration {
-	if d = d.Abs(); d >= time.Hour {
+	d = d.Abs()
+	if d >= time.Hour {
 		return client.Duration(d.Round(time.Minute))
 	}
 	return client.Duration(d.Round(time.Second))

@@ -44,13 +44,15 @@ func (h *health) record(err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	state := client.SourceHealthy
-	if h.problem = ""; err != nil {
+	h.problem = ""
+	if err != nil {
 		state, h.problem = client.SourceDown, clean.Line(h.hide(err.Error()), limit.Text)
 	}
 	if state == h.state {
 		return
 	}
-	if h.state, h.since = state, client.Time(time.Now()); err != nil {
+	h.state, h.since = state, client.Time(time.Now())
+	if err != nil {
 		h.log.Error(h.noun+" is down, and will be tried again", "error", h.problem)
 	} else {
 		h.log.Info(h.noun + " is healthy")

@@ -68,7 +68,8 @@ func (in Incoming) eventHeaders() map[string]string {
 	}
 	headers := make(map[string]string, len(in.Headers))
 	for name, value := range in.Headers {
-		if name = AsID("", name); name == "" {
+		name = AsID("", name)
+		if name == "" {
 			name = "unnamed"
 		}
 		headers[name] = AsText(value)

@@ -85,7 +85,8 @@ func (s *slots) take(p *provider) (q *queue, n int) {
 	if i < 0 {
 		return nil, 0
 	}
-	if n = min(p.slotsFor(p.turns[i]), p.sharing().more(limit.AllPushes-s.inFlight, p.inFlight)); n <= 0 {
+	n = min(p.slotsFor(p.turns[i]), p.sharing().more(limit.AllPushes-s.inFlight, p.inFlight))
+	if n <= 0 {
 		if p.inFlight == 0 && !p.starved {
 			p.starved, s.starved = true, append(s.starved, p)
 		}

@@ -135,7 +135,8 @@ func draw(points []client.Point, write func(int) string, stack ...series) strip 
 		title := []string{p.At.Std().UTC().Format("Jan 2, 15:04 UTC")}
 		for _, s := range stack {
 			n := s.value(p)
-			if title = append(title, s.Label+": "+write(n)); n > 0 {
+			title = append(title, s.Label+": "+write(n))
+			if n > 0 {
 				height := max((100-lowestBar)*percent(n)/percent(peak), lowestBar)
 				y -= height
 				col.Bars = append(col.Bars, bar{s.Kind, col.X + width*(1-barShare)/2, width * barShare, y, height})

@@ -78,7 +78,8 @@ func (c *console) match(v *visit, s client.Selector) (m matching, _ error) {
 	groups, err := c.Recovery.Groups(v.ctx, v.who, v.name, s, client.Page{Limit: limit.Batch})
 	m.Partial, m.OtherGroups = groups.NextCursor != "", max(len(groups.Items)-groupsShown, 0)
 	for i, g := range groups.Items {
-		if m.Count, m.MaybeSent = m.Count+g.Count, m.MaybeSent+g.MaybeSent; g.NewestAt.Std().After(m.newest) {
+		m.Count, m.MaybeSent = m.Count+g.Count, m.MaybeSent+g.MaybeSent
+		if g.NewestAt.Std().After(m.newest) {
 			m.newest = g.NewestAt.Std()
 		}
 		if i < groupsShown {

@@ -113,7 +113,8 @@ var inPages = strings.NewReplacer(
 
 func (c *console) problem(v *visit, err error) client.Error {
 	problem := api.Problem(v.Request, err, c.Log)
-	if problem.Detail = inPages(problem.Detail); problem.Field == "" {
+	problem.Detail = inPages(problem.Detail)
+	if problem.Field == "" {
 		problem.Detail = capital(problem.Detail)
 	}
 	return problem

@@ -90,7 +90,7 @@ func TestOneBoxFindsAnEventByAnyOfItsNames(t *testing.T) {
 			s.Equal(p.text("h1"), markup)
 			s.Equal(p.text("#subscribers header"), "chatretrying|emaildelivered|smsdead|"+longest+"paused")
 			s.Equal(p.text(".sought h2"), sought)
-			s.Equal(p.Find("#timeline .lane g:not(.planned)").Length(), 3)
+			s.Equal(p.Find("#timeline .timeline-row g:not(.planned)").Length(), 3)
 		}
 		for _, id := range []string{"v1", "v2"} {
 			s.Publish(`{"id":"` + id + `","entity":"order:1","topic":"t","payload":1}`)

@@ -14,12 +14,12 @@ import (
 
 // timeline lays the attempts of some deliveries of one event along one axis.
 type timeline struct {
-	Lanes []lane
+	Rows  []timelineRow
 	Ticks []mark
-	Rules []mark // now and the deadline, across all lanes
+	Rules []mark // now and the deadline, across all rows
 }
 
-type lane struct {
+type timelineRow struct {
 	DeliveryID, Queue string
 	Summary           string // for those who cannot see the marks
 	Life              mark   // from its publishing to its end, or to now
@@ -44,12 +44,12 @@ func newTimeline(now time.Time, deliveries ...client.DeliveryRecord) (t timeline
 		return t
 	}
 	for _, d := range deliveries {
-		t.Lanes = append(t.Lanes, newLane(d, now))
+		t.Rows = append(t.Rows, newTimelineRow(d, now))
 	}
 	t.Rules = rulesOf(deliveries, now)
 	var marks []*mark
-	for i := range t.Lanes {
-		marks = append(append(marks, &t.Lanes[i].Life), pointers(t.Lanes[i].Marks)...)
+	for i := range t.Rows {
+		marks = append(append(marks, &t.Rows[i].Life), pointers(t.Rows[i].Marks)...)
 	}
 	t.Ticks = place(append(marks, pointers(t.Rules)...))
 	if len(t.Rules) == 2 && math.Abs(float64(t.Rules[0].From-t.Rules[1].From)) < labelWidth {
@@ -65,8 +65,8 @@ func pointers(marks []mark) (list []*mark) {
 	return list
 }
 
-func newLane(d client.DeliveryRecord, now time.Time) lane {
-	l := lane{
+func newTimelineRow(d client.DeliveryRecord, now time.Time) timelineRow {
+	l := timelineRow{
 		DeliveryID: d.ID, Queue: d.Queue, Summary: fmt.Sprintf("%s: %s after %s", d.Queue, d.State, plural(d.Attempts, "attempt", "attempts")),
 		Life: mark{from: d.FirstSeenAt.Std(), to: cmp.Or(d.FinishedAt.Std(), now)},
 	}

@@ -66,7 +66,8 @@ func (c *console) open(pattern string, h handler) {
 func (c *console) serve(w http.ResponseWriter, r *http.Request, h handler) {
 	v := &visit{Request: r, ctx: r.Context(), w: w}
 	session, err := c.Tokens.Session(v.ctx, v.cookie(sessionCookie))
-	if v.signedOut = err; err == nil {
+	v.signedOut = err
+	if err == nil {
 		v.who, v.formKey = session.Caller, session.FormKey
 		c.clock.set(session.Now)
 	}
@@ -114,7 +115,8 @@ func writeLocalTime(text string) string {
 // filledIn drops the fields of a form that were left blank.
 func filledIn(values url.Values) url.Values {
 	for name, list := range values {
-		if values[name] = slices.DeleteFunc(list, func(value string) bool { return value == "" }); len(values[name]) == 0 {
+		values[name] = slices.DeleteFunc(list, func(value string) bool { return value == "" })
+		if len(values[name]) == 0 {
 			delete(values, name)
 		}
 	}

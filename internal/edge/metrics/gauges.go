@@ -194,7 +194,8 @@ func (r reading) addProviders(queues []store.Queue, now time.Time) error {
 		if err != nil {
 			return err
 		}
-		if seen[p.Name] = true; p.Holding() {
+		seen[p.Name] = true
+		if p.Holding() {
 			holding = append(holding, p)
 		} else {
 			free = append(free, p)

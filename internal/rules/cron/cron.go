@@ -129,7 +129,8 @@ func (r Rule) stretchAt(t time.Time) (s stretch) {
 	_, seconds := t.Zone()
 	s.offset = time.Duration(seconds) * time.Second
 	// Beyond the changes that a zone lists, Go ends a stretch 365 days into each year, even on the 366th.
-	if s.start, s.end = t.ZoneBounds(); !s.end.IsZero() && !s.end.After(t) {
+	s.start, s.end = t.ZoneBounds()
+	if !s.end.IsZero() && !s.end.After(t) {
 		s.end = s.end.Add(24 * time.Hour)
 	}
 	return s

@@ -69,7 +69,8 @@ func (d *Delivery) Debounce(b Debounce, earlier []*Delivery, now time.Time) bool
 	for _, e := range earlier {
 		from = earliest(from, e.SeriesFrom)
 	}
-	if d.DueAt = now.Add(b.Wait); b.MaxWait > 0 {
+	d.DueAt = now.Add(b.Wait)
+	if b.MaxWait > 0 {
 		d.DueAt = earliest(d.DueAt, from.Add(b.MaxWait))
 	}
 	if d.pastDeadline(d.DueAt) {

@@ -45,7 +45,8 @@ func (b *Breaker) suspect(o Outcome, now time.Time) (down bool) {
 	if n == 0 {
 		b.FailingFrom = o.StartedAt
 	}
-	if down = n+1 == failuresUntilDown; down {
+	down = n+1 == failuresUntilDown
+	if down {
 		b.DownSince, b.NextProbeAt = now, now.Add(shortestProbeWait)
 	}
 	return down

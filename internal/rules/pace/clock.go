@@ -22,7 +22,7 @@ func (p *Pacer) followClock(now time.Time) {
 	step, l, b := now.Sub(p.ChangedAt), &p.Learner, &p.Breaker
 	for _, t := range []*time.Time{
 		&p.NextAt, &p.NewsFrom, &p.NewestUntil, &p.ChangedAt,
-		&l.Since, &l.PausedUntil, &l.HeldAt, &l.SentSince, &l.ScoutedAt, &l.WallSince, &l.AskedUntil,
+		&l.Since, &l.PausedUntil, &l.HeldAt, &l.SentSince, &l.ProbedAt, &l.ExhaustedSince, &l.AskedUntil,
 		&b.FailingFrom, &b.DownSince, &b.NextProbeAt, &b.ProbedAt,
 	} {
 		if !t.IsZero() {

@@ -26,9 +26,9 @@ const (
 	latenciesPerPeriod = 4.0
 	creep              = 0.05
 
-	wallShare     = 0.75 // of a wall's age is waited before the next scout
-	scoutMargin   = 1.3
-	latencyWeight = 0.05
+	exhaustedShare = 0.75 // of the time that a window has been exhausted is waited before the next probe
+	probeMargin    = 1.3
+	latencyWeight  = 0.05
 )
 
 const (
@@ -41,16 +41,16 @@ const (
 	longestPause = time.Minute
 	// longestRefusal is the most of an attempt's length that is put down to the provider being slow to refuse.
 	longestRefusal = 2 * time.Second
-	// longestWallWait bounds how late the end of a closed window is noticed, when no Retry-After names it.
-	longestWallWait = 5 * time.Second
+	// longestExhaustedWait bounds how late the end of a closed window is noticed, when no Retry-After names it.
+	longestExhaustedWait = 5 * time.Second
 
 	// While throttles seem to be a recipient's, the first of them cut nothing, and
 	// later the rate falls only if over about one call in six gets one.
 	recipientTrust = 30
 	recipientCut   = 0.9
 	recipientGain  = 1.02
-	// recipientWalls is how many scouts may meet such a throttle before it is taken for the provider's after all.
-	recipientWalls = 2
+	// recipientProbes is how many probes may meet such a throttle before it is taken for the provider's after all.
+	recipientProbes = 2
 
 	// A rate is forgotten once it has held nothing back for this long.
 	throttleMemory = 10 * time.Second
@@ -61,8 +61,8 @@ const (
 //
 // After the first throttle it starts slowly, and gains with every success until the next. From then on
 // each throttle cuts the rate, the deeper the less was really accepted of late, and it creeps
-// up again, ever faster. After a cut one scout goes ahead. If that is throttled too there is a wall, such
-// as a used-up window, which says nothing of the rate: so it waits, and cuts no further.
+// up again, ever faster. After a cut one call goes ahead, as a probe. If that is throttled too, the provider's
+// window is exhausted, which says nothing of the rate: so it waits, and cuts no further.
 type Learner struct {
 	Rate float64 `json:"rate,omitzero"` // per second, or 0 while there is no limit
 	// Since is when the first throttle came. It is zero during the ramp that follows an outage.
@@ -78,9 +78,9 @@ type Learner struct {
 	Accepted  float64   `json:"accepted,omitzero"` // before that, fading
 	Span      float64   `json:"span,omitzero"`     // the seconds in which they were, fading alike
 
-	ScoutedAt time.Time `json:"scouted_at,omitzero"`
-	WallSince time.Time `json:"wall_since,omitzero"`
-	Walls     int       `json:"walls,omitzero"` // scouts that were throttled in a row
+	ProbedAt        time.Time `json:"scouted_at,omitzero"`
+	ExhaustedSince  time.Time `json:"wall_since,omitzero"`
+	ThrottledProbes int       `json:"walls,omitzero"` // in a row
 
 	Latency float64       `json:"latency,omitzero"` // of a success, in seconds
 	Refusal time.Duration `json:"refusal,omitzero"` // how long the last throttle took to come
@@ -112,12 +112,12 @@ func (l *Learner) Window() int {
 // patience is how long a full window holds the next lease, so that a call which hangs blocks nothing.
 func (l *Learner) patience() time.Duration { return seconds(4*l.Latency) + 100*time.Millisecond }
 
-func (l *Learner) scouting() bool { return l.Rate > 0 && l.Sent == 0 }
+func (l *Learner) probing() bool { return l.Rate > 0 && l.Sent == 0 }
 
-// took returns how long the next lease must wait at least: after a scout, until its throttle would have come.
+// took returns how long the next lease must wait at least: after a probe, until its throttle would have come.
 func (l *Learner) took(n int, now time.Time) (next time.Time) {
-	if l.scouting() {
-		l.ScoutedAt, next = now, now.Add(seconds(scoutMargin*l.Refusal.Seconds()))
+	if l.probing() {
+		l.ProbedAt, next = now, now.Add(seconds(probeMargin*l.Refusal.Seconds()))
 	}
 	l.Sent += n
 	return next
@@ -179,13 +179,13 @@ func (l *Learner) admitted(news bool) {
 func growth(age float64) float64 { return creep * (age + age*age*age) }
 
 func (l *Learner) throttled(s Settings, o Outcome, now time.Time) {
-	walled := !o.StartedAt.After(l.ScoutedAt)
-	if walled {
-		l.Walls++
+	exhausted := !o.StartedAt.After(l.ProbedAt)
+	if exhausted {
+		l.ThrottledProbes++
 	} else {
 		l.Recipient = o.RetryAfter > firstPause && now.Before(l.AskedUntil)
 		l.cut(s, o, now)
-		l.Walls, l.WallSince, l.SentSince, l.Age = 0, now, o.StartedAt, 0
+		l.ThrottledProbes, l.ExhaustedSince, l.SentSince, l.Age = 0, now, o.StartedAt, 0
 	}
 	asked := l.asked(o.RetryAfter)
 	l.SentSince = l.SentSince.Add(asked) // a pause that was asked for is no time in which to accept
@@ -193,8 +193,8 @@ func (l *Learner) throttled(s Settings, o Outcome, now time.Time) {
 	if l.Period > 0 {
 		l.Period = max(leastPeriod, callsPerPeriod/l.Rate, latenciesPerPeriod*(l.Latency+l.Refusal.Seconds()), min(pausesPerPeriod*asked.Seconds(), mostPeriod))
 	}
-	wall := min(seconds(wallShare*now.Sub(l.WallSince).Seconds()), longestWallWait)
-	l.PausedUntil = now.Add(max(asked, wall, l.interval()))
+	forWindow := min(seconds(exhaustedShare*now.Sub(l.ExhaustedSince).Seconds()), longestExhaustedWait)
+	l.PausedUntil = now.Add(max(asked, forWindow, l.interval()))
 	if o.RetryAfter > firstPause {
 		l.AskedUntil = now.Add(o.RetryAfter)
 	}
@@ -202,13 +202,14 @@ func (l *Learner) throttled(s Settings, o Outcome, now time.Time) {
 
 // asked is how much of a Retry-After holds for the whole provider. It doubles while others are throttled too.
 func (l *Learner) asked(retryAfter time.Duration) time.Duration {
-	walls := l.Walls
+	doublings := l.ThrottledProbes
 	if l.Recipient && retryAfter > firstPause {
-		if walls -= recipientWalls; walls < 0 {
+		doublings -= recipientProbes
+		if doublings < 0 {
 			return 0
 		}
 	}
-	return min(retryAfter, firstPause<<min(walls, 8), longestPause)
+	return min(retryAfter, firstPause<<min(doublings, 8), longestPause)
 }
 
 func (l *Learner) cut(s Settings, o Outcome, now time.Time) {

@@ -122,7 +122,8 @@ func (p *Pacer) Respace(now time.Time) {
 // ProbeNow ends the wait for the next probe, or a pause. It reports whether there was one.
 func (p *Pacer) ProbeNow(now time.Time) (changed bool) {
 	now = latest(now, p.NewsFrom)
-	if changed = p.Breaker.NextProbeAt.After(now); changed {
+	changed = p.Breaker.NextProbeAt.After(now)
+	if changed {
 		p.Breaker.NextProbeAt = now
 	}
 	if p.Learner.PausedUntil.After(now) {
@@ -136,7 +137,7 @@ func (p *Pacer) Allow(s Settings, inFlight int, now time.Time) int {
 	if until, forSlot := p.wait(s, inFlight, now); forSlot || until.After(now) {
 		return 0
 	}
-	if p.Breaker.open() || p.Learner.scouting() {
+	if p.Breaker.open() || p.Learner.probing() {
 		return 1
 	}
 	n := math.MaxInt

@@ -157,7 +157,7 @@ func TestHealthyWorkIsNoHostage(t *testing.T) {
 				good++
 			}
 		}
-		// A recipient costs a pause of 5 s, and one of 10 s more if the scout is theirs too, as with one in ten.
+		// A recipient costs a pause of 5 s, and one of 10 s more if the probe is theirs too, as with one in ten.
 		for r, within := range map[reply]float64{{kind: delivery.Transient}: 1, unavailable: 10, recipient: 20} {
 			t.Run(fmt.Sprint(name, " ", r.kind), func(t *testing.T) {
 				p := func() provider { return unlimited().failing(r, func(_ float64, id int) bool { return bad(id) }) }

@@ -102,7 +102,8 @@ func (s *session) forgetIfFull(ctx context.Context, pg *pgconn.PgConn) error {
 
 // describe costs a round trip the first time.
 func (s *session) describe(ctx context.Context, pg *pgconn.PgConn, key statementKey) (d *pgconn.StatementDescription, err error) {
-	if d = s.described[key]; d != nil {
+	d = s.described[key]
+	if d != nil {
 		return d, nil
 	}
 	var name string

@@ -210,7 +210,8 @@ func (c *conn) bound(sql string, args []any) (statement *sqlite3.Stmt, err error
 	if c.begun && c.db.GetAutocommit() { // as on a full disk; SQLite would now commit each statement by itself
 		return nil, errRolledBack
 	}
-	if statement = c.statements[sql]; statement == nil {
+	statement = c.statements[sql]
+	if statement == nil {
 		// SQLite would number $1 and $2 by where they first appear; ?1 and ?2 mean what they say.
 		statement, _, err = c.db.PrepareFlags(strings.ReplaceAll(sql, "$", "?"), sqlite3.PREPARE_PERSISTENT)
 		if err != nil {

@@ -170,7 +170,8 @@ func checkOwner(c dialect.Conn) (blank bool, err error) {
 	var id, objects int64
 	_, err = dialect.One(c, `SELECT application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id`,
 		nil, &id, &objects)
-	if blank = id == 0 && objects == 0; err == nil && id != applicationID && !blank {
+	blank = id == 0 && objects == 0
+	if err == nil && id != applicationID && !blank {
 		return false, dialect.ErrForeign
 	}
 	return blank, err

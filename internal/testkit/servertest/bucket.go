@@ -35,7 +35,8 @@ func (b *Bucket) Admit() bool {
 		b.used = max(b.used-b.Rate*now.Sub(b.calls[len(b.calls)-1].At).Seconds(), 0)
 	}
 	accepted := b.used+1 <= b.Burst
-	if b.calls = append(b.calls, Call{now, accepted}); accepted {
+	b.calls = append(b.calls, Call{now, accepted})
+	if accepted {
 		b.used++
 	}
 	return accepted

@@ -1,7 +1,7 @@
 import { type Abort, type Signal, unlessAborted, within } from './abort.js';
+import { type Add, Batcher } from './batcher.js';
 import { decode, encode, encodeQuery } from './codec.js';
 import { invalid, type Problem, refusal } from './errors.js';
-import { type Add, Folder } from './fold.js';
 import { routes } from './generated/shapes.js';
 import type { AckItem, ExtendItem, NackItem, Published, ReleaseItem, Routes, Settled } from './generated/types.js';
 import { asObject } from './options.js';
@@ -34,8 +34,8 @@ type Result = { error?: Problem };
 export class Api {
   readonly #transport: Transport;
   readonly #bounds: Pick<Terms, 'timeout' | 'retries'>;
-  readonly #publishes = this.#folder('event/publish-batch', 'events');
-  readonly #settles = this.#folder('queue/settle', 'items');
+  readonly #publishes = this.#batcher('event/publish-batch', 'events');
+  readonly #settles = this.#batcher('queue/settle', 'items');
 
   constructor(transport: Transport, bounds: Pick<Terms, 'timeout' | 'retries'>) {
     this.#transport = transport;
@@ -79,7 +79,7 @@ export class Api {
 
   /** Takes an event that is encoded, and has an id. Those that share a `key` arrive in the order of the calls. */
   async publish(event: string, key: string | undefined, signal?: Signal): Promise<Published> {
-    const result = key ? this.#publishInLine(event, key, signal) : this.#fold(this.#publishes, event, signal);
+    const result = key ? this.#publishInLine(event, key, signal) : this.#batched(this.#publishes, event, signal);
     return decode('Published', await result) as Published;
   }
 
@@ -95,12 +95,12 @@ export class Api {
 
   async settle(settlement: Settlement, signal: Signal, retries?: number): Promise<Settled> {
     const item = encode(settlementShapes[settlement.op], settlement);
-    return decode('Settled', await this.#fold(this.#settles, item, signal, retries)) as Settled;
+    return decode('Settled', await this.#batched(this.#settles, item, signal, retries)) as Settled;
   }
 
-  #fold(folder: Folder<Result>, item: string, signal?: Signal, retries = this.#bounds.retries): Promise<Result> {
+  #batched(batcher: Batcher<Result>, item: string, signal?: Signal, retries = this.#bounds.retries): Promise<Result> {
     return retry({ timeout: this.#bounds.timeout, retries, repeatable: true, signal }, (signal) =>
-      this.#try(folder.add, item, signal),
+      this.#try(batcher.add, item, signal),
     );
   }
 
@@ -112,8 +112,8 @@ export class Api {
     return result;
   }
 
-  #folder(route: Route, list: string): Folder<Result> {
-    return new Folder(async (items, signal) => {
+  #batcher(route: Route, list: string): Batcher<Result> {
+    return new Batcher(async (items, signal) => {
       const { json } = await this.#transport.send('POST', route, `{"${list}":[${items}]}`, signal);
       const results = (json as { items?: Result[] } | null)?.items;
       if (results?.length !== items.length) throw this.#transport.unreachable('what answered there is not Reknock');

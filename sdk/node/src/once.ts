@@ -1,7 +1,7 @@
 import type { Signal } from './abort.js';
+import { blamesTheBody } from './batcher.js';
 import { hadNoEffect } from './classify.js';
 import { invalid } from './errors.js';
-import { blamesTheBody } from './fold.js';
 import type { Lease } from './generated/types.js';
 import { rawJson, toJson } from './json.js';
 import type { Link } from './link.js';

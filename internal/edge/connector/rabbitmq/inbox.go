@@ -94,7 +94,8 @@ func (in *inbox) read(d *amqp.Delivery) connector.Incoming {
 // basic.get would be simpler, but a quorum queue's channel holds back all acks of those beyond 32, and forgets them as it closes.
 func (in *inbox) fetchDead(ctx context.Context, most int) ([]connector.Incoming, error) {
 	waiting, err := in.count(in.From)
-	if most = min(most, waiting); most == 0 {
+	most = min(most, waiting)
+	if most == 0 {
 		return nil, err
 	}
 	if err := in.consume(most); err != nil {

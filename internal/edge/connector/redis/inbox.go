@@ -90,7 +90,8 @@ func (in *inbox) read(ctx context.Context, most int, after string) ([]any, error
 
 func (in *inbox) claim(ctx context.Context, most int) ([]any, error) {
 	reply, err := in.client.Do(ctx, "XAUTOCLAIM", in.From, in.Group, consumer, abandoned.Milliseconds(), in.claimFrom, "COUNT", most).Result()
-	if in.claimFrom, _ = at(reply, 0).(string); in.claimFrom == "0-0" {
+	in.claimFrom, _ = at(reply, 0).(string)
+	if in.claimFrom == "0-0" {
 		in.claimedAt = time.Now()
 	}
 	return list(at(reply, 1)), err

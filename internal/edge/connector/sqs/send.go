@@ -36,7 +36,8 @@ func (c *conn) sendOutgoing(ctx context.Context, m connector.Outgoing, own []con
 	}
 	a.fill(m, own)
 	if strings.HasSuffix(m.To, fifo) && (a.Group == "" || !m.Adopted) {
-		if a.Group = m.OrderKey; !groupForm.MatchString(a.Group) {
+		a.Group = m.OrderKey
+		if !groupForm.MatchString(a.Group) {
 			a.Group = delivery.EventDigest(a.Group)
 		}
 	}

@@ -41,7 +41,8 @@ func forward(h http.Header, headers []connector.Header) {
 			continue
 		}
 		name, value := encode(header)
-		if room -= len(name) + len(value); room < 0 || added == limit.Forwarded {
+		room -= len(name) + len(value)
+		if room < 0 || added == limit.Forwarded {
 			omitted++
 			continue
 		}

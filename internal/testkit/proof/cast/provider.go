@@ -33,7 +33,8 @@ func (c *Cast) Provide(call checker.Call) (status int) {
 	key := fnv.New64a()
 	key.Write([]byte(call.Key))
 	a := &actor{Cast: c, dice: rand.New(rand.NewPCG(c.Seed^key.Sum64(), uint64(call.Attempt)))}
-	if status = oneOf(a, climates[c.weather.Load()]...); c.calm.Load() {
+	status = oneOf(a, climates[c.weather.Load()]...)
+	if c.calm.Load() {
 		status = http.StatusOK
 	}
 	if strings.HasPrefix(call.EventID, spoiltID) && call.Attempt == 1 {

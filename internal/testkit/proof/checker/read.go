@@ -132,7 +132,8 @@ func (c *check) readReports(e *exchange, op string) {
 	}
 	for i, r := range reports {
 		r.answer = item(results, i)
-		if r.verdict = e.verdict(r.answer.Error); c.leases[r.Receipt] != nil {
+		r.verdict = e.verdict(r.answer.Error)
+		if c.leases[r.Receipt] != nil {
 			c.leases[r.Receipt].reports = append(c.leases[r.Receipt].reports, r)
 		}
 	}

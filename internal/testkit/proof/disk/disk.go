@@ -81,7 +81,8 @@ func (d *Disk) successor(carry func(name string, c *content) (_ *content, cached
 	next := New(d.tb)
 	for _, name := range slices.Sorted(maps.Keys(d.files)) {
 		var cached []byte
-		if next.files[name], cached = carry(name, d.files[name]); len(cached) > 0 {
+		next.files[name], cached = carry(name, d.files[name])
+		if len(cached) > 0 {
 			d.check(os.WriteFile(next.beside(name), cached, 0o600))
 		}
 	}

@@ -3,9 +3,9 @@ import { Abort, after, onAbort, type Signal } from './abort.js';
 import { ReknockError } from './errors.js';
 import { Lines, type Place, takeBehind } from './order.js';
 
-/** How many requests may be out before further calls gather for the next. */
-const lanes = 2;
-/** How long one request may take up its lane, so that a dead connection holds nobody else. */
+/** How many requests may be under way before further calls gather for the next. */
+const mostRequests = 2;
+/** How long one request counts among them, so that a dead connection holds up no other call. */
 const patience = 1000;
 
 export const mostItems = 1000;
@@ -25,11 +25,11 @@ interface Call<Result> {
 export type Add<Result> = (item: string, signal: Abort) => Promise<Result>;
 type Send<Result> = (items: string[], signal: Signal) => Promise<Result[]>;
 
-/** Sends the items of concurrent calls together. It sets no timer: an item goes in its own tick unless all lanes are taken. */
-export class Folder<Result> {
+/** Sends the items of concurrent calls together. It sets no timer: an item goes in its own tick if a request may be sent. */
+export class Batcher<Result> {
   readonly #send: Send<Result>;
   // Outside any caller's async context, or instrumentation would put all events of a batch into that one's trace.
-  readonly #launch = AsyncResource.bind(() => this.#fillLanes());
+  readonly #launch = AsyncResource.bind(() => this.#sendWaiting());
   readonly #waiting: Call<Result>[] = [];
   readonly #lines = new Lines<Call<Result>>();
   #out = 0;
@@ -59,14 +59,14 @@ export class Folder<Result> {
 
   #offer(call: Call<Result>): void {
     if (call.place?.ahead) call.place.held = call;
-    // Behind all microtasks. As one of them it would spend both lanes on the first few of a poll's acks.
+    // Behind all microtasks. As one of them it would spend both requests on the first few of a poll's acks.
     else if (this.#waiting.push(call) === 1) process.nextTick(this.#launch);
   }
 
-  #fillLanes(): void {
-    while (this.#out < lanes && this.#waiting.length > 0) {
+  #sendWaiting(): void {
+    while (this.#out < mostRequests && this.#waiting.length > 0) {
       const batch = this.#take().filter((call) => !call.signal.aborted);
-      if (batch.length > 0) void this.#occupyLane(batch);
+      if (batch.length > 0) void this.#sendCounted(batch);
     }
   }
 
@@ -92,15 +92,15 @@ export class Folder<Result> {
     return batch;
   }
 
-  async #occupyLane(batch: Call<Result>[]): Promise<void> {
+  async #sendCounted(batch: Call<Result>[]): Promise<void> {
     this.#out++;
-    await new Promise<void>((free) => void this.#carry(batch).then(after(patience, free)).then(free));
+    await new Promise<void>((free) => void this.#sendBatch(batch).then(after(patience, free)).then(free));
     this.#out--;
     this.#launch();
   }
 
   /** Sends a batch for as long as anyone waits for it. */
-  async #carry(batch: Call<Result>[]): Promise<void> {
+  async #sendBatch(batch: Call<Result>[]): Promise<void> {
     const request = new Abort();
     let left = batch.length;
     const listeners = batch.map((call) => onAbort(call.signal, () => --left === 0 && request.abort()));

@@ -11,44 +11,44 @@ import (
 )
 
 const (
-	// lanes is how many requests may be out before further calls gather for the next.
-	lanes = 2
-	// patience is how long one request may take up its lane, so that a dead connection holds nobody else.
+	// mostRequests is how many may be under way before further calls gather for the next.
+	mostRequests = 2
+	// patience is how long one request counts among them, so that a dead connection holds up no other call.
 	patience = time.Second
 
 	mostItems = 1000
 	mostBytes = 1_000_000 // within what nginx takes by default
 )
 
-// folder sends the items of concurrent calls together. It never waits for company:
-// an item goes at once unless all lanes are taken.
-type folder[Result any] struct {
+// batcher sends the items of concurrent calls together. It sets no timer:
+// an item goes at once, unless mostRequests are under way.
+type batcher[Result any] struct {
 	send func(context.Context, [][]byte) ([]Result, error)
 
 	mu      sync.Mutex
-	waiting []*folded[Result]
+	waiting []*batchCall[Result]
 	out     int
 }
 
-// folded is one caller's item.
-type folded[Result any] struct {
+// batchCall is one caller's item.
+type batchCall[Result any] struct {
 	ctx     context.Context
 	item    []byte
 	done    func(Result, error)
 	unwatch func() (stillWaiting bool)
-	flight  *flight // once it is in a batch
+	request *batchRequest // once it is in a batch
 }
 
-// flight is a batch that is out. Its request goes on for as long as any caller waits for it.
-type flight struct {
+// batchRequest is a batch that has been sent. It goes on for as long as any caller waits for it.
+type batchRequest struct {
 	callers int
 	cancel  context.CancelFunc
 }
 
 // do makes one try. To retry is the caller's business, since each has a deadline of its own.
-func (f *folder[Result]) do(ctx context.Context, item []byte) (result Result, _ error) {
+func (b *batcher[Result]) do(ctx context.Context, item []byte) (result Result, _ error) {
 	done := make(chan error, 1)
-	f.start(ctx, item, func(r Result, err error) {
+	b.start(ctx, item, func(r Result, err error) {
 		result = r
 		done <- err
 	})
@@ -57,80 +57,81 @@ func (f *folder[Result]) do(ctx context.Context, item []byte) (result Result, _ 
 }
 
 // start is do without the wait. done is called once, and holds up the rest of its batch.
-func (f *folder[Result]) start(ctx context.Context, item []byte, done func(Result, error)) {
-	call := &folded[Result]{ctx: ctx, item: item, done: done}
+func (b *batcher[Result]) start(ctx context.Context, item []byte, done func(Result, error)) {
+	call := &batchCall[Result]{ctx: ctx, item: item, done: done}
 	call.unwatch = context.AfterFunc(ctx, func() {
-		f.leave(call)
+		b.leave(call)
 		done(*new(Result), ctx.Err())
 	})
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.waiting = append(f.waiting, call)
-	f.launch()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.waiting = append(b.waiting, call)
+	b.launch()
 }
 
-func (f *folder[Result]) leave(call *folded[Result]) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if flight := call.flight; flight != nil {
-		if flight.callers--; flight.callers == 0 {
-			flight.cancel()
+func (b *batcher[Result]) leave(call *batchCall[Result]) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if r := call.request; r != nil {
+		if r.callers--; r.callers == 0 {
+			r.cancel()
 		}
 	}
 }
 
-// launch fills the free lanes. It needs mu.
-func (f *folder[Result]) launch() {
-	for f.out < lanes {
-		batch := f.take()
+// launch sends as many batches as may be under way. It needs mu.
+func (b *batcher[Result]) launch() {
+	for b.out < mostRequests {
+		batch := b.take()
 		if len(batch) == 0 {
 			return
 		}
-		f.out++
+		b.out++
 		free := sync.OnceFunc(func() {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.out--
-			f.launch()
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.out--
+			b.launch()
 		})
 		go func() {
 			defer time.AfterFunc(patience, free).Stop()
 			defer free()
-			f.carry(batch)
+			b.sendBatch(batch)
 		}()
 	}
 }
 
-// board returns those of a batch who still wait, and the context of their request. That has the values
+// beginRequest returns those of a batch who still wait, and the context of their request. That has the values
 // of no caller's context, or an instrumented transport would put all of the events into that one's trace.
-func (f *folder[Result]) board(batch []*folded[Result]) ([]*folded[Result], context.Context, context.CancelFunc) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	batch = slices.DeleteFunc(batch, func(call *folded[Result]) bool { return call.ctx.Err() != nil })
+func (b *batcher[Result]) beginRequest(batch []*batchCall[Result]) ([]*batchCall[Result], context.Context, context.CancelFunc) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	batch = slices.DeleteFunc(batch, func(call *batchCall[Result]) bool { return call.ctx.Err() != nil })
 	ctx, cancel := context.WithCancel(context.Background())
-	flight := &flight{callers: len(batch), cancel: cancel}
+	request := &batchRequest{callers: len(batch), cancel: cancel}
 	for _, call := range batch {
-		call.flight = flight
+		call.request = request
 	}
 	return batch, ctx, cancel
 }
 
-func (f *folder[Result]) take() (batch []*folded[Result]) {
-	for size := 0; len(f.waiting) > 0 && len(batch) < mostItems; f.waiting = f.waiting[1:] {
-		call := f.waiting[0]
-		if size += len(call.item) + 1; size > mostBytes && len(batch) > 0 {
+func (b *batcher[Result]) take() (batch []*batchCall[Result]) {
+	for size := 0; len(b.waiting) > 0 && len(batch) < mostItems; b.waiting = b.waiting[1:] {
+		call := b.waiting[0]
+		size += len(call.item) + 1
+		if size > mostBytes && len(batch) > 0 {
 			return batch
 		}
 		batch = append(batch, call)
 	}
-	if len(f.waiting) == 0 {
-		f.waiting = nil // lets go of the payloads
+	if len(b.waiting) == 0 {
+		b.waiting = nil // lets go of the payloads
 	}
 	return batch
 }
 
-func (f *folder[Result]) carry(batch []*folded[Result]) {
-	batch, ctx, cancel := f.board(batch)
+func (b *batcher[Result]) sendBatch(batch []*batchCall[Result]) {
+	batch, ctx, cancel := b.beginRequest(batch)
 	defer cancel()
 	if len(batch) == 0 {
 		return
@@ -139,10 +140,10 @@ func (f *folder[Result]) carry(batch []*folded[Result]) {
 	for i, call := range batch {
 		items[i] = call.item
 	}
-	results, err := f.send(ctx, items)
+	results, err := b.send(ctx, items)
 	if half := len(batch) / 2; half > 0 && blamesTheBody(err) {
-		f.carry(batch[:half])
-		f.carry(batch[half:])
+		b.sendBatch(batch[:half])
+		b.sendBatch(batch[half:])
 		return
 	} else if err != nil {
 		results = make([]Result, len(batch))
@@ -173,10 +174,10 @@ func batchSender[Result any](c *Client, route, list string) func(context.Context
 	}
 }
 
-// fold is a call whose item goes by way of f. refusal finds the item's own in its result.
-func fold[Result any](ctx context.Context, c *Client, t terms, f *folder[Result], item []byte, refusal func(Result) *Error) (result Result, err error) {
+// batched is a call whose item goes by way of b. refusal finds the item's own in its result.
+func batched[Result any](ctx context.Context, c *Client, t terms, b *batcher[Result], item []byte, refusal func(Result) *Error) (result Result, err error) {
 	err = c.retry(ctx, t, func(ctx context.Context) (err error) {
-		result, err = f.do(ctx, item)
+		result, err = b.do(ctx, item)
 		return errorOr(err, refusal(result))
 	})
 	return result, err
