@@ -32,7 +32,7 @@ func changeOf(d *Delivery) Change {
 		c.Delivery = new(d.Delivery)
 		c.History = slices.Clone(d.History[max(len(d.History)-1, 0):])
 	}
-	closed := d.Fenced && !d.State.Live() // where a late ack would have left the receipt good
+	closed := d.Fenced && !d.State.Live() // an operator's change voids the receipt, and a late ack does not
 	if c.Was == delivery.Dead && (closed || d.Redrives > d.saved.redrives) {
 		c.deadSince = d.saved.finishedAt
 	}

@@ -29,8 +29,8 @@ type Keys struct {
 	Loaded []*Delivery
 }
 
-// ErrNoRoom is for a Decide that has changed nothing, because the commands before it have filled the group. It is run with the next.
-var ErrNoRoom = errors.New("the group has no room")
+// ErrGroupFull is for a Decide that has changed nothing, because the commands before it have filled the group. It is run with the next.
+var ErrGroupFull = errors.New("the group has no room")
 
 // Kind says where in its group a command is decided.
 type Kind int
@@ -86,8 +86,13 @@ func (tx *Tx) Run(c Command) error {
 }
 
 // runCommands is the write path. An error of its own leaves the transaction unfit to commit.
-func (tx *Tx) runCommands(g *group) error {
+func (tx *Tx) runCommands(g *group) (err error) {
 	set := newWorkingSet(tx)
+	defer func() {
+		if err != nil { // the counts and the news have the set's changes, even if no row has
+			tx.changes += set.changes
+		}
+	}()
 
 	var keys Keys
 	for _, r := range g.requests {

@@ -252,7 +252,7 @@ func TestACommandThatFindsNoRoomIsInTheNextGroup(t *testing.T) {
 		commits, late, runs := follow(s), publishOne("late"), 0
 		second := steps{plan: late.plan, decide: func(set *WorkingSet) error {
 			if runs++; runs == 1 {
-				return ErrNoRoom
+				return ErrGroupFull
 			}
 			return late.decide(set)
 		}}
@@ -317,4 +317,41 @@ func TestNothingIsWrittenOnceSQLiteHasRolledBackByItself(t *testing.T) {
 		t.Error("it was committed")
 	}
 	wantText(t, states(t, s), "[] 0 0")
+}
+
+func TestACommandThatFailsInsideAClosureLeavesNoCounts(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Store) {
+		refusal := errors.New("no")
+		errs := together(t, s,
+			func(tx *Tx) error { return tx.Run(failing(publishOne("a"), refusal)) },
+			func(tx *Tx) error { return tx.Run(publishOne("b")) })
+		totals, err := Read(t.Context(), s, func(v *View) (Counts, error) { return v.Totals(nil) })
+		if !errors.Is(errs[0], refusal) || errs[1] != nil || err != nil || totals.Live() != 1 {
+			t.Errorf("got %v, and the counts %v (%v)", errs, totals, err)
+		}
+	})
+}
+
+func TestALineThatIsFoundLateIsNotWaitedForUntilTheGroupRunsAgain(t *testing.T) {
+	s := open(t, Options{Location: storetest.PostgreSQL.New(t)})
+	earlier := delivery.Delivery{Queue: "q", Order: delivery.Order{OrderKey: "k"}, Series: delivery.Series{DebounceKey: "d"}}
+	must(t, do(t, s, Publishing, adding("a", "1", earlier))())
+	runs, again, done := 0, make(chan struct{}), make(chan error, 1)
+	debouncing := steps{plan: func(set *WorkingSet) {
+		set.PlanDebounce("d")
+		runs++
+		if runs == 2 {
+			close(again)
+		}
+	}}
+	holding := steps{
+		plan: func(set *WorkingSet) { set.planLine(lineName("q", "k")) },
+		decide: func(*WorkingSet) error {
+			go func() { done <- do(t, s, Publishing, debouncing)() }()
+			<-again // if the other waited instead, PostgreSQL would end this transaction as idle
+			return nil
+		},
+	}
+	must(t, errors.Join(do(t, s, Publishing, holding)(), <-done))
+	wantText(t, fmt.Sprint(runs), "2")
 }

@@ -25,7 +25,10 @@ type group struct {
 	requests []*Request
 	waiting  WaitingClaims // or nil
 	decided  func()        // is called before each commit
-	alone    bool
+
+	// What its earlier runs have found.
+	alone     bool
+	lateLines []string
 }
 
 // commit answers the requests of a group, but for those that it had no room for, which it returns.
@@ -68,7 +71,9 @@ func (s *Store) try(g *group) (err error) {
 	defer c.Rollback()
 
 	tx := newTx(s.db, c, g.alone, s.followUp)
+	tx.lateLines = g.lateLines
 	if err := tx.run(g); err != nil {
+		g.lateLines = tx.lateLines
 		return err
 	}
 	g.decided()
@@ -103,7 +108,7 @@ func (tx *Tx) runClosures(requests []*Request) error {
 	}
 	for _, r := range requests {
 		if tx.changes >= groupRows || tx.holdsNames {
-			r.err = ErrNoRoom
+			r.err = ErrGroupFull
 			continue
 		}
 		before := tx.changes
@@ -126,7 +131,7 @@ func answer(requests []*Request, commitErr error) (left []*Request) {
 	for _, r := range requests {
 		if commitErr != nil {
 			r.err = commitErr
-		} else if errors.Is(r.err, ErrNoRoom) {
+		} else if errors.Is(r.err, ErrGroupFull) {
 			left = append(left, r)
 			continue
 		}

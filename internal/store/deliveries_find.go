@@ -141,11 +141,6 @@ func (v *View) selectSummaries() string {
 	return selectFrom(both(live.name, finished.name), deliveryColumns) + ` WHERE id ` + v.conn.OneOf("$1")
 }
 
-// Summaries returns those of ids that exist. It locks none.
-func (v *View) Summaries(ids []delivery.ID) ([]Summary, error) {
-	return v.summaries(v.selectSummaries(), []any{numbers(ids)})
-}
-
 // FindDead returns a page of the dead deliveries that match, the latest to die first.
 func (v *View) FindDead(f Filter, p Page) (Listing[Summary], error) {
 	return v.dead(deadNewestFirst, f, p)

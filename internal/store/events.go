@@ -119,7 +119,7 @@ func (e *NewEvent) row() []any {
 // TryWrite adds an event and removes it again, so that the commit fails if the database would take none.
 // Its number is below those of all real events, and random so that nodes do not wait for each other.
 func (tx *Tx) TryWrite() error {
-	if err := tx.CheckRoom(); err != nil {
+	if err := tx.CheckDisk(); err != nil {
 		return err
 	}
 	seq := -1 - rand.Int64N(1<<62)

@@ -14,7 +14,7 @@ func lineName(queue, orderKey string) string { return queue + "/" + orderKey }
 
 func lineOf(d *Delivery) string { return lineName(d.Queue, d.OrderKey) }
 
-// lines is the part of a working set that has them, by name.
+// lines is the part of a working set that has the lines of order keys, by name.
 type lines struct {
 	loaded  map[string]*delivery.Line
 	planned map[string]bool    // to be loaded, or loaded again
@@ -48,13 +48,29 @@ func (v *View) firstStayers() string {
 }
 
 // lockLines locks and loads the lines that are planned, and locks further keys along with them.
-func (l *loader) lockLines(more ...string) {
+func (l *loader) lockLines(more []string) {
+	l.lockKeys(l.conn.LockMany, slices.Concat(sortedKeys(l.set.lines.planned), more, l.lateLines))
+	l.loadLines()
+}
+
+// lockLateLines is for those that only the loaded rows have named. To wait for one, while others are
+// held, could deadlock. So the group is then run again, and locks them from the start.
+func (l *loader) lockLateLines() {
 	names := sortedKeys(l.set.lines.planned)
-	if len(names)+len(more) == 0 {
-		return
+	l.lateLines = append(l.lateLines, names...)
+	l.lockKeys(l.conn.TryLockMany, names)
+	l.loadLines()
+}
+
+func (l *loader) lockKeys(lock func([]string) error, names []string) {
+	if len(names) > 0 {
+		l.holdsNames = l.shared
+		l.do(func() error { return lock(names) })
 	}
-	l.holdsNames = l.shared
-	l.do(func() error { return l.conn.LockKeys(slices.Concat(names, more)) })
+}
+
+func (l *loader) loadLines() {
+	names := sortedKeys(l.set.lines.planned)
 	clear(l.set.lines.planned)
 	var left []string
 	leavers := []int64{}

@@ -8,7 +8,7 @@ import (
 
 // On PostgreSQL a group of commands locks in this order, and each sort in the order of its keys, so that no two groups deadlock:
 // deliveries, queues, providers, lines and debounce keys, request ids, and at the commit new event ids and counters.
-// Due work is locked in between, but never waited for.
+// Due work, and the lines that it turns out to need, are locked in between, but never waited for.
 //
 // A queue is locked by its name and not by its row. PostgreSQL lets those who share a row's lock go ahead of
 // one who waits to change the row, so on a busy queue a pause would never get its turn.
@@ -23,7 +23,8 @@ const manyQueues = "queues"
 type locks struct {
 	shared     bool // it writes, and other writers may be running
 	holdsNames bool
-	usedQueues int
+	usedQueues map[string]bool
+	lateLines  []string // see lockLateLines. They include those of the group's earlier runs
 }
 
 // lock holds a name until the write ends. In a read it does nothing.
@@ -34,11 +35,14 @@ func (v *View) lock(names ...string) error {
 
 // useQueues keeps queues from changing until the write ends, whether or not they exist. They must be read afterwards.
 func (v *View) useQueues(names []string) error {
-	if !v.shared || len(names) == 0 || v.usedQueues > mostQueueLocks {
+	if !v.shared || len(names) == 0 || len(v.usedQueues) > mostQueueLocks {
 		return nil
 	}
-	v.holdsNames, v.usedQueues = true, v.usedQueues+len(names)
-	if v.usedQueues > mostQueueLocks {
+	v.holdsNames = true
+	for _, name := range names {
+		v.usedQueues[name] = true
+	}
+	if len(v.usedQueues) > mostQueueLocks {
 		return v.conn.LockShared(manyQueues)
 	}
 	return v.conn.LockShared(prefixed("queue/", names)...)

@@ -32,11 +32,11 @@ type pollState struct {
 func (s *WorkingSet) PlanPoll(p Poll) { s.polls[p.name()] = &pollState{Poll: p} }
 
 // Held returns the work whose running leases were granted under the poll's id, to be shown and not saved.
-// It fails with ErrNoRoom if other claims have used up the group's bytes.
+// It fails with ErrGroupFull if other claims have used up the group's bytes.
 func (s *WorkingSet) Held(p Poll) ([]*Work, error) {
 	state := s.polls[p.name()]
 	if state.crowded {
-		return nil, ErrNoRoom
+		return nil, ErrGroupFull
 	}
 	state.held = slices.DeleteFunc(state.held, func(w *Work) bool { return w.RequestID != p.RequestID || w.Damaged })
 	return state.held, nil

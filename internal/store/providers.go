@@ -20,6 +20,7 @@ type Provider struct {
 	running, pushing int // attempts, and those of them that the server makes
 	ending           int // attempts that the working set's commands may end
 	locked, changed  bool
+	unread           bool // no queue has brought its row along
 }
 
 // Pacer returns what is remembered of the provider.
@@ -43,10 +44,12 @@ func (p *Provider) SetPacer(pacer pace.Pacer) error {
 // joinedProvider is the columns after the name, of a provider p that may have no row.
 const joinedProvider = "coalesce(p.settings, ''), coalesce(p.managed, false), coalesce(p.pacer, '')"
 
+const providerColumns = "name, settings, managed, pacer"
+
 func providerFields(p *Provider) []any { return []any{&p.Name, &p.Settings, &p.Managed, &p.pacer} }
 
 var (
-	intoProviders   = dialect.Into("providers", "name, settings, managed, pacer").OnConflict("name", replacing("settings, managed, pacer"))
+	intoProviders   = dialect.Into("providers", providerColumns).OnConflict("name", replacing("settings, managed, pacer"))
 	providersByName = byName("providers", func(p *Provider) string { return p.Name })
 )
 
@@ -82,7 +85,7 @@ func (tx *Tx) LockProvider(name string) (Provider, error) {
 	p := Provider{Name: name}
 	err := tx.lockProviders([]string{name})
 	if err == nil {
-		_, err = tx.one(`SELECT name, settings, managed, pacer FROM providers WHERE name = $1`, []any{name}, providerFields(&p)...)
+		_, err = tx.one(`SELECT `+providerColumns+` FROM providers WHERE name = $1`, []any{name}, providerFields(&p)...)
 	}
 	return p, err
 }

@@ -15,7 +15,7 @@ type WorkingSet struct {
 	Now time.Time
 
 	shared  bool
-	full    error // see Tx.CheckRoom
+	full    error // see Tx.CheckDisk
 	counts  *tally
 	news    *News
 	changes int
@@ -38,7 +38,7 @@ type WorkingSet struct {
 
 func newWorkingSet(tx *Tx) *WorkingSet {
 	return &WorkingSet{
-		shared: tx.shared, full: tx.CheckRoom(), counts: &tx.counts, news: &tx.news,
+		shared: tx.shared, full: tx.CheckDisk(), counts: &tx.counts, news: &tx.news,
 		queues: map[string]*Queue{}, providers: map[string]*Provider{}, events: map[string]*Event{},
 		publishing: newPublishing(), claiming: newClaiming(), lines: newLines(), polls: polls{},
 	}

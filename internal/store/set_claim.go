@@ -96,10 +96,11 @@ func (d *Due) More(yielding bool) bool { return d.Next(yielding) != nil || d.tie
 
 // claiming is the part of a working set that claims use.
 type claiming struct {
-	due       map[string]*Due
-	bodies    []*Work // whose bodies have yet to be loaded
-	bytesLeft int
-	tokens    map[string]bool // by digest, whether each exists
+	due        map[string]*Due
+	dueInOrder []*Due  // as they were asked for, so that the claim which has waited longest gets the group's bytes first
+	bodies     []*Work // whose bodies have yet to be loaded
+	bytesLeft  int
+	tokens     map[string]bool // by digest, whether each exists
 }
 
 func newClaiming() claiming {
@@ -111,7 +112,7 @@ func (s *WorkingSet) PlanDue(queue string, want Want) {
 	d := s.due[queue]
 	if d == nil {
 		d = &Due{queue: queue, usual: newDueTier(isUsual), yielding: newDueTier(isYielding)}
-		s.due[queue] = d
+		s.due[queue], s.dueInOrder = d, append(s.dueInOrder, d)
 	}
 	want.Leases, want.Bytes, want.Owed = want.Leases+d.want.Leases, want.Bytes+d.want.Bytes, want.Owed+d.want.Owed
 	d.want = want
@@ -153,8 +154,7 @@ func (l *loader) loadForClaims() {
 			return nil
 		})
 	}
-	for _, queue := range sortedKeys(l.set.due) {
-		d := l.set.due[queue]
+	for _, d := range l.set.dueInOrder {
 		l.readDue(d, &d.yielding, min(d.want.Owed, d.want.Leases))
 		l.readDue(d, &d.usual, d.want.Leases)
 		l.readOutlook(d)
@@ -164,8 +164,7 @@ func (l *loader) loadForClaims() {
 
 // completeClaims looks for work that yields only once it is known to be due and wanted, so that costs a usual claim nothing.
 func (l *loader) completeClaims() {
-	for _, queue := range sortedKeys(l.set.due) {
-		d := l.set.due[queue]
+	for _, d := range l.set.dueInOrder {
 		room := d.want.Leases - len(d.usual.work) - len(d.usual.near)
 		l.readPreferred(d, &d.yielding)
 		l.readPreferred(d, &d.usual)

@@ -88,13 +88,13 @@ func (l *loader) loadQueues(named []string) {
 func (tx *Tx) loadPlan(set *WorkingSet) error {
 	l := &loader{Tx: tx, set: set}
 	l.lockProviders()
-	l.lockLines(set.debounceLocks()...)
+	l.lockLines(set.debounceLocks())
 	l.loadPolls()
 	l.loadForPublishes()
 	l.loadForClaims()
 	for l.send() {
 		l.completeClaims()
-		l.lockLines()
+		l.lockLateLines()
 	}
 	set.makeRoom()
 	return l.err

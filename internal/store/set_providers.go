@@ -7,10 +7,10 @@ import (
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-// Provider returns that of a queue of the Keys. If the queue is gone, it is one of which nothing is known.
+// Provider returns that of a queue of the Keys. If the queue is gone, nothing is known of it until it has been planned and read.
 func (s *WorkingSet) Provider(name string) *Provider {
 	if s.providers[name] == nil {
-		s.providers[name] = &Provider{Name: name}
+		s.providers[name] = &Provider{Name: name, unread: true}
 	}
 	return s.providers[name]
 }
@@ -50,12 +50,15 @@ func runningOf(provider string) string {
 }
 
 func (l *loader) lockProviders() {
-	names := slices.DeleteFunc(sortedKeys(l.set.providers), func(name string) bool { return !l.set.providers[name].locked })
-	if len(names) == 0 || !l.shared { // a lone writer has read them as they are
+	names := slices.DeleteFunc(sortedKeys(l.set.providers), func(name string) bool {
+		p := l.set.providers[name]
+		return !p.locked || !l.shared && !p.unread // what a lone writer has read cannot have changed
+	})
+	if len(names) == 0 {
 		return
 	}
 	l.do(func() error { return l.Tx.lockProviders(names) })
-	sql := `SELECT name, settings, managed, pacer, ` + runningOf("name") + ` FROM providers WHERE name ` + l.conn.OneOf("$1")
+	sql := `SELECT ` + providerColumns + `, ` + runningOf("name") + ` FROM providers WHERE name ` + l.conn.OneOf("$1")
 	l.query(sql, []any{names}, func(scan dialect.Scanner) error {
 		p := &Provider{locked: true}
 		scan(append(providerFields(p), &p.running, &p.pushing)...)
@@ -64,6 +67,8 @@ func (l *loader) lockProviders() {
 	})
 }
 
+var intoPacers = dialect.Into("providers", providerColumns).OnConflict("name", replacing("pacer"))
+
 func (tx *Tx) writeProviders(s *WorkingSet) error {
 	var rows [][]any
 	for _, name := range sortedKeys(s.providers) {
@@ -71,5 +76,5 @@ func (tx *Tx) writeProviders(s *WorkingSet) error {
 			rows = append(rows, providerFields(p))
 		}
 	}
-	return tx.insert(intoProviders, rows...)
+	return tx.insert(intoPacers, rows...)
 }

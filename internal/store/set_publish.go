@@ -28,11 +28,11 @@ func newPublishing() publishing {
 	return publishing{arriving: map[string]int{}, backlogs: map[string]int{}, debounced: map[string][]*Delivery{}, summaries: map[delivery.ID]*Summary{}}
 }
 
-// HasRoom reports whether the group may plan another event.
-func (s *WorkingSet) HasRoom() bool { return s.planned < GroupDeliveries }
+// MayPlanEvent reports whether the group may plan another event.
+func (s *WorkingSet) MayPlanEvent() bool { return s.planned < GroupDeliveries }
 
-// CheckRoom is that of Tx.
-func (s *WorkingSet) CheckRoom() error { return s.full }
+// CheckDisk is that of Tx.
+func (s *WorkingSet) CheckDisk() error { return s.full }
 
 // PlanEvent must come before AddEvent.
 func (s *WorkingSet) PlanEvent(queues []string, orderKey string, dueNow bool) {
@@ -85,7 +85,7 @@ func (s *WorkingSet) Debounced(queue, key string) (found []*Delivery) {
 	return found
 }
 
-// debounceLocks cannot be taken for the names of lines, since no queue's name is empty.
+// debounceLocks cannot collide with the names of lines, since no queue's name is empty.
 func (s *WorkingSet) debounceLocks() []string { return prefixed("/", sortedKeys(s.debounced)) }
 
 func (l *loader) loadForPublishes() {

@@ -20,7 +20,7 @@ type Tx struct {
 func newTx(db dialect.DB, c dialect.Conn, alone bool, followUp FollowUp) *Tx {
 	shared := db.Writers() > 1
 	return &Tx{
-		View: View{conn: c, locks: locks{shared: shared}}, alone: alone || !shared,
+		View: View{conn: c, locks: locks{shared: shared, usedQueues: map[string]bool{}}}, alone: alone || !shared,
 		counts: newTally(), news: News{Commit: &Commit{}}, followUp: followUp,
 	}
 }
@@ -34,15 +34,15 @@ func (tx *Tx) commit() error {
 
 var errNearlyFull = fmt.Errorf("%w but for the room that is kept for finishing work", ErrFull)
 
-// CheckRoom refuses new work while the disk is nearly full.
-func (tx *Tx) CheckRoom() error {
+// CheckDisk refuses new work while the disk is nearly full.
+func (tx *Tx) CheckDisk() error {
 	if tx.conn.NearlyFull() {
 		return errNearlyFull
 	}
 	return nil
 }
 
-// exec, insert and reserve are the ways to change rows, so that the writer can tell whether a closure did.
+// exec, insert and reserve count their changes, so that the writer can tell whether a closure that fails has made any.
 
 func (tx *Tx) exec(sql string, args ...any) error {
 	tx.changes++

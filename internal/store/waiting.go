@@ -33,7 +33,7 @@ func (g *group) admitWaiting(set *WorkingSet) {
 	}
 	most := len(g.requests) + groupWaiting
 	for _, queue := range sortedKeys(set.arriving) {
-		// One that asks for nothing speaks for the rest: the queue has been paused, say.
+		// If one asks for nothing, as when the queue is paused, so would the others.
 		for asked := -1; len(g.requests) < most && asked < set.asked(queue) && set.asked(queue) < set.arriving[queue]; {
 			asked = set.asked(queue)
 			select {

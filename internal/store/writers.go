@@ -70,7 +70,7 @@ func (s *Store) runWriter() {
 }
 
 // runGroups goes on until it has answered all that it has taken in.
-// Commands and closures take turns. They share no transaction, since a closure takes its locks in any order.
+// Groups of commands and of closures alternate. They share no transaction, since a closure takes its locks in any order.
 func (s *Store) runGroups(first *Request, endTurn func()) {
 	var next [kinds][]*Request
 	next[first.kind] = []*Request{first}
@@ -99,8 +99,8 @@ func (s *Store) awaitRequest() (r *Request) {
 	return r
 }
 
-// gather adds those that are waiting to some requests. Nobody is admitted once the transaction has
-// begun: its clock may be read then, and a latecomer could find that what it has just published is not yet due.
+// gather adds those that are waiting to some requests. It comes before the transaction, which reads the
+// clock as it begins. A request that came later could find that what it has just published is not yet due.
 func (s *Store) gather(kind Kind, requests []*Request) []*Request {
 	var size Size
 	for n := 0; n < len(requests) || n < groupRequests && size.Rows < groupRows && size.Bytes < groupBytes; n++ {

@@ -19,7 +19,7 @@ type Declared struct {
 // Declare makes the queues of the config file, all or none. settings must have passed Resolve.
 func (c *Catalog) Declare(ctx context.Context, settings []client.QueueSettings) (Declared, error) {
 	return store.Write(ctx, c.store, func(tx *store.Tx) (Declared, error) {
-		if err := tx.LockQueues(); err != nil { // which keeps other changes out, and so far stops no work
+		if err := tx.LockQueues(); err != nil { // keeps out other changes of queues, and writes that use very many
 			return Declared{}, err
 		}
 		stored, err := all(&tx.View)

@@ -107,7 +107,7 @@ func (g *grant) repeatHeld() error {
 
 func (g *grant) grantNew() error {
 	if g.leasesLeft > 0 && g.due.Crowded && g.due.Next(false) == nil && g.due.Next(true) == nil {
-		return store.ErrNoRoom
+		return store.ErrGroupFull
 	}
 	gate, err := gateOf(g.set, g.settings)
 	if err != nil {
@@ -167,7 +167,7 @@ func (g *grant) take(yielding bool, most int) error {
 	policy, now := g.settings.Policy(), g.set.Now
 	for w := g.due.Next(yielding); w != nil && most > 0 && g.leasesLeft > 0; w = g.due.Next(yielding) {
 		switch {
-		case w.Expire(now): // the sweep may be behind. To pass over what it has yet to reach would cost each claim a scan of all that
+		case w.Expire(now): // the sweep may be behind. If claims only skipped these, each would scan them all again
 			g.claim.ended = append(g.claim.ended, w.Delivery)
 		case w.Damaged:
 			w.FailDamaged(policy, now)

@@ -3,6 +3,7 @@ package dispatch_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -13,6 +14,7 @@ import (
 	"github.com/reknock/reknock/internal/app/catalog"
 	"github.com/reknock/reknock/internal/app/dispatch"
 	"github.com/reknock/reknock/internal/app/publish"
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/testkit/servertest"
 	"github.com/reknock/reknock/internal/testkit/storetest"
@@ -173,3 +175,43 @@ type anyTarget struct{}
 func (anyTarget) Check(client.Push) error { return nil }
 
 func (anyTarget) NewSecret() string { return "secret" }
+
+func TestAClaimIsNotStarvedByTheLargePayloadsOfAnotherQueue(t *testing.T) {
+	db := storetest.SQLite.New(t)
+	servertest.RunOn(t, db, func(s *servertest.Server) {
+		large := `"` + strings.Repeat("x", limit.Payload-2) + `"`
+		for queue, n := range map[string]int{"a": 40, "z": 1} {
+			s.Set(`{"name":"` + queue + `"}`)
+			for range n {
+				s.Publish(`{"queues":["` + queue + `"],"payload":` + large + `}`)
+			}
+		}
+		withoutServer(s, db, func(h *byHand, _ *publish.Publisher) {
+			var leased []string
+			h.store.Watch(func(news store.News) {
+				for _, c := range news.Changes() {
+					leased = append(leased, c.Queue)
+				}
+			})
+			claim := func(queue string) func() {
+				return func() { h.consume(client.ConsumeRequest{Queue: queue, Max: 20}) }
+			}
+			h.inOneGroup(claim("z"), claim("a"), claim("a"))
+			s.Equal(leased[0], "z")
+		})
+	})
+}
+
+func TestTheAttemptOfADeletedQueueLeavesItsProviderAsItWasSet(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Post("provider/set", `{"name":"mail","max_in_flight":2}`).OK()
+		s.Set(`{"name":"mail"}`)
+		s.Set(`{"name":"other","provider":"mail"}`)
+		s.Publish(`{"queues":["mail"],"payload":1}`)
+		s.Publish(`{"queues":["other"],"payload":1}`)
+		lease := s.Take("mail")
+		s.Post("queue/delete/mail", `{"force":true,"reason":"r"}`).OK()
+		s.Nack(lease, `"kind":"throttled"`)
+		s.Equal(servertest.As[client.Provider](s.Get("provider/get/mail")).MaxInFlight, 2)
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/app/catalog"
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store"
@@ -22,7 +23,7 @@ func (d *Dispatcher) take(ctx context.Context, who auth.Caller, request client.C
 		return none, err
 	}
 	t := &takeLease{receipt: receipt, request: request}
-	err = d.store.Do(ctx, store.Claiming, store.Size{Rows: 1}, t)
+	err = d.store.Do(ctx, store.Claiming, store.Size{Rows: 1, Bytes: limit.Payload}, t)
 	if errors.Is(err, errUnwanted) {
 		_, err = d.Settle(ctx, who, Release(client.Release{Receipt: request.Receipt}).UnlessTaken())
 	}

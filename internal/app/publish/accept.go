@@ -53,7 +53,7 @@ func (a *accept) Keys(k *store.Keys) {
 
 func (a *accept) Plan(set *store.WorkingSet) {
 	a.set, a.queues = set, catalog.Of(set)
-	for a.planned = 0; a.planned < len(a.drafts) && set.HasRoom(); a.planned++ {
+	for a.planned = 0; a.planned < len(a.drafts) && set.MayPlanEvent(); a.planned++ {
 		a.plan(&a.drafts[a.planned])
 	}
 }
@@ -78,7 +78,7 @@ func (a *accept) plan(d *draft) {
 
 func (a *accept) Decide(*store.WorkingSet) error {
 	if a.planned == 0 {
-		return store.ErrNoRoom
+		return store.ErrGroupFull
 	}
 	a.results, a.turnedAway = make([]client.PublishResult, a.planned), maps.Clone(a.before)
 	if err := a.checkWhole(); err != nil {

@@ -48,7 +48,7 @@ func (a *accept) planBacklogs(queues []string) {
 
 // checkWhole comes before any change, and refuses all drafts or none: while the disk is nearly full, and for refuseAll.
 func (a *accept) checkWhole() error {
-	diskErr := a.set.CheckRoom()
+	diskErr := a.set.CheckDisk()
 	if diskErr == nil && a.whenFull != refuseAll {
 		return nil
 	}

@@ -209,7 +209,7 @@ func (all additions) Plan(set *store.WorkingSet) {
 }
 
 func (all additions) Decide(set *store.WorkingSet) error {
-	if err := set.CheckRoom(); err != nil && len(all) > 0 {
+	if err := set.CheckDisk(); err != nil && len(all) > 0 {
 		return err
 	}
 	for _, a := range all {

@@ -115,8 +115,10 @@ type Locker interface {
 	LockShared(names ...string) error
 	// LockRows locks the rows of a table by its column name. It adds those that are missing, with their defaults.
 	LockRows(table string, names []string) error
-	// LockKeys is Lock for any number of names, which are apart from those of Lock.
-	LockKeys(names []string) error
+	// LockMany is Lock for any number of names, which are apart from those of Lock.
+	LockMany(names []string) error
+	// TryLockMany is LockMany for names that come out of order. In the place of a wait, the transaction fails with ErrConflict.
+	TryLockMany(names []string) error
 	// Shard picks the rows of a counter that this transaction adds to.
 	Shard() int
 }

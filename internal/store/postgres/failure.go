@@ -39,6 +39,9 @@ func (c *transaction) failure(err error) error {
 	default:
 		kind = kindOf(err)
 	}
+	if c.triesLocks && errors.Is(kind, errLockBusy) {
+		kind = dialect.ErrConflict
+	}
 	if advice := pgurl.Advice(err); advice != nil {
 		return misconfigured{advice}
 	}

@@ -52,8 +52,8 @@ func sessionOf(conn *pgx.Conn) *session {
 	return data[sessionKey].(*session)
 }
 
-// arraysFor says which columns of an insert go as arrays: those in which rows have differed, now or before. For
-// these rows alone, mixed work would make a new statement of nearly each insert. The first says how many rows there are.
+// arraysFor says which columns of an insert go as arrays: those in which rows have differed, now or in an earlier insert.
+// Without that memory, mixed work would need a new statement for nearly each insert. The first column is always an array, to give the number of rows.
 func (s *session) arraysFor(into *dialect.Insertion, rows [][]any) []bool {
 	if s.varying[*into] == nil {
 		s.varying[*into] = make([]bool, len(rows[0]))

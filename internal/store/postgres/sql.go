@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -88,8 +89,8 @@ func (c *transaction) LockRows(table string, names []string) error {
 	return c.Exec(`INSERT INTO `+table+` (name) SELECT unnest($1::text[]) ON CONFLICT (name) DO UPDATE SET name = excluded.name WHERE false`, sorted(names))
 }
 
-// LockKeys adds rows and deletes them again. Whoever adds the same waits until this transaction ends.
-func (c *transaction) LockKeys(names []string) error {
+// LockMany adds rows and deletes them again. Whoever adds the same waits until this transaction ends.
+func (c *transaction) LockMany(names []string) error {
 	if !c.access.Writes() || len(names) == 0 {
 		return nil
 	}
@@ -97,6 +98,12 @@ func (c *transaction) LockKeys(names []string) error {
 		return err
 	}
 	return c.Exec(`DELETE FROM locks WHERE name = ANY($1)`, names)
+}
+
+// TryLockMany waits a moment all the same, since most who hold a lock are about to commit.
+func (c *transaction) TryLockMany(names []string) error {
+	c.triesLocks = true
+	return cmp.Or(c.Exec(`SET LOCAL lock_timeout = '10ms'`), c.LockMany(names), c.Exec(`SET LOCAL lock_timeout TO DEFAULT`))
 }
 
 func sorted(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

@@ -29,6 +29,8 @@ type transaction struct {
 	timeout time.Duration // of a trip
 	lastTag pgconn.CommandTag
 
+	triesLocks bool // a lock that is taken counts as a lost race
+
 	caller context.Context
 	ctx    context.Context // also ends when the link finds the database gone
 	ended  func()

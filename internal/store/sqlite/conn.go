@@ -160,7 +160,8 @@ func (*conn) Locking(string) string           { return "" }
 func (*conn) Lock(...string) error            { return nil }
 func (*conn) LockShared(...string) error      { return nil }
 func (*conn) LockRows(string, []string) error { return nil }
-func (*conn) LockKeys([]string) error         { return nil }
+func (*conn) LockMany([]string) error         { return nil }
+func (*conn) TryLockMany([]string) error      { return nil }
 func (*conn) Shard() int                      { return 0 }
 
 func (c *conn) Reserve(ids []int64) error {
