@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
@@ -32,7 +30,11 @@ func (f *Flaws) add(rule, example string) {
 	if i < 0 {
 		i, *f = len(*f), append(*f, Flaw{Rule: rule})
 	}
-	if flaw := &(*f)[i]; len(flaw.Examples) < 5 {
+	most := 5
+	if rule == ruleChecksum { // each is mended by itself
+		most = limit.Batch
+	}
+	if flaw := &(*f)[i]; len(flaw.Examples) < most {
 		flaw.Examples = append(flaw.Examples, example)
 	}
 	(*f)[i].Count++
@@ -134,41 +136,6 @@ func (s *Snapshot) checkPages(f *Flaws) error {
 		f.add("pages and indexes are whole", finding)
 	}
 	return err
-}
-
-// checkColumns leaves deliveries to checkDeliveries.
-func (s *Snapshot) checkColumns(f *Flaws) (err error) {
-	for i := 0; i < len(Tables) && err == nil; i++ {
-		if t := Tables[i]; deliveryTableOf(t) == nil {
-			err = s.view.eachRow(t, Version, t.Name, nil, func(row Row) error { checkRow(f, t, row); return nil })
-		}
-	}
-	return err
-}
-
-func checkRow(f *Flaws, t *Table, row Row) {
-	for i, c := range t.Columns {
-		if c.kind != "json" && c.kind != "bytes" {
-			continue
-		}
-		if text := textOf(row[i]); len(text) > 0 && !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
-			f.add(t.Name+"."+c.Name+" is JSON", fmt.Sprint(reflect.ValueOf(row[0]).Elem()))
-		}
-	}
-	if t.checksum >= 0 && Checksum(textOf(row[t.payload])) != *row[t.checksum].(*int64) {
-		f.add("a payload matches its checksum", ownerOf(t, row))
-	}
-}
-
-// ownerOf names a row with a payload as its users know it.
-func ownerOf(t *Table, row Row) string {
-	switch t.Name {
-	case "events":
-		return "event " + *row[t.index("id")].(*string)
-	case "schedules":
-		return "schedule " + *row[0].(*string)
-	}
-	return delivery.ID(*row[0].(*int64)).String()
 }
 
 func (s *Snapshot) checkIDs(f *Flaws) error {

@@ -95,13 +95,14 @@ func (t *Table) index(name string) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })
 }
 
-// fillChecksum gives one to a payload that has none, as in version 1 or after someone has edited an export.
+// fillChecksum gives one to a payload that has none, as in version 1 or after someone has edited an export. An empty one always has 0.
 func (t *Table) fillChecksum(row Row) {
 	if t.checksum < 0 {
 		return
 	}
-	if checksum := row[t.checksum].(*int64); *checksum == 0 {
-		*checksum = Checksum(*row[t.payload].(*[]byte))
+	checksum, payload := row[t.checksum].(*int64), *row[t.payload].(*[]byte)
+	if *checksum == 0 || len(payload) == 0 {
+		*checksum = Checksum(payload)
 	}
 }
 

@@ -109,7 +109,7 @@ var flaws = map[string][2]string{
 	"a redrive has what it is yet to release":                      {`.*"table":"selections".*\n`, ``},
 	"no id will be handed out again":                               {`"last_id":\d+`, `"last_id":2`},
 	"an event is found by its id":                                  {`("table":"events".*"digest":")`, `${1}x`},
-	"events.payload is JSON":                                       {`("id":"first".*"payload"):"1"`, `$1:{"base64":"/w=="}`},
+	"events.payload is JSON":                                       {`("id":"first".*"payload"):"1"(.*"checksum"):\d+`, `$1:{"base64":"/w=="}$2:0`},
 	"a history can be read":                                        {`"history":"\[\]"`, `"history":"7"`},
 	"a payload matches its checksum":                               {`("id":"first".*"payload"):"1"`, `$1:"2"`},
 	"details and results are kept only with their delivery":        {`("table":"details".*"delivery_id"):`, `$1:9`},

@@ -51,11 +51,12 @@ func TestADamagedPayloadIsNeverHandedOutAndCanBeCorrected(t *testing.T) {
 		flip(s, "corrections")
 		s.Act("replay", id).OK()
 		s.Equal(len(s.Due("q")), 0)
-		s.Equal(damaged(s)[0].Examples, []string{"event e", id})
+		s.Equal(damaged(s)[0].Examples, []string{id})
 
 		s.Act("correct", id, `"payload":1234`).OK()
 		s.Act("replay", id).OK()
 		s.Equal(string(s.Take("q").Payload), "1234")
+		s.Equal(len(damaged(s)), 0)
 	})
 }
 

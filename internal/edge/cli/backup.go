@@ -85,7 +85,7 @@ It exits with 1 if anything is wrong.`,
 			err = k.report(r, "Checked %s in %s, and found nothing wrong.")
 		}
 		if err == nil && len(r.Flaws) > 0 {
-			err = fmt.Errorf("%s is damaged; restore a backup or, if it can still be exported, mend the export and import that", r.DB)
+			err = fmt.Errorf("%s is damaged; correct or erase a payload that is named, and for all else restore a backup or mend an export", r.DB)
 		}
 		return err
 	})

@@ -56,26 +56,6 @@ type DB struct {
 	closed                       chan struct{}
 }
 
-type pool struct {
-	idle   chan *conn
-	opened int
-}
-
-func newPool(size int) pool { return pool{idle: make(chan *conn, size)} }
-
-func (p *pool) add(c *conn) {
-	p.opened++
-	p.idle <- c
-}
-
-// takeAll waits until it has all connections.
-func (p *pool) takeAll() (taken []*conn) {
-	for range p.opened {
-		taken = append(taken, <-p.idle)
-	}
-	return taken
-}
-
 func (db *DB) String() string { return db.name }
 
 // Writers implements dialect.DB.
@@ -90,17 +70,13 @@ func (*DB) Condition(c dialect.Conn) (condition dialect.Condition, err error) {
 // Begin implements dialect.DB.
 func (db *DB) Begin(ctx context.Context, a dialect.Access) (dialect.Conn, error) {
 	p := db.poolFor(a)
-	select {
-	case c := <-p.idle:
-		if a.Writes() {
-			return db.beginWriting(ctx, c)
-		}
-		return c, c.begin(ctx, `BEGIN`, func() { p.idle <- c })
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-db.closed:
-		return nil, dialect.ErrClosed
+	c, err := p.take(ctx, db.closed)
+	if err != nil {
+		return nil, err
+	} else if a.Writes() {
+		return db.beginWriting(ctx, c)
 	}
+	return c, c.begin(ctx, `BEGIN`, func() { p.idle <- c })
 }
 
 func (db *DB) poolFor(a dialect.Access) *pool {

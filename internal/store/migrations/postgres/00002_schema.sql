@@ -36,7 +36,9 @@ CREATE TABLE events (
     fan_out      text NOT NULL,
     headers      text NOT NULL,
     attributes   text NOT NULL,
-    payload      bytea NOT NULL -- not json or jsonb: its bytes must stay as they are
+    payload      bytea NOT NULL, -- not json or jsonb: its bytes must stay as they are
+    -- This refuses an erase by a node of version 1, which would leave the headers behind.
+    CONSTRAINT erased_whole CHECK (octet_length(payload) > 0 OR checksum = 0)
 );
 
 CREATE TABLE corrections (
