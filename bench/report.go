@@ -68,7 +68,7 @@ func (r report) standing(g goal) (figure float64, measured bool) {
 	if g.theirs == "" {
 		theirs = []float64{1}
 	}
-	if len(ours) == 0 || len(theirs) == 0 {
+	if len(ours) == 0 || len(theirs) == 0 || median(theirs) == 0 {
 		return 0, false
 	}
 	return median(ours) / median(theirs), true

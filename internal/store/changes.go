@@ -15,10 +15,10 @@ type Commit struct {
 	Removed map[string]int // by retention, from each queue
 }
 
-// Change is a delivery as it was saved in another state than it had.
+// Change is a delivery as it was saved in another state than it had. A new one shows its first State, but otherwise may be as its group left it.
 type Change struct {
 	*delivery.Delivery
-	Was delivery.State // empty for a new one
+	State, Was delivery.State // Was is empty for a new one
 
 	// Of the delivery before the change: when it was due, and when it had died if a person has now decided on it.
 	dueAt, deadSince time.Time
@@ -27,8 +27,8 @@ type Change struct {
 
 // changeOf copies the delivery if the same group may change it again. Claims are decided last, and delivered is final.
 func changeOf(d *Delivery) Change {
-	c := Change{Delivery: &d.Delivery, Was: d.saved.state, dueAt: d.saved.dueAt, eventRow: d.eventRow}
-	if d.State != delivery.Leased && d.State != delivery.Delivered {
+	c := Change{Delivery: &d.Delivery, State: d.State, Was: d.saved.state, dueAt: d.saved.dueAt, eventRow: d.eventRow}
+	if c.Was != "" && d.State != delivery.Leased && d.State != delivery.Delivered {
 		c.Delivery = new(d.Delivery)
 		c.History = slices.Clone(d.History[max(len(d.History)-1, 0):])
 	}

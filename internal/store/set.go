@@ -71,7 +71,7 @@ func (s *WorkingSet) adopt(d *Delivery) *Delivery {
 // makeRoom spares the lists of a group from growing step by step.
 func (s *WorkingSet) makeRoom() {
 	changing := len(s.deliveries) + len(s.ids)
-	s.dirty, s.news.Commit.Changes = slices.Grow(s.dirty, changing), slices.Grow(s.news.Commit.Changes, changing+len(s.ids))
+	s.dirty, s.news.Commit.Changes = slices.Grow(s.dirty, changing), slices.Grow(s.news.Commit.Changes, changing+min(len(s.ids), s.askedInAll()))
 }
 
 // PlanEnd is for a delivery whose attempt a command may end, and which may end with it.

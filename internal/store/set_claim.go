@@ -128,6 +128,13 @@ func (s *WorkingSet) asked(queue string) int {
 	return 0
 }
 
+func (s *WorkingSet) askedInAll() (leases int) {
+	for _, d := range s.dueInOrder {
+		leases += d.want.Leases
+	}
+	return leases
+}
+
 // offer lets the claims of a group have a delivery that it has just published.
 func (s *WorkingSet) offer(d *Delivery, e *NewEvent) {
 	switch due := s.due[d.Queue]; {
