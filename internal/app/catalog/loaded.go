@@ -71,7 +71,7 @@ func (l Loaded) Provider(name string) (*Provider, error) {
 
 // SavePacer has a provider's pacer written, if it has changed.
 func (l Loaded) SavePacer(p *Provider) error {
-	if p.Pacer == p.stored {
+	if !p.PacerChanged() {
 		return nil
 	}
 	p.Pacer.Stamp(l.set.Now)

@@ -55,6 +55,9 @@ func DecodeProvider(row store.Provider, now time.Time) (p *Provider, err error) 
 	return p, nil
 }
 
+// PacerChanged reports whether the pacer differs from the stored one. The time alone can change it, as when the clock has been set back.
+func (p *Provider) PacerChanged() bool { return p.Pacer != p.stored }
+
 // lockProvider returns a provider that may be changed and saved.
 func lockProvider(tx *store.Tx, name string) (*Provider, error) {
 	row, err := tx.LockProvider(name)

@@ -53,7 +53,7 @@ func (g *gate) inFlight() int {
 // Each node hears of a free slot and only one can have it, so most claims are refused. Those do not queue for the lock.
 func (g *gate) plan(want *store.Want) (refused bool) {
 	row := g.set.Provider(g.Name)
-	if row.Ending() == 0 && g.Pacer.Refuses(g.limits, g.inFlight(), g.set.Now) {
+	if row.Ending() == 0 && !g.PacerChanged() && g.Pacer.Refuses(g.limits, g.inFlight(), g.set.Now) {
 		*want = store.Want{}
 		return true
 	}

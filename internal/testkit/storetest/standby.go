@@ -49,11 +49,14 @@ func (p Pair) Promote(tb testing.TB) {
 // Exec runs statements that must succeed on the database of a Location, and in its schema.
 func Exec(tb testing.TB, location, statements string) {
 	tb.Helper()
-	url, schema, _ := strings.Cut(location, "&schema=")
+	url, schema, named := strings.Cut(location, "&schema=")
+	if named {
+		statements = "SET LOCAL search_path = " + schema + ";" + statements
+	}
 	conn, err := pgx.Connect(tb.Context(), url)
 	if err == nil {
 		defer conn.Close(tb.Context())
-		_, err = conn.Exec(tb.Context(), "SET LOCAL search_path = "+schema+";"+statements)
+		_, err = conn.Exec(tb.Context(), statements)
 	}
 	if err != nil {
 		tb.Fatal(err)
