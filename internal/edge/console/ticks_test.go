@@ -26,7 +26,10 @@ func (b *tab) awaitDLQ(dead int) {
 	b.until(fmt.Sprintf(`location.pathname === '/dlq/q' && document.querySelector('.meta').innerText.startsWith('%d dead')`, dead))
 }
 
-func (b *tab) travel(steps int) { eval[bool](b, fmt.Sprintf("history.go(%d); true", steps)) }
+// travel must be followed by a wait for the page. The one that it leaves may be gone before it answers, which reads as an error.
+func (b *tab) travel(steps int) {
+	_, _ = chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf("history.go(%d); true", steps)))
+}
 
 // tickTwoAndResolveAnother ends back on the list, where the rows of the two that it returns have moved up.
 func tickTwoAndResolveAnother(b *tab) (ticked []string) {
