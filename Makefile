@@ -16,7 +16,7 @@ WITH_POSTGRES = go run ./internal/testkit/storetest/with-postgres
 
 EXAMPLES = example-fan-out example-redrive example-pool example-reminders example-consumer
 
-.PHONY: build sdk pack dist generate test test-go test-node test-bench race race-core fuzz soak lint examples $(EXAMPLES) bench bench-quick bench-find bench-pace bench-held bench-retention bench-overload bench-backup
+.PHONY: build sdk pack dist generate test test-go test-node test-bench test-interop race race-core fuzz soak lint examples $(EXAMPLES) bench bench-quick bench-find bench-pace bench-tenants bench-held bench-retention bench-overload bench-backup
 
 build:
 	go build -o reknock ./cmd/reknock
@@ -41,20 +41,28 @@ generate: build node_modules
 	REKNOCK_GENERATE=1 go test -count 1 -run 'TestTheReference|TestTheCommittedDocument' ./internal/edge/api ./internal/edge/cli ./internal/base/limit ./internal/server
 	npm run --silent generate --workspace reknock
 
-test: test-go test-node test-bench examples
+test: test-go test-node test-bench test-interop examples
 	@go run ./internal/testkit/sandbox/missing
 
 # Many tests spend their time waiting for a process, so more run at once than there are cores.
 test-go: node_modules
 	go test -parallel 6 ./...
 
+# The tests of the packages install them from what is packed here.
 test-node: build sdk
+	rm -rf .tools/packed
+	go run ./tools/release -to .tools/packed -built reknock
+	npm pack --silent --ignore-scripts --workspace reknock --pack-destination .tools/packed
 	$(WITH_POSTGRES) npm test --silent --workspace reknock
 	npm run --silent generate --workspace reknock -- --check
 
 # A module of its own, so that the peers stay out of go.mod.
 test-bench: build
 	go test -C bench .
+
+# Another, for the SQS clients and suites that others wrote.
+test-interop: build
+	go test -C interop .
 
 # SQLite's engine is left uninstrumented: it has no goroutines, and would be four times as slow.
 # The Redis client compiles in half the time if nothing is inlined.
@@ -67,7 +75,7 @@ race:
 # What CI has time for: where goroutines share the most.
 race-core:
 	$(RACE) -skip /pgbouncer ./internal/store/... ./internal/server
-	$(RACE) -skip '/pgbouncer|/postgres|/sqs-fifo' ./internal/app/dispatch ./internal/base/wake ./internal/edge/connector ./internal/edge/connector/conformance ./client/internal/live
+	$(RACE) -skip '/pgbouncer|/postgres|/sqs-fifo' ./internal/edge/connector/conformance ./internal/edge/connector ./internal/app/dispatch ./internal/base/wake ./client/internal/live
 
 # Go fuzzes one target at a time. Their seeds run with the other tests.
 FUZZTIME ?= 30s
@@ -86,10 +94,13 @@ soak:
 lint: sdk
 	$(GOLANGCI_LINT) run
 	cd bench && $(GOLANGCI_LINT) run
+	cd interop && $(GOLANGCI_LINT) run
 	go mod tidy -diff
 	go mod tidy -C bench -diff
+	go mod tidy -C interop -diff
 	npx biome ci --error-on-warnings
 	npx tsc --project sdk/node/scripts --noEmit
+	npx tsc --project sdk/server --noEmit
 	npx tsc --project examples --noEmit
 	npx tsc --project bench/node --noEmit
 	npx tsc --project internal/edge/console --noEmit
@@ -128,6 +139,9 @@ bench-find:
 
 bench-pace:
 	go test -run '^$$' -bench 'Pace$$' -benchtime 1x -timeout 1h ./cmd/reknock -plot $(CURDIR)/docs/pace.svg
+
+bench-tenants:
+	go test -run '^$$' -bench 'Tenants$$' -benchtime 1x -timeout 1h ./cmd/reknock -plot $(CURDIR)/docs/tenants.svg
 
 bench-held:
 	go test -run '^$$' -bench HeldWork -benchtime 501x -timeout 1h ./cmd/reknock

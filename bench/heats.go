@@ -30,7 +30,10 @@ func (b *bench) beside(program string) {
 
 func otherBuild(entrant string) string { return entrant + ", other build" }
 
-var peers = []string{rabbitMQ, riverQueue, bullMQ, bareClient}
+var peers = []string{rabbitMQ, riverQueue, bullMQ, pgBoss, bareClient}
+
+// newer has the heats and entrants that another build is left out of, since it may know neither tenants nor SQS.
+var newer = []string{heatBacklog, heatRevoked, heatTens, reknockTenants, postgresTenants, reknockIdleTenants}
 
 func (b *bench) heats() []heat {
 	heats := b.ownHeats()
@@ -39,7 +42,8 @@ func (b *bench) heats() []heat {
 	}
 	for i, h := range b.other.ownHeats() {
 		for _, e := range slices.Backward(h.entrants) { // each right behind its counterpart, so that both meet the same noise
-			if at := slices.IndexFunc(heats[i].entrants, func(own entrant) bool { return own.name == e.name }); !slices.Contains(peers, e.name) {
+			if !slices.Contains(peers, e.name) && !slices.Contains(newer, e.name) && !slices.Contains(newer, h.name) {
+				at := slices.IndexFunc(heats[i].entrants, func(own entrant) bool { return own.name == e.name })
 				heats[i].entrants = slices.Insert(heats[i].entrants, at+1, entrant{otherBuild(e.name), e.run})
 			}
 		}
@@ -49,17 +53,24 @@ func (b *bench) heats() []heat {
 
 // The entrants. Plain Reknock is on SQLite, through the Go SDK.
 const (
-	reknock         = "Reknock"
-	reknockNode     = "Reknock, Node.js"
-	reknockPostgres = "Reknock on PostgreSQL"
-	reknockIdle     = "Reknock, idle queues"
-	rabbitMQ        = "RabbitMQ"
-	riverQueue      = "River"
-	bullMQ          = "BullMQ"
-	bareClient      = "A bare client"
-	emptyStore      = "empty"
-	largeStore      = "large"
-	hugeStore       = "huge"
+	reknock            = "Reknock"
+	reknockNode        = "Reknock, Node.js"
+	reknockPostgres    = "Reknock on PostgreSQL"
+	reknockIdle        = "Reknock, idle queues"
+	reknockTenants     = "Reknock, 1,000 tenants"
+	postgresTenants    = "Reknock on PostgreSQL, 1,000 tenants"
+	reknockIdleTenants = "Reknock, idle tenants"
+	sqsSDK             = "SQS door, AWS SDK"
+	sqsBare            = "SQS door, bare client"
+	sqsPostgres        = "SQS door on PostgreSQL, AWS SDK"
+	pgBoss             = "pg-boss"
+	rabbitMQ           = "RabbitMQ"
+	riverQueue         = "River"
+	bullMQ             = "BullMQ"
+	bareClient         = "A bare client"
+	emptyStore         = "empty"
+	largeStore         = "large"
+	hugeStore          = "huge"
 )
 
 // The heats.
@@ -67,7 +78,10 @@ const (
 	heatA         = "A"
 	heatB         = "B"
 	heatC         = "C"
+	heatTens      = "By tens"
 	heatPushes    = "Pushes"
+	heatBacklog   = "Behind a backlog"
+	heatRevoked   = "A revoked key"
 	heatSustained = "B, sustained"
 	heatMemory    = "Memory"
 	heatIdle      = "Idle"
@@ -80,26 +94,36 @@ func (b *bench) ownHeats() []heat {
 	var (
 		singly  = workload{Producers: 64, PerCall: 1, Window: b.window}
 		batched = workload{Producers: 8, PerCall: 100, Window: b.window}
+		tens    = workload{Producers: tensClients, PerCall: ten, Window: b.window}
 		steady  = workload{Rate: 200, Window: b.window}
 		long    = workload{Producers: 8, PerCall: 100, Window: 6 * b.window}
 
 		idle    = stock{queues: b.size / 100}
+		dormant = stock{tenants: b.size / 10, finished: b.size / 10, delayed: b.size / 10}
 		waiting = stock{delayed: b.size / 2}
 		large   = stock{finished: b.size, delayed: b.size}
 		huge    = stock{finished: 10 * b.size, delayed: b.size}
 	)
 	return []heat{
 		{heatA, perSecond, b.everyone(singly)},
-		{heatB, perSecond, append(b.everyone(batched), entrant{reknockIdle, batched.on(b.openReknock(idle))})},
+		{heatB, perSecond, append(b.everyone(batched),
+			entrant{reknockIdle, batched.on(b.openReknock(idle))},
+			entrant{reknockTenants, batched.on(amongTenants(1000, b.openReknock(stock{})))},
+			entrant{postgresTenants, batched.on(amongTenants(1000, b.openReknockOnPostgres))},
+			entrant{reknockIdleTenants, batched.on(b.openReknock(dormant))},
+		)},
 		{heatC, "ms", b.everyone(steady)},
+		{heatTens, perSecond, b.doors(tens)},
 		{heatPushes, perSecond, []entrant{{reknock, b.pushes}, {bareClient, b.posts}}},
+		{heatBacklog, "ms", b.fromNode(workload{Crowd: b.size / 20, Window: b.window})},
+		{heatRevoked, "refused calls", b.fromNode(workload{Crowd: b.size / 20, Revoked: true, Window: b.window})},
 		{heatSustained, perSecond, []entrant{
 			{emptyStore, long.on(b.openReknock(stock{}))},
 			{largeStore, long.on(b.openReknock(large))},
 			{hugeStore, long.on(b.openReknock(huge))},
 		}},
 		{heatMemory, "MiB", []entrant{{reknock, b.reknockMemory(waiting)}, {bullMQ, b.redisMemory(waiting)}}},
-		{heatIdle, "% of a core", []entrant{{reknock, b.idleCPU(idle)}}},
+		{heatIdle, "% of a core", []entrant{{reknock, b.idleCPU(idle)}, {reknockIdleTenants, b.idleCPU(dormant)}}},
 		{heatStart, "s", []entrant{{reknock, b.startTime(large)}}},
 	}
 }
@@ -113,6 +137,21 @@ func (b *bench) everyone(w workload) []entrant {
 		{reknockNode, b.reknockFromNode(w)},
 		{bullMQ, b.bullMQ(w)},
 	}
+}
+
+func (b *bench) doors(w workload) []entrant {
+	onSQLite := b.openReknock(stock{})
+	return []entrant{
+		{reknock, w.on(throughDoor(onSQLite, newNativeDoor))},
+		{sqsSDK, w.on(throughDoor(onSQLite, newSDKDoor))},
+		{sqsBare, w.on(throughDoor(onSQLite, newBareDoor))},
+		{reknockPostgres, w.on(throughDoor(b.openReknockOnPostgres, newNativeDoor))},
+		{sqsPostgres, w.on(throughDoor(b.openReknockOnPostgres, newSDKDoor))},
+	}
+}
+
+func (b *bench) fromNode(w workload) []entrant {
+	return []entrant{{reknockNode, b.reknockFromNode(w)}, {bullMQ, b.bullMQ(w)}, {pgBoss, b.pgBoss(w)}}
 }
 
 // goal holds a figure of Reknock's against another of the same heat, or without theirs against a bound.
@@ -130,11 +169,18 @@ var goals = []goal{
 	{"B against RabbitMQ", heatB, reknock, rabbitMQ, 1, 0},
 	{"B on PostgreSQL against River", heatB, reknockPostgres, riverQueue, 1, 0},
 	{"B beside idle queues", heatB, reknockIdle, reknock, 0.9, 0},
+	{"B with 1,000 tenants", heatB, reknockTenants, reknock, 0.85, 0},
+	{"B with 1,000 tenants, on PostgreSQL", heatB, postgresTenants, reknockPostgres, 0.85, 0},
+	{"B beside idle tenants", heatB, reknockIdleTenants, reknock, 0.9, 0},
 	{"C against BullMQ, from Node.js", heatC, reknockNode, bullMQ, 0, 1},
+	{"The SQS door against the native API", heatTens, sqsSDK, reknock, 0.7, 0},
+	{"The same with a bare client", heatTens, sqsBare, reknock, 0.7, 0},
+	{"The same on PostgreSQL", heatTens, sqsPostgres, reknockPostgres, 0.7, 0},
 	{"Pushes against a bare client", heatPushes, reknock, bareClient, 0.4, 0},
 	{"A large store against an empty one", heatSustained, largeStore, emptyStore, 0.7, 0},
 	{"A huge store against an empty one", heatSustained, hugeStore, emptyStore, 0, 0},
 	{"Memory against BullMQ's Redis", heatMemory, reknock, bullMQ, 0, 0.33},
 	{"Idle queues, in % of a core", heatIdle, reknock, "", 0, 1},
+	{"Idle tenants, in % of a core", heatIdle, reknockIdleTenants, "", 0, 1},
 	{"Start with a large store, in seconds", heatStart, reknock, "", 0, 1},
 }

@@ -27,13 +27,15 @@ type nodeOrder struct {
 	Backlog   int   `json:"backlog"`
 	WarmUp    int64 `json:"warmUp"`
 	Window    int64 `json:"window"`
+	Crowd     int   `json:"crowd"`
+	Revoked   bool  `json:"revoked"`
 }
 
 func (w workload) order(system, address string) nodeOrder {
 	return nodeOrder{
 		System: system, Address: address,
 		Producers: w.Producers, PerCall: w.PerCall, Rate: w.Rate, Backlog: backlog,
-		WarmUp: warmUp(w.Window).Milliseconds(), Window: w.Window.Milliseconds(),
+		WarmUp: warmUp(w.Window).Milliseconds(), Window: w.Window.Milliseconds(), Crowd: w.Crowd, Revoked: w.Revoked,
 	}
 }
 
@@ -70,6 +72,18 @@ func (b *bench) bullMQ(w workload) trial {
 			return 0, err
 		}
 		return inNode(ctx, w.order("bullmq", redis.address()))
+	})
+}
+
+// pgBoss takes only a workload with a Crowd.
+func (b *bench) pgBoss(w workload) trial {
+	return cleanly(func(ctx context.Context, c *cleanup) (float64, error) {
+		url, err := b.startPostgres(ctx, c)
+		if err != nil {
+			return 0, err
+		}
+		b.versions["pg-boss"] = versionFrom("node", "--print", "require('./node/package.json').dependencies['pg-boss']")
+		return inNode(ctx, w.order("pg-boss", url))
 	})
 }
 

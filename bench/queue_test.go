@@ -21,6 +21,8 @@ func TestEachSystemCountsAJobOnceItIsHandled(t *testing.T) {
 		needs []sandbox.Program
 	}{
 		largeStore:      {b.openReknock(stock{finished: 1, delayed: 10, queues: 2}), nil},
+		heatTens:        {throughDoor(b.openReknock(stock{}), newNativeDoor), nil},
+		sqsSDK:          {throughDoor(b.openReknock(stock{}), newSDKDoor), nil},
 		reknockPostgres: {b.openReknockOnPostgres, []sandbox.Program{sandbox.Initdb}},
 		riverQueue:      {b.openRiver(workload{}), []sandbox.Program{sandbox.Initdb}},
 		rabbitMQ:        {b.openRabbitMQ, []sandbox.Program{sandbox.RabbitMQ}},

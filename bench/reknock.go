@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,6 +30,8 @@ type node struct {
 	*process
 	*client.Client
 	program, db string
+	tenants     int // that events name in turn, or 0
+	events      atomic.Int64
 }
 
 func (b *bench) newNode(c *cleanup) (*node, error) {
@@ -110,13 +114,28 @@ func (b *bench) openReknockOnPostgres(ctx context.Context, c *cleanup) (queue, e
 }
 
 // event has a random id, as most that clients choose are. That is the worst case for an index.
-func event(payload []byte) client.Event {
-	return client.Event{ID: rand.Text(), Queues: []string{queueName}, Payload: payload}
+func (n *node) event(payload []byte) client.Event {
+	e := client.Event{ID: rand.Text(), Queues: []string{queueName}, Payload: payload}
+	if n.tenants > 0 {
+		e.Tenant = "tenant-" + strconv.FormatInt(n.events.Add(1)%int64(n.tenants), 10)
+	}
+	return e
+}
+
+// amongTenants has the events of a Reknock name so many.
+func amongTenants(tenants int, open opener) opener {
+	return func(ctx context.Context, c *cleanup) (queue, error) {
+		q, err := open(ctx, c)
+		if err == nil {
+			q.(*node).tenants = tenants
+		}
+		return q, err
+	}
 }
 
 func (n *node) publish(ctx context.Context, _ int, payloads [][]byte) error {
 	if len(payloads) == 1 {
-		_, err := n.Publish(ctx, event(payloads[0]))
+		_, err := n.Publish(ctx, n.event(payloads[0]))
 		return err
 	}
 	return n.publishAll(ctx, payloads, 0)
@@ -125,7 +144,7 @@ func (n *node) publish(ctx context.Context, _ int, payloads [][]byte) error {
 func (n *node) publishAll(ctx context.Context, payloads [][]byte, delay client.Duration) error {
 	events := make([]client.Event, len(payloads))
 	for i, payload := range payloads {
-		events[i] = event(payload)
+		events[i] = n.event(payload)
 		events[i].Delay = delay
 	}
 	results, err := n.PublishBatch(ctx, events)

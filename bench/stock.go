@@ -18,6 +18,7 @@ import (
 type stock struct {
 	finished, due, delayed int // deliveries of the queue that the work goes through
 	queues                 int // others, which stay idle
+	tenants                int // that the deliveries are divided among
 }
 
 const farOff = client.Duration(30 * 24 * time.Hour)
@@ -69,6 +70,7 @@ func (b *bench) fill(ctx context.Context, store *stocked, s stock) error {
 }
 
 func (n *node) stock(ctx context.Context, s stock) error {
+	n.tenants = s.tenants
 	err := inParts(ctx, s.queues, 1, func(ctx context.Context, i, _ int) error {
 		name := fmt.Sprint("idle-", i)
 		return n.set(ctx, "queue", client.QueueSettings{Name: name, Topics: []string{name + ".>"}})

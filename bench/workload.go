@@ -34,6 +34,10 @@ type workload struct {
 	Producers, PerCall int
 	Rate               int
 	Window             time.Duration
+
+	// Crowd and Revoked are for node/tenants.ts, which runs in place of all that.
+	Crowd   int
+	Revoked bool
 }
 
 // backlog is how far producers may be ahead of the handlers. Without a bound

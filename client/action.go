@@ -25,9 +25,11 @@ type RevealQuery struct {
 	Reason string `json:"reason,omitzero" doc:"Why, for the audit trail."`
 }
 
-// CancelEventRequest asks to cancel the live and dead deliveries of an event.
+// CancelEventRequest asks to cancel live and dead deliveries, by exactly one of ID and Entity.
 type CancelEventRequest struct {
-	ID string `json:"id" doc:"The event's id."`
+	ID     string `json:"id,omitzero" doc:"An event's id."`
+	Entity string `json:"entity,omitzero" minLength:"1" doc:"In the place of id: all events about this entity that the token may cancel. Those on reknock.* topics are left, unless topic names them."`
+	Topic  string `json:"topic,omitzero" minLength:"1" doc:"Only events on this topic, which may be a pattern."`
 	Action
 }
 
@@ -35,6 +37,20 @@ type CancelEventRequest struct {
 type CancelledEvent struct {
 	Cancelled int `json:"cancelled"`
 	Noted     int `json:"noted" doc:"Deliveries whose attempt is running. Each is cancelled unless that is acked."`
+}
+
+// RescheduleRequest moves the waiting and paused deliveries of an event, by exactly one of RunAt and Delay.
+type RescheduleRequest struct {
+	ID       string    `json:"id" doc:"The event's id."`
+	RunAt    Time      `json:"run_at,omitzero" format:"date-time" doc:"When they are due, up to 366d from now."`
+	Delay    *Duration `json:"delay,omitzero" doc:"In the place of run_at: how long from now. 0s is at once."`
+	Deadline Time      `json:"deadline,omitzero" format:"date-time" doc:"Takes the place of the old one. It is required if that would have passed by then."`
+	Reason   string    `json:"reason,omitzero" doc:"Why, for the audit trail."`
+}
+
+// Rescheduled answers a RescheduleRequest.
+type Rescheduled struct {
+	Rescheduled int `json:"rescheduled"`
 }
 
 // EraseRequest names what to erase, by exactly one of ID and Entity.
@@ -103,7 +119,17 @@ func (c *Client) Headers(ctx context.Context, id, reason string) (map[string]str
 
 // CancelEvent cancels the live and dead deliveries of an event.
 func (c *Client) CancelEvent(ctx context.Context, id, reason string) (CancelledEvent, error) {
-	return post[CancelledEvent](ctx, c, "event/cancel", CancelEventRequest{id, Action{reason}})
+	return c.CancelEvents(ctx, CancelEventRequest{ID: id, Action: Action{reason}})
+}
+
+// CancelEvents is [Client.CancelEvent] for all events about an entity, or those of them on one topic.
+func (c *Client) CancelEvents(ctx context.Context, request CancelEventRequest) (CancelledEvent, error) {
+	return post[CancelledEvent](ctx, c, "event/cancel", request)
+}
+
+// Reschedule moves an event to another time. It fails with CodeWrongState if none of its deliveries is waiting or paused.
+func (c *Client) Reschedule(ctx context.Context, request RescheduleRequest) (Rescheduled, error) {
+	return post[Rescheduled](ctx, c, "event/reschedule", request)
 }
 
 // Erase removes payloads for good, and keeps their records. It is safe to repeat.

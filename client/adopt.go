@@ -38,6 +38,7 @@ type DeadLetter struct {
 	Payload       json.RawMessage   `json:"payload,omitzero" required:"true"`
 	Headers       map[string]string `json:"headers,omitzero"`
 	Entity        string            `json:"entity,omitzero"`
+	Tenant        string            `json:"tenant,omitzero"`
 	Class         string            `json:"class,omitzero" default:"imported"`
 	Error         string            `json:"error,omitzero"`
 	Attempts      int               `json:"attempts,omitzero" minimum:"1" default:"1" doc:"How often it was tried."`

@@ -1,13 +1,16 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
+	"unicode/utf8"
 )
 
 const (
@@ -20,14 +23,19 @@ const (
 	settleTime = 2 * time.Minute
 	// timeoutMargin is for the nack that names a timeout to arrive before the lease ends.
 	timeoutMargin = 500 * time.Millisecond
+
+	largestResult   = 1 << 20
+	largestProgress = 1 << 10
 )
 
 // Work is what a [Handler] is given.
 type Work struct {
 	Lease
 
-	worker  *worker
-	effects effects
+	worker    *worker
+	effects   effects
+	heartbeat heartbeat
+	result    atomic.Pointer[Ack] // only its Result and ResultError
 }
 
 // Decode reads the payload into v. One that does not fit never will, so the error is a permanent Failure.
@@ -36,6 +44,48 @@ func (w *Work) Decode(v any) error {
 		return Fail(Permanent, "bad_payload", err)
 	}
 	return nil
+}
+
+// SetResult gives the attempt a result, which is kept if the handler then returns nil, and which [Client.Await] reads.
+// A value that is not JSON, or is over 1 MiB, does not fail the work: it is logged, and who waits for it is told.
+func (w *Work) SetResult(v any) {
+	result, err := encodeWithin(v, largestResult)
+	if err != nil {
+		w.log(slog.LevelWarn, "the result cannot be kept", "error", err)
+		w.result.Store(&Ack{ResultError: "result " + err.Error()})
+		return
+	}
+	w.result.Store(&Ack{Result: result})
+}
+
+// Progress reports how far the attempt is. It does not wait: the latest value goes with a heartbeat, within a second.
+// A number from 0 to 100, or a value with the fields done and total, is shown as a bar. One of over 1 KiB is logged and dropped.
+func (w *Work) Progress(v any) {
+	progress, err := encodeWithin(v, largestProgress)
+	if err != nil {
+		w.worker.badProgress.Do(func() { w.log(slog.LevelWarn, "the progress cannot be reported", "error", err) })
+		return
+	}
+	w.heartbeat.report(progress)
+}
+
+// encodeWithin keeps the bytes of a json.RawMessage. Its errors continue a sentence, and quote nothing of v.
+func encodeWithin(v any, most int) (data []byte, err error) {
+	defer func() {
+		if recover() != nil {
+			data, err = nil, errors.New("has a MarshalJSON that panics")
+		}
+	}()
+	data, err = marshal(v)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("is a %T that cannot be written as JSON", v)
+	case !json.Valid(data) || !utf8.Valid(data):
+		return nil, errors.New("is text that is not JSON")
+	case len(data) > most:
+		return nil, fmt.Errorf("is %d bytes, and may be %d at most", len(data), most)
+	}
+	return bytes.Clone(data), nil
 }
 
 // log names the attempt only if the line is wanted, as nearly none is.
@@ -51,17 +101,20 @@ func (w *worker) attempt(work *Work, local func(Time) time.Time) {
 	defer abort(nil)
 	ctx, cancel := bound(leased, &work.Lease, local)
 	defer cancel()
-	stopBeats := w.keep(work.Receipt, local(work.LeaseUntil), abort)
+	// A cancel only asks. A handler that goes on keeps its lease and its slot, and its ack counts.
+	wanted, unwant := context.WithCancelCause(ctx)
+	defer unwant(nil)
+	work.heartbeat.start(work, local(work.LeaseUntil), abort, unwant)
 
 	// Only a handler that outlasts its context needs a second goroutine.
 	late := make(chan Settlement, 1)
-	unwatch := context.AfterFunc(ctx, func() { work.await(ctx, late, stopBeats) })
-	work.handle(ctx, func(outcome Settlement) {
+	unwatch := context.AfterFunc(ctx, func() { work.await(ctx, late) })
+	work.handle(wanted, func(outcome Settlement) {
 		if !unwatch() {
 			late <- outcome
 			return
 		}
-		stopBeats()
+		work.heartbeat.stop()
 		work.settle(outcome, w.free)
 	})
 }
@@ -82,7 +135,7 @@ func (w *Work) handle(ctx context.Context, then func(Settlement)) {
 	defer func() {
 		if p := recover(); p != nil {
 			w.log(slog.LevelError, "the handler panicked", "stack", string(debug.Stack()))
-			err = &Failure{Class: "panic", Err: fmt.Errorf("panic: %v", p), MaybeSent: true}
+			err = &Failure{Class: "panic", Err: fmt.Errorf("panic: %v", p), MaybeSent: true, Stack: topOfStack()}
 		}
 		if f, ok := errors.AsType[*Failure](err); ok && f.Kind != kindMeantBy(f.Kind) {
 			w.log(slog.LevelWarn, "a Failure was given a wrong kind", "kind", f.Kind)
@@ -106,9 +159,10 @@ var errGoexit error = &Failure{Class: "panic", Err: errors.New("the handler ende
 
 // await settles an attempt whose context has ended. If it gives up on the handler, a later success is still reported.
 // The server would refuse that after a nack, so the lease is left to run out. Only a shutdown hands the work back.
-func (w *Work) await(ctx context.Context, late <-chan Settlement, stopBeats func()) {
+func (w *Work) await(ctx context.Context, late <-chan Settlement) {
 	outcome := w.worker.bearWith(late)
-	if stopBeats(); outcome != nil {
+	w.heartbeat.stop()
+	if outcome != nil {
 		w.settle(outcome, w.worker.free)
 		return
 	}
@@ -134,42 +188,6 @@ func (w *worker) bearWith(late <-chan Settlement) Settlement {
 			shutdown, over = nil, time.After(abandonInShutdown)
 		case <-over:
 			return nil
-		}
-	}
-}
-
-// keep sends heartbeats until stop is called. A quick handler costs it only a timer.
-func (w *worker) keep(receipt string, until time.Time, abort context.CancelCauseFunc) (stop func()) {
-	ctx, cancel := context.WithCancel(w.reporting)
-	first := time.AfterFunc(min(time.Until(until), w.Lease)/3, func() {
-		if !w.beat(ctx, receipt, until) {
-			abort(ErrLeaseLost)
-		}
-	})
-	return func() { first.Stop(); cancel() }
-}
-
-// beat reports whether the lease was kept until ctx ended. One that runs out in silence is lost: the server may
-// be there for others, and have given the work away. One that is known to be down will grant a grace when it is back.
-func (w *worker) beat(ctx context.Context, receipt string, until time.Time) (kept bool) {
-	for {
-		sent, pause, left := time.Now(), w.Lease/3, time.Until(until)
-		if left <= 0 { // this process was frozen, and the server may have been too
-			left = w.Lease / 10
-		}
-		try, cancel := context.WithTimeout(ctx, min(left, w.Lease/3))
-		_, err := w.client.settle(try, terms{single: true}, Extend{Receipt: receipt, Lease: Duration(w.Lease)})
-		if cancel(); err == nil || saysDown(err) {
-			until = sent.Add(w.Lease)
-		}
-		if err != nil {
-			pause = min(w.Lease/20, longestPause)
-			if CodeOf(err) == CodeStaleReceipt || time.Until(until) <= pause {
-				return ctx.Err() != nil
-			}
-		}
-		if !sleep(ctx, pause) {
-			return true
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"iter"
 )
 
-// AuditEntry is one thing that an operator did, to one delivery, redrive, queue, provider, schedule or token.
+// AuditEntry is one thing that an operator did, to one delivery, redrive, queue, provider, tenant, schedule or token.
 type AuditEntry struct {
 	At         Time     `json:"at" format:"date-time"`
 	Actor      string   `json:"actor" doc:"The token's name; config for the config file, and reknock for the server itself."`
@@ -16,6 +16,7 @@ type AuditEntry struct {
 	DeliveryID string   `json:"delivery_id,omitzero"`
 	RedriveID  string   `json:"redrive_id,omitzero"`
 	Provider   string   `json:"provider,omitzero"`
+	Tenant     string   `json:"tenant,omitzero"`
 	Schedule   string   `json:"schedule,omitzero"`
 	Token      string   `json:"token,omitzero" doc:"The name of the token that was created or revoked."`
 	Was        State    `json:"was,omitzero" doc:"The delivery's state before."`
@@ -32,6 +33,7 @@ type AuditFilter struct {
 	RedriveID  string `json:"redrive_id,omitzero" minLength:"1"`
 	Schedule   string `json:"schedule,omitzero" minLength:"1"`
 	Queue      string `json:"queue,omitzero" minLength:"1"`
+	Tenant     string `json:"tenant,omitzero" minLength:"1"`
 	Actor      string `json:"actor,omitzero" minLength:"1"`
 	Action     string `json:"action,omitzero" minLength:"1"`
 }

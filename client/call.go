@@ -11,7 +11,11 @@ import (
 	"unicode"
 )
 
-func get[T any](ctx context.Context, c *Client, route string, filters ...any) (answer T, err error) {
+func get[T any](ctx context.Context, c *Client, route string, filters ...any) (T, error) {
+	return getOn[T](ctx, c, terms{repeatable: true}, route, filters...)
+}
+
+func getOn[T any](ctx context.Context, c *Client, t terms, route string, filters ...any) (answer T, err error) {
 	query := url.Values{}
 	for _, filter := range filters {
 		if err := addQuery(query, filter); err != nil {
@@ -21,7 +25,7 @@ func get[T any](ctx context.Context, c *Client, route string, filters ...any) (a
 	if len(query) > 0 {
 		route += "?" + query.Encode()
 	}
-	err = c.retry(ctx, terms{repeatable: true}, func(ctx context.Context) error {
+	err = c.retry(ctx, t, func(ctx context.Context) error {
 		return c.send(ctx, http.MethodGet, "/v1/"+route, nil, &answer)
 	})
 	return answer, err

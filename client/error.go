@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -117,7 +118,7 @@ func CodeOf(err error) Code {
 func errorOf(response *http.Response, body []byte, hasToken bool) *Error {
 	var refusal Error
 	if json.Unmarshal(body, &refusal) != nil || refusal.Code == "" {
-		refusal = Error{Code: CodeUnreachable, Detail: "the answer was " + response.Status + ", and not from a Reknock server"}
+		refusal = Error{Code: CodeUnreachable, Detail: fmt.Sprintf("the answer was %d %s, and not from a Reknock server", response.StatusCode, http.StatusText(response.StatusCode))}
 	}
 	if bytes.HasPrefix(body, []byte("Client sent an HTTP request to an HTTPS server")) { // the words of net/http
 		refusal.Detail = "the server speaks TLS; begin its URL with https://"

@@ -14,10 +14,13 @@ type Event struct {
 	Payload       json.RawMessage   `json:"payload,omitzero" required:"true" doc:"Any JSON value, up to 1 MiB. Its bytes are kept exactly."`
 	Headers       map[string]string `json:"headers,omitzero" doc:"Text that travels beside the payload, and is guarded and erased like it. Up to 256 names, and 64 KiB as JSON."`
 	Entity        string            `json:"entity,omitzero" doc:"What the event is about, such as shipment:42, for finding it again."`
+	Tenant        string            `json:"tenant,omitzero" doc:"Whose work it is: a customer, an account or an API key. Tenants take turns, and fail apart. Up to 255 bytes of printable UTF-8."`
+	Priority      int               `json:"priority,omitzero" minimum:"1" maximum:"5" default:"3" doc:"1 goes first. One lease in ten goes to lower priorities."`
 	Delay         Duration          `json:"delay,omitzero" doc:"Holds the deliveries back, for up to 366d."`
 	RunAt         Time              `json:"run_at,omitzero" format:"date-time" doc:"Holds the deliveries back until then. Not with delay."`
 	Deadline      Time              `json:"deadline,omitzero" format:"date-time" doc:"No attempt starts from then on, and deliveries that still wait are expired. One that has passed is accepted."`
 	OrderKey      string            `json:"order_key,omitzero" minLength:"1" doc:"Within a queue, deliveries with one key run one at a time, in publish order."`
+	ReplaceKey    string            `json:"replace_key,omitzero" minLength:"1" doc:"In each of its queues, ends the waiting, paused and dead deliveries of earlier events with this key as obsolete. One that is running may finish, and is not retried."`
 	Debounce      *Debounce         `json:"debounce,omitzero" doc:"Waits for newer events with the same key, and sends only the last. Not with delay or run_at."`
 	Traceparent   string            `json:"traceparent,omitzero" doc:"A W3C trace context, which reaches workers and webhooks. Default: the request's header of that name."`
 	Tracestate    string            `json:"tracestate,omitzero" doc:"Goes with traceparent. One of over 512 bytes is dropped."`
@@ -59,11 +62,13 @@ type PublishResult struct {
 
 // EventRecord is a published event and where each of its deliveries stands.
 type EventRecord struct {
-	ID          string     `json:"id"`
-	Topic       string     `json:"topic,omitzero"`
-	Entity      string     `json:"entity,omitzero"`
-	PublishedAt Time       `json:"published_at" format:"date-time"`
-	Deliveries  []Delivery `json:"deliveries"`
+	ID          string        `json:"id"`
+	Topic       string        `json:"topic,omitzero"`
+	Entity      string        `json:"entity,omitzero"`
+	Tenant      string        `json:"tenant,omitzero"`
+	PublishedAt Time          `json:"published_at" format:"date-time"`
+	Deliveries  []Delivery    `json:"deliveries"`
+	Removed     []DeliveryRef `json:"removed,omitzero" doc:"Deliveries that have ended, and have been removed after their queues' retention."`
 }
 
 // EventQuery names an event. Its id may hold any character, so it is no part of a path.

@@ -20,11 +20,12 @@ type Failure struct {
 	Err        error         // lists show its text, so keep the payload out of it
 	RetryAfter time.Duration // a floor under the next wait
 	MaybeSent  bool          // the effect may have happened all the same
+	Stack      string        // where it arose, for an operator
 }
 
-// Fail returns a Failure. err may be nil.
+// Fail returns a Failure, with the Stack of its caller. err may be nil.
 func Fail(kind Kind, class string, err error) error {
-	return &Failure{Kind: kind, Class: class, Err: err}
+	return &Failure{Kind: kind, Class: class, Err: err, Stack: topOfStack()}
 }
 
 func (f *Failure) Error() string {
@@ -53,6 +54,7 @@ func (p postponed) Error() string { return "postponed by " + time.Duration(p).St
 
 // The causes of the end of a [Handler]'s context: see [context.Cause].
 var (
+	ErrCancelled = errors.New("the delivery was cancelled")
 	ErrLeaseLost = errors.New("the lease was lost")
 	ErrTimeout   = errors.New("the attempt has reached the queue's timeout")
 	ErrDeadline  = errors.New("the delivery's deadline has passed")
@@ -73,7 +75,7 @@ func settlementOf(ctx context.Context, receipt string, err error) Settlement {
 	if f == nil {
 		return Release{Receipt: receipt, MaybeSent: true}
 	}
-	nack := Nack{Receipt: receipt, Class: cut(f.Class), Error: cut(text), RetryAfter: within(f.RetryAfter), MaybeSent: f.MaybeSent}
+	nack := Nack{Receipt: receipt, Class: cut(f.Class), Error: cut(text), Stack: cut(f.Stack), RetryAfter: within(f.RetryAfter), MaybeSent: f.MaybeSent}
 	nack.Kind = kindMeantBy(f.Kind)
 	return nack
 }
@@ -86,7 +88,7 @@ func kindMeantBy(kind Kind) Kind {
 	return ""
 }
 
-// failureOf classes an error. It returns nil for work that a shutdown has cut short, which is nobody's fault.
+// failureOf classes an error. It returns nil for work that a shutdown or a cancel has cut short, which is nobody's fault.
 func failureOf(ctx context.Context, err error) (_ *Failure, text string) {
 	text = withoutURL(err)
 	cause := context.Cause(ctx)
@@ -95,7 +97,7 @@ func failureOf(ctx context.Context, err error) (_ *Failure, text string) {
 		return inheriting(*f, err), text
 	}
 	switch {
-	case errors.Is(cause, ErrShutdown):
+	case errors.Is(cause, ErrShutdown), errors.Is(cause, ErrCancelled):
 		return nil, ""
 	case classOfCause[cause] != "":
 		return &Failure{Class: classOfCause[cause], MaybeSent: true}, cause.Error()

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// fullLease has every field set, so that one which is added to Lease must be added to readQuickly too.
+// fullLease has every field set, so that one which is added to Lease must be added to appendJSON and readQuickly too.
 func fullLease(payload string) (lease Lease) {
 	for field, value := range reflect.ValueOf(&lease).Elem().Fields() {
 		switch v := value.Addr().Interface().(type) {
@@ -41,6 +41,10 @@ func TestWhatAServerWritesIsReadQuickly(t *testing.T) {
 	var got Leases
 	if err != nil || !got.readQuickly(append(data, '\n')) || !reflect.DeepEqual(got, want) {
 		t.Errorf("%s\nwas read as %+v (%v)", data, got, err)
+	}
+	var standard Leases
+	if err := json.Unmarshal(data, &standard); err != nil || !reflect.DeepEqual(standard, want) {
+		t.Errorf("%s\nwas read by encoding/json as %+v (%v)", data, standard, err)
 	}
 	for cut := range len(data) {
 		if new(Leases).readQuickly(data[:cut]) {

@@ -3,18 +3,25 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
+	"net/http"
+	"slices"
 	"time"
 )
 
 func (w *Work) outcome(ctx context.Context, err error) Settlement {
-	switch {
-	case err != nil:
+	if err != nil {
 		return settlementOf(ctx, w.Receipt, err)
-	case w.effects.allWereDone():
-		return Ack{Receipt: w.Receipt, Outcome: OutcomeDuplicate}
 	}
-	return Ack{Receipt: w.Receipt}
+	ack := Ack{Receipt: w.Receipt}
+	if kept := w.result.Load(); kept != nil {
+		ack.Result, ack.ResultError = kept.Result, kept.ResultError
+	}
+	if w.effects.allWereDone() {
+		ack.Outcome = OutcomeDuplicate
+	}
+	return ack
 }
 
 // settle reports an outcome, and then calls done. An ack that goes through at once has no goroutine wait for it:
@@ -40,11 +47,41 @@ func (w *Work) followUp(s Settlement, settled Settled, err error, end time.Time)
 		settled, err = w.worker.client.Settle(ctx, s)
 		return err
 	}
+	if bare := withoutContent(s, err); bare != nil {
+		w.log(slog.LevelWarn, "an outcome was refused, and is sent without its result or stack", "error", err)
+		s = bare
+		err = again()
+	}
 	if pause := pauseAfter(0, err); passing(err) && pause <= longestPause && sleep(ctx, pause) {
 		err = again()
 	}
 	err = w.worker.persistAfter(ctx, err, end, again)
 	w.logSettled(s, settled, err)
+}
+
+// withoutContent returns nil unless an ack may have been refused for its result, or a nack for its stack.
+func withoutContent(s Settlement, err error) Settlement {
+	ack, _ := s.(Ack)
+	nack, _ := s.(Nack)
+	switch {
+	case !mayBlameContent(err):
+		return nil
+	case nack.Stack != "":
+		nack.Stack = ""
+		return nack
+	case ack.Result == nil && ack.ResultError == "":
+		return nil
+	case CodeOf(err) == CodeInvalid:
+		return Ack{Receipt: ack.Receipt, Outcome: ack.Outcome}
+	}
+	return Ack{Receipt: ack.Receipt, Outcome: ack.Outcome, ResultError: err.Error()}
+}
+
+// mayBlameContent reports whether a settlement may have been refused for the result, the progress or the stack in it:
+// by a proxy that objects to that, or by a server that does not know of it.
+func mayBlameContent(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && (refusal.Code == CodeInvalid || slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusRequestEntityTooLarge}, refusal.Status))
 }
 
 // logSettled logs no error of the handler, which may quote the payload. The delivery's history has that.

@@ -121,19 +121,6 @@ func (r ImportRequest) MarshalJSON() ([]byte, error) {
 	return withMember(data, "reason", reason), err
 }
 
-// MarshalJSON writes the leases with their payloads' bytes unchanged.
-func (l Leases) MarshalJSON() ([]byte, error) {
-	data, err := marshalList("items", l.Items, func(lease Lease) ([]byte, error) {
-		payload := lease.Payload
-		lease.Payload = nil
-		return marshalWith(lease, "payload", payload)
-	})
-	if err != nil || l.Now.IsZero() {
-		return data, err
-	}
-	return withMember(data, "now", []byte(`"`+l.Now.String()+`"`)), nil
-}
-
 // MarshalJSON writes the report with its result's bytes unchanged.
 func (r FinishRequest) MarshalJSON() ([]byte, error) {
 	type fields FinishRequest
@@ -146,4 +133,20 @@ func (r FinishRequest) MarshalJSON() ([]byte, error) {
 func (e Effect) MarshalJSON() ([]byte, error) {
 	type fields Effect
 	return marshalWithOptional(fields{State: e.State}, "result", e.Result)
+}
+
+// MarshalJSON writes the ack with its result's bytes unchanged.
+func (a Ack) MarshalJSON() ([]byte, error) {
+	type fields Ack
+	result := a.Result
+	a.Result = nil
+	return marshalWithOptional(fields(a), "result", result)
+}
+
+// MarshalJSON writes the answer with its result's bytes unchanged.
+func (r DeliveryResult) MarshalJSON() ([]byte, error) {
+	type fields DeliveryResult
+	result := r.Result
+	r.Result = nil
+	return marshalWithOptional(fields(r), "result", result)
 }

@@ -6,7 +6,7 @@ import (
 	"net/url"
 )
 
-// Hidden stands for the value of a webhook header in answers. Sent back, it
+// Hidden stands for the value of a webhook header, or for a routing key, in answers. Sent back, it
 // keeps the value that is stored.
 const Hidden = "(hidden)"
 
@@ -23,7 +23,10 @@ type QueueSettings struct {
 	OnUnknown   string        `json:"on_unknown,omitzero" enum:"retry,hold" doc:"What follows an attempt whose outcome is unknown. 'hold' sends the delivery to the DLQ. Default: retry."`
 	OnDeadHead  string        `json:"on_dead_head,omitzero" enum:"continue,hold" doc:"What follows the death of a delivery with an order_key. 'hold' keeps those behind it waiting until a person has dealt with it. Default: continue."`
 	Retention   Duration      `json:"retention,omitzero" pattern:"[1-9]" doc:"How long a delivery is kept once it has ended. The dead are kept whatever it says. Default: 30d."`
-	MaxBacklog  int           `json:"max_backlog,omitzero" minimum:"1" doc:"With so many live deliveries, a new event for the queue is refused as overloaded. Default: no limit."`
+	MaxBacklog  int           `json:"max_backlog,omitzero" minimum:"1" doc:"With so many live deliveries, a new event for the queue is refused as overloaded, or as on_full says. Default: no limit."`
+	OnFull      string        `json:"on_full,omitzero" enum:"refuse,dead" doc:"What becomes of a new event at max_backlog. 'dead' accepts it, and puts this queue's delivery into the DLQ. Default: refuse."`
+	MaxWait     Duration      `json:"max_wait,omitzero" pattern:"[1-9]" doc:"A delivery that has been due for so long without being taken is dead: 1s to 366d. Default: no limit."`
+	SQS         SQSSettings   `json:"sqs,omitzero" doc:"What only SQS clients have a use for."`
 	Alerts      AlertSettings `json:"alerts,omitzero"`
 	Push        *Push         `json:"push,omitzero" doc:"Makes the server deliver. Without it, workers pull."`
 }
@@ -54,10 +57,11 @@ type AutoRedrive struct {
 	MaxPerDelivery int      `json:"max_per_delivery,omitzero" minimum:"1" doc:"How often one delivery is taken, up to 100. These do not count against max_redrives. Default: 2."`
 }
 
-// Push is the target that a queue's deliveries are sent to: a webhook or a connector.
+// Push is the target that a queue's deliveries are sent to: a webhook, a connector or PagerDuty.
 type Push struct {
 	Webhook   Webhook     `json:"webhook,omitzero"`
 	Connector Destination `json:"connector,omitzero"`
+	PagerDuty PagerDuty   `json:"pagerduty,omitzero"`
 	Settle    string      `json:"settle,omitzero" enum:"target,consumer" doc:"With 'consumer', a broker is sent a wake-up and a webhook may answer 202. The delivery then stays leased until it is acked or nacked. Default: target."`
 }
 
@@ -65,7 +69,9 @@ type Push struct {
 const SettleByConsumer = "consumer"
 
 // Timeout is that of the one target that is set.
-func (p *Push) Timeout() Duration { return max(p.Webhook.Timeout, p.Connector.Timeout) }
+func (p *Push) Timeout() Duration {
+	return max(p.Webhook.Timeout, p.Connector.Timeout, p.PagerDuty.Timeout)
+}
 
 // Destination is where a connector sends to.
 type Destination struct {
@@ -83,6 +89,14 @@ type Webhook struct {
 	Headers map[string]string `json:"headers,omitzero" doc:"Sent with every call. Answers show each value as (hidden), which keeps it when sent back with the same host."`
 }
 
+// PagerDuty is a service of theirs, called by their Events API v2. An alert triggers an incident there, and resolves it.
+type PagerDuty struct {
+	RoutingKey string   `json:"routing_key,omitzero" required:"true" doc:"The integration key. Answers show it as (hidden), which keeps it when sent back with the same host."`
+	URL        string   `json:"url,omitzero" doc:"Default: https://events.pagerduty.com/v2/enqueue. An account in the EU has events.eu.pagerduty.com."`
+	Severity   string   `json:"severity,omitzero" enum:"critical,error,warning,info" doc:"Default: error."`
+	Timeout    Duration `json:"timeout,omitzero" pattern:"[1-9]" doc:"For the whole call, up to 10m. Default: 15s."`
+}
+
 // Queue is a queue as it stands: its settings with the defaults filled in.
 type Queue struct {
 	QueueSettings
@@ -90,6 +104,7 @@ type Queue struct {
 	ManagedByConfig bool   `json:"managed_by_config,omitzero" doc:"The server's config file declares it, so the API cannot set or delete it."`
 	Counts          Counts `json:"counts"`
 	Pace            *Pace  `json:"pace,omitzero" doc:"Of its provider, while that is throttled, down or recovering."`
+	OwnPace         bool   `json:"own_pace,omitzero" doc:"pace is that of this queue alone, and not of its provider's other queues."`
 }
 
 // Counts is the exact number of a queue's deliveries in each state.

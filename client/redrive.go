@@ -20,7 +20,7 @@ type RedriveRequest struct {
 // as it spends an attempt.
 type Controls struct {
 	Rate          Rate     `json:"rate,omitzero" doc:"Release no faster than this, such as 100/s, 600/m or 1000/h."`
-	Canary        int      `json:"canary,omitzero" minimum:"1" doc:"Release this many, and the rest once they are delivered. Stop if one spends an attempt."`
+	Canary        int      `json:"canary,omitzero" minimum:"1" doc:"Release this many, and at least one of each queue, and the rest once they are delivered. Stop if one spends an attempt."`
 	StopIfFailing *float64 `json:"stop_if_failing,omitzero" minimum:"0" maximum:"1" doc:"Stop once more than this share have spent an attempt, of at least ten that have had one. It starts with ten, and widens as they succeed."`
 }
 
@@ -43,36 +43,53 @@ const (
 
 // Redrive is a recorded release of dead deliveries, and how far it has come.
 type Redrive struct {
-	ID         string `json:"id"`
-	Queue      string `json:"queue"`
-	State      string `json:"state" doc:"planned, running, done (all that it released have finished) or stopped."`
-	StopCause  string `json:"stop_cause,omitzero" doc:"operator, canary_failed, too_many_failed, plan_expired or restored."`
-	Automatic  bool   `json:"automatic,omitzero" doc:"The queue's auto_redrive started it."`
-	Actor      string `json:"actor" doc:"Who applied it, or else who planned it."`
-	Reason     string `json:"reason"`
-	StartedAt  Time   `json:"started_at" format:"date-time" doc:"When it was applied, or else planned."`
-	Selected   int    `json:"selected"`
-	Released   int    `json:"released"`
-	Skipped    int    `json:"skipped" doc:"Selected, and no longer fit to be released when their turn came."`
-	Delivered  int    `json:"delivered"`
-	Duplicate  int    `json:"duplicate" doc:"Of the delivered, those that an earlier attempt had done."`
-	Obsolete   int    `json:"obsolete"`
-	Failed     int    `json:"failed" doc:"Ended in any other way, or have spent an attempt and are being retried."`
-	Expired    int    `json:"expired" doc:"Among the failed: those whose deadline came first."`
-	Unfinished int    `json:"unfinished" doc:"Released, and still live."`
+	ID            string          `json:"id"`
+	Queue         string          `json:"queue" doc:"Empty if it is of several."`
+	State         string          `json:"state" doc:"planned, running, done (all that it released have finished) or stopped."`
+	StopCause     string          `json:"stop_cause,omitzero" doc:"operator, canary_failed, too_many_failed, plan_expired or restored."`
+	Automatic     bool            `json:"automatic,omitzero" doc:"The queue's auto_redrive started it."`
+	Actor         string          `json:"actor" doc:"Who applied it, or else who planned it."`
+	Reason        string          `json:"reason" doc:"That of its actor."`
+	StartedAt     Time            `json:"started_at" format:"date-time" doc:"When it was applied, or else planned."`
+	Selected      int             `json:"selected"`
+	Released      int             `json:"released"`
+	Skipped       int             `json:"skipped" doc:"Selected, and no longer fit to be released when their turn came."`
+	Late          int             `json:"late" doc:"Among the skipped: those whose deadline had passed."`
+	Delivered     int             `json:"delivered"`
+	Duplicate     int             `json:"duplicate" doc:"Of the delivered, those that an earlier attempt had done."`
+	Obsolete      int             `json:"obsolete"`
+	Cancelled     int             `json:"cancelled"`
+	Failed        int             `json:"failed" doc:"Ended in any other way, or have spent an attempt and are being retried."`
+	Expired       int             `json:"expired" doc:"Among the failed: those whose deadline came first."`
+	Retrying      int             `json:"retrying" doc:"Among the failed: those that are being retried."`
+	Unfinished    int             `json:"unfinished" doc:"Released, and still live."`
+	InCanary      bool            `json:"in_canary,omitzero" doc:"It is running, and the rest wait for its canary."`
+	CanaryWaitsIn []string        `json:"canary_waits_in,omitzero" doc:"The queues in which a canary is still out. Not in a list."`
+	PausedQueues  []string        `json:"paused_queues,omitzero" doc:"Those of its queues that are paused, while it has work for them. Not in a list."`
+	Failure       *RedriveFailure `json:"failure,omitzero" doc:"If it has stopped by itself: one of the failures that stopped it. Not in a list."`
 	Plan
+}
+
+// RedriveFailure is a delivery that has failed since its release.
+type RedriveFailure struct {
+	DeliveryID string `json:"delivery_id"`
+	Queue      string `json:"queue"`
+	Class      string `json:"class"`
+	Error      string `json:"error"`
 }
 
 // Plan is what a redrive was asked for, and what it found.
 type Plan struct {
 	Controls
-	Selector  Selector       `json:"selector" doc:"As it was given, with the first 20 of its delivery_ids."`
-	Limit     int            `json:"limit,omitzero"`
-	More      bool           `json:"more,omitzero" doc:"More match than the limit allowed."`
-	PlannedBy string         `json:"planned_by" doc:"Whose the reason is."`
-	Classes   map[string]int `json:"classes,omitzero" doc:"How many of each class it selected, for the 20 commonest."`
-	MaybeSent int            `json:"maybe_sent" doc:"How many of the selected may have had their effect."`
-	Refused   Refused        `json:"refused"`
+	Selector   Selector       `json:"selector" doc:"As it was given, with the first 20 of its delivery_ids."`
+	Limit      int            `json:"limit,omitzero"`
+	More       bool           `json:"more,omitzero" doc:"More match than the limit allowed."`
+	PlannedBy  string         `json:"planned_by"`
+	PlannedFor string         `json:"planned_for" doc:"The reason of who planned it."`
+	Queues     map[string]int `json:"queues,omitzero" doc:"How many of each queue it selected."`
+	Classes    map[string]int `json:"classes,omitzero" doc:"How many of each class it selected, for the 20 commonest."`
+	MaybeSent  int            `json:"maybe_sent" doc:"How many of the selected may have had their effect."`
+	Refused    Refused        `json:"refused"`
 }
 
 // Plan returns what the plan of a redrive records of its request.
@@ -91,6 +108,11 @@ type Refused struct {
 // StartRedrive releases dead deliveries of a queue, or plans to. With an ID it is safe to repeat.
 func (c *Client) StartRedrive(ctx context.Context, queue string, request RedriveRequest) (Redrive, error) {
 	return postOn[Redrive](ctx, c, terms{repeatable: request.ID != ""}, "queue/dlq/redrive/"+url.PathEscape(queue), request)
+}
+
+// StartRedriveAcross is [Client.StartRedrive] for the selector's Queues, or else for all that the token reaches.
+func (c *Client) StartRedriveAcross(ctx context.Context, request RedriveRequest) (Redrive, error) {
+	return postOn[Redrive](ctx, c, terms{repeatable: request.ID != ""}, "dlq/redrive", request)
 }
 
 // ApplyRedrive starts the plan of a dry run. It is safe to repeat.

@@ -14,14 +14,24 @@ const (
 	MissedSkip   = "skip"
 )
 
+// What a schedule does about a tick that comes while the work of an earlier one is live.
+const (
+	OverlapAllow = "allow"
+	OverlapSkip  = "skip"
+)
+
 // ScheduleSettings say when a schedule publishes, and to whom.
 type ScheduleSettings struct {
 	Name     string   `json:"name" doc:"Letters, digits, '.', '_' and '-', up to 128. A tick's event has the id NAME@TIME."`
-	Cron     string   `json:"cron,omitzero" required:"true" doc:"Five fields, six with seconds first, or a word such as @hourly."`
-	Timezone string   `json:"timezone,omitzero" doc:"An IANA name, such as America/New_York. Default: UTC."`
+	Cron     string   `json:"cron,omitzero" doc:"Five fields, six with seconds first, or a word such as @hourly. An answer has it empty if there is every."`
+	Every    Duration `json:"every,omitzero" pattern:"[1-9]" doc:"In the place of cron: the time between ticks, in whole seconds up to 366d. They fall on its multiples, counted from 1970 in UTC."`
+	Timezone string   `json:"timezone,omitzero" doc:"An IANA name, such as America/New_York, for cron. Default: UTC."`
 	Topic    string   `json:"topic,omitzero" doc:"A dotted name that finds the subscribers at each tick."`
 	Queues   []string `json:"queues,omitzero" minItems:"1" doc:"Names the subscribers outright, whatever the topic."`
+	Tenant   string   `json:"tenant,omitzero" doc:"That of each tick's event."`
+	Priority int      `json:"priority,omitzero" minimum:"1" maximum:"5" doc:"That of each tick's event. Default: 3."`
 	Missed   string   `json:"missed,omitzero" enum:"latest,all,skip" doc:"Which of the ticks to publish that are 5s late, after downtime or a pause. 'all' is the newest 1000. Default: latest."`
+	Overlap  string   `json:"overlap,omitzero" enum:"allow,skip" doc:"With skip, a tick is skipped while a delivery of an earlier one is live. Default: allow."`
 }
 
 // SetScheduleRequest is a schedule's settings with its payload, which no answer shows.
@@ -45,14 +55,25 @@ type Schedule struct {
 	Skipped         int    `json:"skipped" doc:"Ticks that were not published. One gap adds 10000 at most. The audit trail says when and why."`
 	LastSkippedAt   Time   `json:"last_skipped_at,omitzero" format:"date-time"`
 	Problem         string `json:"problem,omitzero" doc:"Why the last tick did not reach all whom it was meant for."`
+	CatchUp         []Time `json:"catch_up,omitzero" doc:"The ticks that a resume sends at once. It is there while it is paused, and in the answer to that resume, but not in a list."`
+}
+
+// MarshalJSON always writes cron, which readers of an answer may count on. With every it is empty.
+func (s Schedule) MarshalJSON() ([]byte, error) {
+	type fields Schedule
+	return json.Marshal(struct {
+		fields
+		Cron string `json:"cron"`
+	}{fields(s), s.Cron})
 }
 
 // PreviewQuery asks when a schedule would tick.
 type PreviewQuery struct {
-	Cron     string `json:"cron" doc:"As in schedule/set."`
-	Timezone string `json:"timezone,omitzero" default:"UTC"`
-	After    Time   `json:"after,omitzero" format:"date-time" doc:"Default: now."`
-	Count    int    `json:"count,omitzero" minimum:"1" maximum:"1000" default:"10"`
+	Cron     string   `json:"cron,omitzero" doc:"As in schedule/set."`
+	Every    Duration `json:"every,omitzero" pattern:"[1-9]" doc:"In the place of cron."`
+	Timezone string   `json:"timezone,omitzero" default:"UTC"`
+	After    Time     `json:"after,omitzero" format:"date-time" doc:"Default: now."`
+	Count    int      `json:"count,omitzero" minimum:"1" maximum:"1000" default:"10"`
 }
 
 // Ticks answers a PreviewQuery.
@@ -75,7 +96,7 @@ func (c *Client) Schedules(ctx context.Context) iter.Seq2[Schedule, error] {
 	return all(func(page Page) (List[Schedule], error) { return get[List[Schedule]](ctx, c, "schedule/list", page) })
 }
 
-// PreviewSchedule returns the next ticks of a cron expression.
+// PreviewSchedule returns the next ticks of a cron expression or an interval.
 func (c *Client) PreviewSchedule(ctx context.Context, query PreviewQuery) (Ticks, error) {
 	return get[Ticks](ctx, c, "schedule/preview", query)
 }

@@ -108,16 +108,18 @@ func (t Time) Std() time.Time { return time.Time(t) }
 // IsZero reports whether t is absent.
 func (t Time) IsZero() bool { return t.Std().IsZero() }
 
-func (t Time) String() string { return string(t.text()) }
+func (t Time) String() string { return string(t.appendText(make([]byte, 0, timeSize))) }
 
-// text puts the milliseconds in by hand, since package time writes its own RFC3339 three times as fast as any other layout.
-func (t Time) text() []byte {
-	text, millis := t.Std().UTC().AppendFormat(make([]byte, 0, 24), time.RFC3339), t.Std().Nanosecond()/1e6
+const timeSize = len("2030-01-31T09:00:00.000Z")
+
+// appendText puts the milliseconds in by hand, since package time writes its own RFC3339 three times as fast as any other layout.
+func (t Time) appendText(to []byte) []byte {
+	text, millis := t.Std().UTC().AppendFormat(to, time.RFC3339), t.Std().Nanosecond()/1e6
 	return append(text[:len(text)-1], '.', byte('0'+millis/100), byte('0'+millis/10%10), byte('0'+millis%10), 'Z')
 }
 
 // MarshalText implements encoding.TextMarshaler.
-func (t Time) MarshalText() ([]byte, error) { return t.text(), nil }
+func (t Time) MarshalText() ([]byte, error) { return t.appendText(make([]byte, 0, timeSize)), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (t *Time) UnmarshalText(text []byte) error {

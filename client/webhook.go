@@ -29,6 +29,8 @@ type Pushed struct {
 	Payload   json.RawMessage
 	EventID   string
 	Topic     string
+	Tenant    string
+	Priority  int // 0 unless its publisher gave one
 	Attempt   int
 	MaybeSent bool
 	Receipt   string // if the queue is settled by its consumer, for [Client.Wake]
@@ -57,6 +59,8 @@ func VerifyWebhook(r *http.Request, secrets ...string) (none Pushed, _ error) {
 	pushed := Pushed{Key: h.Get("Webhook-Id"), Payload: payload, Topic: h.Get("Reknock-Topic"), MaybeSent: h.Get("Reknock-Maybe-Sent") == "true"}
 	pushed.Receipt = h.Get("Reknock-Receipt")
 	pushed.EventID, _ = url.PathUnescape(h.Get("Reknock-Event-Id")) // what cannot be read is left empty
+	pushed.Tenant, _ = url.PathUnescape(h.Get("Reknock-Tenant"))
+	pushed.Priority, _ = strconv.Atoi(h.Get("Reknock-Priority"))
 	pushed.Attempt, _ = strconv.Atoi(h.Get("Reknock-Attempt"))
 	return pushed, nil
 }

@@ -55,6 +55,8 @@ type Lease struct {
 	Payload     json.RawMessage   `json:"payload,omitzero" required:"true" doc:"The bytes that were published."`
 	Headers     map[string]string `json:"headers,omitzero" doc:"Those of the event, if it has any."`
 	Entity      string            `json:"entity,omitzero"`
+	Tenant      string            `json:"tenant,omitzero"`
+	Priority    int               `json:"priority,omitzero" doc:"If its publisher gave one."`
 	Deadline    Time              `json:"deadline,omitzero" format:"date-time" doc:"After it the work is worthless. This attempt may still finish."`
 	LeaseUntil  Time              `json:"lease_until" format:"date-time"`
 	TimeoutAt   Time              `json:"timeout_at" format:"date-time" doc:"As far as heartbeats can stretch this attempt."`
@@ -71,9 +73,11 @@ type Settlement interface {
 
 // Ack says that the work is done.
 type Ack struct {
-	Receipt string  `json:"receipt"`
-	Outcome Outcome `json:"outcome,omitzero" enum:"delivered,duplicate,obsolete" default:"delivered" doc:"'duplicate' ends as delivered."`
-	Reason  string  `json:"reason,omitzero" doc:"A note for the history."`
+	Receipt     string          `json:"receipt"`
+	Outcome     Outcome         `json:"outcome,omitzero" enum:"delivered,duplicate,obsolete" default:"delivered" doc:"'duplicate' ends as delivered."`
+	Reason      string          `json:"reason,omitzero" doc:"A note for the history."`
+	Result      json.RawMessage `json:"result,omitzero" doc:"Any JSON value, up to 1 MiB, for delivery/result. It is guarded, kept and erased like a payload. One that is too large is dropped, and the ack still counts."`
+	ResultError string          `json:"result_error,omitzero" doc:"In the place of result: why the worker cannot send it."`
 }
 
 // Nack says that the attempt failed.
@@ -82,14 +86,16 @@ type Nack struct {
 	Kind       Kind     `json:"kind,omitzero" enum:"transient,unavailable,throttled,permanent" default:"transient" doc:"How the failure is treated."`
 	Class      string   `json:"class,omitzero" default:"error" doc:"Why it happened: a short label such as invalid_phone. Cut to 128 bytes."`
 	Error      string   `json:"error,omitzero" doc:"Text for a person. Cleaned and cut to 4 KiB. Without the scope reveal, its e-mail addresses and long numbers are masked."`
+	Stack      string   `json:"stack,omitzero" doc:"The top of the stack where it was thrown. Cut to 2 KiB, and masked like error. It has no part in grouping."`
 	RetryAfter Duration `json:"retry_after,omitzero" doc:"A floor under the next wait."`
 	MaybeSent  bool     `json:"maybe_sent,omitzero" doc:"The effect may have happened all the same."`
 }
 
 // Extend is a heartbeat.
 type Extend struct {
-	Receipt string   `json:"receipt"`
-	Lease   Duration `json:"lease,omitzero" pattern:"[1-9]" doc:"Counted from now, and capped by the queue's timeout. Default: the queue's lease."`
+	Receipt  string          `json:"receipt"`
+	Lease    Duration        `json:"lease,omitzero" pattern:"[1-9]" doc:"Counted from now, and capped by the queue's timeout. Default: the queue's lease."`
+	Progress json.RawMessage `json:"progress,omitzero" doc:"Any JSON value, up to 1 KiB. A number from 0 to 100, or an object with done and total, is shown as a bar. One that is too large is dropped, and the lease is still extended."`
 }
 
 // Release hands work back. It spends no attempt.
@@ -106,10 +112,12 @@ func (Release) op() string { return "release" }
 
 // Settled answers a Settlement.
 type Settled struct {
-	State         State  `json:"state,omitzero" doc:"After an ack, a nack or a release."`
-	NextAttemptAt Time   `json:"next_attempt_at,omitzero" format:"date-time" doc:"After a nack that will be retried."`
-	LeaseUntil    Time   `json:"lease_until,omitzero" format:"date-time" doc:"After an extend."`
-	Error         *Error `json:"error,omitzero" doc:"In a batch, in place of the rest."`
+	State           State  `json:"state,omitzero" doc:"After an ack, a nack or a release."`
+	NextAttemptAt   Time   `json:"next_attempt_at,omitzero" format:"date-time" doc:"After a nack that will be retried."`
+	LeaseUntil      Time   `json:"lease_until,omitzero" format:"date-time" doc:"After an extend."`
+	CancelRequested bool   `json:"cancel_requested,omitzero" doc:"After an extend: the delivery has been cancelled, so stop the work and release it. An ack still counts."`
+	Dropped         string `json:"dropped,omitzero" doc:"Why the result or the progress was not kept. The rest has taken effect."`
+	Error           *Error `json:"error,omitzero" doc:"In a batch, in place of the rest."`
 }
 
 // Consume takes leases. It answers as soon as it has one, or with none after Wait.
@@ -158,8 +166,13 @@ func (c *Client) SettleBatch(ctx context.Context, items []Settlement) ([]Settled
 
 // marshalSettlement writes the usual one itself. Each attempt has a new goroutine, whose stack encoding/json would have to grow.
 func marshalSettlement(s Settlement) ([]byte, error) {
-	if ack, _ := s.(Ack); ack == (Ack{Receipt: ack.Receipt}) && ack.Receipt != "" && isPlain(ack.Receipt) {
+	ack, _ := s.(Ack)
+	if ack.Receipt != "" && ack.Outcome == "" && ack.Reason == "" && ack.Result == nil && ack.ResultError == "" && isPlain(ack.Receipt) {
 		return []byte(`{"receipt":"` + ack.Receipt + `","op":"ack"}`), nil
 	}
-	return marshalWith(s, "op", []byte(`"`+s.op()+`"`))
+	data, err := marshal(s)
+	if err != nil {
+		return nil, err
+	}
+	return withMember(data, "op", []byte(`"`+s.op()+`"`)), nil
 }

@@ -25,8 +25,8 @@ const (
 // a [Failure], [Obsolete] or [Postpone] that says otherwise; those of the network, and those that
 // carry an HTTP status, are classed as for a push.
 //
-// ctx ends when the lease is lost, at the queue's timeout, at the deadline, and when a shutdown has
-// waited long enough. [context.Cause] says which.
+// ctx ends when the delivery is cancelled, when the lease is lost, at the queue's timeout, at the deadline,
+// and when a shutdown has waited long enough. [context.Cause] says which.
 type Handler func(ctx context.Context, work *Work) error
 
 // WorkOptions are a worker's settings. The zero value is fit for production.
@@ -57,11 +57,11 @@ type worker struct {
 	receipt string // of the one lease to take, for Wake
 	begun   int
 
-	handlers  context.Context // ends with the drain
-	reporting context.Context // ends a little after that
-	attempts  sync.WaitGroup
-	freed     chan struct{}
-	outage    seldom
+	handlers            context.Context // ends with the drain
+	reporting           context.Context // ends a little after that
+	attempts            sync.WaitGroup
+	freed               chan struct{}
+	outage, badProgress seldom
 }
 
 // Work runs handler on the deliveries of a queue until ctx ends. Then it lets the running handlers

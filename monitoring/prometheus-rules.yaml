@@ -50,7 +50,7 @@ groups:
       - alert: ReknockAlert
         expr: max by (job, queue, rule) (max_over_time(reknock_alert_firing[5m])) > 0
         labels: { severity: page }
-        annotations: { summary: "{{ $labels.rule }} in queue {{ $labels.queue }}. See: reknock alert list" }
+        annotations: { summary: "{{ $labels.rule }} for {{ $labels.queue }}. See: reknock alert list" }
       - alert: ReknockDeliveriesExpire
         expr: sum by (job, queue) (increase(reknock_finished_total{state="expired"}[15m])) > 0
         labels: { severity: ticket }

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import * as bullmq from 'bullmq';
+import * as pgboss from 'pg-boss';
 import { Reknock } from 'reknock';
+import { type SharedQueue, slots, type TenantJob } from './tenants.js';
 import { type Job, jobs, type Queue } from './workload.js';
 
 export interface Address {
@@ -9,12 +11,12 @@ export interface Address {
   queue: string;
 }
 
-export class ReknockQueue implements Queue {
+export class ReknockQueue implements Queue, SharedQueue {
   readonly #client: Reknock;
   readonly #name: string;
 
   constructor({ address, token, queue }: Address) {
-    this.#client = new Reknock({ url: address, token });
+    this.#client = new Reknock({ url: address, token, logger: { warn() {}, error: console.error } });
     this.#name = queue;
   }
 
@@ -30,9 +32,17 @@ export class ReknockQueue implements Queue {
   async completed(): Promise<number> {
     return (await this.#client.queues.get(this.#name)).counts.delivered;
   }
+
+  publishFor(tenant: string, all: TenantJob[]): Promise<unknown> {
+    return Promise.all(all.map((payload) => this.#client.publish({ queues: [this.#name], tenant, payload })));
+  }
+
+  async serve(handle: (job: TenantJob) => Promise<void>): Promise<void> {
+    this.#client.work<TenantJob>(this.#name, ({ payload }) => handle(payload), { concurrency: slots });
+  }
 }
 
-export class BullMq implements Queue {
+export class BullMq implements Queue, SharedQueue {
   readonly #queue: bullmq.Queue<Job>;
   readonly #connection: { host: string; port: number };
 
@@ -58,9 +68,54 @@ export class BullMq implements Queue {
     return this.#queue.getCompletedCount();
   }
 
+  /** Groups are only in the paid edition. */
+  publishFor(_: string, all: TenantJob[]): Promise<unknown> {
+    return this.publish(all, { attempts: 12, backoff: { type: 'exponential', delay: 2000 } });
+  }
+
+  async serve(handle: (job: TenantJob) => Promise<void>): Promise<void> {
+    new bullmq.Worker<TenantJob>(this.#queue.name, ({ data }) => handle(data), {
+      connection: this.#connection,
+      concurrency: slots,
+    });
+  }
+
   async stock(count: number): Promise<number> {
     const farOff = 30 * 24 * 3600_000;
     for (let left = count; left > 0; left -= 1000) await this.publish(jobs(Math.min(left, 1000)), { delay: farOff });
     return this.#queue.getDelayedCount();
+  }
+}
+
+export class PgBoss implements SharedQueue {
+  readonly #boss: Promise<pgboss.PgBoss>;
+  readonly #name: string;
+
+  constructor({ address, queue }: Address) {
+    this.#name = queue;
+    this.#boss = new pgboss.PgBoss(address).start().then(async (boss) => {
+      await boss.createQueue(queue, { retryLimit: 11, retryDelay: 2, retryBackoff: true });
+      return boss;
+    });
+  }
+
+  async publishFor(id: string, all: TenantJob[]): Promise<unknown> {
+    return (await this.#boss).insert(
+      this.#name,
+      all.map((data) => ({ data, group: { id } })),
+    );
+  }
+
+  /** One group may have a fifth of the slots. With four fifths the others wait for seconds, since that cap is seldom reached. */
+  async serve(handle: (job: TenantJob) => Promise<void>): Promise<unknown> {
+    const batchSize = 10;
+    const options = {
+      localConcurrency: slots / batchSize,
+      batchSize,
+      groupConcurrency: batchSize,
+      pollingIntervalSeconds: 0.5,
+      burstWhenBatchFull: true,
+    };
+    return (await this.#boss).work<TenantJob>(this.#name, options, (batch) => Promise.all(batch.map(({ data }) => handle(data))));
   }
 }

@@ -25,7 +25,7 @@ export interface Workload {
 }
 
 const pad = 'x'.repeat(224);
-const now = () => Math.round((performance.timeOrigin + performance.now()) * 1000);
+export const now = () => Math.round((performance.timeOrigin + performance.now()) * 1000);
 
 export function jobs(count: number): Job[] {
   return new Array<Job>(count).fill({ at: now(), pad });

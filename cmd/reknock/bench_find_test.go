@@ -36,9 +36,14 @@ func find(b *testing.B, n *node) {
 		"delivery/list?queue=q&state=dead", "delivery/list?queue=q&state=retrying", "delivery/list?class=c1", "delivery/list?class=rare",
 		"delivery/list?queue=q&class=rare", "delivery/list?queue=q&state=dead&class=rare", "delivery/list?queue=q&state=delivered&class=c1",
 		"delivery/list?entity=n7", "delivery/list?queue=q&state=dead&class=c1&entity=n7", "delivery/list?queue=q&event_id=e11", "delivery/list?key=" + key,
+		"dlq/groups", "dlq/list", "dlq/list?class=rare", "dlq/list?queues=small,q", "dlq/list?topic=none", "dlq/list?topic=none.*",
 	} {
 		n.timeAnswers(b, http.DefaultClient, "/v1/"+route)
 	}
+	for _, most := range []string{"10000", "100000"} {
+		n.timeOnce(b, "dlq", "correct", "--jq", "{was: .}", "--id", most, "--limit", most, "--reason", "r", "--yes")
+	}
+	n.timeOnce(b, "redrive", "--limit", "100000", "--reason", "r", "--dry-run")
 	fillWithQueues(n)
 	browser := signedIn(n, n.url, servertest.Token)
 	for _, page := range []string{
@@ -60,6 +65,14 @@ func (n *node) timeAnswers(b *testing.B, via *http.Client, address string) {
 		b.ReportMetric(medianMillis(times), "median-ms")
 		b.ReportMetric(slices.Max(times).Seconds()*1000, "worst-ms")
 	})
+}
+
+func (n *node) timeOnce(b *testing.B, args ...string) {
+	cmd, start := command(append(args, "--url", n.url)...), time.Now()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, output)
+	}
+	fmt.Println(b.Name(), args, time.Since(start).Round(time.Millisecond))
 }
 
 func medianMillis(times []time.Duration) float64 {

@@ -16,7 +16,7 @@ import (
 	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
-var plotFile = flag.String("plot", "", "where BenchmarkPace writes its plot")
+var plotFile = flag.String("plot", "", "where BenchmarkPace or BenchmarkTenants writes its plot")
 
 const acceptTime = 20 * time.Millisecond
 
@@ -122,7 +122,8 @@ func BenchmarkPace(b *testing.B) {
 			b.Skip("no -plot file was named")
 		}
 		calls := pushBacklog(b, behindBucket(100, 10).downBetween(15, 27), 0, 2800, "")
-		if err := os.WriteFile(*plotFile, plot(calls, 100, 15, 27), 0o644); err != nil {
+		svg := plot(210, panel{title: "calls a second", calls: calls, most: 150, limit: 100, downFrom: 15, downTo: 27, trouble: "outage"})
+		if err := os.WriteFile(*plotFile, svg, 0o644); err != nil {
 			b.Fatal(err)
 		}
 	})

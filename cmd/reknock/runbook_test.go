@@ -12,7 +12,7 @@ import (
 	"github.com/reknock/reknock/client"
 )
 
-// incident leaves queue sms as the runbook finds it, with 120 dead of three causes.
+// incident leaves queue sms as the runbook finds it, with 120 dead of three causes, and three others with the dead of a bad deploy.
 func incident(ts *testscript.TestScript, _ bool, _ []string) {
 	token := strings.TrimSpace(ts.ReadFile("token"))
 	ctx, c := context.Background(), client.New(ts.Getenv("REKNOCK_URL"), token)
@@ -23,7 +23,12 @@ func incident(ts *testscript.TestScript, _ bool, _ []string) {
 	}
 	_, err := c.PublishBatch(ctx, events)
 	ts.Check(err)
-	for _, queue := range []string{"email", "sms"} {
+	for i := range events {
+		events[i] = client.Event{Topic: "order.shipped", Payload: fmt.Appendf(nil, `{"eta":"2030-01-04","order":%d}`, 9007199254740993+i)}
+	}
+	_, err = c.PublishBatch(ctx, events)
+	ts.Check(err)
+	for _, queue := range []string{"email", "sms", "chat", "crm", "invoice"} {
 		leases, err := c.Consume(ctx, client.ConsumeRequest{Queue: queue, Max: len(events)})
 		ts.Check(err)
 		outcomes := make([]client.Settlement, len(leases))
@@ -39,6 +44,8 @@ func outcomeInIncident(i int, lease client.Lease) client.Settlement {
 	switch {
 	case lease.Queue == "email":
 		return client.Ack{Receipt: lease.Receipt}
+	case lease.Queue != "sms":
+		return client.Nack{Receipt: lease.Receipt, Error: "Cannot read properties of undefined (reading 'eta')", Stack: "TypeError\nat etaOf (/app/orders.js:41:27)"}
 	case i < 6:
 		return client.Nack{Receipt: lease.Receipt, Class: "http_503", Error: "the gateway is in maintenance"}
 	case i < 96:

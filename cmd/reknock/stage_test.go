@@ -119,6 +119,7 @@ func (s *stage) judge() checker.Figures {
 	if err != nil {
 		s.Fatal(err)
 	}
+	ending.SeveralWriters = len(s.nodes) > 1
 	broken, figures := checker.Check(s.cast.History, ending)
 	for _, fault := range broken {
 		s.Error(fault)

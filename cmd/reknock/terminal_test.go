@@ -57,10 +57,10 @@ func (t *terminal) run(command string) (output string, _ error) {
 var (
 	// A file's block begins with a comment that names it.
 	block = regexp.MustCompile("(?s)```(sh|console|js|yaml)\n((?:(?://|#) ([\\w-]+\\.\\w+)\n)?.*?)```")
-	// varying is times, progress bars, and the answer that a terminal would echo.
-	varying = regexp.MustCompile(`(?m)\d{4}-\S+Z|\b(now|(\d+[dhms])+ ago)\b|^\[[#+.]+\].*$|\] y$|\] $`)
+	// varying is times, the lines of progress that a slow command prints, and the answer that a terminal would echo.
+	varying = regexp.MustCompile(`(?m)\d{4}-\S+Z|\b(now|(\d+[dhms])+ ago)\b|^(\[[#+.]+\]|\d+/\d+  \d+ corrected).*$|\] y$|\] $`)
 	// A reader would repeat these until the work has come that far.
-	onlyLooks = regexp.MustCompile(`^(reknock (status|why|provider get|dlq groups)|cat )`)
+	onlyLooks = regexp.MustCompile(`^(reknock (status|why|alert list|provider get|dlq groups)|cat )`)
 )
 
 // follow does what a page says. It saves its files, runs each line of its sh blocks,

@@ -248,3 +248,37 @@ func TestANodesOwnClockChangesNoTiming(t *testing.T) {
 		})
 	}
 }
+
+func TestAPublisherGetsAResultThatWasAckedOnAnotherNode(t *testing.T) {
+	twoNodes(t, func(a, b *servertest.Server) {
+		a.Set(`{"name":"q"}`)
+		id := a.Publish(`{"queues":["q"],"payload":1,"delay":"300ms"}`).Deliveries[0].ID
+		var working sync.WaitGroup
+		defer working.Wait()
+		working.Go(func() { b.Ack(b.Take("q"), `"result":42`) })
+		var result int
+		a.Check(a.Client.Await(a.Context(), id, &result))
+		a.Equal(result, 42)
+	})
+}
+
+func TestRacingEventsWithOneReplaceKeyLeaveOneUnsettled(t *testing.T) {
+	twoNodes(t, func(a, b *servertest.Server) {
+		a.Set(`{"name":"q","retry":{"base":"1ms","max":"1ms"}}`)
+		var racing sync.WaitGroup
+		for i, s := range []*servertest.Server{a, b, a, b} {
+			racing.Go(func() {
+				for n := range 25 {
+					s.Publish(fmt.Sprintf(`{"queues":["q"],"payload":1,"replace_key":"k%d","order_key":"o%d"}`, n%2, n%3))
+					for _, lease := range s.Due("q") {
+						s.Nack(lease, []string{`"kind":"transient"`, `"kind":"permanent"`}[i/2])
+						s.Act("replay", lease.DeliveryID) // which loses if it has been replaced
+					}
+				}
+			})
+		}
+		racing.Wait()
+		counts := a.Counts("q")
+		a.Equal([]int{counts.Pending + counts.Retrying + counts.Dead, counts.Obsolete}, []int{2, 98})
+	})
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/reknock/reknock/internal/edge/connector/smtp"
 	"github.com/reknock/reknock/internal/edge/connector/sqs"
 	"github.com/reknock/reknock/internal/edge/connector/webhook"
+	"github.com/reknock/reknock/internal/edge/sqs/message"
 )
 
 // Connectors and sources are declared in the config file. The API has no way to, since they hold credentials.
@@ -33,7 +34,7 @@ func (s *ConnectorSettings) open() (c connector.Connector, err error) {
 	err = cmp.Or(
 		refuse.UnlessName("name", s.Name),
 		drive(&c, "rabbitmq", s.RabbitMQ, rabbitmq.New),
-		drive(&c, "sqs", s.SQS, sqs.New),
+		drive(&c, message.Kind, s.SQS, sqs.New),
 		drive(&c, "redis", s.Redis, redis.New),
 		drive(&c, "kafka", s.Kafka, kafka.New),
 		drive(&c, "smtp", s.SMTP, smtp.New),

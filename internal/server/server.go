@@ -29,7 +29,9 @@ import (
 	"github.com/reknock/reknock/internal/edge/api"
 	"github.com/reknock/reknock/internal/edge/connector"
 	"github.com/reknock/reknock/internal/edge/console"
+	"github.com/reknock/reknock/internal/edge/gate"
 	"github.com/reknock/reknock/internal/edge/metrics"
+	"github.com/reknock/reknock/internal/edge/sqs"
 	"github.com/reknock/reknock/internal/edge/tracing"
 	"github.com/reknock/reknock/internal/store"
 )
@@ -65,7 +67,7 @@ type Options struct {
 // Server is a store and all that works on it.
 type Server struct {
 	api.Services
-	// Handler answers for the API and the console.
+	// Handler answers for the API, the console and SQS clients.
 	Handler http.Handler
 
 	store  *store.Store
@@ -109,8 +111,9 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		Ready:      db.Ping,
 		Log:        o.Log,
 	}
+	s.Gate = gate.New(s.Tokens, s.Metrics)
 	s.Adopter = connector.NewAdopter(targets, s.Catalog, s.Recovery, publisher)
-	s.Handler = console.New(s.Services, overview.New(db), api.New(s.Services))
+	s.Handler = sqs.New(s.Services, console.New(s.Services, overview.New(db), api.New(s.Services)))
 	if err := s.prepare(ctx, o.Config); err != nil {
 		return nil, errors.Join(withRemedy(err), s.close(ctx))
 	}
@@ -191,6 +194,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 		work.Go(func() { run(ctx) })
 	}
 	work.Go(func() { s.Recovery.RunAutomatic(ctx, s.Catalog) })
+	work.Go(func() { s.Dispatcher.RunMaxWait(ctx, s.Catalog) })
+	if s.Intake.Any() {
+		work.Go(func() { s.Alerts.WatchSources(ctx, s.Intake.Troubles) })
+	}
 
 	web := s.httpServer()
 	work.Go(func() {
@@ -239,5 +246,6 @@ func (s *Server) httpServer() *http.Server {
 	}
 	// This runs once the listener is closed, so a worker that is answered cannot poll again in a loop.
 	web.RegisterOnShutdown(s.Dispatcher.Drain)
+	web.RegisterOnShutdown(s.Recovery.Drain)
 	return web
 }

@@ -6,24 +6,27 @@ import (
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-// Alert is the row of a rule that holds for a queue, or did until lately.
+// Alert is the row of a rule that holds for a subject, or did until lately.
 type Alert struct {
-	Queue, Rule string
-	Since       time.Time
-	Fired       bool
-	Published   bool      // its firing was an event
-	CalmSince   time.Time // while the rule does not hold
-	Count       int
-	Text        string
+	// Subject is the name of a queue. Any other has its kind and a colon in front, which no queue's name has.
+	Subject   string
+	Rule      string
+	Since     time.Time
+	Fired     bool
+	Published bool      // its firing was an event
+	CalmSince time.Time // while the rule does not hold
+	Count     int
+	Text      string
+	SeenAt    time.Time // when a node last saw it hold, if the store cannot tell
 }
 
 const (
-	changingAlertColumns = "since, fired, published, calm_since, n, text"
+	changingAlertColumns = "since, fired, published, calm_since, n, text, seen_at"
 	alertColumns         = "queue, rule, " + changingAlertColumns
 )
 
 func alertFields(a *Alert) []any {
-	return []any{&a.Queue, &a.Rule, &a.Since, &a.Fired, &a.Published, &a.CalmSince, &a.Count, &a.Text}
+	return []any{&a.Subject, &a.Rule, &a.Since, &a.Fired, &a.Published, &a.CalmSince, &a.Count, &a.Text, &a.SeenAt}
 }
 
 var (
@@ -34,16 +37,23 @@ var (
 		list:  "alerts",
 		by:    "queue, rule",
 		after: func(w *where, c cursor) { w.and("(queue, rule) > (?, ?)", c.Name, c.Then) },
-		key:   func(a *Alert) cursor { return cursor{Name: a.Queue, Then: a.Rule} },
+		key:   func(a *Alert) cursor { return cursor{Name: a.Subject, Then: a.Rule} },
 	}
 )
 
-// Alerts returns all rows of the queues. In a write, no other can change an alert meanwhile.
-func (v *View) Alerts(queues []string) ([]Alert, error) {
+// Alerts returns all rows of the subjects. In a write, no other can change an alert meanwhile.
+func (v *View) Alerts(subjects []string) ([]Alert, error) {
 	if err := v.lock("alerts"); err != nil {
 		return nil, err
 	}
-	return collect(v, selectAlerts+` WHERE queue `+v.conn.OneOf("$1"), []any{queues}, alertFields)
+	return collect(v, selectAlerts+` WHERE queue `+v.conn.OneOf("$1"), []any{subjects}, alertFields)
+}
+
+const isOfQueue = "queue NOT LIKE '%:%'"
+
+// OtherSubjects returns those that have a row and are no queue.
+func (v *View) OtherSubjects() ([]string, error) {
+	return collect(v, `SELECT DISTINCT queue FROM alerts WHERE NOT `+isOfQueue, nil, dialect.Only[string])
 }
 
 // Firing returns a page of the alerts that have fired and still hold, of some queues or of all if that is nil.
@@ -59,5 +69,5 @@ func (tx *Tx) SaveAlerts(alerts []Alert) error { return insertAll(tx, intoAlerts
 
 // DeleteAlert removes one.
 func (tx *Tx) DeleteAlert(a Alert) error {
-	return tx.exec(`DELETE FROM alerts WHERE queue = $1 AND rule = $2`, a.Queue, a.Rule)
+	return tx.exec(`DELETE FROM alerts WHERE queue = $1 AND rule = $2`, a.Subject, a.Rule)
 }

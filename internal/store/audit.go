@@ -8,8 +8,11 @@ import (
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-// ActionReveal is the one action that changes nothing.
-const ActionReveal = "payload"
+// The actions that are a look at a delivery, and change nothing.
+const (
+	ActionReveal = "payload"
+	ActionResult = "result"
+)
 
 // AuditEntry is one thing that an operator did.
 type AuditEntry struct {
@@ -24,6 +27,7 @@ type AuditEntry struct {
 	RedriveID string
 	Provider  string
 	Token     string
+	Tenant    string
 	Schedule  string
 
 	// These are of the delivery as the operator found it, if the entry is about one.
@@ -38,6 +42,7 @@ type AuditEntry struct {
 // About returns the entry for one delivery, which a rule may have changed and which has yet to be saved.
 func (e AuditEntry) About(d *Delivery) AuditEntry {
 	e.Queue, e.EventID, e.DeliveryID, e.Was, e.Attempts = d.Queue, d.EventID, d.ID, d.saved.state, d.Attempts
+	e.Tenant = d.Tenant
 	if e.Was == delivery.Dead {
 		e.DeadSince = d.saved.finishedAt
 	}
@@ -55,16 +60,17 @@ type AuditFilter struct {
 	EventID    string
 	RedriveID  string
 	Schedule   string
+	Tenant     string
 	Actor      string
 	Action     string
 }
 
-const auditColumns = "at, actor, action, reason, result, detail, queue, event_id, redrive_id, provider, token, schedule, delivery_id, was, attempts, dead_since"
+const auditColumns = "at, actor, action, reason, result, detail, queue, event_id, redrive_id, provider, token, schedule, delivery_id, was, attempts, dead_since, tenant"
 
 func auditFields(e *AuditEntry) []any {
 	return []any{
 		&e.At, &e.Actor, &e.Action, &e.Reason, &e.Result, &e.Detail, &e.Queue, &e.EventID, &e.RedriveID, &e.Provider, &e.Token, &e.Schedule,
-		(*int64)(&e.DeliveryID), (*string)(&e.Was), &e.Attempts, &e.DeadSince,
+		(*int64)(&e.DeliveryID), (*string)(&e.Was), &e.Attempts, &e.DeadSince, &e.Tenant,
 	}
 }
 
@@ -91,8 +97,8 @@ func (tx *Tx) SaveAudited(entry AuditEntry, deliveries ...*Delivery) error {
 
 // LastChange returns the newest entry about a delivery that was not just a look at it, or nil.
 func (v *View) LastChange(id delivery.ID) (*AuditEntry, error) {
-	return first(v, selectFrom("audit", auditColumns)+` WHERE delivery_id = $1 AND delivery_id <> 0 AND action <> $2 ORDER BY seq DESC LIMIT 1`,
-		[]any{int64(id), ActionReveal}, auditFields)
+	return first(v, selectFrom("audit", auditColumns)+` WHERE delivery_id = $1 AND delivery_id <> 0 AND action NOT IN ($2, $3) ORDER BY seq DESC LIMIT 1`,
+		[]any{int64(id), ActionReveal, ActionResult}, auditFields)
 }
 
 // AuditTrail returns a page of the entries that match, newest first.
@@ -105,6 +111,7 @@ func (v *View) AuditTrail(f AuditFilter, p Page) (Listing[AuditEntry], error) {
 	w.andIf("redrive_id = ? AND redrive_id <> ''", f.RedriveID)
 	w.andIf("schedule = ? AND schedule <> ''", f.Schedule)
 	w.andAmong(v, "queue", f.Queues)
+	w.andIf("tenant = ?", f.Tenant)
 	w.andIf("actor = ?", f.Actor)
 	w.andIf("action = ?", f.Action)
 	return auditNewestFirst.page(v, p, w, selectFrom("audit", auditColumns+", seq"),

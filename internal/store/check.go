@@ -64,6 +64,8 @@ var invariants = [][2]string{
 		(SELECT delivery_id FROM details UNION SELECT delivery_id FROM results) AS a WHERE ` + noDelivery(`d.id = a.delivery_id`)},
 	{"the running attempts of each provider are counted", `SELECT provider FROM (SELECT provider, way, shard, n FROM running
 		UNION ALL ` + leasedByProvider("-1", "true") + `) AS r GROUP BY provider, way HAVING sum(n) <> 0`},
+	{"a tenant's waiting work has its flow", deliveryName + `live d WHERE tenant <> '' AND tier > 0
+		AND NOT EXISTS (SELECT 1 FROM flows f WHERE f.tenant = d.tenant AND f.queue = d.queue AND f.tier = d.tier)`},
 	{"the counts are exact", `SELECT queue || ' ' || state FROM (SELECT queue, state, n FROM counts
 		UNION ALL SELECT queue, state, -count(*) FROM live GROUP BY queue, state
 		UNION ALL SELECT queue, state, -count(*) FROM finished GROUP BY queue, state) AS c GROUP BY queue, state HAVING sum(n) <> 0`},

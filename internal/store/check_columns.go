@@ -20,9 +20,11 @@ func (s *Snapshot) checkColumns(f *Flaws) (err error) {
 			continue
 		}
 		err = s.view.eachRow(t, Version, t.Name, nil, func(row Row) error {
-			switch {
-			case t.checksum < 0 || Checksum(textOf(row[t.payload])) == *row[t.checksum].(*int64):
+			switch damaged := t.damaged(row); {
+			case damaged == "":
 				checkJSON(f, t, row)
+			case damaged == "metadata_checksum":
+				f.add(ruleChecksum, "the headers of event "+*row[t.index("id")].(*string))
 			case t.Name == "events":
 				damagedEvents = append(damagedEvents, *row[t.index("id")].(*string))
 			case t.Name == "schedules":
@@ -37,6 +39,16 @@ func (s *Snapshot) checkColumns(f *Flaws) (err error) {
 		err = s.checkDamagedEvent(f, damagedEvents[i])
 	}
 	return err
+}
+
+// damaged names the last column of a row whose checksum is wrong, or is "".
+func (t *Table) damaged(row Row) (column string) {
+	for _, g := range t.guards {
+		if g.actual(row) != *g.stored(row) {
+			column = t.Columns[g.checksum].Name
+		}
+	}
+	return column
 }
 
 func checkJSON(f *Flaws, t *Table, row Row) {

@@ -16,17 +16,18 @@ const (
 
 // surroundings is what other tables say of a delivery.
 type surroundings struct {
-	payloadGone, hasCorrection, hasQueue bool
-	line                                 string
-	behindAnother                        bool
+	payloadGone, hasCorrection, hasResult, hasQueue bool
+	line                                            string
+	behindAnother                                   bool
 }
 
 const surroundingColumns = `EXISTS (SELECT 1 FROM events WHERE seq = d.event_row AND octet_length(payload) = 0),
-	EXISTS (SELECT 1 FROM corrections WHERE delivery_id = d.id), EXISTS (SELECT 1 FROM queues WHERE name = d.queue),
+	EXISTS (SELECT 1 FROM corrections WHERE delivery_id = d.id), EXISTS (SELECT 1 FROM results WHERE delivery_id = d.id),
+	EXISTS (SELECT 1 FROM queues WHERE name = d.queue),
 	coalesce(l.line, ''), l.line IS NOT NULL AND EXISTS (SELECT 1 FROM lines WHERE line = l.line AND position < l.position)`
 
 func (s *surroundings) fields() []any {
-	return []any{&s.payloadGone, &s.hasCorrection, &s.hasQueue, &s.line, &s.behindAnother}
+	return []any{&s.payloadGone, &s.hasCorrection, &s.hasResult, &s.hasQueue, &s.line, &s.behindAnother}
 }
 
 func (s *surroundings) flaws(d *Delivery) (rules []string) {
@@ -35,9 +36,10 @@ func (s *surroundings) flaws(d *Delivery) (rules []string) {
 			rules = append(rules, rule)
 		}
 	}
-	unsettled := (d.State.Live() || d.State == delivery.Dead) && d.Noted != delivery.Cancelled
+	unsettled := !d.State.Settled() && d.Noted != delivery.Cancelled
 	require(d.Erased || !s.payloadGone, "only an erase takes a payload")
 	require(d.Corrected == s.hasCorrection, ruleOwnPayload)
+	require(d.HasResult == s.hasResult, "a delivery has the result that its record tells of")
 	require(s.hasQueue || !unsettled, "live and dead work has its queue")
 	require(d.InLine() && s.line == lineOf(d) || !d.InLine() && s.line == "", ruleInLine)
 	require(d.Blocked == s.behindAnother, "all of a line but its head is blocked")

@@ -24,19 +24,25 @@ type cluster struct {
 	outgoing wake.Bell
 	stop     func()
 
-	mu      sync.Mutex
-	pending News // for the next notice
+	ends        *ends
+	lookForEnds wake.Bell
+
+	mu                  sync.Mutex
+	pending             News      // for the next notice
+	flags               notice    // of the same
+	askedAt, heardAskAt time.Time // for news of ends, by this node and by another
 }
 
-func joinCluster(db *postgres.DB, announce func(News), surveyRest time.Duration) *cluster {
-	c := &cluster{db: db, announce: announce, node: rand.Text(), outgoing: wake.NewBell()}
-	c.surveyor = &surveyor{db: db, announce: announce, bell: wake.NewBell(), rest: surveyRest}
+func joinCluster(db *postgres.DB, announce func(News), ends *ends, surveyRest time.Duration) *cluster {
+	c := &cluster{db: db, announce: announce, node: rand.Text(), outgoing: wake.NewBell(), ends: ends, lookForEnds: wake.NewBell()}
+	c.surveyor = &surveyor{db: db, announce: announce, after: c.lookForEnds.Ring, bell: wake.NewBell(), rest: surveyRest}
 	ctx, cancel := context.WithCancel(context.Background())
 	var work sync.WaitGroup
 	c.stop = func() { cancel(); work.Wait() }
 	db.Join(c)
 	work.Go(func() { c.sendNotices(ctx) })
 	work.Go(func() { c.surveyor.run(ctx) })
+	work.Go(func() { c.findEnds(ctx) })
 	return c
 }
 
@@ -52,22 +58,26 @@ type notice struct {
 	DueMS     map[string]int64 `json:"due_ms,omitzero"`
 	Providers []string         `json:"providers,omitzero"`
 	Survey    bool             `json:"survey,omitzero"` // there is more than this says
+	// TellEnds asks to be told, for a while, that deliveries have ended. Ended does so, and does not say which.
+	TellEnds bool `json:"tell_ends,omitzero"`
+	Ended    bool `json:"ended,omitzero"`
 }
 
 // tell leaves out leases, deadlines, redrives and schedules. This node sees to those, and only if it dies must another.
 func (c *cluster) tell(news News) {
-	if len(news.Due)+len(news.Queues)+len(news.Providers) == 0 {
-		return
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	ended := len(news.Ended) > 0 && time.Since(c.heardAskAt) < endsAreTold
+	if len(news.Due)+len(news.Queues)+len(news.Providers) == 0 && !ended {
+		return
+	}
 	for queue, in := range news.Due {
 		c.pending.addDue(queue, in)
 	}
 	for _, name := range news.Providers {
 		c.pending.addProvider(name)
 	}
-	c.pending.Queues = append(c.pending.Queues, news.Queues...)
+	c.flags.Survey, c.flags.Ended = c.flags.Survey || len(news.Queues) > 0, c.flags.Ended || ended
 	c.outgoing.Ring()
 }
 
@@ -86,11 +96,11 @@ func (c *cluster) sendNotices(ctx context.Context) {
 
 func (c *cluster) takeNotice() string {
 	c.mu.Lock()
-	news := c.pending
-	c.pending = News{}
+	news, n := c.pending, c.flags
+	c.pending, c.flags = News{}, notice{}
 	c.mu.Unlock()
 
-	n := notice{Node: c.node, Schema: c.db.Schema(), DueMS: map[string]int64{}, Providers: news.Providers, Survey: len(news.Queues) > 0}
+	n.Node, n.Schema, n.DueMS, n.Providers = c.node, c.db.Schema(), map[string]int64{}, news.Providers
 	for queue, in := range news.Due {
 		n.DueMS[queue] = in.Milliseconds()
 	}
@@ -112,6 +122,7 @@ func (c *cluster) Notice(text string) {
 		news.addDue(queue, time.Duration(millis)*time.Millisecond)
 	}
 	c.announce(news)
+	c.hearOfEnds(n)
 	if n.Survey {
 		c.surveyor.bell.Ring()
 	}

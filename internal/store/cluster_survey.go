@@ -20,6 +20,7 @@ const vacuumPatience = 60
 type surveyor struct {
 	db       *postgres.DB
 	announce func(News)
+	after    func() // each survey
 	bell     wake.Bell
 	rest     time.Duration
 	version  int64 // of the last change to a queue that it announced
@@ -44,6 +45,7 @@ func (s *surveyor) run(ctx context.Context) {
 		// After a failure the next survey will do. Those who need the database report its faults.
 		if news, err := read(ctx, s.db, dialect.ReadingBriefly, s.survey); err == nil {
 			s.announce(news)
+			s.after()
 		}
 		_ = s.db.InspectSessions(ctx, vacuumPatience*s.rest)
 	}
@@ -84,15 +86,14 @@ func (s *surveyor) changedQueues(v *View) ([]string, error) {
 	return names, err
 }
 
-// selectFirstDue hops through the index from the first waiting delivery of each queue, and its first
-// that tier, to the next. It costs nothing for an idle queue, and no more for a long one than a short one.
+// selectFirstDue hops through the index from the first waiting delivery of each queue to the next.
+// It costs nothing for an idle queue, and no more for a long one than a short one.
 const selectFirstDue = `
 	WITH RECURSIVE heads AS (
-		(SELECT queue, tier, due_at FROM live WHERE ` + isClaimable + ` ORDER BY queue, tier, due_at LIMIT 1)
+		(SELECT queue, due_at FROM live WHERE ` + isClaimable + ` ORDER BY queue, due_at LIMIT 1)
 		UNION ALL
 		SELECT next.* FROM heads, LATERAL (
-			SELECT queue, tier, due_at FROM live WHERE ` + isClaimable + ` AND (queue, tier) > (heads.queue, heads.tier)
-			ORDER BY queue, tier, due_at LIMIT 1
+			SELECT queue, due_at FROM live WHERE ` + isClaimable + ` AND queue > heads.queue ORDER BY queue, due_at LIMIT 1
 		) next
 	)
 	SELECT queue, due_at FROM heads WHERE NOT (SELECT paused FROM queues WHERE name = queue)`

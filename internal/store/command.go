@@ -23,8 +23,12 @@ type Command interface {
 
 // Keys is what a group loads first. The queue of each delivery and of each subscriber comes along, and so does each queue's provider.
 type Keys struct {
-	Queues, Topics, Events []string
-	Deliveries             []delivery.ID
+	Queues, Topics, Events, Tenants []string
+	// ReplaceKeys brings the live and dead deliveries that have one of them, in the queues that are named or subscribe.
+	ReplaceKeys []string
+	// Claims has, for queues among those, how many flows their claims may come to.
+	Claims     map[string]int
+	Deliveries []delivery.ID
 	// Loaded is deliveries that the transaction holds already.
 	Loaded []*Delivery
 }
@@ -94,7 +98,7 @@ func (tx *Tx) runCommands(g *group) (err error) {
 		}
 	}()
 
-	var keys Keys
+	keys := Keys{Claims: map[string]int{}}
 	for _, r := range g.requests {
 		r.command.Keys(&keys)
 	}

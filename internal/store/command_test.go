@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/fair"
 	"github.com/reknock/reknock/internal/store/dialect"
 	"github.com/reknock/reknock/internal/testkit/storetest"
 )
@@ -61,14 +62,18 @@ func publishOne(id string) steps { return adding(id, "1", delivery.Delivery{Queu
 
 var anHour = delivery.Policy{Timeout: time.Hour}
 
+func allowAll(string) Verdict { return Verdict{Supply: fair.AtHand} }
+
 // claim leases what is wanted of queue q under the request id r, and notes the ids of its events.
 func claim(want Want, got *string) steps {
+	var due *Due
 	return steps{
-		plan: func(set *WorkingSet) { set.PlanDue("q", want) },
+		plan: func(set *WorkingSet) { due = set.PlanDue("q", want) },
 		decide: func(set *WorkingSet) (err error) {
 			var ids []string
-			for due := set.Due("q"); len(ids) < want.Leases && due.Next(false) != nil; {
-				w := due.Next(false)
+			for len(ids) < want.Leases && due.Next(allowAll) != nil {
+				w := due.Next(allowAll)
+				due.Took()
 				err, w.RequestID = errors.Join(err, w.Claim(time.Minute, anHour, set.Now, uint64(w.ID))), "r"
 				set.Save(w.Delivery)
 				ids = append(ids, w.EventID)
@@ -211,7 +216,7 @@ func TestWorkThatAGroupPublishesWaitsBehindWhatWasThere(t *testing.T) {
 				must(t, errors.Join(publishAll(t, s, "old"), do(t, s, Publishing, adding("large", "1234567890", delivery.Delivery{Queue: "q"}))()))
 				var got string
 				var more bool
-				look := steps{decide: func(set *WorkingSet) error { more = set.Due("q").More(false); return nil }}
+				look := steps{decide: func(set *WorkingSet) error { more = set.due["q"].More(); return nil }}
 				must(t, errors.Join(inOneGroup(t, s, do(t, s, Claiming, claim(c.want, &got)), do(t, s, Claiming, look),
 					do(t, s, Publishing, publishOne("new")), do(t, s, Publishing, publishOne("newer")))...))
 				wantText(t, fmt.Sprint(got, " ", more), fmt.Sprint(c.got, " ", !strings.HasSuffix(c.got, "newer")))

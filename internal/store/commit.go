@@ -27,8 +27,8 @@ type group struct {
 	decided  func()        // is called before each commit
 
 	// What its earlier runs have found.
-	alone     bool
-	lateLines []string
+	alone bool
+	late  lateLocks
 }
 
 // commit answers the requests of a group, but for those that it had no room for, which it returns.
@@ -71,9 +71,9 @@ func (s *Store) try(g *group) (err error) {
 	defer c.Rollback()
 
 	tx := newTx(s.db, c, g.alone, s.followUp)
-	tx.lateLines = g.lateLines
+	tx.late = g.late
 	if err := tx.run(g); err != nil {
-		g.lateLines = tx.lateLines
+		g.late = tx.late
 		return err
 	}
 	g.decided()

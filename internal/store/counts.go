@@ -152,9 +152,15 @@ func (v *View) Totals(queues []string) (Counts, error) {
 // Tallies says, for each of the redrives, how what it has released had fared as of the last commit.
 func (v *View) Tallies(redrives ...Redrive) ([]redrive.Tally, error) {
 	seqs, tallies := dialect.Mapped(redrives, func(r Redrive) int64 { return r.Seq }), make([]redrive.Tally, len(redrives))
-	return tallies, eachCount(v, "redrive_counts", "redrive_seq", seqs, func(seq int64, standing string, n int) {
+	err := eachCount(v, "redrive_counts", "redrive_seq", seqs, func(seq int64, standing string, n int) {
 		tallies[slices.Index(seqs, seq)].Add(redrive.Standing(standing), n)
 	})
+	for i := 0; i < len(redrives) && err == nil; i++ {
+		if redrives[i].AsksWhichQueues(tallies[i]) {
+			tallies[i].Proven, err = v.provenQueues(&redrives[i])
+		}
+	}
+	return tallies, err
 }
 
 // eachCount calls add for every shard of the counters of keys.

@@ -35,15 +35,17 @@ type saved struct {
 
 // storedRows is which rows the database has of a delivery. It is zero for a new one.
 type storedRows struct {
-	table  *deliveryTable
-	inLine bool
+	table          *deliveryTable
+	inLine, result bool
 }
 
 func (d *Delivery) markSaved() {
 	d.saved = saved{d.State, d.DueAt, d.FinishedAt, d.Redrives, d.ReleasedBy, d.standing(), d.InLine()}
 }
 
-func (d *Delivery) markStored() { d.stored, d.dirty = storedRows{tableOf(d.State), d.InLine()}, false }
+func (d *Delivery) markStored() {
+	d.stored, d.dirty = storedRows{tableOf(d.State), d.InLine(), d.HasResult}, false
+}
 
 func (d *Delivery) standing() redrive.Standing {
 	if d.ReleasedBy == 0 {
@@ -64,7 +66,7 @@ type row struct {
 	*Delivery
 	record            []byte
 	tier, errorDigest int64
-	riskAt            time.Time
+	riskAt, visibleAt time.Time
 }
 
 func (r *row) appendFields(list []any) []any {
@@ -85,13 +87,13 @@ type deliveryTable struct {
 }
 
 var (
-	live = newDeliveryTable("live", "tier, priority, due_at, lease_until, deadline, risk_at, request_id, debounce_key, corrected", func(list []any, r *row) []any {
+	live = newDeliveryTable("live", "tier, due_at, lease_until, deadline, risk_at, request_id, debounce_key, replace_key, corrected", func(list []any, r *row) []any {
 		r.tier, r.riskAt = tierOf(&r.Delivery.Delivery), r.AtRiskFrom()
-		return append(list, &r.tier, &r.Priority, &r.DueAt, &r.LeaseUntil, &r.Deadline, &r.riskAt, &r.RequestID, &r.DebounceKey, &r.Corrected)
+		return append(list, &r.tier, &r.DueAt, &r.LeaseUntil, &r.Deadline, &r.riskAt, &r.RequestID, &r.DebounceKey, &r.ReplaceKey, &r.Corrected)
 	})
-	finished = newDeliveryTable("finished", "finished_at, reason, maybe_sent, auto_redrives, error_digest", func(list []any, r *row) []any {
-		r.errorDigest = errorDigestOf(&r.Delivery.Delivery)
-		return append(list, &r.FinishedAt, (*string)(&r.Reason), &r.MaybeSent, &r.AutoRedrives, &r.errorDigest)
+	finished = newDeliveryTable("finished", "finished_at, reason, maybe_sent, auto_redrives, error_digest, replace_key, visible_at", func(list []any, r *row) []any {
+		r.errorDigest, r.visibleAt = errorDigestOf(&r.Delivery.Delivery), r.VisibleAt()
+		return append(list, &r.FinishedAt, (*string)(&r.Reason), &r.MaybeSent, &r.AutoRedrives, &r.errorDigest, &r.ReplaceKey, &r.visibleAt)
 	})
 	deliveryTables = []*deliveryTable{live, finished}
 )
@@ -214,9 +216,13 @@ func (tx *Tx) LiveAfter(queue string, after delivery.ID, n int) ([]*Delivery, er
 
 // EachRunning shows fn the leased deliveries of a queue, while it asks for more. It locks none.
 func (v *View) EachRunning(queue string, fn func(*Summary) (more bool)) error {
+	return v.eachLive(`WHERE queue = $1 AND `+isUnclaimable+` AND state = 'leased'`, queue, fn)
+}
+
+func (v *View) eachLive(clauses, arg string, fn func(*Summary) (more bool)) error {
 	more := true
 	each := eachSummary(func(d *Summary) { more = fn(d) })
-	return v.each(live.selectWith(`WHERE queue = $1 AND `+isUnclaimable+` AND state = 'leased'`), []any{queue}, func(scan dialect.Scanner) error {
+	return v.each(live.selectWith(clauses), []any{arg}, func(scan dialect.Scanner) error {
 		if err := each(scan); err != nil || more {
 			return err
 		}

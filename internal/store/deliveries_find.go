@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/topic"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
@@ -15,18 +15,26 @@ const isDead = "state = 'dead'"
 // Filter picks deliveries. Its fields are joined by AND, and zero ones pick all.
 type Filter struct {
 	Queues         []string
+	Tenants        []string
 	State          delivery.State
 	IDs            []delivery.ID
 	EventID        string
 	Key            string
 	Entity         string
 	Classes        []string
+	Topic          string // a pattern, for the dead only
+	ErrorGroup     ErrorGroupID
 	MaybeSent      *bool
 	FinishedAfter  time.Time
 	FinishedBefore time.Time
 	// These two spare a search for an automatic redrive the rows that the rules would refuse.
 	NotPermanent      bool
 	AutoRedrivesBelow int
+}
+
+// namesFew reports whether an index leads straight to the few rows that can match.
+func (f Filter) namesFew() bool {
+	return f.IDs != nil || f.EventID != "" || f.Key != "" || f.Entity != ""
 }
 
 // Summary is a delivery without its history. Unlike a Delivery, it cannot be saved.
@@ -43,22 +51,7 @@ func (v *View) summaries(sql string, args []any) (rows []Summary, err error) {
 	return rows, err
 }
 
-var (
-	deliveriesNewestFirst = newestFirst("deliveries", "id", func(s *Summary) int64 { return int64(s.ID) })
-
-	// One that dies again moves to the front, where a reader has been already.
-	deadNewestFirst = byDeath("DESC", "<")
-	deadOldestFirst = byDeath("ASC", ">")
-)
-
-func byDeath(direction, beyond string) order[Summary] {
-	return order[Summary]{
-		list:  "dead",
-		by:    "finished_at " + direction + ", id " + direction,
-		after: func(w *where, c cursor) { w.and("(finished_at, id) "+beyond+" (?, ?)", time.UnixMilli(c.Time), c.ID) },
-		key:   func(s *Summary) cursor { return cursor{Time: s.FinishedAt.UnixMilli(), ID: int64(s.ID)} },
-	}
-}
+var deliveriesNewestFirst = newestFirst("deliveries", "id", func(s *Summary) int64 { return int64(s.ID) })
 
 // both reads as one table. A condition on it reaches the indexes of each.
 func both(fromLive, fromFinished string) string {
@@ -73,6 +66,8 @@ func (v *View) searching(table *deliveryTable, f Filter, ordered string) string 
 		return table.name + v.conn.Via("", false)
 	case f.Entity != "":
 		return table.name + v.conn.Via(table.name+"_by_entity", false)
+	case f.Tenants != nil && f.State == delivery.Dead:
+		return table.name + v.conn.Via("finished_dead_by_tenant", false)
 	}
 	return table.name + v.conn.Via(ordered, true)
 }
@@ -95,6 +90,9 @@ func (v *View) Find(f Filter, p Page) (Listing[Summary], error) {
 	w, err := v.where(f)
 	if err != nil {
 		return Listing[Summary]{}, err
+	}
+	if f.Tenants != nil && !f.namesFew() && f.State != delivery.Dead {
+		return v.findOfTenants(f, p)
 	}
 	inLive, inFinished := f.State == "" || f.State.Live(), !f.State.Live()
 	var narrowed where
@@ -123,7 +121,7 @@ const fewLive = 5000
 // narrowLive reports whether any live delivery can match. No index has a queue's in the order of their
 // ids, since each claim and settle would pay for it. So if they are few, it adds a term that names them.
 func (v *View) narrowLive(w *where, f Filter) (some bool, _ error) {
-	if f.Queues == nil && f.State == "" || f.IDs != nil || f.EventID != "" || f.Key != "" || f.Entity != "" {
+	if f.Queues == nil && f.State == "" || f.namesFew() {
 		return true, nil
 	}
 	counts, err := v.Totals(f.Queues)
@@ -141,42 +139,13 @@ func (v *View) selectSummaries() string {
 	return selectFrom(both(live.name, finished.name), deliveryColumns) + ` WHERE id ` + v.conn.OneOf("$1")
 }
 
-// FindDead returns a page of the dead deliveries that match, the latest to die first.
-func (v *View) FindDead(f Filter, p Page) (Listing[Summary], error) {
-	return v.dead(deadNewestFirst, f, p)
-}
-
-// EachDead shows fn the dead deliveries that match, longest dead first, while it asks for more.
-func (v *View) EachDead(f Filter, fn func(*Summary) (more bool)) error {
-	for p := (Page{Limit: limit.Batch}); ; {
-		found, err := v.dead(deadOldestFirst, f, p)
-		if err != nil {
-			return err
-		}
-		for i := range found.Rows {
-			if !fn(&found.Rows[i]) {
-				return nil
-			}
-		}
-		p.Cursor = found.Next
-		if p.Cursor == "" {
-			return nil
-		}
-	}
-}
-
-func (v *View) dead(o order[Summary], f Filter, p Page) (Listing[Summary], error) {
-	f.State = delivery.Dead
-	w, err := v.where(f)
-	if err != nil {
-		return Listing[Summary]{}, err
-	}
-	return o.pageBy(p, w, selectFrom(v.searching(finished, f, "finished_dead"), deliveryColumns), v.summaries)
-}
-
 func (v *View) where(f Filter) (w where, err error) {
 	w.andAmong(v, "queue", f.Queues)
 	w.andIf("entity = ? AND entity <> ''", f.Entity)
+	w.andAmong(v, "tenant", f.Tenants)
+	if f.Tenants != nil {
+		w.and("tenant <> ''")
+	}
 	w.andAmong(v, "class", f.Classes)
 	if f.Classes != nil {
 		w.and("class <> ''")
@@ -187,6 +156,12 @@ func (v *View) where(f Filter) (w where, err error) {
 	}
 	if f.AutoRedrivesBelow > 0 {
 		w.and("auto_redrives < ?", f.AutoRedrivesBelow)
+	}
+	if topic.IsLiteral(f.Topic) {
+		w.andIf(topicOfRow+" = ?", f.Topic)
+	}
+	if f.ErrorGroup != 0 {
+		w.and("error_digest = ?", int64(f.ErrorGroup))
 	}
 	if f.MaybeSent != nil {
 		w.and("maybe_sent = ?", *f.MaybeSent)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"math/rand/v2"
 	"strconv"
@@ -47,7 +48,7 @@ func (e *Event) Queues() []string {
 const eventColumns = "seq, id, topic, entity, tenant, named, fan_out, published_at, run_at, checksum"
 
 func (e *Event) fields(fanOut *string) []any {
-	const room = 16 // these, and what only an insert or only a select has
+	const room = 17 // these, and what only an insert or only a select has
 	return append(make([]any, 0, room), &e.seq, &e.ID, &e.Topic, &e.Entity, &e.Tenant, &e.Named, fanOut, &e.PublishedAt, &e.RunAt, &e.Checksum)
 }
 
@@ -108,12 +109,21 @@ func (e *NewEvent) body() Body {
 	return Body{Topic: e.Topic, Trace: e.Trace, Payload: e.Payload, Metadata: e.Metadata}
 }
 
-var intoEvents = dialect.Into("events", eventColumns+", digest, last_id, trace, headers, attributes, payload").RacingOn("digest")
+var intoEvents = dialect.Into("events", eventColumns+", digest, last_id, trace, headers, attributes, metadata_checksum, payload").RacingOn("digest")
 
 func (e *NewEvent) row() []any {
-	fanOut, _ := json.Marshal(e.FanOut) // numbers and the names of queues always encode
-	e.fanOut, e.digest = string(fanOut), delivery.EventDigest(e.ID)
-	return append(e.fields(&e.fanOut), &e.digest, &e.lastID, (*string)(&e.Trace), (*string)(&e.Headers), &e.Attributes, &e.Payload)
+	e.fanOut, e.digest = fanOutText(e.FanOut), delivery.EventDigest(e.ID)
+	return append(e.fields(&e.fanOut), &e.digest, &e.lastID, (*string)(&e.Trace), (*string)(&e.Headers), &e.Attributes, e.checksum(), &e.Payload)
+}
+
+// fanOutText is JSON. The name of a queue has nothing to escape.
+func fanOutText(branches []Branch) string {
+	text := append(make([]byte, 0, 128), '[')
+	for _, b := range branches {
+		text = strconv.AppendInt(append(text, `{"id":`...), int64(b.ID), 10)
+		text = append(append(append(text, `,"queue":"`...), b.Queue...), `"},`...)
+	}
+	return string(append(bytes.TrimSuffix(text, []byte(",")), ']'))
 }
 
 // TryWrite adds an event and removes it again, so that the commit fails if the database would take none.
@@ -127,15 +137,31 @@ func (tx *Tx) TryWrite() error {
 	return cmp.Or(tx.insert(intoEvents, e.row()), tx.deleteAll("events", "seq", []int64{seq}))
 }
 
+// Topics has those of the events of some deliveries.
+type Topics map[int64]string
+
+// Of returns that of one of the deliveries.
+func (t Topics) Of(d *Delivery) string { return t[d.eventRow] }
+
+// Topics looks them up.
+func (v *View) Topics(deliveries ...*Delivery) (Topics, error) {
+	return v.topics(dialect.Mapped(deliveries, func(d *Delivery) int64 { return d.eventRow }))
+}
+
 // TopicsOf returns the topic of the event of each delivery that has changed.
 func (v *View) TopicsOf(changes []Change) ([]string, error) {
-	seqs, topics := dialect.Mapped(changes, func(c Change) int64 { return c.eventRow }), map[int64]string{}
-	err := v.each(`SELECT seq, topic FROM events WHERE seq `+v.conn.OneOf("$1"), []any{seqs}, func(scan dialect.Scanner) error {
+	seqs := dialect.Mapped(changes, func(c Change) int64 { return c.eventRow })
+	topics, err := v.topics(seqs)
+	return dialect.Mapped(seqs, func(seq int64) string { return topics[seq] }), err
+}
+
+func (v *View) topics(seqs []int64) (Topics, error) {
+	topics := Topics{}
+	return topics, v.each(`SELECT seq, topic FROM events WHERE seq `+v.conn.OneOf("$1"), []any{seqs}, func(scan dialect.Scanner) error {
 		var seq int64
 		var topic string
 		scan(&seq, &topic)
 		topics[seq] = topic
 		return nil
 	})
-	return dialect.Mapped(seqs, func(seq int64) string { return topics[seq] }), err
 }

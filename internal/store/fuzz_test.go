@@ -50,7 +50,7 @@ func fuzzCursors(f *testing.F, kind storetest.Kind) {
 		p := Page{Cursor: base64.RawURLEncoding.EncodeToString(content)}
 		_, err := Read(t.Context(), s, func(v *View) (any, error) {
 			return nil, cmp.Or(
-				fault(v.Find(Filter{}, p)), fault(v.FindDead(Filter{Queues: []string{"q"}}, p)), fault(v.DeadGroups(Filter{Queues: []string{"q"}}, p)),
+				fault(v.Find(Filter{}, p)), fault(v.FindDead(Filter{Queues: []string{"q"}}, p, false)), fault(v.DeadGroups(Filter{Queues: []string{"q"}}, p)),
 				fault(v.Queues(QueueFilter{}, p)), fault(v.Firing(nil, p)), fault(v.AuditTrail(AuditFilter{}, p)),
 			)
 		})

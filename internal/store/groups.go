@@ -2,12 +2,10 @@ package store
 
 import (
 	"cmp"
-	"hash/fnv"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/reknock/reknock/internal/base/clean"
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
@@ -25,19 +23,10 @@ type Group struct {
 
 // ErrorCount is the errors of a group that fold to one text.
 type ErrorCount struct {
+	Group   ErrorGroupID
 	Count   int
 	Example delivery.ID
 	Text    string // of the example, as it was given
-}
-
-// errorDigestOf is stored with each death, so that groups can be counted from an index, without reading a text.
-func errorDigestOf(d *delivery.Delivery) int64 {
-	if d.State != delivery.Dead {
-		return 0
-	}
-	digest := fnv.New64a()
-	digest.Write([]byte(clean.Fold(d.Error)))
-	return int64(digest.Sum64())
 }
 
 var groupsByClass = order[Group]{
@@ -48,17 +37,16 @@ var groupsByClass = order[Group]{
 
 // DeadGroups returns a page of the groups of the dead deliveries that match, by class.
 func (v *View) DeadGroups(f Filter, p Page) (Listing[Group], error) {
-	f.State = delivery.Dead
-	w, err := v.where(f)
+	table, w, err := v.deadToGroup(f)
 	if err := cmp.Or(err, groupsByClass.resume(&w, p)); err != nil {
 		return Listing[Group]{}, err
 	}
 	var groups []Group
-	err = v.each(`SELECT class, count(*), count(*) FILTER (WHERE maybe_sent), min(finished_at), max(finished_at), max(id) FROM `+
-		v.searching(finished, f, "finished_dead_groups")+w.String()+` GROUP BY class, error_digest ORDER BY class, error_digest`, w.args, func(scan dialect.Scanner) error {
+	err = v.each(`SELECT class, count(*), count(*) FILTER (WHERE maybe_sent), min(finished_at), max(finished_at), max(id), error_digest FROM `+
+		table+w.String()+` GROUP BY class, error_digest ORDER BY class, error_digest`, w.args, func(scan dialect.Scanner) error {
 		var part Group
-		var example delivery.ID
-		scan(&part.Class, &part.Count, &part.MaybeSent, &part.Oldest, &part.Newest, (*int64)(&example))
+		var example ErrorCount
+		scan(&part.Class, &part.Count, &part.MaybeSent, &part.Oldest, &part.Newest, (*int64)(&example.Example), (*int64)(&example.Group))
 		if len(groups) == 0 || groups[len(groups)-1].Class != part.Class {
 			groups = append(groups, Group{Class: part.Class, Oldest: part.Oldest})
 			if len(groups) > p.size() {
@@ -75,7 +63,7 @@ func (v *View) DeadGroups(f Filter, p Page) (Listing[Group], error) {
 }
 
 // add takes in the deliveries that have one error.
-func (g *Group) add(part Group, example delivery.ID) {
+func (g *Group) add(part Group, example ErrorCount) {
 	g.Count, g.MaybeSent = g.Count+part.Count, g.MaybeSent+part.MaybeSent
 	if part.Oldest.Before(g.Oldest) {
 		g.Oldest = part.Oldest
@@ -83,7 +71,8 @@ func (g *Group) add(part Group, example delivery.ID) {
 	if part.Newest.After(g.Newest) {
 		g.Newest = part.Newest
 	}
-	g.Errors = append(g.Errors, ErrorCount{Count: part.Count, Example: example})
+	example.Count = part.Count
+	g.Errors = append(g.Errors, example)
 	slices.SortStableFunc(g.Errors, func(a, b ErrorCount) int { return b.Count - a.Count })
 	g.Errors = g.Errors[:min(len(g.Errors), errorsPerGroup)]
 }
@@ -103,27 +92,4 @@ func (v *View) addErrorTexts(groups []Group) error {
 		}
 		return nil
 	})
-}
-
-// Cause is the dead deliveries of one class in one queue.
-type Cause struct {
-	Queue, Class   string
-	Count          int
-	Oldest, Newest time.Time // of their deaths
-	Error          string    // of the one that was published last
-}
-
-// Causes returns the largest causes, up to most, and how many there are. It looks in some queues,
-// or in all if that is nil, whose names have a text.
-func (v *View) Causes(queues []string, nameHas string, most int) (largest []Cause, all int, err error) {
-	var w where
-	w.and(isDead)
-	w.andAmong(v, "queue", queues)
-	w.andHas("queue", nameHas)
-	const order = ` ORDER BY n DESC, queue, class`
-	causes := `SELECT queue, class, count(*) AS n, min(finished_at) AS oldest, max(finished_at) AS newest, max(id) AS example, count(*) OVER () AS causes
-		FROM finished` + v.conn.Via("finished_dead_groups", false) + w.String() + ` GROUP BY queue, class` + order + ` LIMIT ` + w.param(most)
-	largest, err = collect(v, `SELECT queue, class, n, oldest, newest, (SELECT error FROM finished WHERE id = example), causes FROM (`+causes+`) AS c`+order,
-		w.args, func(c *Cause) []any { return []any{&c.Queue, &c.Class, &c.Count, &c.Oldest, &c.Newest, &c.Error, &all} })
-	return largest, all, err
 }

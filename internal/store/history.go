@@ -14,6 +14,7 @@ type storedAttempt struct {
 	Token      uint64           `json:"token,string"`
 	Start      int64            `json:"start"`
 	End        int64            `json:"end,omitzero"`
+	NotBefore  int64            `json:"not_before,omitzero"`
 	Outcome    delivery.Outcome `json:"outcome,omitzero"`
 	Class      string           `json:"class,omitzero"`
 	Error      string           `json:"error,omitzero"`
@@ -23,6 +24,7 @@ type storedAttempt struct {
 	ParentSpan delivery.Trace   `json:"parent_span,omitzero"`
 	Span       delivery.Trace   `json:"span,omitzero"`
 	LateAck    bool             `json:"late_ack,omitzero"`
+	Visibility bool             `json:"visibility,omitzero"`
 }
 
 const noHistory = "[]"
@@ -36,10 +38,13 @@ func encodeHistory(history []delivery.Attempt) (string, error) {
 		stored[i] = storedAttempt{
 			Number: a.Number, Token: a.Token, Start: a.StartedAt.UnixMilli(), Outcome: a.Outcome,
 			Class: a.Class, Error: a.Error, Reply: a.Reply, Reason: a.Reason, MaybeSent: a.MaybeSent, LateAck: a.LateAck,
-			ParentSpan: a.Span.Parent, Span: a.Span.Own,
+			ParentSpan: a.Span.Parent, Span: a.Span.Own, Visibility: a.Visibility,
 		}
 		if !a.FinishedAt.IsZero() {
 			stored[i].End = a.FinishedAt.UnixMilli()
+		}
+		if !a.NotBefore.IsZero() {
+			stored[i].NotBefore = a.NotBefore.UnixMilli()
 		}
 	}
 	data, err := json.Marshal(stored)
@@ -59,10 +64,13 @@ func decodeHistory(data []byte) ([]delivery.Attempt, error) {
 		history[i] = delivery.Attempt{
 			Number: s.Number, Token: s.Token, StartedAt: time.UnixMilli(s.Start), Outcome: s.Outcome,
 			Class: s.Class, Error: s.Error, Reply: s.Reply, Reason: s.Reason, MaybeSent: s.MaybeSent, LateAck: s.LateAck,
-			Span: delivery.Span{Parent: s.ParentSpan, Own: s.Span},
+			Span: delivery.Span{Parent: s.ParentSpan, Own: s.Span}, Visibility: s.Visibility,
 		}
 		if s.End != 0 {
 			history[i].FinishedAt = time.UnixMilli(s.End)
+		}
+		if s.NotBefore != 0 {
+			history[i].NotBefore = time.UnixMilli(s.NotBefore)
 		}
 	}
 	return history, nil

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
@@ -49,15 +51,14 @@ func (v *View) firstStayers() string {
 
 // lockLines locks and loads the lines that are planned, and locks further keys along with them.
 func (l *loader) lockLines(more []string) {
-	l.lockKeys(l.conn.LockMany, slices.Concat(sortedKeys(l.set.lines.planned), more, l.lateLines))
+	l.lockKeys(l.conn.LockMany, slices.Concat(sortedKeys(l.set.lines.planned), more, l.late.lines))
 	l.loadLines()
 }
 
-// lockLateLines is for those that only the loaded rows have named. To wait for one, while others are
-// held, could deadlock. So the group is then run again, and locks them from the start.
+// lockLateLines is for those that only the loaded rows have named.
 func (l *loader) lockLateLines() {
 	names := sortedKeys(l.set.lines.planned)
-	l.lateLines = append(l.lateLines, names...)
+	l.late.lines = append(l.late.lines, names...)
 	l.lockKeys(l.conn.TryLockMany, names)
 	l.loadLines()
 }
@@ -123,7 +124,7 @@ func (s *WorkingSet) moveInLine(d *Delivery) (head *Delivery) {
 	} else if id, changed := line.Leave(&d.Delivery); changed {
 		head = s.deliveries[id]
 		if head == nil {
-			s.failure = dialect.ErrConflict
+			s.failure, s.late.heads = dialect.ErrConflict, append(s.late.heads, id)
 		}
 	}
 	return head
@@ -152,4 +153,25 @@ func (v *View) HeadOf(d *Delivery) (*Delivery, error) {
 	}
 	found, err := v.Deliveries(head)
 	return found[head], err
+}
+
+// Held is the deliveries of a queue that wait behind one which only a person can get moving.
+type Held struct {
+	Count    int // up to limit.Counted
+	FirstDue time.Time
+	Head     delivery.ID // one that holds some up
+}
+
+// HeldInLines goes by the first limit.Counted of the queue's paused deliveries, and as many of its dead if those may hold their lines.
+func (v *View) HeldInLines(queue string, deadHold bool) (h Held, _ error) {
+	stopped := `SELECT id FROM (SELECT id FROM live` + v.conn.Via("live_paused", false) + ` WHERE queue = $1 AND ` + isPaused + ` LIMIT $2) AS paused`
+	if deadHold {
+		stopped += ` UNION ALL SELECT id FROM (SELECT id FROM finished` + v.conn.Via("finished_dead", false) + ` WHERE queue = $1 AND ` + isDead + ` LIMIT $2) AS dead`
+	}
+	heads := `SELECT line, position, delivery_id AS head FROM lines h WHERE delivery_id ` + v.conn.AmongRows(stopped) +
+		` AND NOT EXISTS (SELECT 1 FROM lines WHERE line = h.line AND position < h.position)`
+	behind := `SELECT head, due_at FROM (` + heads + `) AS h` + v.conn.JoinByKey("lines", "lines.line = h.line AND lines.position > h.position") +
+		v.conn.JoinByKey("live", "live.id = lines.delivery_id") + ` WHERE NOT ` + isPaused + ` LIMIT $2`
+	_, err := v.one(`SELECT count(*), min(due_at), coalesce(min(head), 0) FROM (`+behind+`) AS behind`, []any{queue, limit.Counted}, &h.Count, &h.FirstDue, (*int64)(&h.Head))
+	return h, err
 }

@@ -62,7 +62,8 @@ func (l *Loader) End(lastID int64) error {
 
 // rebuildDerived works out what a copy and an earlier version do not have.
 func rebuildDerived(c dialect.Conn) error {
-	return cmp.Or(c.Exec(`DELETE FROM running`), c.Exec(`INSERT `+addToRunning.From(leasedByProvider("1", "true"))), spreadSubscriptions(c))
+	return cmp.Or(c.Exec(`DELETE FROM running`), c.Exec(`INSERT `+addToRunning.From(leasedByProvider("1", "true"))), spreadSubscriptions(c),
+		c.Exec(`DELETE FROM flows`), c.Exec(rebuildFlows))
 }
 
 // rowWriter inserts the rows of a copy, in batches.
@@ -98,7 +99,7 @@ func (w *rowWriter) keep(t *Table, row Row) {
 			}
 		}
 	}
-	t.fillChecksum(row)
+	t.fillChecksums(row)
 	w.table, w.rows = t, append(w.rows, row)
 }
 

@@ -3,11 +3,12 @@ package store
 import (
 	"cmp"
 
+	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 // On PostgreSQL a group of commands locks in this order, and each sort in the order of its keys, so that no two groups deadlock:
-// deliveries, queues, providers, lines and debounce keys, request ids, and at the commit new event ids and counters.
+// replace keys, deliveries, queues, providers, lines with debounce and deduplication keys, request ids, and at the commit new event ids, flows and counters.
 // Due work, and the lines that it turns out to need, are locked in between, but never waited for.
 //
 // A queue is locked by its name and not by its row. PostgreSQL lets those who share a row's lock go ahead of
@@ -24,7 +25,14 @@ type locks struct {
 	shared     bool // it writes, and other writers may be running
 	holdsNames bool
 	usedQueues map[string]bool
-	lateLines  []string // see lockLateLines. They include those of the group's earlier runs
+	late       lateLocks // with those of the group's earlier runs
+}
+
+// lateLocks are those that a group has come upon too late to wait for, since that could deadlock.
+// If another writer holds one, the group is run again, and waits for them with its other lines and deliveries.
+type lateLocks struct {
+	lines []string
+	heads []delivery.ID // that were next in a line
 }
 
 // lock holds a name until the write ends. In a read it does nothing.

@@ -32,8 +32,16 @@ func (h Headers) Map() (headers map[string]string) {
 	return headers
 }
 
+// checksum is that of the headers followed by the attributes.
+func (m Metadata) checksum() int64 { return Checksum([]byte(string(m.Headers) + m.Attributes)) }
+
 // HeadersOf returns those of a delivery's event.
-func (v *View) HeadersOf(d *Delivery) (headers Headers, err error) {
-	_, err = v.one(`SELECT headers FROM events WHERE seq = $1`, []any{d.eventRow}, (*string)(&headers))
-	return headers, err
+func (v *View) HeadersOf(d *Delivery) (Headers, error) {
+	var m Metadata
+	var checksum int64
+	_, err := v.one(`SELECT headers, attributes, metadata_checksum FROM events WHERE seq = $1`, []any{d.eventRow}, (*string)(&m.Headers), &m.Attributes, &checksum)
+	if err == nil && m.checksum() != checksum {
+		return "", ErrBadChecksum
+	}
+	return m.Headers, err
 }

@@ -23,12 +23,16 @@ type News struct {
 	Redrives bool
 	// Tick is how soon a schedule has one, or nil.
 	Tick *time.Duration
+	// Schedules says that this node has changed some.
+	Schedules bool
 	// Minutes says that their counts have been added to.
 	Minutes bool
 	// Surveyed says that other nodes may have changed anything. It comes every second while there can be any.
 	Surveyed bool
 	// Outage says that the database is failing, so that workers may be unable to report.
 	Outage bool
+	// Ended names deliveries that are no longer live. Of another node's, it has only those that are given to WatchEnd.
+	Ended []delivery.ID
 	// Commit is what this node has just written, if that is what the news is of. It comes once.
 	Commit *Commit
 }
@@ -50,6 +54,7 @@ func (s *Store) Watch(fn func(News)) {
 }
 
 func (s *Store) announce(news News) {
+	s.ends.ring(news.Ended...)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, watcher := range s.watchers {
@@ -60,6 +65,8 @@ func (s *Store) announce(news News) {
 func (n *News) addDelivery(d *delivery.Delivery, now time.Time) {
 	if d.Claimable() {
 		n.addDue(d.Queue, d.DueAt.Sub(now))
+	} else if !d.State.Live() {
+		n.Ended = append(n.Ended, d.ID)
 	}
 	n.Sweep = sooner(sooner(n.Sweep, d.LeaseUntil, now), d.ExpiresAt(), now)
 }

@@ -29,11 +29,12 @@ type Listing[T any] struct {
 // cursor is the sort key of the last row shown. Being a key and no offset, it
 // stays right while rows come and go.
 type cursor struct {
-	List string `json:"l"`
-	Name string `json:"n,omitzero"`
-	Then string `json:"m,omitzero"`
-	Time int64  `json:"t,omitzero"`
-	ID   int64  `json:"i,omitzero"`
+	List  string `json:"l"`
+	Name  string `json:"n,omitzero"`
+	Then  string `json:"m,omitzero"`
+	Time  int64  `json:"t,omitzero"`
+	ID    int64  `json:"i,omitzero"`
+	Count int64  `json:"c,omitzero"`
 }
 
 // plausible keeps out a time that no row has, and that PostgreSQL may answer with an error.

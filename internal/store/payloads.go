@@ -23,8 +23,8 @@ func intact(payload []byte, checksum int64) bool {
 	return len(payload) > 0 && Checksum(payload) == checksum
 }
 
-// ErrBadPayload says that a stored payload is not what was published. The rest of the store may be whole.
-var ErrBadPayload = errors.New("the stored payload does not match its checksum")
+// ErrBadChecksum says that a stored payload, or its metadata, is not what was published. The rest of the store may be whole.
+var ErrBadChecksum = errors.New("what is stored does not match its checksum")
 
 // PayloadOf returns what a delivery carries: its correction, or else its event's payload.
 func (v *View) PayloadOf(d *Delivery) ([]byte, error) {
@@ -39,7 +39,7 @@ func (v *View) payload(table, column string, key any) (payload []byte, _ error) 
 	if _, err := v.one(`SELECT checksum, payload FROM `+table+` WHERE `+column+` = $1`, []any{key}, &checksum, &payload); err != nil {
 		return nil, err
 	} else if !intact(payload, checksum) {
-		return nil, ErrBadPayload
+		return nil, ErrBadChecksum
 	}
 	return payload, nil
 }
@@ -61,13 +61,6 @@ func (tx *Tx) deleteAttachments(deliveries []int64) (err error) {
 	return err
 }
 
-// EventsAbout returns the ids of all events of an entity.
-func (v *View) EventsAbout(entity string) ([]string, error) {
-	const about = ` WHERE entity = $1 AND entity <> ''`
-	return collect(v, `SELECT event_id FROM live`+about+` UNION SELECT event_id FROM finished`+about+
-		` UNION SELECT id FROM events`+about+` AND fan_out = '[]'`, []any{entity}, dialect.Only[string])
-}
-
 // ErasePayloads empties the payloads and metadata of events, and drops the attachments of their deliveries and the results of their effects.
 func (tx *Tx) ErasePayloads(events []*Event) error {
 	var deliveries []delivery.ID
@@ -78,6 +71,6 @@ func (tx *Tx) ErasePayloads(events []*Event) error {
 	if err := cmp.Or(tx.deleteAttachments(ids), tx.eraseResults(ids)); err != nil {
 		return err
 	}
-	return tx.exec(`UPDATE events SET payload = substr(payload, 1, 0), checksum = 0, headers = '', attributes = '' WHERE seq `+tx.conn.OneOf("$1"),
+	return tx.exec(`UPDATE events SET payload = substr(payload, 1, 0), checksum = 0, headers = '', attributes = '', metadata_checksum = 0 WHERE seq `+tx.conn.OneOf("$1"),
 		dialect.Mapped(events, func(e *Event) int64 { return e.seq }))
 }

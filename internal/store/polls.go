@@ -38,7 +38,7 @@ func (s *WorkingSet) Held(p Poll) ([]*Work, error) {
 	if state.crowded {
 		return nil, ErrGroupFull
 	}
-	state.held = slices.DeleteFunc(state.held, func(w *Work) bool { return w.RequestID != p.RequestID || w.Damaged })
+	state.held = slices.DeleteFunc(state.held, func(w *Work) bool { return w.RequestID != p.RequestID || w.Damage() != "" })
 	return state.held, nil
 }
 

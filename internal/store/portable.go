@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"time"
+
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // portable is a delivery as a Row has it.
@@ -21,7 +23,8 @@ func (p *portable) fields() []any {
 		&p.FirstAttemptAt, &p.DueAt, &p.LeaseUntil, &p.Deadline, &p.FinishedAt, &p.RequestID, &p.ReleasedBy,
 		&p.Corrected, &p.Rekeys, &p.Erased, &p.AutoRedrives, &p.Yields, &p.errorDigest,
 		&p.OrderKey, &p.Blocked, &p.HoldsKey, &p.DebounceKey, &p.SeriesFrom, &p.SupersededBy, &p.history, &p.Restored,
-		&p.Tenant, &p.Priority, &p.Progress,
+		&p.Tenant, &p.Priority, &p.Progress, &p.HasResult, &p.ResultError, &p.ReplaceKey, &p.RescheduledAt, &p.Own,
+		&p.Stack, &p.Corrections, &p.CorrectedBy, &p.ByHand, &p.Views, &p.Viewer, &p.HiddenUntil,
 	}
 }
 
@@ -33,6 +36,15 @@ func deliveryTableOf(t *Table) *deliveryTable {
 		}
 	}
 	return nil
+}
+
+// renewErrorDigest replaces that of version 1, which was of the error alone, so that a store's export is the same before and after its upgrade.
+func (t *Table) renewErrorDigest(row Row) {
+	if deliveryTableOf(t) == nil {
+		return
+	}
+	text := func(column string) string { return *row[t.index(column)].(*string) }
+	row[t.index("error_digest")] = new(errorDigestOf(&delivery.Delivery{State: delivery.State(text("state")), Class: text("class"), Error: text("error")}))
 }
 
 func portableRow(d *Delivery) (Row, error) {

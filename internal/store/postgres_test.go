@@ -201,7 +201,8 @@ func TestHotStatementsAreOneIndexScanOnPostgresWhateverItsStatistics(t *testing.
 	script(t, s, `DELETE FROM live; DELETE FROM events; ANALYZE live, events, finished`)
 	must(t, write(t.Context(), s, fill("new")))
 
-	values := strings.NewReplacer("queue = $1", "queue = 'q'", "request_id = $2", "request_id = 'r'",
+	values := strings.NewReplacer("tenant = $1", "tenant = 't'", "queue = $2", "queue = 'q'", "name = $2", "name = 'q'", ") = $2", ") = 'p'",
+		"tier = $1", "tier = 3", "tier = $3", "tier = 3", "LIMIT $5", "LIMIT 100", "$4", "now()", "queue = $1", "queue = 'q'", "request_id = $2", "request_id = 'r'",
 		"LIMIT $2", "LIMIT 100", "LIMIT $3", "LIMIT 100", "$1", "now()", "$2", "now()", "$3", "now()")
 	for sql, index := range hotStatements(t, s) {
 		steps, err := Read(t.Context(), s, func(v *View) ([]string, error) {
@@ -267,4 +268,31 @@ func TestNewsCrossesNodesByNoticeAloneAndAfterAReconnect(t *testing.T) {
 		})
 		must(t, err)
 	})
+}
+
+func TestANodeIsToldOfEndsOnlyOnceItWatchesForOne(t *testing.T) {
+	t.Parallel()
+	db := storetest.StartPostgres(t).Location()
+	a, b := open(t, Options{Location: db, surveyRest: time.Hour}), open(t, Options{Location: db, surveyRest: time.Hour})
+	heard := func(from, to *Store) {
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		await(t, to, func(news News) bool { return news.Due["q"] > 0 }, func() {
+			go func() {
+				for ; ctx.Err() == nil; wake.Rest(ctx, 10*time.Millisecond) {
+					from.cluster.tell(News{Due: map[string]time.Duration{"q": time.Minute}})
+				}
+			}()
+		})
+	}
+	heard(a, b)
+	heard(b, a)
+	a.cluster.tell(News{Ended: []delivery.ID{7}})
+	if strings.Contains(a.cluster.takeNotice(), "ended") {
+		t.Error("it tells of an end that nobody has asked for")
+	}
+	// No delivery is live, so each look finds that this one has ended.
+	ended := func(news News) bool { return slices.Equal(news.Ended, []delivery.ID{7}) }
+	await(t, b, ended, func() { b.WatchEnd(7) })
+	await(t, b, ended, func() { a.cluster.tell(News{Ended: []delivery.ID{8}}) })
 }

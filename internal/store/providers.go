@@ -1,10 +1,7 @@
 package store
 
 import (
-	"encoding/json"
-
 	"github.com/reknock/reknock/internal/rules/delivery"
-	"github.com/reknock/reknock/internal/rules/pace"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
@@ -16,29 +13,11 @@ type Provider struct {
 	// Decoded is for the catalog to keep what it has made of the row, for as long as a working set lasts.
 	Decoded any
 
-	pacer            string
+	Paced
 	running, pushing int // attempts, and those of them that the server makes
 	ending           int // attempts that the working set's commands may end
-	locked, changed  bool
+	locked           bool
 	unread           bool // no queue has brought its row along
-}
-
-// Pacer returns what is remembered of the provider.
-func (p *Provider) Pacer() (pacer pace.Pacer, err error) {
-	if p.pacer != "" {
-		err = json.Unmarshal([]byte(p.pacer), &pacer)
-	}
-	return pacer, err
-}
-
-// SetPacer replaces what is remembered of the provider.
-func (p *Provider) SetPacer(pacer pace.Pacer) error {
-	data, err := json.Marshal(pacer)
-	p.pacer = string(data)
-	if pacer == (pace.Pacer{}) {
-		p.pacer = ""
-	}
-	return err
 }
 
 // joinedProvider is the columns after the name, of a provider p that may have no row.
@@ -70,7 +49,7 @@ func (v *View) Providers(f ProviderFilter, p Page) (Listing[Provider], error) {
 	w.andIf("name = ?", f.Name)
 	w.andHas("name", f.NameHas)
 	if f.Paced {
-		w.and("pacer <> ''")
+		w.and("(pacer <> '' OR name IN (SELECT provider FROM queues WHERE pacer <> ''))")
 	}
 	return providersByName.page(v, p, w, `SELECT DISTINCT name, `+joinedProvider+` FROM `+knownProviders+` LEFT JOIN providers p USING (name)`, providerFields)
 }
@@ -80,14 +59,19 @@ func (v *View) ManagedProviders() ([]string, error) {
 	return collect(v, `SELECT name FROM providers WHERE managed`, nil, dialect.Only[string])
 }
 
+// Provider returns one, whether or not it has a row.
+func (v *View) Provider(name string) (Provider, error) {
+	p := Provider{Name: name}
+	_, err := v.one(`SELECT `+providerColumns+` FROM providers WHERE name = $1`, []any{name}, providerFields(&p)...)
+	return p, err
+}
+
 // LockProvider returns a provider that may be changed and saved.
 func (tx *Tx) LockProvider(name string) (Provider, error) {
-	p := Provider{Name: name}
-	err := tx.lockProviders([]string{name})
-	if err == nil {
-		_, err = tx.one(`SELECT `+providerColumns+` FROM providers WHERE name = $1`, []any{name}, providerFields(&p)...)
+	if err := tx.lockProviders([]string{name}); err != nil {
+		return Provider{}, err
 	}
-	return p, err
+	return tx.Provider(name)
 }
 
 func (tx *Tx) lockProviders(names []string) error {

@@ -14,19 +14,21 @@ import (
 //
 // The two lists below are the stored format. A new field goes at the end.
 
-func (d *Delivery) recordFields() [31]any {
+func (d *Delivery) recordFields() [43]any {
 	return [...]any{
 		&d.FirstSeenAt, &d.DueAt, &d.LeaseUntil, &d.FirstAttemptAt, &d.Budget.Since, &d.RequestID, &d.FinishedAt,
 		(*string)(&d.Reason), &d.Budget.Spent, &d.Budget.Throttles, &d.Deadline, &d.Priority, &d.OrderKey, &d.Blocked,
 		&d.MaybeSent, &d.Fenced, (*string)(&d.Noted), &d.Redrives, &d.AutoRedrives, &d.ReleasedBy, &d.Yields, &d.HoldsKey,
 		&d.DebounceKey, &d.SeriesFrom, &d.SupersededBy, &d.Progress, &d.Corrected, &d.Rekeys, &d.Erased, &d.Restored, &d.badHistory,
+		&d.HasResult, &d.ResultError, &d.ReplaceKey, &d.RescheduledAt, &d.Own, &d.Stack, &d.Corrections, &d.CorrectedBy, &d.ByHand,
+		&d.Views, &d.Viewer, &d.HiddenUntil,
 	}
 }
 
-func attemptFields(a *delivery.Attempt) [13]any {
+func attemptFields(a *delivery.Attempt) [15]any {
 	return [...]any{
 		&a.Number, &a.Token, &a.StartedAt, &a.FinishedAt, (*string)(&a.Outcome), &a.Class, &a.Error,
-		&a.Reply, &a.Reason, &a.MaybeSent, &a.LateAck, (*string)(&a.Span.Parent), (*string)(&a.Span.Own),
+		&a.Reply, &a.Reason, &a.MaybeSent, &a.LateAck, (*string)(&a.Span.Parent), (*string)(&a.Span.Own), &a.NotBefore, &a.Visibility,
 	}
 }
 

@@ -17,17 +17,19 @@ func everyField(t testing.TB) delivery.Delivery {
 		ID: 1, Queue: "q", EventID: "e", Entity: "n", State: delivery.Dead, Attempts: 2, Redrives: 3,
 		Budget: delivery.Budget{Since: at(1), Spent: 4, Throttles: 5},
 		History: []delivery.Attempt{{
-			Number: 2, Token: 1<<64 - 1, StartedAt: at(2), FinishedAt: at(3), Outcome: "permanent",
-			Class: "c", Error: "e", Reply: "r", Reason: "why", MaybeSent: true, Span: delivery.Span{Parent: "p", Own: "o"}, LateAck: true,
+			Number: 2, Token: 1<<64 - 1, StartedAt: at(2), FinishedAt: at(3), NotBefore: at(12), Outcome: "permanent",
+			Class: "c", Error: "e", Reply: "r", Reason: "why", MaybeSent: true, Span: delivery.Span{Parent: "p", Own: "o"}, LateAck: true, Visibility: true,
 		}},
 		Class: "class", Error: "error", MaybeSent: true, Reason: delivery.DeadGaveUp, Noted: delivery.Paused, Fenced: true,
 		Corrected: true, Rekeys: 6, Erased: true, AutoRedrives: 7, Yields: true, Restored: true,
 		Tenant: "t", Priority: 2, RequestID: "request", Progress: "0.5", ReleasedBy: 8,
-		Order:       delivery.Order{OrderKey: "o", Blocked: true, HoldsKey: true},
-		Series:      delivery.Series{DebounceKey: "d", SeriesFrom: at(10), SupersededBy: "s"},
+		Order:  delivery.Order{OrderKey: "o", Blocked: true, HoldsKey: true},
+		Series: delivery.Series{DebounceKey: "d", SeriesFrom: at(10), ReplaceKey: "r", SupersededBy: "s"},
+		Result: delivery.Result{HasResult: true, ResultError: "lost"}, Own: true, Stack: "at f", Corrections: 9, CorrectedBy: "c ", ByHand: true, RescheduledAt: at(11),
+		Viewing:     delivery.Viewing{Views: 10, Viewer: "v", HiddenUntil: at(13)},
 		FirstSeenAt: at(4), FirstAttemptAt: at(5), DueAt: at(6), LeaseUntil: at(7), Deadline: at(8), FinishedAt: at(9),
 	}
-	for _, part := range []any{want, want.Budget, want.Order, want.Series, want.History[0]} {
+	for _, part := range []any{want, want.Budget, want.Order, want.Series, want.Result, want.Viewing, want.History[0]} {
 		for field, value := range reflect.ValueOf(part).Fields() {
 			if value.IsZero() {
 				t.Fatalf("give %s a value here, so that the test covers it", field.Name)

@@ -1,10 +1,14 @@
 package store
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/rules/redrive"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
@@ -14,7 +18,8 @@ type Redrive struct {
 	redrive.Redrive
 	Seq         int64 // the number by which its deliveries know it
 	ID          string
-	Queue       string
+	Queue       string // if it is of one. Otherwise it has a Spread
+	Tenant      string // if it is of one
 	Automatic   bool
 	Actor       string
 	Reason      string
@@ -22,7 +27,16 @@ type Redrive struct {
 	StartedAt   time.Time
 
 	controls []byte
+	spread   string
 	lookAt   time.Time
+}
+
+// Queues returns those in which the redrive has found anything, or its one queue.
+func (r *Redrive) Queues() []string {
+	if r.Queue != "" {
+		return []string{r.Queue}
+	}
+	return sortedKeys(r.Spread)
 }
 
 // storedControls is the column controls. Its tags are the stored format.
@@ -33,14 +47,14 @@ type storedControls struct {
 }
 
 const (
-	changingRedriveColumns = "actor, started_at, state, cause, released, skipped, canary_passed, next_at, look_at"
-	redriveColumns         = "seq, id, queue, automatic, reason, description, controls, selected, " + changingRedriveColumns
+	changingRedriveColumns = "actor, reason, started_at, state, cause, released, skipped, late, canary_passed, next_at, look_at"
+	redriveColumns         = "seq, id, queue, tenant, automatic, description, controls, spread, selected, " + changingRedriveColumns
 )
 
 func redriveFields(r *Redrive) []any {
 	return []any{
-		&r.Seq, &r.ID, &r.Queue, &r.Automatic, &r.Reason, &r.Description, &r.controls, &r.Selected,
-		&r.Actor, &r.StartedAt, (*string)(&r.State), (*string)(&r.Cause), &r.Released, &r.Skipped, &r.CanaryPassed, &r.NextAt, &r.lookAt,
+		&r.Seq, &r.ID, &r.Queue, &r.Tenant, &r.Automatic, &r.Description, &r.controls, &r.spread, &r.Selected,
+		&r.Actor, &r.Reason, &r.StartedAt, (*string)(&r.State), (*string)(&r.Cause), &r.Released, &r.Skipped, &r.Late, &r.CanaryPassed, &r.NextAt, &r.lookAt,
 	}
 }
 
@@ -50,12 +64,15 @@ var (
 	redrivesNewestFirst = newestFirst("redrives", "seq", func(r *Redrive) int64 { return r.Seq })
 )
 
-// withControls decodes the controls of rows that were just read.
+// withControls decodes the controls and the spread of rows that were just read.
 func withControls(rows []Redrive, err error) ([]Redrive, error) {
 	for i := 0; i < len(rows) && err == nil; i++ {
 		var stored storedControls
 		err = json.Unmarshal(rows[i].controls, &stored)
 		rows[i].Controls = redrive.Controls{Interval: time.Duration(stored.IntervalNS), Canary: stored.Canary, StopIfFailing: stored.StopIfFailing}
+		if rows[i].spread != "" {
+			err = cmp.Or(err, json.Unmarshal([]byte(rows[i].spread), &rows[i].Spread))
+		}
 	}
 	return rows, err
 }
@@ -81,10 +98,23 @@ func (v *View) LastAutomatic(queue string) (*Redrive, error) {
 	return v.oneRedrive(` WHERE queue = $1 AND automatic ORDER BY seq DESC LIMIT 1`, queue)
 }
 
-// Redrives returns a page of the redrives of some queues, or of all if that is nil, newest first.
-func (v *View) Redrives(queues []string, p Page) (Listing[Redrive], error) {
+// RedriveFilter picks redrives. Its fields are joined by AND, and zero ones pick all.
+type RedriveFilter struct {
+	Queues   []string // those that are not of one queue pass this
+	Tenants  []string
+	Actor    string
+	IDBegins string
+}
+
+// Redrives returns a page of those that match, newest first.
+func (v *View) Redrives(f RedriveFilter, p Page) (Listing[Redrive], error) {
 	var w where
-	w.andAmong(v, "queue", queues)
+	if f.Queues != nil {
+		w.andAmong(v, "queue", append([]string{""}, f.Queues...))
+	}
+	w.andAmong(v, "tenant", f.Tenants)
+	w.andIf("actor = ?", f.Actor)
+	w.andBegins("id", f.IDBegins)
 	found, err := redrivesNewestFirst.page(v, p, w, selectRedrives, redriveFields)
 	found.Rows, err = withControls(found.Rows, err)
 	return found, err
@@ -108,6 +138,10 @@ func (tx *Tx) AddRedrive(r *Redrive, selection []Selected) (err error) {
 	if r.controls, err = json.Marshal(storedControls{int64(r.Interval), r.Canary, r.StopIfFailing}); err != nil {
 		return err
 	}
+	if r.Queue == "" {
+		spread, _ := json.Marshal(r.Spread, json.Deterministic(true)) // names and numbers always encode
+		r.spread = string(spread)
+	}
 	if err := tx.addSelection(r, selection); err != nil {
 		return err
 	}
@@ -127,4 +161,24 @@ func (tx *Tx) SaveRedrive(r *Redrive) error {
 		return err
 	}
 	return tx.insert(intoRedrives, redriveFields(r))
+}
+
+// Released returns those of the last n that a redrive has released which are still kept, and which no later redrive has taken.
+func (v *View) Released(r *Redrive, n int) ([]Summary, error) {
+	ids, err := collect(v, `SELECT delivery_id FROM audit WHERE redrive_id = $1 AND redrive_id <> '' AND delivery_id <> 0 ORDER BY seq DESC LIMIT $2`, []any{r.ID, n}, dialect.Only[int64])
+	if len(ids) == 0 || err != nil {
+		return nil, err
+	}
+	found, err := v.summaries(v.selectSummaries()+` ORDER BY id`, []any{ids})
+	return slices.DeleteFunc(found, func(d Summary) bool { return d.ReleasedBy != r.Seq }), err
+}
+
+// provenQueues looks at the latest only. The queues take turns, so each that has more to release is among those.
+func (v *View) provenQueues(r *Redrive) (map[string]bool, error) {
+	released, err := v.Released(r, r.Canaries()+2*limit.Batch)
+	proven := map[string]bool{}
+	for _, d := range released {
+		proven[d.Queue] = proven[d.Queue] || d.State == delivery.Delivered
+	}
+	return proven, err
 }

@@ -16,7 +16,7 @@ const hasEnded = "state <> 'dead'"
 type Ended struct {
 	Queue      string
 	FinishedAt time.Time
-	Size       int // of its event's payload, and of the details of its attempts
+	Size       int // of its event's payload, its result, and the details of its attempts
 
 	id, eventRow int64
 	state        delivery.State
@@ -30,8 +30,9 @@ var selectFirstEnded = `SELECT name, (SELECT finished_at FROM finished WHERE que
 func (v *View) selectEndedBy() string {
 	const details = `CASE WHEN attempts < 2 THEN 0 ELSE
 		(SELECT coalesce(sum(octet_length(t.error) + octet_length(reply)), 0) FROM details t WHERE delivery_id = d.id) END`
+	const result = `coalesce((SELECT octet_length(r.payload) FROM results r WHERE delivery_id = d.id), 0)`
 	lock := v.conn.Locking(dialect.SkipLocked)
-	return `SELECT queue, finished_at, coalesce((SELECT octet_length(payload) FROM events d WHERE seq = event_row` + lock + `) + ` + details + `, -1), id, event_row, state
+	return `SELECT queue, finished_at, coalesce((SELECT octet_length(payload) FROM events d WHERE seq = event_row` + lock + `) + ` + details + ` + ` + result + `, -1), id, event_row, state
 		FROM finished d WHERE queue = $1 AND ` + hasEnded + ` AND finished_at <= $2 ORDER BY finished_at LIMIT $3` + lock
 }
 

@@ -55,6 +55,11 @@ func (v *View) Schedules(nameHas string, p Page) (Listing[Schedule], error) {
 	return schedulesByName.page(v, p, w, selectSchedules, scheduleFields)
 }
 
+// SchedulesInTrouble returns those that have a problem.
+func (v *View) SchedulesInTrouble() ([]Schedule, error) {
+	return collect(v, selectSchedules+` WHERE problem <> '' ORDER BY name`, nil, scheduleFields)
+}
+
 // ManagedSchedules returns the names of those that the config file has declared.
 func (v *View) ManagedSchedules() ([]string, error) {
 	return collect(v, `SELECT name FROM schedules WHERE managed`, nil, dialect.Only[string])
@@ -101,6 +106,7 @@ func (tx *Tx) SaveSchedules(schedules ...Schedule) error {
 			tx.news.Tick = sooner(tx.news.Tick, s.NextAt, tx.Now)
 		}
 	}
+	tx.news.Schedules = true
 	null := []byte("null")
 	return insertAll(tx, saveSchedule, schedules, func(s *Schedule) []any { return append(scheduleFields(s), Checksum(null), null) })
 }
@@ -117,5 +123,6 @@ func (tx *Tx) MarkSchedulesRestored() error {
 
 // DeleteSchedule removes a schedule, and leaves its events.
 func (tx *Tx) DeleteSchedule(name string) error {
+	tx.news.Schedules = true
 	return tx.exec(`DELETE FROM schedules WHERE name = $1`, name)
 }

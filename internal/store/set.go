@@ -18,6 +18,7 @@ type WorkingSet struct {
 	full    error // see Tx.CheckDisk
 	counts  *tally
 	news    *News
+	late    *lateLocks
 	changes int
 	failure error // that has the whole group run again
 
@@ -29,18 +30,20 @@ type WorkingSet struct {
 
 	publishing
 	claiming
-	lines lines
-	polls polls
+	tenants tenants
+	lines   lines
+	polls   polls
 
-	dirty  []*Delivery
-	failed []Change // deaths and expiries
+	dirty   []*Delivery
+	results [][]any  // new rows of that table
+	failed  []Change // deaths and expiries
 }
 
 func newWorkingSet(tx *Tx) *WorkingSet {
 	return &WorkingSet{
-		shared: tx.shared, full: tx.CheckDisk(), counts: &tx.counts, news: &tx.news,
+		shared: tx.shared, full: tx.CheckDisk(), counts: &tx.counts, news: &tx.news, late: &tx.late,
 		queues: map[string]*Queue{}, providers: map[string]*Provider{}, events: map[string]*Event{},
-		publishing: newPublishing(), claiming: newClaiming(), lines: newLines(), polls: polls{},
+		publishing: newPublishing(), claiming: newClaiming(), tenants: newTenants(), lines: newLines(), polls: polls{},
 	}
 }
 
@@ -92,6 +95,7 @@ func (s *WorkingSet) Save(d *Delivery) {
 	head := s.moveInLine(d)
 	s.counts.add(d, s.queues[d.Queue])
 	if d.State != d.saved.state {
+		s.tenants.countAttempt(d, s.queues[d.Queue])
 		s.noteChange(d)
 	}
 	d.markSaved()
@@ -114,7 +118,7 @@ func (tx *Tx) writeSet(s *WorkingSet) error {
 	if s.failure != nil {
 		return s.failure
 	}
-	for _, write := range []func(*WorkingSet) error{tx.writeEvents, tx.writeLines, tx.writeDeliveries, tx.writeProviders, tx.writePolls} {
+	for _, write := range []func(*WorkingSet) error{tx.writeFirsts, tx.writeEvents, tx.writeLines, tx.writeResults, tx.writeDeliveries, tx.writeProviders, tx.writePolls, tx.writeFlows} {
 		if err := write(s); err != nil {
 			return err
 		}
@@ -148,6 +152,9 @@ func (tx *Tx) writeDeliveries(s *WorkingSet) error {
 			from.leaving = append(from.leaving, int64(d.ID))
 		}
 		tx.news.addDelivery(&d.Delivery, s.Now)
+		if q := s.queues[d.Queue]; d.State == delivery.Dead && q != nil && q.DeadLetterQueue != "" {
+			tx.news.addDue(q.DeadLetterQueue, d.VisibleAt().Sub(s.Now))
+		}
 		d.markStored()
 	}
 	for _, table := range deliveryTables {

@@ -1,98 +1,15 @@
 package store
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/reknock/reknock/internal/base/limit"
-	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/fair"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
-
-// The column tier says which claims can take a live delivery.
-const (
-	unclaimable = iota
-	usualTier
-	yieldingTier
-)
-
-func tierOf(d *delivery.Delivery) int64 {
-	switch {
-	case !d.Claimable():
-		return unclaimable
-	case d.Yields:
-		return yieldingTier
-	}
-	return usualTier
-}
-
-// A statement reaches a partial index only by repeating its condition word for word.
-const (
-	isClaimable   = "tier > 0"
-	isUnclaimable = "tier = 0"
-	isUsual       = isClaimable + " AND tier = 1"
-	isYielding    = isClaimable + " AND tier = 2"
-)
-
-// Want is what a claim looks for among the due deliveries of a queue.
-type Want struct {
-	Leases int
-	Bytes  int // of payloads and metadata
-	Owed   int // of the leases, to work that yields
-	// Prefer, unless it is nil, orders the Among deliveries that have been due longest, or with Newest shortest.
-	Prefer func(a, b *delivery.Delivery) int
-	Among  int
-	Newest bool
-}
-
-// Due is the due work of a queue that a group has loaded or published, and what is known of the rest.
-type Due struct {
-	// NextAt is when the first stored delivery that is not yet due will be, or zero.
-	NextAt time.Time
-	// Crowded says that work was left out because other claims had used up the group's bytes.
-	Crowded bool
-	// TooLarge is the size of a delivery that was left out because it did not fit the bytes that were wanted, or 0.
-	TooLarge int
-
-	queue           string
-	want            Want
-	usual, yielding dueTier
-}
-
-type dueTier struct {
-	condition string
-	work      []*Work
-	read      map[delivery.ID]bool
-	near      []*Delivery // for Want.Prefer to choose from
-	asked     int         // rows, so far
-	unread    int         // due rows that are not in work, counted only so far as to tell whether there are any
-	complete  bool        // no older work is left out, so new work may follow
-}
-
-func newDueTier(condition string) dueTier {
-	return dueTier{condition: condition, read: map[delivery.ID]bool{}}
-}
-
-func (d *Due) tier(yielding bool) *dueTier {
-	if yielding {
-		return &d.yielding
-	}
-	return &d.usual
-}
-
-// Next returns the first work that is still there to be claimed, or nil.
-func (d *Due) Next(yielding bool) *Work {
-	t := d.tier(yielding)
-	for ; len(t.work) > 0; t.work = t.work[1:] {
-		if t.work[0].Claimable() {
-			return t.work[0]
-		}
-	}
-	return nil
-}
-
-// More reports whether any work is due, even if the group does not have it.
-func (d *Due) More(yielding bool) bool { return d.Next(yielding) != nil || d.tier(yielding).unread > 0 }
 
 // claiming is the part of a working set that claims use.
 type claiming struct {
@@ -101,25 +18,53 @@ type claiming struct {
 	bodies     []*Work // whose bodies have yet to be loaded
 	bytesLeft  int
 	tokens     map[string]bool // by digest, whether each exists
+	flows      map[flowKey]flowRow
 }
 
 func newClaiming() claiming {
-	return claiming{due: map[string]*Due{}, bytesLeft: limit.Claim, tokens: map[string]bool{}}
+	return claiming{due: map[string]*Due{}, bytesLeft: limit.Claim, tokens: map[string]bool{}, flows: map[flowKey]flowRow{}}
 }
 
-// PlanDue must come before Due. What the claims of one queue want is added up.
-func (s *WorkingSet) PlanDue(queue string, want Want) {
-	d := s.due[queue]
-	if d == nil {
-		d = &Due{queue: queue, usual: newDueTier(isUsual), yielding: newDueTier(isYielding)}
-		s.due[queue], s.dueInOrder = d, append(s.dueInOrder, d)
+// dueLoad is how far the loading of a Due has come.
+type dueLoad struct {
+	planned      bool
+	flowsAsked   int // of each tier
+	partial      [fair.Tiers + 1]bool
+	passes       int
+	taken        map[*Delivery]bool
+	full         bool // no more bytes can be had
+	tidied       bool
+	clockSetBack bool
+}
+
+const (
+	// A claim first looks at no more flows than this, since its provider may allow it one lease.
+	firstFlows = 128
+	// spareFlows are for those that turn out to be held or empty.
+	spareFlows = 8
+	// mostPasses bounds how often a claim's leases are shared out again, because some flows had fewer than their share.
+	mostPasses = 4
+)
+
+func (s *WorkingSet) dueOf(queue string) *Due {
+	if s.due[queue] == nil {
+		s.due[queue] = &Due{set: s, queue: queue, flows: map[flowKey]*flow{}, dueLoad: dueLoad{taken: map[*Delivery]bool{}}}
 	}
-	want.Leases, want.Bytes, want.Owed = want.Leases+d.want.Leases, want.Bytes+d.want.Bytes, want.Owed+d.want.Owed
-	d.want = want
+	return s.due[queue]
 }
 
-// Due returns the due work of a queue. It leaves out what another writer holds.
-func (s *WorkingSet) Due(queue string) *Due { return s.due[queue] }
+// PlanDue returns the due work of a queue, which will be there for Decide. It leaves out what another writer holds.
+// What the claims of one queue want is added up.
+func (s *WorkingSet) PlanDue(queue string, want Want) *Due {
+	d := s.dueOf(queue)
+	if !d.planned {
+		d.planned, d.turns.Lead, s.dueInOrder = true, want.Lead, append(s.dueInOrder, d)
+	}
+	if want.Leases > 0 {
+		d.want = Want{Leases: want.Leases + d.want.Leases, Bytes: want.Bytes + d.want.Bytes, Run: max(want.Run, d.want.Run), Ask: want.Ask}
+	}
+	return d
+}
 
 func (s *WorkingSet) asked(queue string) int {
 	if d := s.due[queue]; d != nil {
@@ -135,14 +80,9 @@ func (s *WorkingSet) askedInAll() (leases int) {
 	return leases
 }
 
-// offer lets the claims of a group have a delivery that it has just published.
 func (s *WorkingSet) offer(d *Delivery, e *NewEvent) {
-	switch due := s.due[d.Queue]; {
-	case due == nil || !d.Claimable() || d.DueAt.After(s.Now):
-	case due.usual.complete:
-		due.usual.work = append(due.usual.work, &Work{Delivery: d, Body: e.body(), Size: len(e.Payload) + e.MetadataSize()})
-	default:
-		due.usual.unread++
+	if due := s.due[d.Queue]; due != nil && due.planned && d.Claimable() && !d.DueAt.After(s.Now) {
+		due.offer(&Work{Delivery: d, Body: e.body(), Size: len(e.Payload) + e.MetadataSize()})
 	}
 }
 
@@ -152,129 +92,233 @@ func (s *WorkingSet) PlanToken(digest string) { s.tokens[digest] = false }
 // HasToken reports whether a token's secret has that digest.
 func (s *WorkingSet) HasToken(digest string) bool { return s.tokens[digest] }
 
-func (l *loader) loadForClaims() {
+func (l *loader) loadTokens() {
 	if tokens := l.set.tokens; len(tokens) > 0 {
-		l.query(`SELECT digest FROM tokens WHERE digest `+l.conn.OneOf("$1"), []any{sortedKeys(tokens)}, func(scan dialect.Scanner) error {
+		l.query(`SELECT digest FROM tokens WHERE digest `+l.conn.OneOf("$1")+` AND (expires_at IS NULL OR expires_at > $2)`, []any{sortedKeys(tokens), l.Now}, func(scan dialect.Scanner) error {
 			var digest string
 			scan(&digest)
 			tokens[digest] = true
 			return nil
 		})
 	}
-	for _, d := range l.set.dueInOrder {
-		l.readDue(d, &d.yielding, min(d.want.Owed, d.want.Leases))
-		l.readDue(d, &d.usual, d.want.Leases)
-		l.readOutlook(d)
-	}
-	l.loadBodies()
 }
 
-// completeClaims looks for work that yields only once it is known to be due and wanted, so that costs a usual claim nothing.
-func (l *loader) completeClaims() {
-	for _, d := range l.set.dueInOrder {
-		room := d.want.Leases - len(d.usual.work) - len(d.usual.near)
-		l.readPreferred(d, &d.yielding)
-		l.readPreferred(d, &d.usual)
-		if d.yielding.unread > 0 && room > d.yielding.asked {
-			l.readDue(d, &d.yielding, room)
-		}
-		for _, w := range slices.Concat(d.yielding.work, d.usual.work) {
-			if w.OrderKey != "" && (w.Damaged || !w.Wanted(l.Now)) { // a claim will end it
-				l.set.planLineOf(w.Delivery)
+// loadFlows comes with the queues, so that a claim can plan its tenants.
+func (l *loader) loadFlows(claims map[string]int) {
+	for _, queue := range sortedKeys(claims) {
+		l.readFlows(l.set.dueOf(queue), min(claims[queue], firstFlows)+spareFlows)
+	}
+}
+
+var selectUnnamedFlow = `SELECT $1, due_at, ready_at, coalesce(round, 0), coalesce(used, 0) FROM (` + firstDue("''", "$1") + `) AS first`
+
+func (v *View) selectNamedFlows() string {
+	return `SELECT tier, ready_at, round, used, moved_at, tenant, coalesce(tenants.provider, ''), ` + joinedTenant + ` FROM flows` +
+		v.conn.LeftJoinByKey("tenants", "tenants.name = tenant AND tenants.provider = (SELECT provider FROM queues WHERE name = $2)") +
+		` WHERE queue = $2 AND tier = $1 AND ` + isReady + ` ORDER BY ready_at, round, tenant LIMIT $3`
+}
+
+// readFlows reads the first n of each tier. Those that it has read before stay as they are.
+func (l *loader) readFlows(d *Due, n int) {
+	if d.flowsAsked == 0 {
+		l.readUnnamedFlows(d)
+	}
+	d.flowsAsked, d.partial = n, [fair.Tiers + 1]bool{}
+	var inTier [fair.Tiers + 1]int
+	var f fair.Flow
+	var movedAt time.Time
+	var t Tenant
+	row := append([]any{&f.Tier, &f.At, &f.Round, &f.Used, &movedAt}, tenantFields(&t)...)
+	l.queryEach(tiers, l.selectNamedFlows(), []any{d.queue, n + 1}, func(scan dialect.Scanner) error {
+		scan(row...)
+		key, now := flowKey{t.Name, d.queue, f.Tier}, l.now()
+		inTier[f.Tier]++
+		switch {
+		case f.At.After(now):
+			d.NextAt, d.clockSetBack = earliest(d.NextAt, f.At), d.clockSetBack || movedAt.After(now.Add(limit.ClockStep))
+			return dialect.ErrEnough
+		case inTier[f.Tier] > n:
+			d.partial[f.Tier] = true
+		case d.flows[key] == nil:
+			d.add(key, f.Place).stored = true
+			if t.Provider != "" && l.set.tenants.rows[t.TenantKey] == nil {
+				l.set.tenants.rows[t.TenantKey] = new(t)
 			}
 		}
-	}
-	l.loadBodies()
-}
-
-func isDue(tier string) string { return `WHERE queue = $1 AND ` + tier + ` AND due_at <= $2` }
-
-const longestDue = ` ORDER BY due_at, d.id LIMIT $3`
-
-// readDue reads up to n rows from the front of a tier.
-func (l *loader) readDue(d *Due, t *dueTier, n int) {
-	t.asked = n
-	if n == 0 {
-		return
-	}
-	if d.want.Prefer == nil {
-		t.complete = true
-		l.readWork(d, t, isDue(t.condition)+longestDue, d.queue, l.Now, n)
-		return
-	}
-	order := ` ORDER BY due_at, id`
-	if d.want.Newest {
-		order = ` ORDER BY due_at DESC, id DESC`
-	}
-	t.near = nil
-	l.query(live.selectWith(isDue(t.condition)+order+` LIMIT $3`), []any{d.queue, l.Now, d.want.Among},
-		eachSummary(func(near *Summary) { t.near = append(t.near, (*Delivery)(near)) }))
-}
-
-func (l *loader) readPreferred(d *Due, t *dueTier) {
-	if len(t.near) == 0 {
-		return
-	}
-	slices.SortStableFunc(t.near, func(a, b *Delivery) int { return d.want.Prefer(&a.Delivery, &b.Delivery) })
-	ids := dialect.Mapped(t.near[:min(t.asked, len(t.near))], func(d *Delivery) int64 { return int64(d.ID) })
-	t.near = nil
-	// "+ 0" keeps the search on the primary key.
-	l.readWork(d, t, `WHERE d.id `+l.conn.OneOf("$1")+` AND tier + 0 > 0 AND due_at <= $2`, ids, l.Now)
-}
-
-// readWork locks due rows, and adds those that are new to the tier for as long as they fit.
-func (l *loader) readWork(d *Due, t *dueTier, clauses string, args ...any) {
-	l.query(l.selectWork(clauses+l.conn.Locking(dialect.SkipLocked)), args, l.eachWork(func(w *Work) bool {
-		if t.read[w.ID] {
-			return true
-		}
-		if w.Size > d.want.Bytes {
-			d.TooLarge, t.complete = w.Size, false
-			return false
-		} else if !l.set.keep(w) {
-			d.Crowded, t.complete = true, false
-			return false
-		}
-		w.Delivery, t.read[w.ID] = l.set.adopt(w.Delivery), true
-		t.work, t.unread, d.want.Bytes = append(t.work, w), t.unread-1, d.want.Bytes-w.Size
-		t.complete = t.complete && len(t.work) < t.asked
-		return true
-	}))
-}
-
-// selectOutlook counts the due rows of each tier up to $3, and finds the next of each to become due.
-var selectOutlook = func() string {
-	count := func(tier string) string {
-		return `(SELECT count(*) FROM (SELECT 1 FROM live ` + isDue(tier) + ` LIMIT $3) AS due)`
-	}
-	next := func(tier string) string {
-		return `(SELECT due_at FROM live WHERE queue = $1 AND ` + tier + ` AND due_at > $2 ORDER BY due_at LIMIT 1)`
-	}
-	return `SELECT ` + count(isUsual) + `, ` + count(isYielding) + `, ` + next(isUsual) + `, ` + next(isYielding)
-}()
-
-func (l *loader) readOutlook(d *Due) {
-	l.query(selectOutlook, []any{d.queue, l.Now, d.want.Leases + 1}, func(scan dialect.Scanner) error {
-		var usual, yielding int
-		var nextUsual, nextYielding time.Time
-		scan(&usual, &yielding, &nextUsual, &nextYielding)
-		d.usual.unread += usual
-		d.yielding.unread += yielding
-		d.NextAt = earliest(nextUsual, nextYielding)
 		return nil
 	})
 }
 
-// Ahead counts, up to most, the due deliveries that a claim would take before d, which is due.
-func (v *View) Ahead(d *Delivery, most int) (n int, err error) {
-	count := func(condition string) string {
-		return `(SELECT count(*) FROM (SELECT 1 FROM live WHERE queue = $1 AND ` + condition + ` LIMIT $2) AS ahead)`
+func (l *loader) readUnnamedFlows(d *Due) {
+	sql := selectUnnamedFlow + l.conn.LeftJoinByKey("flows", "tenant = '' AND queue = $2 AND tier = $1")
+	l.queryEach(tiers, sql, []any{d.queue}, func(scan dialect.Scanner) error {
+		var tier int
+		var due time.Time
+		var place fair.Place
+		scan(&tier, &due, &place.At, &place.Round, &place.Used)
+		if now := l.now(); due.After(now) {
+			d.NextAt = earliest(d.NextAt, due)
+		} else if place.At.Before(due) || place.At.After(now) {
+			d.add(flowKey{"", d.queue, tier}, fair.Place{At: due})
+		} else {
+			d.add(flowKey{"", d.queue, tier}, place)
+		}
+		return nil
+	})
+}
+
+// loadForClaims takes each queue's claims one step further. It is called until none has anything left to send.
+func (l *loader) loadForClaims() {
+	for _, d := range l.set.dueInOrder {
+		switch wanted := d.want.Leases + spareFlows; {
+		case d.flowsAsked == 0, d.passes == 0 && d.flowsAsked < wanted && d.partial != [fair.Tiers + 1]bool{}:
+			l.readFlows(d, wanted)
+			continue
+		case d.passes == 0:
+			l.beginTurns(d)
+		}
+		if !l.readPreferred(d) && d.passes < mostPasses && !d.full {
+			l.readShares(d)
+		}
+		d.passes++
+		l.planLinesOfEnding(d)
+		l.loadRuns(d)
 	}
-	const earlier = ` AND due_at <= $3 AND (due_at < $3 OR id < $4)`
-	sql, args := `SELECT `+count(isUsual+earlier), []any{d.Queue, most, d.DueAt, int64(d.ID)}
-	if d.Yields {
-		sql, args = `SELECT `+count(isYielding+earlier)+` + `+count(isUsual+` AND due_at <= $5`), append(args, v.Now)
+	l.loadBodies()
+}
+
+var selectNextDue = `SELECT due_at FROM live WHERE queue = $1 AND ` + isClaimable + ` AND due_at > $2 ORDER BY due_at LIMIT 1`
+
+func (l *loader) beginTurns(d *Due) {
+	slices.SortFunc(d.inOrder, func(a, b *flow) int { return fair.Compare(&a.Flow, &b.Flow) })
+	for _, f := range d.inOrder {
+		f.ask = d.ask(f.Tenant)
+		f.Weight = f.ask.Weight
+		d.turns.Add(&f.Flow)
 	}
-	_, err = v.one(sql, args, &n)
-	return min(n, most), err
+	for tier, partial := range d.partial {
+		if partial {
+			d.turns.Partial(tier)
+		}
+	}
+	if len(d.inOrder) == 0 {
+		return
+	}
+	l.query(selectNextDue, []any{d.queue, l.Now}, func(scan dialect.Scanner) error {
+		var next time.Time
+		scan(&next)
+		d.NextAt = earliest(d.NextAt, next)
+		return nil
+	})
+}
+
+// share is a number of rows from each of some flows of a tier.
+type share struct{ tier, rows int }
+
+// readShares reads what each flow would get of the leases, as far as it is known how much they have.
+func (l *loader) readShares(d *Due) {
+	shares := d.turns.Shares(d.want.Leases, func(turn *fair.Flow) int {
+		f := d.flows[d.keyOf(turn)]
+		if f.asked > 0 && (f.read < f.asked || !f.unread()) {
+			return f.read
+		}
+		return f.ask.Most
+	})
+	alike := map[share][]string{}
+	for _, f := range d.inOrder {
+		if n := shares[&f.Flow]; n > f.asked {
+			f.asked, f.complete = n, false
+			alike[share{f.Tier, n}] = append(alike[share{f.Tier, n}], f.Tenant)
+		}
+	}
+	for _, s := range slices.SortedFunc(maps.Keys(alike), func(a, b share) int { return cmp.Or(a.tier-b.tier, a.rows-b.rows) }) {
+		l.readDue(d, s, alike[s])
+	}
+}
+
+var (
+	isDueInFlow  = `WHERE ` + inFlow("$1", "$3") + ` AND due_at <= $4`
+	longestDue   = isDueInFlow + ` ORDER BY due_at, d.id LIMIT $5`
+	countDueWork = `SELECT $1, count(*) FROM (SELECT 1 FROM live d ` + isDueInFlow + ` LIMIT $5) AS due`
+)
+
+// readDue reads rows from the front of flows, and counts whether there are more.
+func (l *loader) readDue(d *Due, s share, tenants []string) {
+	flowOf := func(tenant string) *flow { return d.flows[flowKey{tenant, d.queue, s.tier}] }
+	var plain []string
+	for _, tenant := range tenants {
+		if f := flowOf(tenant); f.ask.Prefer != nil {
+			l.readNear(d, f)
+		} else {
+			plain = append(plain, tenant)
+		}
+	}
+	if len(plain) > 0 {
+		l.queryEach(plain, l.selectWork(longestDue+l.conn.Locking(dialect.SkipLocked)), []any{d.queue, s.tier, l.Now, s.rows}, l.eachDueWork(d))
+	}
+	l.queryEach(tenants, countDueWork, []any{d.queue, s.tier, l.Now, s.rows + 1}, func(scan dialect.Scanner) error {
+		var tenant string
+		var due int
+		scan(&tenant, &due)
+		if f := flowOf(tenant); f != nil { // rows that another writer holds are no reason to keep new work waiting
+			f.due, f.complete = due, f.ask.Prefer == nil && !d.full && (f.read < f.asked || due <= f.read)
+		}
+		return nil
+	})
+}
+
+func (l *loader) readNear(d *Due, f *flow) {
+	order := ` ORDER BY due_at, id`
+	if f.ask.Newest {
+		order = ` ORDER BY due_at DESC, id DESC`
+	}
+	l.query(live.selectWith(isDueInFlow+order+` LIMIT $5`), []any{f.Tenant, d.queue, f.Tier, l.Now, max(f.ask.Among, f.asked)},
+		eachSummary(func(near *Summary) { f.near = append(f.near, (*Delivery)(near)) }))
+}
+
+// readPreferred reports whether any flow had near work to choose from.
+func (l *loader) readPreferred(d *Due) bool {
+	var ids []int64
+	for _, f := range d.inOrder {
+		slices.SortStableFunc(f.near, func(a, b *Delivery) int { return f.ask.Prefer(&a.Delivery, &b.Delivery) })
+		for _, near := range f.near[:min(f.asked, len(f.near))] {
+			ids = append(ids, int64(near.ID))
+		}
+		f.near = nil
+	}
+	if len(ids) > 0 { // "+ 0" keeps the search on the primary key
+		clauses := `WHERE d.id ` + l.conn.OneOf("$1") + ` AND tier + 0 > 0 AND due_at <= $2` + l.conn.Locking(dialect.SkipLocked)
+		l.query(l.selectWork(clauses), []any{ids, l.Now}, l.eachDueWork(d))
+	}
+	return len(ids) > 0
+}
+
+// eachDueWork adds rows that are new to their flows, for as long as they fit.
+func (l *loader) eachDueWork(d *Due) func(dialect.Scanner) error {
+	return l.eachWork(func(w *Work) bool {
+		f := d.flows[flowOf(w.Delivery)]
+		switch {
+		case d.full:
+		case f == nil || d.taken[l.set.deliveries[w.ID]]:
+		case w.Size > d.want.Bytes:
+			d.TooLarge, d.full = w.Size, true
+		case !l.set.keep(w):
+			d.Crowded, d.full = true, true
+		default:
+			w.Delivery = l.set.adopt(w.Delivery)
+			f.work, f.read, d.taken[w.Delivery], d.want.Bytes = append(f.work, w), f.read+1, true, d.want.Bytes-w.Size
+		}
+		return !d.full
+	})
+}
+
+// planLinesOfEnding is for work that a claim will end without an attempt.
+func (l *loader) planLinesOfEnding(d *Due) {
+	for _, f := range d.inOrder {
+		for _, w := range f.work {
+			if w.OrderKey != "" && (w.Damage() != "" || !w.Wanted(l.Now)) {
+				l.set.planLineOf(w.Delivery)
+			}
+		}
+	}
 }

@@ -2,6 +2,8 @@ package store
 
 import (
 	"cmp"
+	"slices"
+	"time"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store/dialect"
@@ -19,6 +21,18 @@ func (l *loader) query(sql string, args []any, each func(dialect.Scanner) error)
 	l.do(func() error { return l.conn.Query(sql, args, each) })
 }
 
+func (l *loader) queryEach(values any, sql string, args []any, each func(dialect.Scanner) error) {
+	l.do(func() error { return l.conn.QueryEach(values, sql, args, each) })
+}
+
+// now is for a row that may arrive in the trip which reads the clock.
+func (l *loader) now() time.Time {
+	if l.Now.IsZero() {
+		l.Now = l.conn.Now()
+	}
+	return l.Now
+}
+
 func (l *loader) do(statement func() error) {
 	if l.err == nil {
 		l.err, l.waiting = statement(), true
@@ -34,9 +48,12 @@ func (l *loader) send() (sent bool) {
 	return sent && l.err == nil
 }
 
-// loadKeys takes two round trips, the first of which also begins the transaction.
+// loadKeys takes a round trip, which also begins the transaction, and a second if receipts or topics have to tell which queues are meant.
+// Replace keys take two more.
 func (tx *Tx) loadKeys(set *WorkingSet, keys Keys) error {
 	l := &loader{Tx: tx, set: set}
+	l.do(func() error { return l.querySubscriptions(keys.Topics, &set.subscriptions) })
+	keys.Deliveries = slices.Concat(keys.Deliveries, l.findReplaceable(keys), tx.late.heads)
 	set.deliveries = make(map[delivery.ID]*Delivery, len(keys.Deliveries)+len(keys.Loaded))
 	for _, d := range keys.Loaded {
 		set.adopt(d)
@@ -45,21 +62,26 @@ func (tx *Tx) loadKeys(set *WorkingSet, keys Keys) error {
 		l.query(live.selectWith(l.withIDs()), []any{numbers(keys.Deliveries)}, newDeliveryReader().each(func(d *Delivery) { set.adopt(d) }))
 	}
 	l.do(func() error { return l.queryEvents(digestsOf(keys.Events), set.events) })
-	l.do(func() error { return l.querySubscriptions(keys.Topics, &set.subscriptions) })
-	l.send()
-	// Only a late or a repeated settle is about a delivery that has finished.
-	l.do(func() error { return l.findDeliveries(set.deliveries, keys.Deliveries, finished) })
-	if tx.Now.IsZero() {
-		tx.Now = tx.conn.Now()
+	if len(keys.Deliveries) > 0 || len(keys.Topics) > 0 {
+		l.send()
+		// Only a late or a repeated settle, or a replace key, is about a delivery that has finished.
+		l.do(func() error { return l.findDeliveries(set.deliveries, keys.Deliveries, finished) })
 	}
-	set.Now = tx.Now
-
 	l.loadQueues(keys.Queues)
+	l.loadTenants(keys.Tenants)
+	l.loadFlows(keys.Claims)
 	l.send()
+	if len(keys.ReplaceKeys) > 0 {
+		for _, id := range sortedKeys(set.deliveries) {
+			set.addReplaceable(set.deliveries[id])
+		}
+	}
+	set.Now = l.now()
 	return l.err
 }
 
-func (l *loader) loadQueues(named []string) {
+// queuesInPlay returns those that are named, those of the deliveries that are loaded, and those that may subscribe.
+func (l *loader) queuesInPlay(named []string) []string {
 	wanted := map[string]bool{}
 	for _, name := range named {
 		wanted[name] = true
@@ -68,10 +90,14 @@ func (l *loader) loadQueues(named []string) {
 		wanted[d.Queue] = true
 	}
 	l.set.subscriptions.addQueues(wanted)
-	if len(wanted) == 0 {
+	return sortedKeys(wanted)
+}
+
+func (l *loader) loadQueues(named []string) {
+	names := l.queuesInPlay(named)
+	if len(names) == 0 {
 		return
 	}
-	names := sortedKeys(wanted)
 	l.do(func() error { return l.useQueues(names) })
 	sql := selectFrom(fromQueues, queueColumns+", "+runningOf("q.provider")) + ` WHERE name ` + l.conn.OneOf("$1")
 	l.query(sql, []any{names}, func(scan dialect.Scanner) error {
@@ -84,16 +110,17 @@ func (l *loader) loadQueues(named []string) {
 }
 
 // loadPlan takes one round trip. It takes more only for what that one shows to be missing:
-// large payloads, redriven work, probes, and the lines of work that is found to have expired or been superseded.
+// large payloads, probes, runs, more work for a claim that some tenants could not fill, and the lines of work that is found to have expired or been superseded.
 func (tx *Tx) loadPlan(set *WorkingSet) error {
 	l := &loader{Tx: tx, set: set}
 	l.lockProviders()
-	l.lockLines(set.debounceLocks())
+	l.lockLines(append(set.debounceLocks(), set.deduplicationLocks()...))
 	l.loadPolls()
 	l.loadForPublishes()
+	l.loadTokens()
 	l.loadForClaims()
 	for l.send() {
-		l.completeClaims()
+		l.loadForClaims()
 		l.lockLateLines()
 	}
 	set.makeRoom()

@@ -1,9 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 
-	"github.com/reknock/reknock/internal/rules/pace"
+	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
@@ -21,15 +22,16 @@ func (s *WorkingSet) PlanProvider(name string) { s.Provider(name).locked = true 
 // Locked reports whether the provider was planned.
 func (p *Provider) Locked() bool { return p.locked }
 
-// SavePacer has the pacer of a provider that was planned written with the group, once.
-func (s *WorkingSet) SavePacer(p *Provider, pacer pace.Pacer) error {
-	s.changes++
-	p.changed = true
-	return p.SetPacer(pacer)
-}
-
 // WakeProvider tells those whom a provider holds back to ask again.
 func (s *WorkingSet) WakeProvider(name string) { s.news.addProvider(name) }
+
+// WakeQueue is the same for a queue's own pacer.
+func (s *WorkingSet) WakeQueue(name string) { s.news.addDue(name, 0) }
+
+// QueueInFlight counts the running attempts of a queue with siblings whose provider was planned, with the group's own changes.
+func (s *WorkingSet) QueueInFlight(q *Queue) int {
+	return q.running + s.counts.queues[counter[string]{q.Name, string(delivery.Leased)}]
+}
 
 // InFlight counts the running attempts of a provider's queues, or of those that push, with the group's own changes.
 func (s *WorkingSet) InFlight(p *Provider, onlyPushes bool) int {
@@ -50,10 +52,35 @@ func runningOf(provider string) string {
 }
 
 func (l *loader) lockProviders() {
-	names := slices.DeleteFunc(sortedKeys(l.set.providers), func(name string) bool {
-		p := l.set.providers[name]
-		return !p.locked || !l.shared && !p.unread // what a lone writer has read cannot have changed
+	locked := slices.DeleteFunc(sortedKeys(l.set.providers), func(name string) bool { return !l.set.providers[name].locked })
+	// What a lone writer has read cannot have changed.
+	l.readProviders(slices.DeleteFunc(slices.Clone(locked), func(name string) bool { return !l.shared && !l.set.providers[name].unread }))
+	if len(locked) > 0 {
+		l.readQueuePacers()
+		l.readPlannedTenants()
+	}
+}
+
+func (l *loader) readQueuePacers() {
+	names := slices.DeleteFunc(sortedKeys(l.set.queues), func(name string) bool {
+		q := l.set.queues[name]
+		return !q.HasSiblings || !l.set.providers[q.Provider.Name].locked
 	})
+	if len(names) == 0 {
+		return
+	}
+	const running = `(SELECT CAST(coalesce(sum(n), 0) AS bigint) FROM counts WHERE queue = name AND state = 'leased')`
+	l.query(`SELECT name, pacer, `+running+` FROM queues WHERE name `+l.conn.OneOf("$1"), []any{names}, func(scan dialect.Scanner) error {
+		var read Queue
+		scan(&read.Name, &read.pacer, &read.running)
+		if q := l.set.queues[read.Name]; q != nil {
+			q.pacer, q.running, q.DecodedPacer = read.pacer, read.running, nil
+		}
+		return nil
+	})
+}
+
+func (l *loader) readProviders(names []string) {
 	if len(names) == 0 {
 		return
 	}
@@ -76,5 +103,11 @@ func (tx *Tx) writeProviders(s *WorkingSet) error {
 			rows = append(rows, providerFields(p))
 		}
 	}
-	return tx.insert(intoPacers, rows...)
+	err := tx.insert(intoPacers, rows...)
+	for _, name := range sortedKeys(s.queues) {
+		if q := s.queues[name]; q.changed {
+			err = cmp.Or(err, tx.SaveQueuePacer(q))
+		}
+	}
+	return cmp.Or(err, tx.writeTenants(s))
 }

@@ -17,15 +17,20 @@ type publishing struct {
 	ids      []int64
 	arriving map[string]int // by queue, the new deliveries that are expected to be due at once
 
-	backlogs  map[string]int // live deliveries as of the last commit
-	debounced map[string][]*Delivery
-	summaries map[delivery.ID]*Summary
+	backlogs    map[string]int // live deliveries as of the last commit
+	debounced   map[string][]*Delivery
+	replaceable map[string][]*Delivery // by queue and key
+	summaries   map[delivery.ID]*Summary
+	firsts      map[string]First
 
 	added []*NewEvent
 }
 
 func newPublishing() publishing {
-	return publishing{arriving: map[string]int{}, backlogs: map[string]int{}, debounced: map[string][]*Delivery{}, summaries: map[delivery.ID]*Summary{}}
+	return publishing{
+		arriving: map[string]int{}, backlogs: map[string]int{}, firsts: map[string]First{},
+		debounced: map[string][]*Delivery{}, replaceable: map[string][]*Delivery{}, summaries: map[delivery.ID]*Summary{},
+	}
 }
 
 // MayPlanEvent reports whether the group may plan another event.
@@ -90,6 +95,7 @@ func (s *WorkingSet) debounceLocks() []string { return prefixed("/", sortedKeys(
 
 func (l *loader) loadForPublishes() {
 	s := l.set
+	l.loadFirsts()
 	if len(s.debounced) > 0 {
 		clauses := `WHERE debounce_key ` + l.conn.OneOf("$1") + ` AND debounce_key <> ''` + l.conn.Locking(dialect.SkipLocked)
 		l.query(live.selectWith(clauses), []any{sortedKeys(s.debounced)}, newDeliveryReader().each(func(d *Delivery) {
@@ -128,6 +134,7 @@ func (s *WorkingSet) AddEvent(e *NewEvent, deliveries []*Delivery) {
 		e.FanOut[i] = Branch{d.ID, d.Queue}
 		s.Save(s.adopt(d))
 		s.offer(d, e)
+		s.addReplaceable(d)
 		if d.DebounceKey != "" {
 			s.debounced[d.DebounceKey] = append(s.debounced[d.DebounceKey], d)
 		}

@@ -18,18 +18,27 @@ type Work struct {
 type Body struct {
 	Topic   string
 	Trace   delivery.Trace
-	Payload []byte // nil if it is Damaged
+	Payload []byte
 	Metadata
-	// Damaged says that the stored payload does not match its checksum.
-	Damaged bool
+	damagedPayload, damagedMetadata bool
 }
 
-// verify drops a payload that is not as it was published.
-func (b *Body) verify(checksum int64) {
-	b.Damaged = !intact(b.Payload, checksum)
-	if b.Damaged {
-		b.Payload = nil
+// Damage names the part that does not match its checksum, or is "".
+func (b *Body) Damage() delivery.Damage {
+	switch {
+	case b.damagedMetadata:
+		return delivery.DamagedHeaders
+	case b.damagedPayload:
+		return delivery.DamagedPayload
 	}
+	return ""
+}
+
+// checksums are those of an event's row.
+type checksums struct{ payload, metadata int64 }
+
+func (b *Body) verify(sums checksums) {
+	b.damagedPayload, b.damagedMetadata = !intact(b.Payload, sums.payload), b.checksum() != sums.metadata
 }
 
 // A large or corrected body is left out of its row, and loaded once it is known to fit. A database may
@@ -40,7 +49,7 @@ const (
 	isSmall      = "NOT corrected AND octet_length(payload)" + metadataSize + " <= 16384"
 )
 
-var workColumns = forEach(deliveryColumns, "d.@") + ", topic, trace, checksum, " + bodySize + ", " + isSmall + ", " +
+var workColumns = forEach(deliveryColumns, "d.@") + ", topic, trace, checksum, metadata_checksum, " + bodySize + ", " + isSmall + ", " +
 	forEach("headers, attributes", "CASE WHEN "+isSmall+" THEN @ ELSE '' END") + ", CASE WHEN " + isSmall + " THEN payload END"
 
 func (v *View) selectWork(clauses string) string {
@@ -50,16 +59,16 @@ func (v *View) selectWork(clauses string) string {
 // eachWork returns what hands each row of selectWork to fn, while that asks for more. fn must keep those that it uses.
 func (l *loader) eachWork(fn func(*Work) (more bool)) func(dialect.Scanner) error {
 	var read Work
-	var checksum int64
+	var sums checksums
 	var small bool
-	reader := newDeliveryReader(&read.Topic, (*string)(&read.Trace), &checksum, &read.Size, &small, (*string)(&read.Headers), &read.Attributes, &read.Payload)
+	reader := newDeliveryReader(&read.Topic, (*string)(&read.Trace), &sums.payload, &sums.metadata, &read.Size, &small, (*string)(&read.Headers), &read.Attributes, &read.Payload)
 	return func(scan dialect.Scanner) (err error) {
 		if read.Delivery, err = reader.read(scan); err != nil {
 			return err
 		}
 		w := new(read)
 		if small {
-			w.verify(checksum)
+			w.verify(sums)
 		}
 		if !fn(w) {
 			return dialect.ErrEnough
@@ -74,7 +83,7 @@ func (s *WorkingSet) keep(w *Work) bool {
 		return false
 	}
 	s.bytesLeft -= w.Size
-	if w.Payload == nil && !w.Damaged {
+	if w.Payload == nil && !w.damagedPayload {
 		s.bodies = append(s.bodies, w)
 	}
 	return true
@@ -91,7 +100,7 @@ func (s *WorkingSet) PlanWork(d *Delivery) *Work {
 func (l *loader) loadBodies() {
 	byEvent, corrected := map[int64][]*Work{}, map[int64][]*Work{}
 	for _, w := range l.set.bodies {
-		w.Damaged = true // unless its row is found
+		w.damagedPayload = true // unless its row is found
 		byEvent[w.eventRow] = append(byEvent[w.eventRow], w)
 		if w.Corrected {
 			corrected[int64(w.ID)] = append(corrected[int64(w.ID)], w)
@@ -111,17 +120,18 @@ func (l *loader) loadEventBodies(byEvent map[int64][]*Work) {
 	uncorrected := slices.DeleteFunc(slices.Clone(seqs), func(seq int64) bool {
 		return !slices.ContainsFunc(byEvent[seq], func(w *Work) bool { return !w.Corrected })
 	})
-	sql := `SELECT seq, topic, trace, headers, attributes, checksum, CASE WHEN seq ` + l.conn.OneOf("$2") + ` THEN payload END
+	sql := `SELECT seq, topic, trace, headers, attributes, checksum, metadata_checksum, CASE WHEN seq ` + l.conn.OneOf("$2") + ` THEN payload END
 		FROM events WHERE seq ` + l.conn.OneOf("$1")
 	l.query(sql, []any{seqs, uncorrected}, func(scan dialect.Scanner) error {
-		var seq, checksum int64
+		var seq int64
+		var sums checksums
 		var b Body
-		scan(&seq, &b.Topic, (*string)(&b.Trace), (*string)(&b.Headers), &b.Attributes, &checksum, &b.Payload)
-		b.verify(checksum)
+		scan(&seq, &b.Topic, (*string)(&b.Trace), (*string)(&b.Headers), &b.Attributes, &sums.payload, &sums.metadata, &b.Payload)
+		b.verify(sums)
 		for _, w := range byEvent[seq] {
 			w.Body = b
 			if w.Corrected {
-				w.Payload, w.Damaged = nil, true
+				w.Payload, w.damagedPayload = nil, true
 			}
 		}
 		return nil
@@ -135,8 +145,7 @@ func (l *loader) loadCorrections(byID map[int64][]*Work) {
 		var payload []byte
 		scan(&id, &checksum, &payload)
 		for _, w := range byID[id] {
-			w.Payload = payload
-			w.verify(checksum)
+			w.Payload, w.damagedPayload = payload, !intact(payload, checksum)
 		}
 		return nil
 	})

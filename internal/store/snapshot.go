@@ -87,7 +87,8 @@ func (v *View) eachRow(t *Table, version int, from string, args []any, each func
 		row := t.NewRow()
 		scan(row...)
 		if version == 1 {
-			t.fillChecksum(row)
+			t.fillChecksums(row)
+			t.renewErrorDigest(row)
 		}
 		return each(row)
 	})

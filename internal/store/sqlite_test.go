@@ -94,7 +94,7 @@ func TestHotStatementsAreOneIndexScanOnSQLite(t *testing.T) {
 	}
 }
 
-var firstRead = regexp.MustCompile(`(SCAN|SEARCH) (d|live|finished|events)\b[^;]*`)
+var firstRead = regexp.MustCompile(`(SCAN|SEARCH) (d|live|finished|events|flows)\b[^;]*`)
 
 func TestReadsThatOverlapDoNotLetTheLogGrow(t *testing.T) {
 	path := storetest.SQLite.New(t)

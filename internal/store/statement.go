@@ -81,3 +81,10 @@ func queuesIn(table, condition, order string) string {
 	return "SELECT name FROM (WITH RECURSIVE hops (name) AS (SELECT " + first("") + " UNION ALL SELECT " + first(" AND queue > name") +
 		" FROM hops WHERE name IS NOT NULL) SELECT name FROM hops) AS found WHERE name IS NOT NULL"
 }
+
+// andBegins keeps the rows whose column begins with a prefix, by a range that its index serves. The character after the prefix must be ASCII.
+func (w *where) andBegins(column, prefix string) {
+	if prefix != "" {
+		w.and(column+" >= ? AND "+column+" < ?", prefix, prefix+"\x7f")
+	}
+}

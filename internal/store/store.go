@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/reknock/reknock/internal/base/wake"
+	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store/dialect"
 	"github.com/reknock/reknock/internal/store/postgres"
 	"github.com/reknock/reknock/internal/store/sqlite"
@@ -57,6 +59,7 @@ type Store struct {
 	closing  chan struct{}
 	writers  sync.WaitGroup
 	waiting  atomic.Pointer[WaitingClaims]
+	ends     ends
 
 	mu       sync.Mutex
 	watchers []func(News)
@@ -68,14 +71,14 @@ var notAPath = regexp.MustCompile(`(?i)://|^\W*postgres(ql)?:|\b(host|dbname|pas
 // Open opens a database, and creates or migrates Reknock's tables as needed.
 func Open(ctx context.Context, o Options) (s *Store, err error) {
 	s = &Store{
-		followUp: o.FollowUp, yield: o.Rig.Yield,
+		followUp: o.FollowUp, yield: o.Rig.Yield, ends: ends{bells: map[delivery.ID][]wake.Bell{}},
 		turn: make(chan struct{}, 1), damaged: make(chan error, 1), closing: make(chan struct{}),
 	}
 	if s.db, err = openDialect(ctx, o); err != nil {
 		return nil, err
 	}
 	if shared, ok := s.db.(*postgres.DB); ok && !o.Solo {
-		s.cluster = joinCluster(shared, s.announce, cmp.Or(o.surveyRest, surveyRest))
+		s.cluster = joinCluster(shared, s.announce, &s.ends, cmp.Or(o.surveyRest, surveyRest))
 	}
 	for kind := range kinds {
 		s.intake[kind] = make(chan *Request)

@@ -69,8 +69,11 @@ func hotStatements(t *testing.T, s *Store) map[string]string {
 	t.Helper()
 	statements, err := Read(t.Context(), s, func(v *View) (map[string]string, error) {
 		return map[string]string{
-			v.selectWork(isDue(isUsual) + longestDue): "live_due",
-			selectOutlook:                                 "live_due",
+			v.selectWork(longestDue):                      "live_by_flow",
+			countDueWork:                                  "live_by_flow",
+			selectRunningOfTenant:                         "live_by_flow",
+			v.selectNamedFlows():                          "flows_ready",
+			selectNextDue:                                 "live_due",
 			v.selectWork(isHeld):                          "live_by_request",
 			selectNextLeaseEnd:                            "live_leases",
 			"SELECT * FROM live " + leasesEndedBy:         "live_leases",
@@ -79,7 +82,7 @@ func hotStatements(t *testing.T, s *Store) map[string]string {
 			v.selectEndedBy():                             "finished_ended",
 			queuesIn("finished", hasEnded, "finished_at"): "finished_ended",
 			queuesIn("finished", isDead, "finished_at"):   "finished_dead",
-			queuesIn("live", isClaimable, "tier, due_at"): "live_due",
+			queuesIn("live", isClaimable, "due_at"):       "live_due",
 			queuesIn("live", hasDeadline, "deadline"):     "live_deadlines",
 		}, nil
 	})

@@ -10,7 +10,7 @@ import (
 )
 
 // Table is one that a copy of a store has. Sessions are left out: one that was ended must not come back.
-// So are polls, locks and stalled, which are about the present moment, and running, which follows from the counts.
+// So are polls, locks, stalled and deduplication, which are about the present moment, and running and flows, which follow from the rest.
 //
 // In a copy, a delivery has a column for each field and its history in JSON, as version 1 stored it.
 type Table struct {
@@ -19,8 +19,23 @@ type Table struct {
 	// Since is the version of the schema that added it.
 	Since int
 
-	key               string
-	payload, checksum int // their places, or -1
+	key    string
+	guards []guard
+}
+
+// guard is a column with the checksum of some others, by their places.
+type guard struct {
+	checksum int
+	of       []int
+}
+
+// guarded has, for each column with a checksum, those that it is of.
+var guarded = [][]string{{"checksum", "payload"}, {"metadata_checksum", "headers", "attributes"}}
+
+func (g guard) stored(row Row) *int64 { return row[g.checksum].(*int64) }
+
+func (g guard) actual(row Row) int64 {
+	return Checksum(slices.Concat(dialect.Mapped(g.of, func(i int) []byte { return textOf(row[i]) })...))
 }
 
 // Column is one of a Table.
@@ -39,20 +54,23 @@ const tableOfDeliveries = `id:int queue event_seq:int event_id entity first_seen
 	spent:int throttles:int class error maybe_sent:bool reason noted fenced:bool first_attempt_at:time due_at:time lease_until:time
 	deadline:time finished_at:time request_id redrive_seq:int corrected:bool rekeys:int erased:bool auto_redrives:int yields:bool
 	error_digest:int order_key blocked:bool holds_key:bool debounce_key series_from:time superseded_by history:json restored:bool:2
-	tenant:text:2 priority:int:2 progress:json:2`
+	tenant:text:2 priority:int:2 progress:json:2 has_result:bool:2 result_error:text:2 replace_key:text:2 rescheduled_at:time:2 own:bool:2
+	stack:text:2 corrections:int:2 corrected_by:text:2 by_hand:bool:2 views:int:2 viewer:text:2 hidden_until:time:2`
 
 // Tables is all of them. A column is text unless it says otherwise. One that is json or bytes is empty or holds JSON.
 // One that a later version of the schema added ends in the number of that.
 var Tables = []*Table{
-	table("queues", "name", "name settings:bytes paused:bool managed:bool pushes:bool gone:bool provider deleting:bool:2"),
+	table("queues", "name", `name settings:bytes paused:bool managed:bool pushes:bool gone:bool provider deleting:bool:2 pacer:json:2
+		dead_letter_queue:text:2 created_at:time:2 changed_at:time:2`),
 	table("providers", "name", "name settings:json managed:bool pacer:json"),
+	table("tenants", "name, provider", "name provider settings:json paused:bool pacer:json health forget_at:time").since(2),
 	table("queue_changes", "name", "name version:int"),
 	table("subscriptions", "prefix, queue, pattern", "prefix queue pattern"),
 	table("schedules", "name", `name settings:json paused:bool managed:bool next_at:time last_at:time skipped:int last_skipped_at:time problem
 		payload:bytes restored_at:time:2 planned_at:time:2 checksum:int:2`),
-	table("tokens", "name", "name digest granted:bytes created_by created_at:time"),
+	table("tokens", "name", "name digest granted:bytes created_by created_at:time expires_at:time:2"),
 	table("events", "seq", `seq:int last_id:int id digest topic entity trace named:bool fan_out:json published_at:time attributes:json
-		payload:bytes run_at:time:2 headers:json:2 tenant:text:2 checksum:int:2`),
+		payload:bytes run_at:time:2 headers:json:2 tenant:text:2 checksum:int:2 metadata_checksum:int:2`),
 	table("corrections", "delivery_id", "delivery_id:int payload:bytes checksum:int:2"),
 	table("results", "delivery_id", "delivery_id:int payload:bytes checksum:int").since(2),
 	table("live", "id", tableOfDeliveries),
@@ -63,14 +81,14 @@ var Tables = []*Table{
 	table("effect_uses", "delivery_id, name, receipt", "delivery_id:int name receipt"),
 	table("counts", "queue, state, shard", "queue state shard:int n:int"),
 	table("redrives", "seq", `seq:int id queue automatic:bool reason description:bytes controls:bytes selected:int actor started_at:time
-		state cause released:int skipped:int canary_passed:bool next_at:time look_at:time`),
+		state cause released:int skipped:int canary_passed:bool next_at:time look_at:time tenant:text:2 late:int:2 spread:json:2`),
 	table("redrive_counts", "redrive_seq, state, shard", "redrive_seq:int state shard:int n:int"),
 	table("selections", "redrive_seq, part", "redrive_seq:int part:int deliveries:json"),
-	table("alerts", "queue, rule", "queue rule since:time fired:bool published:bool calm_since:time n:int text"),
+	table("alerts", "queue, rule", "queue rule since:time fired:bool published:bool calm_since:time n:int text seen_at:time:2"),
 	table("minutes", "minute, queue", `minute:int queue published:int attempts:int failed:int throttled:int delivered:int recovered:int
 		obsolete:int expired:int dead:int longest_wait:int worked_at:int`),
 	table("audit", "seq", `seq:int at:time actor action reason result detail queue event_id redrive_id provider token schedule
-		delivery_id:int was attempts:int dead_since:time`),
+		delivery_id:int was attempts:int dead_since:time tenant:text:2`),
 }
 
 func table(name, key, columns string) *Table {
@@ -81,7 +99,11 @@ func table(name, key, columns string) *Table {
 		since, _ := strconv.Atoi(version) // without one it is 0
 		t.Columns = append(t.Columns, Column{name, since, kind})
 	}
-	t.payload, t.checksum = t.index("payload"), t.index("checksum")
+	for _, names := range guarded {
+		if places := dialect.Mapped(names, t.index); places[0] >= 0 {
+			t.guards = append(t.guards, guard{places[0], places[1:]})
+		}
+	}
 	return t
 }
 
@@ -95,14 +117,12 @@ func (t *Table) index(name string) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })
 }
 
-// fillChecksum gives one to a payload that has none, as in version 1 or after someone has edited an export. An empty one always has 0.
-func (t *Table) fillChecksum(row Row) {
-	if t.checksum < 0 {
-		return
-	}
-	checksum, payload := row[t.checksum].(*int64), *row[t.payload].(*[]byte)
-	if *checksum == 0 || len(payload) == 0 {
-		*checksum = Checksum(payload)
+// fillChecksums gives one to what has none, as in version 1 or after someone has edited an export. What is empty always has 0.
+func (t *Table) fillChecksums(row Row) {
+	for _, g := range t.guards {
+		if actual := g.actual(row); *g.stored(row) == 0 || actual == 0 {
+			*g.stored(row) = actual
+		}
 	}
 }
 

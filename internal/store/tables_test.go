@@ -25,9 +25,11 @@ func TestTablesHasEveryColumnOfTheSchema(t *testing.T) {
 		})
 		must(t, err)
 		left := []string{"reknock.schema_version", "ids.last", "sessions.digest", "sessions.token", "sessions.proof", "sessions.expires_at"}
-		left = append(left, "digests.digest", "digests.seq", "filings.part", "filings.through") // an index, which a load makes anew
+		left = append(left, "digests.digest", "digests.seq", "filings.part", "filings.through", "removed_events.letter", "removed_events.seq") // an index, which a load makes anew
 		left = append(left, "polls.request", "polls.poll", "polls.ends_at", "stalled.name", "locks.name")
+		left = append(left, "deduplication.name", "deduplication.event_id", "deduplication.delivery_id", "deduplication.ends_at")
 		left = append(left, "running.provider", "running.way", "running.shard", "running.n") // a load works them out
+		left = append(left, prefixed("flows.", strings.Split(flowColumns, ", "))...)
 		inSchema = slices.DeleteFunc(inSchema, func(column string) bool { return slices.Contains(left, column) })
 		var listed []string
 		for _, table := range Tables {

@@ -13,12 +13,16 @@ type Token struct {
 	Grant     []byte
 	CreatedBy string
 	CreatedAt time.Time
+	ExpiresAt time.Time // or zero
 }
 
-const tokenColumns = "name, digest, granted, created_by, created_at"
+// Expired reports whether its time is over.
+func (t *Token) Expired(now time.Time) bool { return !t.ExpiresAt.IsZero() && !now.Before(t.ExpiresAt) }
+
+const tokenColumns = "name, digest, granted, created_by, created_at, expires_at"
 
 func tokenFields(t *Token) []any {
-	return []any{&t.Name, &t.Digest, &t.Grant, &t.CreatedBy, &t.CreatedAt}
+	return []any{&t.Name, &t.Digest, &t.Grant, &t.CreatedBy, &t.CreatedAt, &t.ExpiresAt}
 }
 
 var (
@@ -48,4 +52,13 @@ func (tx *Tx) AddToken(t *Token) error { return tx.insert(intoTokens, tokenField
 // DeleteToken removes a token.
 func (tx *Tx) DeleteToken(name string) error {
 	return tx.exec(`DELETE FROM tokens WHERE name = $1`, name)
+}
+
+// PruneTokens is the Prune of those that have expired.
+func PruneTokens(tx *Tx, t time.Time, n int, _ int64) (next int64, err error) {
+	old, err := collect(&tx.View, `SELECT name FROM tokens d WHERE expires_at < $1 LIMIT $2`+tx.conn.Locking(dialect.SkipLocked), []any{t, n}, dialect.Only[string])
+	if len(old) == 0 || err != nil {
+		return 0, err
+	}
+	return int64(len(old) / n), tx.exec(`DELETE FROM tokens WHERE name `+tx.conn.OneOf("$1"), old)
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"maps"
 	"strings"
 	"time"
@@ -10,12 +11,16 @@ import (
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
-const hasDeadline = "deadline IS NOT NULL"
+const (
+	hasDeadline = "deadline IS NOT NULL"
+	isPaused    = "state = 'paused'"
+)
 
-var selectBusy = queuesIn("live", isClaimable, "tier, due_at") +
+var selectBusy = queuesIn("live", isClaimable, "due_at") +
 	" UNION " + queuesIn("live", hasDeadline, "deadline") +
 	" UNION " + queuesIn("finished", isDead, "finished_at") +
-	" UNION SELECT name FROM queues WHERE gone UNION SELECT queue FROM alerts ORDER BY 1"
+	" UNION " + queuesIn("live", isPaused, "id") +
+	" UNION SELECT name FROM queues WHERE gone UNION SELECT queue FROM alerts WHERE " + isOfQueue + " ORDER BY 1"
 
 // Busy returns the queues with anything that could be or become an alert, by name. It costs nothing for the others.
 func (v *View) Busy() ([]string, error) { return collect(v, selectBusy, nil, dialect.Only[string]) }
@@ -45,24 +50,19 @@ func firstOf(column, table, condition, order string) string {
 type Vitals struct {
 	FirstDeadline    time.Time // of the live deliveries
 	FirstDeath       time.Time
-	MostAutoRedrives int // of the dead
-
-	due, yieldingDue time.Time
+	MostAutoRedrives int       // of the dead
+	FirstDue         time.Time // of the waiting deliveries which no order key holds back
 }
-
-// FirstDue is that of the waiting deliveries which no order key holds back.
-func (v Vitals) FirstDue() time.Time { return earliest(v.due, v.yieldingDue) }
 
 // Vitals returns those of each of the queues.
 func (v *View) Vitals(queues []string) (map[string]Vitals, error) {
 	return perQueue(v, queues, []string{
-		firstOf("due_at", "live", isUsual, "due_at"),
-		firstOf("due_at", "live", isYielding, "due_at"),
+		firstOf("due_at", "live", isClaimable, "due_at"),
 		firstOf("deadline", "live", hasDeadline, "deadline"),
 		firstOf("finished_at", "finished", isDead, "finished_at"),
 		"coalesce(" + firstOf("auto_redrives", "finished", isDead+" AND auto_redrives > 0", "auto_redrives DESC") + ", 0)",
 	}, nil, func(v *Vitals) []any {
-		return []any{&v.due, &v.yieldingDue, &v.FirstDeadline, &v.FirstDeath, &v.MostAutoRedrives}
+		return []any{&v.FirstDue, &v.FirstDeadline, &v.FirstDeath, &v.MostAutoRedrives}
 	})
 }
 
@@ -76,8 +76,8 @@ type Backlog struct {
 // Backlogs returns that of each of the queues.
 func (v *View) Backlogs(queues []string) (map[string]Backlog, error) {
 	return perQueue(v, queues, []string{
-		`(SELECT count(*) FROM (SELECT 1 FROM live WHERE queue = value AND ` + isClaimable + ` AND tier IN (1, 2) AND due_at <= $2 LIMIT $3) AS due)`,
-		firstOf("due_at", "live", isUsual+" AND due_at > $2", "due_at"),
+		`(SELECT count(*) FROM (SELECT 1 FROM live WHERE queue = value AND ` + isClaimable + ` AND due_at <= $2 LIMIT $3) AS due)`,
+		firstOf("due_at", "live", isClaimable+" AND due_at > $2", "due_at"),
 		"coalesce(" + firstOf("worked_at", "minutes", "worked_at > 0", "minute DESC") + ", 0)",
 	}, []any{v.Now, limit.Counted}, func(b *Backlog) []any { return []any{&b.Due, &b.NextDue, &b.WorkedAtMS} })
 }
@@ -113,4 +113,43 @@ func (v *View) AutoRedriven(queue string, times int) ([]Summary, error) {
 	return v.summaries(selectFrom("finished"+v.conn.Via("finished_auto_redriven", false), deliveryColumns)+
 		` WHERE queue = $1 AND `+isDead+` AND auto_redrives > 0 AND auto_redrives >= $2 ORDER BY auto_redrives LIMIT $3`,
 		[]any{queue, times, limit.Batch})
+}
+
+// HeldTenants is a queue's tenants that are paused or down.
+type HeldTenants struct {
+	Down int // with work in the queue, and not paused
+	// FirstDueOfOthers is Vitals.FirstDue without their work. It goes by the first limit.Counted flows of each tier.
+	FirstDueOfOthers time.Time
+}
+
+// HeldTenants returns those of a queue.
+func (v *View) HeldTenants(queue, provider string) (h HeldTenants, _ error) {
+	const held = `SELECT 1 FROM tenants WHERE name = f.tenant AND provider = $3 AND (paused OR health = 'down')`
+	others := `SELECT '' AS tenant UNION ALL SELECT * FROM (SELECT tenant FROM flows WHERE queue = $2 AND tier = $1 AND ` + isReady + ` ORDER BY ready_at LIMIT $4) AS first`
+	err := v.conn.QueryEach(tiers, `SELECT min((`+firstDue("f.tenant", "$1")+`)) FROM (`+others+`) AS f WHERE NOT EXISTS (`+held+`)`,
+		[]any{queue, provider, limit.Counted}, func(scan dialect.Scanner) error {
+			var due time.Time
+			scan(&due)
+			h.FirstDueOfOthers = earliest(h.FirstDueOfOthers, due)
+			return nil
+		})
+	if err != nil {
+		return h, err
+	}
+	const hasWork = `(SELECT id FROM live WHERE tenant = name AND tenant <> '' AND tier IN (-1, 1, 2, 3, 4, 5, 6) AND queue = $1 LIMIT 1) IS NOT NULL`
+	_, err = v.one(`SELECT count(*) FROM tenants WHERE provider = $2 AND `+inTrouble+` AND health = 'down' AND NOT paused AND `+hasWork, []any{queue, provider}, &h.Down)
+	return h, err
+}
+
+// FirstTurn returns from when a claim on a queue could have had something, as far as its tenants' limits go. It is zero for never.
+func (v *View) FirstTurn(queue string) (first time.Time, err error) {
+	named := `SELECT ready_at FROM flows WHERE queue = $2 AND tier = $1 AND ` + isReady + ` ORDER BY ready_at LIMIT 1`
+	err = v.conn.QueryEach(tiers, `SELECT (`+named+`), (`+firstDue("''", "$1")+`)`, []any{queue}, func(scan dialect.Scanner) error {
+		var named, unnamed time.Time
+		scan(&named, &unnamed)
+		first = earliest(first, earliest(named, unnamed))
+		return nil
+	})
+	err = cmp.Or(err, v.conn.Send())
+	return first, err
 }

@@ -1,6 +1,9 @@
 package store
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // groupWaiting bounds how long a publisher waits for claims that are not its own.
 const groupWaiting = 8
@@ -44,4 +47,15 @@ func (g *group) admitWaiting(set *WorkingSet) {
 			}
 		}
 	}
+}
+
+// FirstDueAt returns when a claim could first take work for a provider, or for one tenant of it, as far as that work goes. It is zero for never.
+func (v *View) FirstDueAt(provider, tenant string) (due time.Time, err error) {
+	const queues = `SELECT name FROM queues WHERE provider = $1 AND NOT paused`
+	if tenant == "" {
+		_, err = v.one(`SELECT min((SELECT due_at FROM live WHERE queue = name AND `+isClaimable+` ORDER BY due_at LIMIT 1)) FROM (`+queues+`) AS q`, []any{provider}, &due)
+	} else {
+		_, err = v.one(`SELECT min(due_at) FROM live WHERE tenant = $2 AND tenant <> '' AND `+isClaimable+` AND queue `+v.conn.AmongRows(queues), []any{provider, tenant}, &due)
+	}
+	return due, err
 }

@@ -49,29 +49,49 @@ func (s *Store) await(r *Request) error {
 }
 
 // Small groups that run side by side cost the database more than one with all of their requests. So writers take turns.
-// A turn ends when its group has only the commit left, or has run for this long and may be waiting for a lock.
-const longestTurn = 4 * time.Millisecond
+// A turn ends when its group has only the commit left, or has run for so long that it may be waiting for a lock.
+const (
+	shortestTurn = 4 * time.Millisecond
+	turnPerRow   = 40 * time.Microsecond
+	longestTurn  = 50 * time.Millisecond
+)
+
+type turn struct {
+	end     func()
+	overdue *time.Timer
+}
+
+// allowFor leaves claims out, since most find less than they ask for.
+func (t turn) allowFor(commands []*Request) {
+	length := shortestTurn
+	for _, r := range commands {
+		if r.kind != Claiming {
+			length += time.Duration(r.size.Rows) * turnPerRow
+		}
+	}
+	t.overdue.Reset(min(length, longestTurn))
+}
 
 // runWriter never waits for a group to form: whoever arrives during a turn is in the next.
 func (s *Store) runWriter() {
 	for {
 		s.turn <- struct{}{}
-		endTurn := sync.OnceFunc(func() { <-s.turn })
+		t := turn{end: sync.OnceFunc(func() { <-s.turn })}
 		first := s.awaitRequest()
 		if first == nil {
-			endTurn()
+			t.end()
 			return
 		}
-		slow := time.AfterFunc(longestTurn, endTurn)
-		s.runGroups(first, endTurn)
-		slow.Stop()
-		endTurn()
+		t.overdue = time.AfterFunc(shortestTurn, t.end)
+		s.runGroups(first, t)
+		t.overdue.Stop()
+		t.end()
 	}
 }
 
 // runGroups goes on until it has answered all that it has taken in.
 // Groups of commands and of closures alternate. They share no transaction, since a closure takes its locks in any order.
-func (s *Store) runGroups(first *Request, endTurn func()) {
+func (s *Store) runGroups(first *Request, t turn) {
 	var next [kinds][]*Request
 	next[first.kind] = []*Request{first}
 	for slices.ContainsFunc(next[:], func(left []*Request) bool { return len(left) > 0 }) {
@@ -80,10 +100,11 @@ func (s *Store) runGroups(first *Request, endTurn func()) {
 			commands = append(commands, s.gather(kind, next[kind])...)
 			next[kind] = nil
 		}
-		for _, r := range s.commit(&group{requests: commands, waiting: *s.waiting.Load(), decided: endTurn}) {
+		t.allowFor(commands)
+		for _, r := range s.commit(&group{requests: commands, waiting: *s.waiting.Load(), decided: t.end}) {
 			next[r.kind] = append(next[r.kind], r)
 		}
-		next[closure] = s.commit(&group{requests: s.gather(closure, next[closure]), decided: endTurn})
+		next[closure] = s.commit(&group{requests: s.gather(closure, next[closure]), decided: t.end})
 	}
 }
 

@@ -53,7 +53,7 @@ func addEach(files fs.FS, begin func(name string, mode fs.FileMode, size int) (i
 			return err
 		}
 		mode := fs.FileMode(0o644)
-		if base := path.Base(name); base == "reknock" || base == "reknock.exe" {
+		if base := path.Base(name); base == "reknock" || base == "reknock.exe" || base == "bin.js" {
 			mode = 0o755
 		}
 		w, err := begin(name, mode, len(data))

@@ -1,4 +1,4 @@
-// Command release builds the archives of a release, and their checksums. It runs in the root of the checkout.
+// Command release builds the archives of a release, the server's packages for npm, and their checksums. It runs in the root of the checkout.
 package main
 
 import (
@@ -14,40 +14,58 @@ import (
 	"github.com/reknock/reknock/internal/base/version"
 )
 
-var allTargets = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64", "windows/arm64"}
+var (
+	allTargets = []target{{"linux", "amd64"}, {"linux", "arm64"}, {"darwin", "amd64"}, {"darwin", "arm64"}, {"windows", "amd64"}, {"windows", "arm64"}}
+	here       = target{runtime.GOOS, runtime.GOARCH}
+)
 
 func main() {
 	log.SetFlags(0)
 	to := flag.String("to", "dist", "the `folder` to write into")
 	notices := flag.String("notices", "", "write only the licences of what is linked in, into this `file`")
+	built := flag.String("built", "", "pack only this `program`, which was built for this machine")
 	flag.Parse()
-	var err error
+	targets, err := parseTargets(flag.Args())
 	switch {
+	case err != nil:
 	case *notices != "":
-		err = target{runtime.GOOS, runtime.GOARCH}.writeNotices(*notices)
-	case flag.NArg() == 0:
-		err = release(*to, allTargets, "-trimpath")
+		err = here.writeNotices(*notices)
+	case *built != "":
+		err = release(*to, []target{here}, func(_ target, path string) error { return copyFile(path, *built) })
 	default:
-		err = release(*to, flag.Args(), "-trimpath")
+		err = release(*to, targets, building("-trimpath"))
 	}
 	if err != nil {
 		log.Fatal("release: ", err)
 	}
 }
 
-func release(to string, targets []string, buildFlags ...string) error {
+func parseTargets(names []string) (targets []target, _ error) {
+	if len(names) == 0 {
+		return allTargets, nil
+	}
+	for _, name := range names {
+		system, arch, ok := strings.Cut(name, "/")
+		if !ok {
+			return nil, fmt.Errorf("%q is no target; give one such as linux/amd64", name)
+		}
+		targets = append(targets, target{system, arch})
+	}
+	return targets, nil
+}
+
+func release(to string, targets []target, makeProgram maker) error {
 	if err := os.MkdirAll(to, 0o755); err != nil {
 		return err
 	}
-	for _, name := range targets {
-		system, arch, ok := strings.Cut(name, "/")
-		if !ok {
-			return fmt.Errorf("%q is no target; give one such as %s", name, allTargets[0])
+	for _, t := range targets {
+		log.Println("packing", t.name())
+		if err := t.pack(to, makeProgram); err != nil {
+			return fmt.Errorf("%s: %w", t.name(), err)
 		}
-		log.Println("building", name)
-		if err := (target{system, arch}).pack(to, buildFlags); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
+	}
+	if err := packLauncher(to, targets); err != nil {
+		return err
 	}
 	return writeChecksums(to)
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -28,13 +27,17 @@ func must[T any](value T, err error) T {
 
 func TestTheProgramRunsFromItsArchive(t *testing.T) {
 	t.Chdir(manual.Path(t, "."))
-	dir, here := t.TempDir(), target{runtime.GOOS, runtime.GOARCH}
-	if err := release(dir, []string{here.system + "/" + here.arch}); err != nil { // without -trimpath, which would compile everything anew
+	dir := t.TempDir()
+	if err := release(dir, []target{here}, building()); err != nil { // without -trimpath, which would compile everything anew
 		t.Fatal(err)
 	}
 	t.Chdir(dir)
 	archive := must(filepath.Glob(here.name() + ".*"))[0]
-	if sums := string(must(os.ReadFile("SHA256SUMS"))); sums != fmt.Sprintf("%x  %s\n", sha256.Sum256(must(os.ReadFile(archive))), archive) {
+	var want string
+	for _, file := range must(filepath.Glob("reknock*")) {
+		want += fmt.Sprintf("%x  %s\n", sha256.Sum256(must(os.ReadFile(file))), file)
+	}
+	if sums := string(must(os.ReadFile("SHA256SUMS"))); sums != want || strings.Count(sums, "\n") != 3 {
 		t.Errorf("the checksums are %q", sums)
 	}
 	must(exec.Command("tar", "-xf", archive).Output())

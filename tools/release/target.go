@@ -19,18 +19,35 @@ type target struct{ system, arch string }
 
 func (t target) name() string { return "reknock_" + version.Number + "_" + t.system + "_" + t.arch }
 
-// pack writes the target's archive, which holds one folder of the same name.
-func (t target) pack(to string, buildFlags []string) error {
+func (t target) executable() string {
+	if t.system == "windows" {
+		return "reknock.exe"
+	}
+	return "reknock"
+}
+
+// maker puts the program for a target at a path.
+type maker func(t target, path string) error
+
+func building(flags ...string) maker {
+	return func(t target, path string) error {
+		_, err := t.runGo(slices.Concat([]string{"build", "-ldflags=-s -w", "-o", path}, flags, []string{program})...)
+		return err
+	}
+}
+
+// pack writes the target's package for npm, and its archive, which holds one folder of the same name.
+func (t target) pack(to string, makeProgram maker) error {
 	stage, err := os.MkdirTemp("", "reknock-dist-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(stage)
 	dir := filepath.Join(stage, t.name())
-	if _, err := t.runGo(slices.Concat([]string{"build", "-ldflags=-s -w", "-o", dir + "/"}, buildFlags, []string{program})...); err != nil {
+	if err := makeProgram(t, filepath.Join(dir, t.executable())); err != nil {
 		return err
 	}
-	if err := errors.Join(copyManual(dir), t.writeNotices(filepath.Join(dir, "NOTICES"))); err != nil {
+	if err := errors.Join(copyManual(dir), t.writeNotices(filepath.Join(dir, "NOTICES")), t.packForNpm(to, dir)); err != nil {
 		return err
 	}
 	if t.system == "windows" {
@@ -51,10 +68,17 @@ func copyManual(to string) (err error) {
 		err = errors.Join(err, os.CopyFS(filepath.Join(to, dir), os.DirFS(dir)))
 	}
 	for _, file := range []string{"LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md"} {
-		text, readErr := os.ReadFile(file)
-		err = errors.Join(err, readErr, os.WriteFile(filepath.Join(to, file), text, 0o644))
+		err = errors.Join(err, copyFile(filepath.Join(to, file), file))
 	}
 	return err
+}
+
+func copyFile(to, from string) error {
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), os.WriteFile(to, data, 0o644))
 }
 
 var legal = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice)([.-](md|txt|apache.*|mit|bsd.*))?$`)

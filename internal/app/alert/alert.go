@@ -1,4 +1,4 @@
-// Package alert is the use case of telling a person in time: it holds queues against a few rules,
+// Package alert is the use case of telling a person in time: it holds queues, schedules and sources against a few rules,
 // lists those that hold, and publishes an event when an alert fires and when it resolves.
 package alert
 
@@ -22,8 +22,8 @@ import (
 
 const (
 	// rest is the time from a change to the look at it, and the least between two looks.
-	rest            = 3 * time.Second
-	queuesPerCommit = 250
+	rest              = 3 * time.Second
+	subjectsPerCommit = 250
 	// While nothing happens, a look is followed by a rest that is idleFactor times as long, up to longestRest.
 	idleFactor  = 200
 	longestRest = 30 * time.Second
@@ -45,7 +45,7 @@ func New(s *store.Store, log *slog.Logger) *Monitor {
 	s.Watch(func(news store.News) {
 		if news.Surveyed && len(news.Queues) == 0 {
 			m.alarm.Set(max(time.Duration(m.idleRest.Load()), rest))
-		} else if len(news.Changes())+len(news.Due)+len(news.Queues)+len(news.Providers) > 0 || news.Minutes {
+		} else if len(news.Changes())+len(news.Due)+len(news.Queues)+len(news.Providers) > 0 || news.Minutes || news.Schedules {
 			m.alarm.Set(rest)
 		}
 	})
@@ -69,7 +69,9 @@ func (m *Monitor) List(ctx context.Context, who auth.Caller, queue string, page 
 }
 
 func show(a store.Alert) client.Alert {
-	return client.Alert{Text: a.Text, Rule: a.Rule, Queue: a.Queue, Since: client.Time(a.Since), Count: a.Count}
+	shown := about(a.Subject)
+	shown.Text, shown.Rule, shown.Since, shown.Count = a.Text, a.Rule, client.Time(a.Since), a.Count
+	return shown
 }
 
 // Run keeps the alerts up to date until ctx ends. It looks after a change, and when time alone
@@ -90,25 +92,30 @@ func (m *Monitor) Run(ctx context.Context) {
 // update looks with a read, since most looks find nothing to do. A write looks again: another node may have been first.
 func (m *Monitor) update(ctx context.Context) error {
 	stale, err := store.Read(ctx, m.store, m.findStale)
-	for queues := range slices.Chunk(stale, queuesPerCommit) {
-		updates, err := store.Write(ctx, m.store, func(tx *store.Tx) ([]update, error) { return apply(tx, queues) })
+	return cmp.Or(err, m.write(ctx, stale, nil))
+}
+
+func (m *Monitor) write(ctx context.Context, stale []string, seen []Trouble) error {
+	for subjects := range slices.Chunk(stale, subjectsPerCommit) {
+		updates, err := store.Write(ctx, m.store, func(tx *store.Tx) ([]update, error) { return apply(tx, subjects, seen) })
 		if err != nil {
 			return err
 		}
 		m.report(ctx, updates)
 		m.alarm.Set(rest)
 	}
-	return err
+	return nil
 }
 
-// findStale returns the queues whose alerts are out of date. Those with one to fire or to resolve come first.
+// findStale returns the subjects whose alerts are out of date. Those with one to fire or to resolve come first.
 func (m *Monitor) findStale(v *store.View) ([]string, error) {
 	began := time.Now()
-	busy, err := v.Busy()
-	if len(busy) == 0 || err != nil {
+	busy, busyErr := v.Busy()
+	others, err := otherSubjects(v)
+	if err := cmp.Or(busyErr, err); len(busy)+len(others) == 0 || err != nil {
 		return nil, err
 	}
-	updates, next, err := review(v, busy)
+	updates, next, err := review(v, append(busy, others...), nil)
 	idleRest := min(idleFactor*time.Since(began), longestRest)
 	m.idleRest.Store(int64(idleRest))
 	if !next.IsZero() {
@@ -118,15 +125,15 @@ func (m *Monitor) findStale(v *store.View) ([]string, error) {
 	var stale []string
 	listed := map[string]bool{}
 	for _, u := range updates {
-		if !listed[u.Queue] {
-			stale, listed[u.Queue] = append(stale, u.Queue), true
+		if !listed[u.Subject] {
+			stale, listed[u.Subject] = append(stale, u.Subject), true
 		}
 	}
 	return stale, err
 }
 
-func apply(tx *store.Tx, queues []string) ([]update, error) {
-	updates, _, err := review(&tx.View, queues)
+func apply(tx *store.Tx, subjects []string, seen []Trouble) ([]update, error) {
+	updates, _, err := review(&tx.View, subjects, seen)
 	var kept []store.Alert
 	var events []publish.Own
 	for i := 0; i < len(updates) && err == nil; i++ {
@@ -151,17 +158,18 @@ func (u update) event() client.Event {
 	shown := client.AlertEvent{Alert: show(u.Alert), State: u.state}
 	if u.ends {
 		lasted := client.Duration(max(u.CalmSince.Sub(u.Since).Round(time.Second), time.Second))
-		shown.Count, shown.Text = 0, fmt.Sprintf("Queue %s: %s is resolved. It lasted %s.", u.Queue, u.Rule, lasted)
+		shown.Count, shown.Text = 0, fmt.Sprintf("%s%s is resolved. It lasted %s.", title(shown.Alert), u.Rule, lasted)
 	}
 	payload, _ := json.Marshal(shown) // names, numbers and the rules' own texts always encode
 	topic := client.AlertTopics + u.Rule
-	return client.Event{Topic: topic, OrderKey: topic + "/" + u.Queue, Payload: payload}
+	return client.Event{Topic: topic, OrderKey: topic + "/" + u.Subject, Payload: payload}
 }
 
 func (m *Monitor) report(ctx context.Context, updates []update) {
 	for _, u := range updates {
 		if u.state != "" {
-			m.log.WarnContext(ctx, "alert "+u.state, "queue", u.Queue, "rule", u.Rule, "count", u.Count)
+			noun, name := about(u.Subject).Subject()
+			m.log.WarnContext(ctx, "alert "+u.state, noun, name, "rule", u.Rule, "count", u.Count)
 		}
 	}
 }

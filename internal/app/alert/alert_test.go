@@ -286,3 +286,49 @@ func TestNoPublisherCanBlockTheLineOfAnAlert(t *testing.T) {
 		s.Post("event/publish", `{"queues":["chat"],"payload":1,"delay":"30d","order_key":"`+line+`"}`).Refused(client.CodeInvalid, "order_key")
 	})
 }
+
+// revokedKeys is a provider that lets in only the tenant good.
+type revokedKeys struct{}
+
+func (revokedKeys) Send(_ context.Context, push dispatch.Push) connector.Result {
+	time.Sleep(10 * time.Millisecond)
+	if push.Tenant == "good" {
+		return connector.Result{}
+	}
+	return connector.Result{Failure: &delivery.Failure{Kind: delivery.Unavailable}}
+}
+
+func TestOneAlertTellsOfAllTenantsThatAreDown(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Options.Sender = revokedKeys{}
+		s.Restart()
+		s.Set(`{"name":"q","push":{"webhook":{"url":"http://127.0.0.1/"}}}`)
+		series := strings.Count(s.Metrics(), "\nreknock_tenants")
+		for i := range 8 {
+			s.FillFor(fmt.Sprint("bad", i), "q", 10)
+			time.Sleep(time.Second)
+			s.FillFor("good", "q", 1)
+			time.Sleep(time.Second)
+		}
+		s.Equal(firingAfter(s, 6*time.Minute), "q tenants_down 8")
+		s.Equal(s.Metric(`reknock_tenants{provider="q",state="down"}`), 8.0)
+		s.Equal(strings.Count(s.Metrics(), "\nreknock_tenants"), series)
+		s.Lacks(s.Metrics(), "bad1")
+
+		for i := range 8 {
+			s.Steer("pause", "q", fmt.Sprint("bad", i))
+		}
+		s.Equal(firingAfter(s, time.Hour), "")
+	})
+}
+
+func TestAWorkerThatATenantsLimitHoldsBackIsStillAWorker(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q","alerts":{"off":["oldest_due"]}}`)
+		s.Post("tenant/set", `{"provider":"q","tenant":"a","rate":"1/h"}`).OK()
+		s.FillFor("a", "q", 2)
+		s.Drain("q")
+		s.Equal(firingAfter(s, 30*time.Minute), "")
+		s.Equal(firingAfter(s, time.Hour), "q no_worker 1")
+	})
+}

@@ -3,6 +3,7 @@ package alert
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/client"
@@ -14,21 +15,24 @@ import (
 // a fleet of workers is down, ten thousand queues are in trouble together.
 type look struct {
 	*store.View
-	exams  []*exam
-	stored map[key]store.Alert
+	exams   []*exam
+	stored  map[key]store.Alert
+	updates []update
 	// next is the first moment at which time alone could change what has been found, or zero.
 	next time.Time
 
 	inFlight map[string]store.Counts // by provider
 }
 
-type key struct{ queue, rule string }
+type key struct{ subject, rule string }
 
 // exam is one queue's part of a look.
 type exam struct {
 	*look
 	queue    *catalog.Queue
 	provider *catalog.Provider
+	own      *catalog.Paced
+	tenants  store.HeldTenants // if its provider has any in trouble
 	vitals   store.Vitals
 	counts   store.Counts
 	backlog  store.Backlog // if it is overdue
@@ -36,9 +40,10 @@ type exam struct {
 }
 
 // newLook reads the alerts first. In a write that keeps other nodes out, so nothing after it is older than they are.
-func newLook(v *store.View, names []string) (*look, error) {
+func newLook(v *store.View, subjects []string) (*look, error) {
 	l := &look{View: v, stored: map[key]store.Alert{}}
-	rows, alertsErr := v.Alerts(names)
+	rows, alertsErr := v.Alerts(subjects)
+	names := slices.DeleteFunc(slices.Clone(subjects), func(s string) bool { return about(s).Queue == "" })
 	vitals, vitalsErr := v.Vitals(names)
 	counts, countsErr := v.Counts(names...)
 	queues, queuesErr := catalog.In(v).QueuesOrDefaults(names)
@@ -46,22 +51,34 @@ func newLook(v *store.View, names []string) (*look, error) {
 		return nil, err
 	}
 	for _, a := range rows {
-		l.stored[key{a.Queue, a.Rule}] = a
+		l.stored[key{a.Subject, a.Rule}] = a
 	}
 	for _, q := range queues {
-		p, err := q.ProviderAt(v.Now)
+		p, own, err := q.PaceAt(v.Now)
 		if err != nil {
 			return nil, err
 		}
-		l.exams = append(l.exams, &exam{look: l, queue: q, provider: p, vitals: vitals[q.Name], counts: counts[q.Name]})
+		l.exams = append(l.exams, &exam{look: l, queue: q, provider: p, own: own, vitals: vitals[q.Name], counts: counts[q.Name]})
 	}
-	return l, cmp.Or(l.readBacklogs(), l.readRisks())
+	return l, cmp.Or(l.readTenants(), l.readBacklogs(), l.readRisks())
+}
+
+// readTenants leaves the work of those that are paused or down out of what is overdue. Somebody meant the one, and the other has its own alert.
+func (l *look) readTenants() error {
+	troubles, err := l.Troubles()
+	for i := 0; i < len(l.exams) && err == nil; i++ {
+		if e := l.exams[i]; troubles[e.provider.Name].Paused+troubles[e.provider.Name].Down > 0 {
+			e.tenants, err = l.HeldTenants(e.queue.Name, e.provider.Name)
+			e.vitals.FirstDue = e.tenants.FirstDueOfOthers
+		}
+	}
+	return err
 }
 
 func (l *look) readBacklogs() error {
 	var overdue, limited []string
 	for _, e := range l.exams {
-		if a := e.queue.Alerts; !e.queue.Paused && e.passed(e.vitals.FirstDue(), min(a.NoWorker, a.OldestDue-lead(a.OldestDue))) {
+		if a := e.queue.Alerts; !e.queue.Paused && e.passed(e.vitals.FirstDue, min(a.NoWorker, a.OldestDue-lead(a.OldestDue))) {
 			overdue = append(overdue, e.queue.Name)
 			if !e.provider.Pacer.Free(e.provider.Limits()) {
 				limited = append(limited, e.provider.Name)

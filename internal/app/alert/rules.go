@@ -25,9 +25,11 @@ var rules = []rule{
 	{client.RuleDLQDepth, dlqDepth},
 	{client.RuleDLQAge, dlqAge},
 	{client.RuleProviderDown, providerDown},
+	{client.RuleTenantsDown, tenantsDown},
 	{client.RuleNoWorker, noWorker},
 	{client.RuleAutoRedrivesSpent, autoRedrivesSpent},
 	{client.RuleEndpointGone, endpointGone},
+	{client.RuleOrderHeld, orderHeld},
 }
 
 // finding is what a rule says while it holds. Its text has nothing in it that a publisher, a worker
@@ -39,15 +41,17 @@ type finding struct {
 	confirm client.Duration
 	// early says that it does not hold yet, and that the time to confirm it runs all the same.
 	early bool
+	// seenAt is when a node last saw it hold, if the store cannot tell.
+	seenAt time.Time
 }
 
 func (e *exam) found(count int, format string, args ...any) *finding {
 	return &finding{count: count, text: "Queue " + e.queue.Name + ": " + fmt.Sprintf(format, args...)}
 }
 
-// Gist is an alert's text without its queue and its command, for where both are links.
+// Gist is an alert's text without its subject and its command, for where both are links.
 func Gist(a client.Alert) string {
-	text, _, _ := strings.Cut(strings.TrimPrefix(a.Text, "Queue "+a.Queue+": "), " See: ")
+	text, _, _ := strings.Cut(strings.TrimPrefix(a.Text, title(a)), " See: ")
 	return text
 }
 
@@ -67,11 +71,11 @@ func lead(threshold client.Duration) client.Duration {
 // oldestDue is quiet about a paused queue, as are noWorker and providerDown: somebody meant that.
 func oldestDue(e *exam) (*finding, error) {
 	threshold := e.queue.Alerts.OldestDue
-	if e.queue.Paused || !e.passed(e.vitals.FirstDue(), threshold-lead(threshold)) {
+	if e.queue.Paused || !e.passed(e.vitals.FirstDue, threshold-lead(threshold)) {
 		return nil, nil
 	}
 	f := e.found(e.backlog.Due, "%s due, the oldest for over %s. See: reknock status", phrase.UpTo(e.backlog.Due, limit.Counted), threshold)
-	f.confirm, f.early = lead(threshold), !e.passed(e.vitals.FirstDue(), threshold)
+	f.confirm, f.early = lead(threshold), !e.passed(e.vitals.FirstDue, threshold)
 	return f, nil
 }
 
@@ -92,13 +96,31 @@ func dlqAge(e *exam) (*finding, error) {
 // providerDown counts only the time in which work is held. Without any there is no probe, and a provider that is back still seems down.
 func providerDown(e *exam) (*finding, error) {
 	held := e.counts.Waiting() + e.counts[delivery.Leased]
-	if e.queue.Paused || held == 0 || e.provider.Pacer.Health() != pace.Down {
+	if e.queue.Paused || held == 0 || !e.down() {
 		return nil, nil
 	}
-	if e.counts[delivery.Leased] == 0 && !e.passed(e.vitals.FirstDue(), 0) && e.counts[delivery.Retrying] == 0 {
+	if e.counts[delivery.Leased] == 0 && !e.passed(e.vitals.FirstDue, 0) && e.counts[delivery.Retrying] == 0 {
 		return nil, nil // all of it is delayed by its publisher
 	}
-	f := e.found(held, "provider %s has been down for over %s, with %d held. See: reknock provider list", e.provider.Name, e.queue.Alerts.ProviderDown, held)
+	what := "provider " + e.provider.Name + " has"
+	if e.provider.Pacer.Health() != pace.Down {
+		what = "apart from the rest of provider " + e.provider.Name + ", it has"
+	}
+	f := e.found(held, "%s been down for over %s, with %d held. See: reknock provider list", what, e.queue.Alerts.ProviderDown, held)
+	f.confirm = e.queue.Alerts.ProviderDown
+	return f, nil
+}
+
+func (e *exam) down() bool {
+	return e.provider.Pacer.Health() == pace.Down || e.own.Pacer.Health() == pace.Down
+}
+
+// tenantsDown is one alert however many there are. It names none, since publishers choose those names.
+func tenantsDown(e *exam) (*finding, error) {
+	if e.queue.Paused || e.tenants.Down == 0 || e.down() {
+		return nil, nil
+	}
+	f := e.found(e.tenants.Down, "%d of its tenants down, and some for over %s. See: reknock tenant list --provider %s --in-trouble", e.tenants.Down, e.queue.Alerts.ProviderDown, e.provider.Name)
 	f.confirm = e.queue.Alerts.ProviderDown
 	return f, nil
 }
@@ -107,8 +129,11 @@ func providerDown(e *exam) (*finding, error) {
 func noWorker(e *exam) (*finding, error) {
 	patience := e.queue.Alerts.NoWorker
 	if e.queue.Push != nil || e.queue.Paused || e.counts[delivery.Leased] > 0 ||
-		!e.passed(e.vitals.FirstDue(), patience) || !e.passed(time.UnixMilli(e.backlog.WorkedAtMS), patience) || e.heldByProvider() {
+		!e.passed(e.vitals.FirstDue, patience) || !e.passed(time.UnixMilli(e.backlog.WorkedAtMS), patience) || e.heldByProvider() {
 		return nil, nil
+	}
+	if turn, err := e.FirstTurn(e.queue.Name); err != nil || !e.passed(turn, patience) {
+		return nil, err
 	}
 	f := e.found(e.backlog.Due, "%s due, and no worker has taken any for over %s.", phrase.UpTo(e.backlog.Due, limit.Counted), patience)
 	// Workers need a moment after a restart or a resume, and so does the record of their attempts.
@@ -119,7 +144,10 @@ func noWorker(e *exam) (*finding, error) {
 // heldByProvider reports whether a worker that asked now would get nothing.
 func (e *exam) heldByProvider() bool {
 	p, inFlight := e.provider, e.inFlight[e.provider.Name][delivery.Leased]
-	if p.Pacer.Allow(p.Limits(), inFlight, e.Now) > 0 {
+	if e.own.Pacer.Allow(p.QueueLimits(), 0, e.Now) == 0 {
+		e.lookBy(e.own.Pacer.Hold(p.QueueLimits(), 0, e.Now))
+		return true
+	} else if p.Pacer.Allow(p.Limits(), inFlight, e.Now) > 0 {
 		return false
 	}
 	e.lookBy(p.Pacer.Hold(p.Limits(), inFlight, e.Now))
@@ -148,4 +176,20 @@ func endpointGone(e *exam) (*finding, error) {
 		return nil, nil
 	}
 	return e.found(e.counts.Waiting(), "its endpoint answered that it is gone, so it is paused, with %d waiting. Mend its URL, then resume it.", e.counts.Waiting()), nil
+}
+
+// orderHeld covers the work that oldestDue cannot see, since no worker could take it.
+func orderHeld(e *exam) (*finding, error) {
+	deadHold := e.queue.Policy().HoldOrder && e.counts[delivery.Dead] > 0
+	if e.queue.Paused || e.counts.Waiting() == 0 || e.counts[delivery.Paused] == 0 && !deadHold {
+		return nil, nil
+	}
+	held, err := e.HeldInLines(e.queue.Name, deadHold)
+	if !e.passed(held.FirstDue, 0) {
+		return nil, err
+	}
+	f := e.found(held.Count, "%s behind a paused or dead delivery with the same order key, for over %s. See: reknock why %s",
+		phrase.UpTo(held.Count, limit.Counted), e.queue.Alerts.OldestDue, held.Head)
+	f.confirm = e.queue.Alerts.OldestDue
+	return f, err
 }

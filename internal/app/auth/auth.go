@@ -2,6 +2,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -31,6 +32,7 @@ type Tokens struct {
 	// which was under way then puts its answer where nobody looks.
 	trusted atomic.Pointer[sync.Map]
 	meters  sync.Map // by digest
+	lookUps atomic.Int64
 }
 
 type trust struct {
@@ -53,7 +55,7 @@ func digestOf(secret string) string {
 	return hex.EncodeToString(digest[:])
 }
 
-var errUnknown = refuse.With(client.CodeUnauthenticated, "the token is not this server's, or has been revoked; "+
+var errUnknown = refuse.With(client.CodeUnauthenticated, "the token is not this server's, has expired, or has been revoked; "+
 	"use one from token/create, the server's REKNOCK_TOKEN, or the token file that it logs at start")
 
 // Authenticate returns the caller whose secret this is, or a refusal.
@@ -83,11 +85,17 @@ func (t *Tokens) lookUp(ctx context.Context, digest string) (Caller, error) {
 	if caller, ok := trustedIn(trusted, digest); ok {
 		return caller, nil
 	}
-	row, err := store.ReadBriefly(ctx, t.store, func(v *store.View) (*store.Token, error) { return v.TokenWithDigest(digest) })
+	var left time.Duration
+	row, err := store.ReadBriefly(ctx, t.store, func(v *store.View) (*store.Token, error) {
+		row, err := v.TokenWithDigest(digest)
+		if row == nil || row.Expired(v.Now) {
+			return nil, cmp.Or(err, errUnknown)
+		}
+		left = cmp.Or(row.ExpiresAt, v.Now.Add(trustFor)).Sub(v.Now)
+		return row, nil
+	})
 	if err != nil {
 		return Caller{}, err
-	} else if row == nil {
-		return Caller{}, errUnknown
 	}
 	token, err := decode(row)
 	if err != nil {
@@ -102,6 +110,23 @@ func (t *Tokens) lookUp(ctx context.Context, digest string) (Caller, error) {
 		_, ok := trustedIn(t.trusted.Load(), digest)
 		return ok
 	}
-	trusted.Store(digest, trust{caller, now.Add(trustFor)})
+	trusted.Store(digest, trust{caller, now.Add(min(left, trustFor))})
+	t.tidy(now)
 	return caller, nil
+}
+
+// tidy now and then lets go of the tokens that are not in use, since customers' may be made by the thousand.
+func (t *Tokens) tidy(now time.Time) {
+	const every = 4096
+	if t.lookUps.Add(1)%every != 0 {
+		return
+	}
+	trusted := t.trusted.Load()
+	trusted.Range(func(digest, known any) bool {
+		if last := known.(trust); now.Sub(last.until) > time.Minute && last.caller.meter.add(0, false) <= 0 {
+			trusted.Delete(digest)
+			t.meters.Delete(digest)
+		}
+		return true
+	})
 }

@@ -74,7 +74,7 @@ func (t *Tokens) named(v *store.View, name string) (_ Caller, digest string, _ e
 	row, err := v.Token(name)
 	if err != nil {
 		return Caller{}, "", err
-	} else if row == nil {
+	} else if row == nil || row.Expired(v.Now) {
 		return Caller{}, "", errSignedOut
 	}
 	token, err := decode(row)

@@ -29,12 +29,13 @@ func (t *Tokens) Create(ctx context.Context, who Caller, grant client.Grant) (cl
 	}
 	secret := newSecret()
 	token, err := store.Write(ctx, t.store, func(tx *store.Tx) (none client.Token, err error) {
-		if taken, err := tx.Token(grant.Name); err != nil {
+		if err := freeName(tx, grant.Name); err != nil {
 			return none, err
-		} else if taken != nil {
-			return none, refuse.Invalid("name", "is that of another token; revoke that one first, or choose another")
 		}
 		row := &store.Token{Name: grant.Name, Digest: digestOf(secret), Grant: encoded, CreatedBy: who.Name, CreatedAt: tx.Now}
+		if grant.ExpiresIn > 0 {
+			row.ExpiresAt = tx.Now.Add(grant.ExpiresIn.Std())
+		}
 		if err := tx.AddToken(row); err != nil {
 			return none, err
 		}
@@ -43,13 +44,40 @@ func (t *Tokens) Create(ctx context.Context, who Caller, grant client.Grant) (cl
 	return client.NewToken{Token: token, Secret: secret}, err
 }
 
+// freeName takes a name from a token that has expired.
+func freeName(tx *store.Tx, name string) error {
+	taken, err := tx.Token(name)
+	if taken == nil {
+		return err
+	} else if !taken.Expired(tx.Now) {
+		return refuse.Invalid("name", "is that of another token; revoke that one first, or choose another")
+	}
+	return tx.DeleteToken(name)
+}
+
+func checkTenants(g client.Grant) error {
+	err := refuse.UnlessFew("tenants", len(g.Tenants), limit.Reach)
+	for i, tenant := range g.Tenants {
+		field := fmt.Sprintf("tenants[%d]", i)
+		if tenant == "" {
+			err = cmp.Or(err, refuse.Invalid(field, "is empty"))
+		}
+		err = cmp.Or(err, refuse.UnlessID(field, tenant))
+	}
+	if len(g.Tenants) > 0 && (slices.Contains(g.Scopes, client.ScopeWork) || slices.Contains(g.Scopes, client.ScopeAdmin)) {
+		err = cmp.Or(err, refuse.Invalid("tenants", "cannot go with the scopes work and admin, which concern whole queues"))
+	}
+	return err
+}
+
 func checkGrant(g client.Grant) error {
 	for _, reserved := range []Caller{Admin, Config, Server} {
 		if strings.EqualFold(g.Name, reserved.Name) {
 			return refuse.Invalid("name", "is kept for an actor of the server's own; choose another")
 		}
 	}
-	err := cmp.Or(refuse.UnlessName("name", g.Name), refuse.UnlessFew("queues", len(g.Queues), limit.Reach), topic.CheckPatterns(g.Topics))
+	err := cmp.Or(refuse.UnlessName("name", g.Name), refuse.UnlessFew("queues", len(g.Queues), limit.Reach), topic.CheckPatterns(g.Topics),
+		checkTenants(g), refuse.UnlessWithin("expires_in", g.ExpiresIn, 0, limit.MaxRetention))
 	for i := 0; i < len(g.Queues) && err == nil; i++ {
 		err = refuse.UnlessName(fmt.Sprintf("queues[%d]", i), g.Queues[i])
 	}
@@ -104,11 +132,14 @@ func audit(tx *store.Tx, row *store.Token, entry store.AuditEntry) (client.Token
 	if token.Rate != (client.Rate{}) {
 		entry.Detail += " at " + token.Rate.String()
 	}
+	if token.ExpiresIn > 0 {
+		entry.Detail += " for " + token.ExpiresIn.String()
+	}
 	return token, tx.Audit(entry)
 }
 
 func decode(row *store.Token) (client.Token, error) {
-	token := client.Token{CreatedBy: row.CreatedBy, CreatedAt: client.Time(row.CreatedAt)}
+	token := client.Token{CreatedBy: row.CreatedBy, CreatedAt: client.Time(row.CreatedAt), ExpiresAt: client.Time(row.ExpiresAt)}
 	if err := json.Unmarshal(row.Grant, &token.Grant); err != nil {
 		return token, fmt.Errorf("the stored grant of token %s: %w", row.Name, err)
 	}

@@ -2,6 +2,7 @@ package auth_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -131,5 +132,47 @@ func TestBadGrantsAreRefused(t *testing.T) {
 		}
 		s.Post("token/revoke/admin", `{"reason":"r"}`).Refused(client.CodeNotFound, "started with another")
 		s.Equal(len(servertest.All(s, s.Client.Tokens(s.Context()))), 1)
+	})
+}
+
+func TestACustomerRetriesItsOwnDeadWithinTheirCapUntilItsTokenExpires(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q","max_redrives":1}`)
+		mine, theirs := s.FillFor("a", "q", 2), s.FillFor("b", "q", 1)[0]
+		s.Kill("q", "bad")
+		customer := s.With(s.Token(`{"name":"customer","scopes":["retry"],"tenants":["a"],"expires_in":"1h"}`))
+		customer.Act("replay", theirs).Refused(client.CodeNotFound)
+		customer.Post("queue/dlq/redrive/q", `{"reason":"r","limit":9,"tenant":"b"}`).Refused(client.CodeForbidden)
+		customer.Act("replay", mine[0]).OK()
+		s.Equal(customer.Redrive("q", `"limit":9`).Selected, 1)
+
+		s.Ack(s.Take("q"))
+		s.Nack(s.Take("q"), `"kind":"permanent"`)
+		for _, id := range mine {
+			customer.Act("replay", id, `"force":true`).Refused(client.CodeForbidden)
+			if answer := customer.Act("replay", id); answer.Status == http.StatusOK {
+				s.Errorf("%s was replayed again", id)
+			}
+		}
+		s.Equal(s.Counts("q"), client.Counts{Delivered: 1, Dead: 2})
+
+		time.Sleep(time.Hour - time.Millisecond)
+		customer.Get("queue/dlq/list/q").OK()
+		time.Sleep(time.Millisecond)
+		customer.Get("queue/dlq/list/q").Refused(client.CodeUnauthenticated)
+	})
+}
+
+func TestACustomerPublishesOnlyAsItself(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		s.Publish(`{"id":"theirs","queues":["q"],"tenant":"b","payload":1}`)
+		customer := s.With(s.Token(`{"name":"customer","scopes":["publish"],"tenants":["a"]}`))
+		customer.Publish(`{"queues":["q"],"tenant":"a","payload":1}`)
+		for _, fields := range []string{`"tenant":"b"`, `"id":"none"`, `"tenant":"a","order_key":"k"`, `"tenant":"a","priority":2`} {
+			customer.Post("event/publish", `{"queues":["q"],"payload":1,`+fields+`}`).Refused(client.CodeForbidden)
+		}
+		s.Lacks(customer.Post("event/publish", `{"id":"theirs","queues":["q"],"tenant":"a","payload":1}`).Body, "dlv_")
+		s.Post("token/create", `{"name":"w","scopes":["work"],"tenants":["a"]}`).Refused(client.CodeInvalid, "work")
 	})
 }

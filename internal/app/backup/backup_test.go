@@ -64,7 +64,7 @@ func restoreAndGoOn(s *servertest.Server, target string) {
 	goOn(s, lease, token)
 }
 
-var lists = []string{"queue/list", "provider/list", "schedule/list", "token/list", "delivery/list", "redrive/list", "audit/list", "alert/list"}
+var lists = []string{"queue/list", "provider/list", "schedule/list", "token/list", "delivery/list", "redrive/list", "audit/list", "alert/list", "tenant/list"}
 
 func moveAndGoOn(s *servertest.Server, target string) {
 	lease, token := furnish(s)

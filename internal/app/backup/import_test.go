@@ -113,6 +113,7 @@ var flaws = map[string][2]string{
 	"a history can be read":                                        {`"history":"\[\]"`, `"history":"7"`},
 	"a payload matches its checksum":                               {`("id":"first".*"payload"):"1"`, `$1:"2"`},
 	"details and results are kept only with their delivery":        {`("table":"details".*"delivery_id"):`, `$1:9`},
+	"a delivery has the result that its record tells of":           {`.*"table":"results".*\n`, ``},
 	"only leased work has a lease":                                 {`"lease_until":"[^"]+"`, `"lease_until":null`},
 }
 

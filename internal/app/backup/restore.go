@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/app/catalog"
@@ -105,7 +106,7 @@ func (doubt *Doubt) mark(tx *store.Tx, batch []*store.Delivery) error {
 func stopHeldRedrives(tx *store.Tx) error {
 	queues := catalog.In(&tx.View)
 	for page := (store.Page{Limit: limit.Batch}); ; {
-		found, err := tx.Redrives(nil, page)
+		found, err := tx.Redrives(store.RedriveFilter{}, page)
 		for i := 0; i < len(found.Rows) && err == nil; i++ {
 			err = stopIfHeld(tx, queues, &found.Rows[i])
 		}
@@ -117,8 +118,8 @@ func stopHeldRedrives(tx *store.Tx) error {
 }
 
 func stopIfHeld(tx *store.Tx, queues *catalog.Lookup, r *store.Redrive) error {
-	q, err := queues.QueueOrDefault(r.Queue)
-	if err != nil || !r.Timed() || !q.Policy().HoldUnknown {
+	own, err := queues.QueuesOrDefaults(r.Queues())
+	if err != nil || !r.Timed() || !slices.ContainsFunc(own, func(q *catalog.Queue) bool { return q.Policy().HoldUnknown }) {
 		return err
 	}
 	if _, err := r.Stop(redrive.Restored); err != nil {

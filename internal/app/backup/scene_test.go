@@ -2,7 +2,6 @@ package backup_test
 
 import (
 	"bytes"
-	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -11,10 +10,8 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/backup"
-	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/testkit/servertest"
 	"github.com/reknock/reknock/internal/testkit/storetest"
-	"github.com/reknock/reknock/internal/testkit/storetest/dump"
 )
 
 const oddPayload = "{\"z\":9007199254740993, \"a\":1.10,\r\n\t\"z\":\"<é😀>\\u00e9\\ud800\\u0000\u2028\"}"
@@ -26,11 +23,12 @@ func furnish(s *servertest.Server) (client.Lease, string) {
 	s.Set(`{"name":"sms","topics":["t.*"],"lease":"1h","alerts":{"dlq_depth":1}}`)
 	s.Set(`{"name":"hook","push":{"webhook":{"url":"https://example.test/"}}}`)
 	s.Post("provider/set", `{"name":"sms","max_in_flight":50}`).OK()
+	s.Post("tenant/set", `{"provider":"sms","tenant":"acme","weight":2,"rate":"5000/s","burst":9}`).OK()
 	s.Post("schedule/set", `{"name":"yearly","cron":"0 0 1 12 *","queues":["sms"],"payload":[1]}`).OK()
 	s.Publish(`{"id":"unrouted","topic":"nobody","allow_unrouted":true,"payload":0}`)
 	s.Publish(`{"id":"erased","topic":"t.a","payload":0}`)
 	s.Post("event/erase", `{"id":"erased","reason":"asked"}`).OK()
-	dead := s.Fill("sms", 4)
+	dead := s.FillFor("small", "sms", 4)
 	s.Kill("sms", "bug")
 	s.Redrive("sms", `"id":"done","limit":1`)
 	s.Ack(s.Take("sms"))
@@ -39,7 +37,7 @@ func furnish(s *servertest.Server) (client.Lease, string) {
 	s.Post("queue/dlq/import/sms", `{"reason":"moved","items":[{"id":"imported","payload":1,"class":"old"}]}`).OK()
 	furnishAttachments(s)
 	s.Publish(`{"id":"first","topic":"t.a","order_key":"k","payload":1}`)
-	s.Publish(`{"id":"second","topic":"t.a","order_key":"k","entity":"é","headers":{"locale":"é\n"},"payload":` + oddPayload + `}`)
+	s.Publish(`{"id":"second","topic":"t.a","order_key":"k","tenant":"acme","priority":2,"entity":"é","headers":{"locale":"é\n"},"payload":` + oddPayload + `}`)
 	lease := s.Take("sms")
 	s.Post("once/begin", `{"key":"charge","receipt":"`+lease.Receipt+`"}`).OK()
 	time.Sleep(10 * time.Minute) // for alerts and charts
@@ -52,9 +50,7 @@ func furnishAttachments(s *servertest.Server) {
 	id := s.Fill("wordy", 1)[0]
 	s.Nack(s.Take("wordy"), `"error":"`+strings.Repeat("too long ", 120)+`"`)
 	s.Act("replay", id).OK()
-	s.Ack(s.Take("wordy"))
-	one := map[bool]string{true: `'1'`, false: `x'31'`}[strings.HasPrefix(s.Options.DB, "postgres")]
-	dump.Load(s, s.Options.DB, fmt.Sprintf(`INSERT INTO results VALUES (%s, %d, %s);`, strings.TrimPrefix(id, "dlv_"), store.Checksum([]byte("1")), one))
+	s.Ack(s.Take("wordy"), `"result":{"z": 1.0}`)
 }
 
 func exported(tb testing.TB, db string) string {

@@ -146,13 +146,13 @@ func (r record) holdAgainst(s *servertest.Server, db string) {
 	goOn(s, client.Lease{Receipt: r.Receipt}, r.Token)
 }
 
-// covers lets an answer gain fields.
+// covers lets an answer gain fields, and word its why anew: that text is not stored.
 func covers(now, then any) bool {
 	switch then := then.(type) {
 	case map[string]any:
 		fields, _ := now.(map[string]any)
 		for name := range then {
-			if !covers(fields[name], then[name]) {
+			if !covers(fields[name], then[name]) && (name != "text" || then["cause"] == nil) {
 				return false
 			}
 		}
@@ -226,6 +226,7 @@ func reachEveryState(s *servertest.Server) {
 	s.Act("pause", ids[4]).OK()
 	s.Post("queue/dlq/dismiss/other", `{"reason":"r","limit":1}`).OK()
 	s.Publish(`{"queues":["other"],"payload":1,"headers":{"locale":"é"},"deadline":"1999-01-01T00:00:00Z"}`)
+	s.Publish(`{"queues":["other"],"payload":1,"tenant":"acme","priority":1,"delay":"1d"}`)
 	for range 2 {
 		s.Publish(`{"queues":["other"],"payload":1,"debounce":{"key":"d","wait":"1d"},"traceparent":"00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"}`)
 	}

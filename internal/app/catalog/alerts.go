@@ -9,6 +9,9 @@ import (
 	"github.com/reknock/reknock/internal/base/refuse"
 )
 
+// DefaultResolveAfter also holds for the alerts that are not a queue's.
+const DefaultResolveAfter = client.Duration(5 * time.Minute)
+
 func withAlertDefaults(a client.AlertSettings) client.AlertSettings {
 	const minute = client.Duration(time.Minute)
 	a.DeadlineWithin = cmp.Or(a.DeadlineWithin, 2*minute)
@@ -17,7 +20,7 @@ func withAlertDefaults(a client.AlertSettings) client.AlertSettings {
 	a.DLQAge = cmp.Or(a.DLQAge, 60*minute)
 	a.ProviderDown = cmp.Or(a.ProviderDown, minute)
 	a.NoWorker = cmp.Or(a.NoWorker, 2*minute)
-	a.ResolveAfter = cmp.Or(a.ResolveAfter, 5*minute)
+	a.ResolveAfter = cmp.Or(a.ResolveAfter, DefaultResolveAfter)
 	if len(a.Off) == 0 {
 		a.Off = nil
 	}

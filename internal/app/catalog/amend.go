@@ -32,7 +32,7 @@ func (c *Catalog) amend(old *Queue, given client.QueueSettings, change client.Ch
 }
 
 // withRoomFor drops what the given settings take the place of, though they name it otherwise:
-// a target of the other kind, and a header whose name is written in another case.
+// a target of another kind, and a header whose name is written in another case.
 func withRoomFor(stored, given client.QueueSettings, change client.Change) client.QueueSettings {
 	if stored.Push == nil {
 		return stored
@@ -41,11 +41,13 @@ func withRoomFor(stored, given client.QueueSettings, change client.Change) clien
 	if given.Push != nil {
 		asked = *given.Push
 	}
-	if isSet(asked.Webhook) {
-		push.Connector = client.Destination{}
-	}
-	if isSet(asked.Connector) {
-		push.Webhook = client.Webhook{}
+	switch {
+	case isSet(asked.Webhook):
+		push = client.Push{Webhook: push.Webhook, Settle: push.Settle}
+	case isSet(asked.Connector):
+		push = client.Push{Connector: push.Connector, Settle: push.Settle}
+	case isSet(asked.PagerDuty):
+		push = client.Push{PagerDuty: push.PagerDuty}
 	}
 	named := slices.Clone(change.Unset)
 	for name := range asked.Webhook.Headers {

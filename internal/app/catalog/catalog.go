@@ -4,10 +4,13 @@ package catalog
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/pace"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -23,11 +26,15 @@ type Targets interface {
 type Catalog struct {
 	store   *store.Store
 	targets Targets
+	recent  atomic.Pointer[sync.Map] // see Recent
 }
 
 // New returns the catalog of s.
 func New(s *store.Store, targets Targets) *Catalog {
-	return &Catalog{store: s, targets: targets}
+	c := &Catalog{store: s, targets: targets}
+	c.recent.Store(&sync.Map{})
+	s.Watch(c.forgetRecent)
+	return c
 }
 
 // Get returns one queue.
@@ -42,12 +49,13 @@ func (c *Catalog) Get(ctx context.Context, who auth.Caller, name string) (client
 }
 
 // Filter narrows a list of queues. Its fields are joined by AND.
-type Filter struct{ NameHas, Provider string }
+type Filter struct{ NameHas, NameBegins, Provider, DeadLetterQueue string }
 
 // List returns a page of the caller's queues that match, by name.
 func (c *Catalog) List(ctx context.Context, who auth.Caller, f Filter, page client.Page) (client.List[client.Queue], error) {
 	return store.Read(ctx, c.store, func(v *store.View) (list client.List[client.Queue], err error) {
-		found, err := v.Queues(store.QueueFilter{Among: who.Queues(), NameHas: f.NameHas, Provider: f.Provider}, store.Page(page))
+		filter := store.QueueFilter{Among: who.Queues(), NameHas: f.NameHas, NameBegins: f.NameBegins, Provider: f.Provider, DeadLetterQueue: f.DeadLetterQueue}
+		found, err := v.Queues(filter, store.Page(page))
 		if err != nil {
 			return list, err
 		}
@@ -79,9 +87,12 @@ func showAll(v *store.View, who auth.Caller, queues []*Queue) ([]client.Queue, e
 		shown[i] = client.Queue{
 			QueueSettings: withoutSecrets(q.QueueSettings, who), Paused: q.Paused, ManagedByConfig: q.Managed, Counts: ShowCounts(counts[q.Name]),
 		}
-		if p, err := q.ProviderAt(v.Now); err != nil {
+		switch p, own, err := q.PaceAt(v.Now); {
+		case err != nil:
 			return shown, err
-		} else if p.Holding() {
+		case own.Holding() && p.Pacer.Health() != pace.Down:
+			shown[i].Pace, shown[i].OwnPace = new(own.Pace(v.Now)), true
+		case p.Holding():
 			shown[i].Pace = new(p.Pace(v.Now))
 		}
 	}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -27,14 +28,15 @@ func (c *Catalog) Declare(ctx context.Context, settings []client.QueueSettings) 
 			return Declared{}, err
 		}
 		d := declaration{queues: map[string]*Queue{}, entries: map[string]store.AuditEntry{}}
+		undeclared := maps.Clone(stored)
 		for _, s := range settings {
 			if err := d.declare(c, s, stored[s.Name]); err != nil {
 				return Declared{}, err
 			}
-			delete(stored, s.Name)
+			delete(undeclared, s.Name)
 		}
-		d.drop(stored)
-		return d.Declared, d.save(tx)
+		d.drop(undeclared)
+		return d.Declared, d.save(tx, stored)
 	})
 }
 
@@ -66,11 +68,16 @@ func (d *declaration) drop(undeclared map[string]*Queue) {
 	}
 }
 
-func (d *declaration) save(tx *store.Tx) error {
+func (d *declaration) save(tx *store.Tx, old map[string]*Queue) error {
 	names := slices.Sorted(maps.Keys(d.queues))
 	err := tx.LockQueues(names...)
 	for i := 0; i < len(names) && err == nil; i++ {
 		err = saveAudited(tx, d.queues[names[i]], d.entries[names[i]])
+	}
+	for i := 0; i < len(names) && err == nil; i++ { // only now, since a dead-letter queue may be declared after its source
+		if err = checkDeadLetterQueue(&tx.View, d.queues[names[i]], old[names[i]]); err != nil {
+			err = fmt.Errorf("queue %s: %w", names[i], err)
+		}
 	}
 	return err
 }

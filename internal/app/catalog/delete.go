@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
@@ -95,10 +94,26 @@ func (d deletion) cancelAfter(tx *store.Tx, after delivery.ID) (batch, error) {
 	if len(live) > 0 {
 		b.last = live[len(live)-1].ID
 	}
-	cancelled := slices.DeleteFunc(append(dead, live...), func(w *store.Delivery) bool {
+	var err error
+	b.cancelled, err = cancelAll(tx, q, d.entry, append(dead, live...))
+	return b, err
+}
+
+// cancelAll takes the live deliveries of a queue and any that are dead, and returns how many it has cancelled.
+func cancelAll(tx *store.Tx, q *Queue, entry store.AuditEntry, all []*store.Delivery) (int, error) {
+	var cancelled, noted []*store.Delivery
+	for _, w := range all {
 		changed, _ := w.Abandon(tx.Now) // it refuses none that is live or dead
-		return !changed
-	})
-	b.cancelled, d.entry.Action = len(cancelled), "cancel"
-	return b, tx.SaveAudited(d.entry, cancelled...)
+		ended := w.EndVisibility(q.Policy(), tx.Now)
+		if ended {
+			tx.WakeProvider(q.Provider)
+		}
+		if changed {
+			cancelled = append(cancelled, w)
+		} else if ended {
+			noted = append(noted, w)
+		}
+	}
+	entry.Action = "cancel"
+	return len(cancelled), cmp.Or(tx.SaveAudited(entry, cancelled...), tx.Save(noted...))
 }

@@ -2,9 +2,12 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/reknock/reknock/internal/base/wake"
 	"github.com/reknock/reknock/internal/store"
@@ -45,4 +48,41 @@ func reread(v *store.View, names []string, everything bool) (_ map[string]*Queue
 		lookup.queues[names[i]], err = lookup.find(names[i])
 	}
 	return lookup.queues, err
+}
+
+// Attend calls look for each queue that it is wanted for: at first, after each change, and when the wait that
+// look has returned is over. A wait of 0 asks for no further call. It goes on until ctx ends.
+func (c *Catalog) Attend(ctx context.Context, log *slog.Logger, wanted func(*Queue) bool, look func(ctx context.Context, queue string) (wait time.Duration, _ error)) {
+	due := wake.NewNames()
+	var following sync.WaitGroup
+	defer following.Wait()
+	following.Go(func() {
+		c.Follow(ctx, log, func(name string, q *Queue) {
+			if q != nil && wanted(q) {
+				due.Add(name)
+			}
+		})
+	})
+	alarms := map[string]*wake.Alarm{}
+	wake.Loop(ctx, due.Bell, log, func(ctx context.Context) (failures error) {
+		for _, name := range due.Take() {
+			if alarms[name] == nil {
+				alarms[name] = wake.NewAlarm(func() { due.Add(name) })
+			}
+			alarms[name].Stop()
+			switch wait, err := look(ctx, name); {
+			case err != nil:
+				failures = errors.Join(failures, err)
+				due.Add(name)
+			case wait > 0:
+				alarms[name].Set(wait)
+			default:
+				delete(alarms, name)
+			}
+		}
+		return failures
+	})
+	for _, alarm := range alarms {
+		alarm.Stop()
+	}
 }

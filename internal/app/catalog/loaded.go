@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/reknock/reknock/internal/base/refuse"
@@ -69,12 +70,47 @@ func (l Loaded) Provider(name string) (*Provider, error) {
 	return p, err
 }
 
-// SavePacer has a provider's pacer written, if it has changed.
-func (l Loaded) SavePacer(p *Provider) error {
-	if !p.PacerChanged() {
-		return nil
+// QueuePacer returns that of a queue, or nil if it is its provider's only one, or has been deleted.
+func (l Loaded) QueuePacer(name string) (*Paced, error) {
+	row := l.set.Queue(name)
+	if row == nil || !row.HasSiblings {
+		return nil, nil
+	} else if p, known := row.DecodedPacer.(*Paced); known {
+		return p, nil
 	}
-	p.Pacer.Stamp(l.set.Now)
-	p.stored = p.Pacer
-	return l.set.SavePacer(l.set.Provider(p.Name), p.Pacer)
+	p, err := decodePaced(&row.Paced, l.set.Now)
+	if err == nil {
+		row.DecodedPacer = &p
+	}
+	return &p, err
+}
+
+// Tenant returns one that the set knows of.
+func (l Loaded) Tenant(p *Provider, name string) (*Tenant, error) {
+	key := store.TenantKey{Name: name, Provider: p.Name}
+	row := l.set.Tenant(key)
+	if row == nil {
+		row = &store.Tenant{TenantKey: key}
+	} else if t, known := row.Decoded.(*Tenant); known && t.provider == p {
+		return t, nil
+	}
+	t, err := DecodeTenant(row, p, l.set.Now)
+	if err == nil {
+		row.Decoded = t
+	}
+	return t, err
+}
+
+// SavePacers has those written that have changed. The queue and the tenant may be nil. They and the provider must have been planned.
+func (l Loaded) SavePacers(p *Provider, queue string, own *Paced, t *Tenant) (err error) {
+	if p.PacerChanged() {
+		err = p.encode(&l.set.Provider(p.Name).Paced, l.set.Now)
+	}
+	if own != nil && own.PacerChanged() {
+		err = cmp.Or(err, own.encode(&l.set.Queue(queue).Paced, l.set.Now))
+	}
+	if t != nil && t.PacerChanged() {
+		err = cmp.Or(err, t.encode(l.set.Now))
+	}
+	return err
 }

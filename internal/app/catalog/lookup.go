@@ -100,6 +100,11 @@ func (l *Lookup) Subscribers(name string) ([]string, error) {
 	return queues, err
 }
 
+// Sources returns the names of the queues whose dead-letter queue this is.
+func (l *Lookup) Sources(name string) ([]string, error) {
+	return l.view.QueueNames(store.QueueFilter{DeadLetterQueue: name})
+}
+
 // lockQueue returns a queue that the write may change, or nil if there is none.
 func lockQueue(tx *store.Tx, name string) (*Queue, error) {
 	if err := tx.LockQueues(name); err != nil {

@@ -17,10 +17,9 @@ import (
 // Provider is a provider as the server knows it.
 type Provider struct {
 	client.ProviderSettings
-	Pacer pace.Pacer
+	Paced
 
-	row    store.Provider
-	stored pace.Pacer
+	row store.Provider
 }
 
 // Limits returns the settings that the rules read.
@@ -28,35 +27,38 @@ func (p *Provider) Limits() pace.Settings {
 	return pace.Settings{Interval: p.Rate.Interval(), Burst: p.Burst, MaxInFlight: p.MaxInFlight, Adaptive: *p.Adaptive}
 }
 
+// QueueLimits returns those of a queue's own pacer, which only learns.
+func (p *Provider) QueueLimits() pace.Settings { return pace.Settings{Adaptive: *p.Adaptive} }
+
 // ResolveProvider fills in the defaults of s, and refuses settings that cannot work.
 func ResolveProvider(s client.ProviderSettings) (client.ProviderSettings, error) {
 	s.Adaptive = cmp.Or(s.Adaptive, new(true))
-	if s.Burst > 0 && s.Rate.Interval() == 0 {
-		return s, refuse.Invalid("burst", "needs a rate; to bound the attempts at once, use max_in_flight")
+	err := cmp.Or(refuse.UnlessName("name", s.Name), checkLimits("", client.TenantLimits{Rate: s.Rate, Burst: s.Burst, MaxInFlight: s.MaxInFlight}))
+	if s.PerTenant == nil || *s.PerTenant == (client.TenantLimits{}) {
+		s.PerTenant = nil
+		return s, err
 	}
-	return s, cmp.Or(
-		refuse.UnlessName("name", s.Name),
-		refuse.UnlessCount("burst", s.Burst, limit.InFlight),
-		refuse.UnlessCount("max_in_flight", s.MaxInFlight, limit.InFlight),
-	)
+	return s, cmp.Or(err, checkLimits("per_tenant.", *s.PerTenant))
+}
+
+func checkLimits(prefix string, l client.TenantLimits) error {
+	if l.Burst > 0 && l.Rate.Interval() == 0 {
+		return refuse.Invalid(prefix+"burst", "needs a rate; to bound the attempts at once, use max_in_flight")
+	}
+	return cmp.Or(refuse.UnlessCount(prefix+"burst", l.Burst, limit.InFlight), refuse.UnlessCount(prefix+"max_in_flight", l.MaxInFlight, limit.InFlight))
 }
 
 // DecodeProvider returns a provider as it stands at a time.
 func DecodeProvider(row store.Provider, now time.Time) (p *Provider, err error) {
 	p = &Provider{ProviderSettings: client.ProviderSettings{Name: row.Name, Adaptive: new(true)}, row: row}
-	if p.Pacer, err = row.Pacer(); err == nil && row.Settings != "" {
+	if p.Paced, err = decodePaced(&row.Paced, now); err == nil && row.Settings != "" {
 		err = json.Unmarshal([]byte(row.Settings), &p.ProviderSettings)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the stored provider %s: %w", row.Name, err)
 	}
-	p.stored = p.Pacer
-	p.Pacer.Relax(now)
 	return p, nil
 }
-
-// PacerChanged reports whether the pacer differs from the stored one. The time alone can change it, as when the clock has been set back.
-func (p *Provider) PacerChanged() bool { return p.Pacer != p.stored }
 
 // lockProvider returns a provider that may be changed and saved.
 func lockProvider(tx *store.Tx, name string) (*Provider, error) {
@@ -66,25 +68,3 @@ func lockProvider(tx *store.Tx, name string) (*Provider, error) {
 	}
 	return DecodeProvider(row, tx.Now)
 }
-
-// Pace returns what has been learned of the provider, as clients see it.
-func (p *Provider) Pace(now time.Time) client.Pace {
-	learner, breaker := p.Pacer.Learner, p.Pacer.Breaker
-	shown := client.Pace{State: string(p.Pacer.Health())}
-	if p.Pacer.Health() == pace.Down {
-		shown.Since, shown.Class = client.Time(breaker.DownSince), breaker.Class
-		if breaker.ProbedAt.IsZero() {
-			shown.NextProbeAt = client.Time(breaker.NextProbeAt)
-		}
-		return shown
-	}
-	shown.Since, shown.Recovering = client.Time(learner.Since), learner.Rate > 0 && learner.Since.IsZero()
-	shown.LearnedRate, shown.LearnedInFlight = client.PerSecond(learner.Rate), learner.Window()
-	if learner.PausedUntil.After(now) {
-		shown.PausedUntil = client.Time(learner.PausedUntil)
-	}
-	return shown
-}
-
-// Holding reports whether something that was learned holds work back.
-func (p *Provider) Holding() bool { return !p.Pacer.Free(pace.Settings{}) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -28,18 +29,41 @@ func (c *Catalog) Providers(ctx context.Context, who auth.Caller, nameHas string
 	})
 }
 
-// Holding returns the caller's providers that are throttled, down or recovering, of the first limit.Counted that have been.
+// Holding returns the caller's providers that are throttled, down or recovering, or have such a queue, of the first limit.Counted that have been.
 func Holding(v *store.View, who auth.Caller) ([]client.Provider, error) {
 	list, err := showProviders(v, who, store.ProviderFilter{Paced: true}, client.Page{Limit: limit.Counted})
-	return slices.DeleteFunc(list.Items, func(p client.Provider) bool { return p.State == client.ProviderHealthy && !p.Recovering }), err
+	return slices.DeleteFunc(list.Items, func(p client.Provider) bool {
+		return p.State == client.ProviderHealthy && !p.Recovering && p.Queues == nil
+	}), err
 }
 
 func showProvider(v *store.View, who auth.Caller, name string) (client.Provider, error) {
 	list, err := showProviders(v, who, store.ProviderFilter{Name: name}, client.Page{})
 	if len(list.Items) == 0 {
-		return client.Provider{}, cmp.Or(err, who.NeedsQueue(""), refuse.NotFound("provider", name, "one exists once a queue names it"))
+		return client.Provider{}, cmp.Or(err, noSuchProvider(who, name))
 	}
 	return list.Items[0], err
+}
+
+func noSuchProvider(who auth.Caller, name string) error {
+	return cmp.Or(who.NeedsQueue(""), refuse.NotFound("provider", name, "one exists once a queue names it"))
+}
+
+// needProvider refuses one that none of the caller's queues names.
+func needProvider(v *store.View, who auth.Caller, name string) error {
+	found, err := v.Providers(store.ProviderFilter{Name: name, Queues: who.Queues()}, store.Page{})
+	if len(found.Rows) == 0 || name == "" {
+		return cmp.Or(err, noSuchProvider(who, name))
+	}
+	return nil
+}
+
+func readProvider(v *store.View, name string) (*Provider, error) {
+	row, err := v.Provider(name)
+	if err != nil {
+		return nil, err
+	}
+	return DecodeProvider(row, v.Now)
 }
 
 func showProviders(v *store.View, who auth.Caller, f store.ProviderFilter, page client.Page) (list client.List[client.Provider], err error) {
@@ -52,21 +76,46 @@ func showProviders(v *store.View, who auth.Caller, f store.ProviderFilter, page 
 	for i, row := range found.Rows {
 		names[i] = row.Name
 	}
-	counts, err := v.ProviderCounts(names, who.Queues())
+	counts, countsErr := v.ProviderCounts(names, who.Queues())
+	troubles, troublesErr := v.Troubles()
+	queues, queuesErr := queuesInTrouble(v, who, f.Name)
 	for _, row := range found.Rows {
 		p, err := DecodeProvider(row, v.Now)
 		if err != nil {
 			return list, err
 		}
-		n := counts[p.Name]
-		shown := client.Provider{ProviderSettings: p.ProviderSettings, Pace: p.Pace(v.Now), ManagedByConfig: row.Managed, InFlight: n[delivery.Leased]}
-		if p.Holding() {
-			shown.Held = n.Waiting()
+		shown := p.show(v.Now, counts[p.Name], queues[p.Name])
+		if trouble, some := troubles[p.Name]; some && who.NeedsEverything() == nil {
+			shown.Tenants = new(client.TenantTrouble(trouble))
 		}
 		list.Items = append(list.Items, shown)
 	}
 	list.NextCursor = found.Next
-	return list, err
+	return list, cmp.Or(countsErr, troublesErr, queuesErr)
+}
+
+func (p *Provider) show(now time.Time, n store.Counts, queues []client.QueuePace) client.Provider {
+	const mostQueues = 100
+	shown := client.Provider{ProviderSettings: p.ProviderSettings, Pace: p.Pace(now), ManagedByConfig: p.row.Managed, InFlight: n[delivery.Leased]}
+	if p.Holding() {
+		shown.Held = n.Waiting()
+	}
+	shown.Queues = queues[:min(len(queues), mostQueues)]
+	return shown
+}
+
+// queuesInTrouble returns, by provider, the caller's queues that are held back by their own pacers. With a name it looks at that provider only.
+func queuesInTrouble(v *store.View, who auth.Caller, provider string) (map[string][]client.QueuePace, error) {
+	found, err := v.Queues(store.QueueFilter{Among: who.Queues(), Provider: provider, Paced: true}, store.Page{Limit: limit.Counted})
+	all := map[string][]client.QueuePace{}
+	for i := 0; i < len(found.Rows) && err == nil; i++ {
+		q := &Queue{QueueSettings: client.QueueSettings{Name: found.Rows[i].Name, Provider: found.Rows[i].Provider.Name}, row: found.Rows[i]}
+		var own *Paced
+		if _, own, err = q.PaceAt(v.Now); err == nil && own.Holding() {
+			all[q.Provider] = append(all[q.Provider], client.QueuePace{Queue: q.Name, Pace: own.Pace(v.Now)})
+		}
+	}
+	return all, err
 }
 
 // SetProvider changes a provider's settings.
@@ -100,7 +149,10 @@ func (p *Provider) replace(tx *store.Tx, who auth.Caller, settings client.Provid
 		return err
 	}
 	if !*settings.Adaptive {
-		p.Pacer.Reset(tx.Now)
+		_, err = p.resetAll(tx)
+	}
+	if err := cmp.Or(err, tx.ReleaseTenants(p.Name, !equalLimits(settings.PerTenant, p.PerTenant))); err != nil {
+		return err
 	}
 	if settings.Rate != p.Rate || settings.Burst != p.Burst { // or the next lease would wait for the old rate
 		p.Pacer.Respace(tx.Now)
@@ -111,8 +163,7 @@ func (p *Provider) replace(tx *store.Tx, who auth.Caller, settings client.Provid
 
 func (p *Provider) saveAudited(tx *store.Tx, entry store.AuditEntry) error {
 	entry.Provider = p.Name
-	p.Pacer.Stamp(tx.Now)
-	return cmp.Or(p.row.SetPacer(p.Pacer), tx.SaveProvider(p.row), tx.Audit(entry))
+	return cmp.Or(p.encode(&p.row.Paced, tx.Now), tx.SaveProvider(p.row), tx.Audit(entry))
 }
 
 // DeclareProviders sets the providers of the config file, which must have passed ResolveProvider.
@@ -143,34 +194,7 @@ func declareProvider(tx *store.Tx, name string, declared []client.ProviderSettin
 	return p.replace(tx, auth.Config, p.ProviderSettings, false)
 }
 
-// Probe has a provider that is down or paused tried now, with the first delivery that is due.
-func (c *Catalog) Probe(ctx context.Context, who auth.Caller, name, reason string) (client.Provider, error) {
-	return c.steer(ctx, who, name, "probe", reason, func(tx *store.Tx, p *Provider) bool { return p.Pacer.ProbeNow(tx.Now) })
-}
-
-// Reset forgets all that was learned of a provider, and so lets all of its waiting work go at once.
-func (c *Catalog) Reset(ctx context.Context, who auth.Caller, name, reason string) (client.Provider, error) {
-	return c.steer(ctx, who, name, "reset", reason, func(tx *store.Tx, p *Provider) bool {
-		held := p.Holding()
-		p.Pacer.Reset(tx.Now)
-		return held
-	})
-}
-
-func (c *Catalog) steer(
-	ctx context.Context, who auth.Caller, name, verb, reason string, act func(*store.Tx, *Provider) (changed bool),
-) (client.Provider, error) {
-	reason, err := refuse.UnlessReason(reason)
-	if err := cmp.Or(who.NeedsEverything(), err); err != nil {
-		return client.Provider{}, err
-	}
-	return c.changeProvider(ctx, who, name, func(tx *store.Tx, p *Provider) error {
-		if !act(tx, p) {
-			return nil
-		}
-		return p.saveAudited(tx, store.AuditEntry{Actor: who.Name, Action: verb, Reason: reason, Result: string(p.Pacer.Health())})
-	})
-}
+func equalLimits(a, b *client.TenantLimits) bool { return a == b || a != nil && b != nil && *a == *b }
 
 func (c *Catalog) changeProvider(ctx context.Context, who auth.Caller, name string, change func(*store.Tx, *Provider) error) (client.Provider, error) {
 	_, err := store.Write(ctx, c.store, func(tx *store.Tx) (*Provider, error) {

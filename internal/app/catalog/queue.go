@@ -21,14 +21,21 @@ type Queue struct {
 	// Deleting says that a forced delete is cancelling its work, or was cut short. It takes no new work until it is resumed.
 	Deleting bool
 
-	provider store.Provider
+	row store.Queue
 }
 
-// ProviderAt returns the queue's provider as it was read with the queue, to be looked at and not saved.
-func (q *Queue) ProviderAt(now time.Time) (*Provider, error) {
-	q.provider.Name = q.Provider // also for a queue that was not read
-	return DecodeProvider(q.provider, now)
+// PaceAt returns the queue's provider, and what has been learned of the queue itself, as they were read with it. They are to be looked at and not saved.
+func (q *Queue) PaceAt(now time.Time) (p *Provider, own *Paced, err error) {
+	q.row.Provider.Name = q.Provider // also for a queue that was not read
+	if p, err = DecodeProvider(q.row.Provider, now); err != nil || !q.row.HasSiblings {
+		return p, &Paced{}, err
+	}
+	paced, err := decodePaced(&q.row.Paced, now)
+	return p, paced.Own(p), err
 }
+
+// Overflows reports whether new work is put into the DLQ while the queue is full, and not refused.
+func (q *Queue) Overflows() bool { return q.OnFull == "dead" }
 
 // PushMargin is what a push's lease has beyond the call, for recording the outcome.
 const PushMargin = 5 * time.Second
@@ -51,6 +58,7 @@ func (q *Queue) Policy() delivery.Policy {
 	p := delivery.Policy{
 		Retry:       delivery.Retry{MaxAttempts: q.Retry.MaxAttempts, Base: q.Retry.Base.Std(), Max: q.Retry.Max.Std()},
 		GiveUpAfter: q.Retry.GiveUpAfter.Std(),
+		MaxWait:     q.MaxWait.Std(),
 		Timeout:     q.Timeout.Std(),
 		MaxRedrives: *q.MaxRedrives,
 		HoldUnknown: q.OnUnknown == "hold",
@@ -75,7 +83,7 @@ func (q *Queue) Policy() delivery.Policy {
 // ever, so one type serves for both.
 
 func decode(row *store.Queue) (*Queue, error) {
-	q := &Queue{Paused: row.Paused, Gone: row.Gone, Managed: row.Managed, Deleting: row.Deleting, provider: row.Provider}
+	q := &Queue{Paused: row.Paused, Gone: row.Gone, Managed: row.Managed, Deleting: row.Deleting, row: *row}
 	if err := json.Unmarshal(row.Settings, &q.QueueSettings); err != nil {
 		return nil, fmt.Errorf("the stored settings of queue %s: %w", row.Name, err)
 	}
@@ -89,7 +97,7 @@ func save(tx *store.Tx, q *Queue) error {
 	}
 	row := store.Queue{
 		Name: q.Name, Settings: settings, Paused: q.Paused, Gone: q.Gone, Managed: q.Managed, Deleting: q.Deleting,
-		Pushes: q.Push != nil, Provider: store.Provider{Name: q.Provider},
+		Pushes: q.Push != nil, Provider: store.Provider{Name: q.Provider}, DeadLetterQueue: q.SQS.DeadLetterQueue,
 	}
 	return tx.SaveQueue(row, q.Topics)
 }

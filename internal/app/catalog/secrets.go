@@ -12,9 +12,13 @@ import (
 // The names by which a call and a refusal speak of a webhook's secrets, and the beginning of that of a header.
 const secretsField, headerField = "push.webhook.secrets", "push.webhook.headers."
 
-// withoutSecrets hides a webhook's secrets and its headers, which often hold credentials.
+// withoutSecrets hides a routing key, and a webhook's secrets and its headers, which often hold credentials.
 // So does the path of many a URL, which only those who may change it are shown.
 func withoutSecrets(s client.QueueSettings, who auth.Caller) client.QueueSettings {
+	if hasPagerDuty(s) {
+		s.Push = new(*s.Push)
+		s.Push.PagerDuty.RoutingKey = client.Hidden
+	}
 	if !hasWebhook(s) {
 		return s
 	}
@@ -32,6 +36,8 @@ func withoutSecrets(s client.QueueSettings, who auth.Caller) client.QueueSetting
 
 func hasWebhook(s client.QueueSettings) bool { return s.Push != nil && s.Push.Webhook.URL != "" }
 
+func hasPagerDuty(s client.QueueSettings) bool { return s.Push != nil && isSet(s.Push.PagerDuty) }
+
 func withoutPath(address string) string {
 	u, err := url.Parse(address)
 	if err != nil {
@@ -43,7 +49,9 @@ func withoutPath(address string) string {
 // keepSecrets completes q with the secrets of old, which may be nil, that the caller
 // could not know. If there is no signing secret at all it makes one, and returns it.
 func (c *Catalog) keepSecrets(q, old *Queue) (made string, err error) {
-	if !hasWebhook(q.QueueSettings) {
+	if hasPagerDuty(q.QueueSettings) {
+		return "", keepRoutingKey(q, old)
+	} else if !hasWebhook(q.QueueSettings) {
 		return "", nil
 	}
 	var was client.Webhook
@@ -66,6 +74,19 @@ func (c *Catalog) keepSecrets(q, old *Queue) (made string, err error) {
 	}
 	q.Push = &client.Push{Webhook: webhook, Settle: q.Push.Settle}
 	return made, nil
+}
+
+func keepRoutingKey(q, old *Queue) error {
+	if q.Push.PagerDuty.RoutingKey != client.Hidden {
+		return nil
+	}
+	// To send it to another host would show it.
+	if old == nil || !hasPagerDuty(old.QueueSettings) || withoutPath(old.Push.PagerDuty.URL) != withoutPath(q.Push.PagerDuty.URL) {
+		return refuse.Invalid("push.pagerduty.routing_key", "has no stored value for this host; give its real value")
+	}
+	q.Push = new(*q.Push)
+	q.Push.PagerDuty.RoutingKey = old.Push.PagerDuty.RoutingKey
+	return nil
 }
 
 func keepHeaders(given, stored map[string]string) (map[string]string, error) {

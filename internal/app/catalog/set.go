@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -14,11 +15,33 @@ import (
 
 // Set creates a queue or changes its settings. A secret that it had to make is in its answer, and in no other.
 func (c *Catalog) Set(ctx context.Context, who auth.Caller, given client.QueueSettings, change client.Change) (client.Queue, error) {
-	if err := cmp.Or(who.NeedsQueue(given.Name), refuse.UnlessName("name", given.Name)); err != nil {
+	return c.set(ctx, who, given.Name, change, func(*Queue) (client.QueueSettings, error) { return given, nil })
+}
+
+// Revise is Set for settings that follow from those that there are, which cannot change meanwhile. old is nil
+// for a new queue. The settings that revise returns are whole, and it may be run again.
+func (c *Catalog) Revise(ctx context.Context, who auth.Caller, name string, revise func(old *client.QueueSettings) (client.QueueSettings, error)) error {
+	_, err := c.set(ctx, who, name, client.Change{Replace: true}, func(old *Queue) (client.QueueSettings, error) {
+		if old == nil {
+			return revise(nil)
+		}
+		shown := withoutSecrets(old.QueueSettings, auth.Admin)
+		shown.SQS.Tags = maps.Clone(shown.SQS.Tags)
+		return revise(&shown)
+	})
+	return err
+}
+
+func (c *Catalog) set(ctx context.Context, who auth.Caller, name string, change client.Change, give func(*Queue) (client.QueueSettings, error)) (client.Queue, error) {
+	if err := cmp.Or(who.NeedsQueue(name), refuse.UnlessName("name", name)); err != nil {
 		return client.Queue{}, err
 	}
 	return store.Write(ctx, c.store, func(tx *store.Tx) (shown client.Queue, err error) {
-		old, err := lockQueue(tx, given.Name)
+		old, err := lockQueue(tx, name)
+		if err != nil {
+			return shown, err
+		}
+		given, err := give(old)
 		if err := cmp.Or(err, checkUnmanaged(old)); err != nil {
 			return shown, err
 		}
@@ -35,7 +58,7 @@ func (c *Catalog) Set(ctx context.Context, who auth.Caller, given client.QueueSe
 		q := &Queue{QueueSettings: settings}
 		entry, made, err := c.succeed(who, q, old)
 		if entry != nil && err == nil {
-			err = saveAudited(tx, q, *entry)
+			err = cmp.Or(saveAudited(tx, q, *entry), checkDeadLetterQueue(&tx.View, q, old))
 		}
 		if err != nil {
 			return shown, err
@@ -48,10 +71,13 @@ func (c *Catalog) Set(ctx context.Context, who auth.Caller, given client.QueueSe
 }
 
 // checkReach keeps a caller with limits from using its own queue to hear others' events, to slow their provider
-// down, or to send with the server's credentials wherever it likes.
+// down, to put dead letters before their consumers, or to send with the server's credentials wherever it likes.
 func checkReach(who auth.Caller, s client.QueueSettings, old *Queue) (err error) {
 	if old == nil || old.Provider != s.Provider {
 		err = who.NeedsQueue(s.Provider)
+	}
+	if dlq := s.SQS.DeadLetterQueue; dlq != "" && (old == nil || dlq != old.SQS.DeadLetterQueue) {
+		err = cmp.Or(err, who.NeedsQueue(dlq))
 	}
 	if to := destinationOf(s); to.Name != "" && (old == nil || to != destinationOf(old.QueueSettings)) {
 		err = cmp.Or(err, who.NeedsEverything())
@@ -78,7 +104,7 @@ func (c *Catalog) succeed(who auth.Caller, q, old *Queue) (entry *store.AuditEnt
 	if old != nil {
 		q.Paused, q.Gone, q.Deleting = old.Paused, old.Gone, old.Deleting
 		if q.Provider == old.Provider {
-			q.provider = old.provider
+			q.row = old.row
 		}
 	}
 	if madeSecret, err = c.keepSecrets(q, old); err != nil || reflect.DeepEqual(q, old) {

@@ -55,6 +55,8 @@ func checkSettings(s client.QueueSettings) error {
 		checkAutoRedrive(s.AutoRedrive),
 		refuse.UnlessWithin("retention", s.Retention, limit.MinRetention, limit.MaxRetention),
 		refuse.UnlessCount("max_backlog", s.MaxBacklog, limit.Backlog),
+		refuse.UnlessWithin("max_wait", cmp.Or(s.MaxWait, client.Duration(limit.MinLease)), limit.MinLease, limit.Delay),
+		refuse.Below("sqs", checkSQS(s.SQS)),
 		checkAlerts(s.Alerts),
 		checkPush(s),
 	)
@@ -81,6 +83,9 @@ func withDefaults(s client.QueueSettings) client.QueueSettings {
 	if len(s.Retry.ByClass) == 0 {
 		s.Retry.ByClass = nil
 	}
+	if len(s.SQS.Tags) == 0 {
+		s.SQS.Tags = nil
+	}
 	if given := s.AutoRedrive; given != nil {
 		s.AutoRedrive = &client.AutoRedrive{
 			Classes: given.Classes, Wait: cmp.Or(given.Wait, defaultAutoWait),
@@ -89,11 +94,19 @@ func withDefaults(s client.QueueSettings) client.QueueSettings {
 	}
 	if s.Push != nil {
 		s.Push = new(*s.Push)
-		s.Push.Webhook = trimmed(s.Push.Webhook)
+		s.Push.Webhook, s.Push.PagerDuty = trimmed(s.Push.Webhook), pagerDutyWithDefaults(s.Push.PagerDuty)
 		_, timeout := pushTimeout(s.Push)
 		*timeout = cmp.Or(*timeout, min(defaultPushTimeout, s.Timeout))
 	}
 	return s
+}
+
+func pagerDutyWithDefaults(p client.PagerDuty) client.PagerDuty {
+	if isSet(p) {
+		p.RoutingKey, p.Severity = clean.Unquote(p.RoutingKey), cmp.Or(p.Severity, "error")
+		p.URL = cmp.Or(clean.Unquote(p.URL), "https://events.pagerduty.com/v2/enqueue")
+	}
+	return p
 }
 
 // trimmed drops what comes along when a URL, a secret or a header's value is pasted.
@@ -177,6 +190,8 @@ func checkPush(s client.QueueSettings) error {
 	}
 	if isSet(s.Push.Webhook) && isSet(s.Push.Connector) {
 		return refuse.Invalid("push", "has both a webhook and a connector; make a queue for each")
+	} else if isSet(s.Push.PagerDuty) && (isSet(s.Push.Webhook) || isSet(s.Push.Connector)) {
+		return refuse.Invalid("push", "has both pagerduty and another target; make a queue for each")
 	}
 	field, timeout := pushTimeout(s.Push)
 	return cmp.Or(
@@ -188,6 +203,8 @@ func checkPush(s client.QueueSettings) error {
 func pushTimeout(p *client.Push) (field string, timeout *client.Duration) {
 	if isSet(p.Connector) {
 		return "push.connector.timeout", &p.Connector.Timeout
+	} else if isSet(p.PagerDuty) {
+		return "push.pagerduty.timeout", &p.PagerDuty.Timeout
 	}
 	return "push.webhook.timeout", &p.Webhook.Timeout
 }

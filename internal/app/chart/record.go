@@ -50,9 +50,10 @@ func (r *Recorder) hear(news store.News) {
 	r.alarm.Set(Lag)
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	minute := store.MinuteOf(news.Commit.At)
+	all := r.countsOf(cell{minute, allQueues})
 	for _, c := range news.Changes() {
-		for _, queue := range [...]string{c.Queue, allQueues} {
-			m := r.countsOf(cell{store.MinuteOf(news.Commit.At), queue})
+		for _, m := range [...]*store.Minute{r.countsOf(cell{minute, c.Queue}), all} {
 			countAttempt(m, c, news.Commit.At)
 			countState(m, c)
 		}

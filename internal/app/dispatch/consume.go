@@ -22,19 +22,26 @@ func (d *Dispatcher) Consume(ctx context.Context, who auth.Caller, request clien
 	if request.Receipt != "" && !request.HeldOnly {
 		return d.take(ctx, who, request)
 	}
+	claim, err := d.consume(ctx, &worker{who: who, lease: request.Lease, heldOnly: request.HeldOnly}, request, room)
+	if len(claim.Leases) == 0 {
+		return none, err
+	}
+	return client.Leases{Items: claim.Leases, Now: client.Time(claim.At)}, nil
+}
+
+func (d *Dispatcher) consume(ctx context.Context, w *worker, request client.ConsumeRequest, room Room) (none Claim, _ error) {
 	call, end := d.calls.begin(request)
 	defer end()
-	c := claimant{queue: request.Queue, room: room, call: call, worker: &worker{who, request.Lease, request.HeldOnly}, canWait: request.Wait > 0}
-	claim, err := d.claimFor(ctx, c, request)
+	claim, err := d.claimFor(ctx, claimant{queue: request.Queue, room: room, call: call, worker: w, canWait: request.Wait > 0}, request)
 	switch {
 	case errors.Is(err, errRepeated):
 		return none, nil
-	case err != nil || len(claim.Leases) == 0:
+	case err != nil:
 		return none, err
-	case ctx.Err() != nil && request.RequestID == "": // one that gave an id may come back for its work
-		return none, cmp.Or(d.handBack(ctx, who, claim), ctx.Err())
+	case len(claim.Leases) > 0 && ctx.Err() != nil && request.RequestID == "": // one that gave an id may come back for its work
+		return none, cmp.Or(d.handBack(ctx, w.who, claim), ctx.Err())
 	}
-	return client.Leases{Items: claim.Leases, Now: client.Time(claim.At)}, nil
+	return claim, nil
 }
 
 func (d *Dispatcher) claimFor(ctx context.Context, c claimant, request client.ConsumeRequest) (Claim, error) {
@@ -55,12 +62,12 @@ func (d *Dispatcher) poll(ctx context.Context, c claimant, until time.Time) (Cla
 	poll, leave := d.polls.join(c.queue)
 	defer d.turns.leave(c.queue, func() bool { return d.polls.has(c.queue) })
 	defer leave()
-	claim, err := d.claim(ctx, c)
+	claim, err := d.claimOrView(ctx, c)
 	for err == nil {
 		if claim.NextDue != nil {
 			poll.alarm.Set(*claim.NextDue)
 		}
-		if len(claim.Leases) > 0 || !time.Now().Before(until) || d.drained() {
+		if len(claim.Leases)+len(claim.Messages) > 0 || !time.Now().Before(until) || d.drained() {
 			return claim, nil
 		}
 		c.call.waiting = true
@@ -69,7 +76,7 @@ func (d *Dispatcher) poll(ctx context.Context, c claimant, until time.Time) (Cla
 		case poll.offersIf(claim.free) <- offer:
 			claim, err = await(ctx)
 		case <-poll.bell:
-			claim, err = d.claim(ctx, c)
+			claim, err = d.claimOrView(ctx, c)
 		case <-time.After(time.Until(until)):
 			return Claim{}, nil
 		case <-c.call.repeated:

@@ -60,6 +60,27 @@ func TestADamagedPayloadIsNeverHandedOutAndCanBeCorrected(t *testing.T) {
 	})
 }
 
+func TestDamagedHeadersAreNeverHandedOut(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		var ids []string
+		for _, size := range []int{1, 100_000} {
+			event := fmt.Sprintf(`{"id":"e%d","queues":["q"],"headers":{"account":"1234"},"payload":%q}`, size, strings.Repeat("x", size))
+			ids = append(ids, s.Publish(event).Deliveries[0].ID)
+		}
+		s.Act("correct", ids[1], `"payload":1`).OK()
+		dump.Load(s, s.Options.DB, `UPDATE events SET headers = '{"account":"1235"}';`)
+
+		s.Equal([]any{len(s.Due("q")), s.Counts("q"), s.Delivery(ids[1]).Class}, []any{0, client.Counts{Dead: 2}, "damaged_headers"})
+		s.Equal(damaged(s)[0].Examples, []string{"the headers of event e1", "the headers of event e100000"})
+		s.Get("delivery/headers/"+ids[0]).Refused(client.CodeWrongState, "publish it again")
+		s.Equal(s.Get("delivery/payload/"+ids[0]).OK().Body, `"x"`)
+
+		s.Post("event/erase", `{"id":"e1","reason":"published again"}`).OK()
+		s.Equal(damaged(s)[0].Examples, []string{"the headers of event e100000"})
+	})
+}
+
 func TestALargePayloadIsVerifiedToo(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		s.Set(`{"name":"q"}`)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reknock/reknock/internal/base/wake"
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/fair"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -28,7 +29,7 @@ type Dispatcher struct {
 	tracer Tracer
 	polls  polls
 	calls  calls
-	shares shares
+	leads  leads
 	turns  *turns
 
 	// pushes is told of due work as the polls are, once something is there to push it.
@@ -50,7 +51,7 @@ func New(s *store.Store, tracer Tracer, log *slog.Logger) *Dispatcher {
 		tracer:    tracer,
 		polls:     polls{byQueue: map[string]*poll{}},
 		calls:     calls{latest: map[callKey]*call{}},
-		shares:    shares{ahead: map[string]int{}},
+		leads:     leads{byQueue: map[string]fair.Lead{}},
 		sweepBell: wake.NewBell(),
 		draining:  make(chan struct{}),
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/catalog"
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/fair"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -15,15 +16,15 @@ import (
 type grant struct {
 	claimant
 	tracer Tracer
-	owed   int // of the leases, to work that yields
+	leads  *leads
 	// outOfTurn is nil for a claim that takes no part in a provider's turns.
 	outOfTurn func(provider string) bool
 
-	grantRun
+	grantState
 }
 
-// grantRun is what each run of a grant starts afresh.
-type grantRun struct {
+// grantState starts afresh each time that a grant is planned.
+type grantState struct {
 	set      *store.WorkingSet
 	settings *catalog.Queue
 	lease    time.Duration
@@ -37,10 +38,18 @@ type grantRun struct {
 	claim                 Claim // without its leases
 }
 
-func (g *grant) Keys(k *store.Keys) { k.Queues = append(k.Queues, g.queue) }
+func (g *grant) Keys(k *store.Keys) {
+	k.Queues = append(k.Queues, g.queue)
+	if g.slots != nil { // those that have their share keep their places, ahead of the others
+		k.Claims[g.queue] += len(g.slots.ByTenant)
+	}
+	if g.most > 0 {
+		k.Claims[g.queue] += g.most
+	}
+}
 
 func (g *grant) Plan(set *store.WorkingSet) {
-	g.grantRun = grantRun{set: set, leasesLeft: g.most, recheck: func() error { return nil }}
+	g.grantState = grantState{set: set, leasesLeft: g.most, recheck: func() error { return nil }}
 	if g.worker != nil { // a long poll must not outlive its token
 		g.recheck = g.worker.who.PlanRecheck(set)
 	}
@@ -58,16 +67,17 @@ func (g *grant) planDue() error {
 	if err != nil {
 		return err
 	}
-	want := store.Want{Leases: g.most, Bytes: bytes, Owed: g.owed}
-	gate, err := gateOf(g.set, g.settings)
+	gate, err := gateOf(g.set, g.settings, g.slots)
 	if err != nil || gate.limiting() && g.outOfTurn == nil {
 		return err
-	} else if gate.limiting() {
-		g.refused = gate.plan(&want)
 	}
-	g.set.PlanDue(g.queue, want)
-	g.due = g.set.Due(g.queue)
-	return nil
+	want := store.Want{Bytes: bytes, Run: g.longestRun(), Lead: g.leads.of(g.queue), Ask: gate.ask}
+	want.Leases = gate.plan(g.most)
+	g.refused, g.due = want.Leases == 0, g.set.PlanDue(g.queue, want)
+	if g.refused || g.outOfTurn == nil {
+		return nil
+	}
+	return gate.planTenants(g.due.Tenants())
 }
 
 func (g *grant) Decide(set *store.WorkingSet) (err error) {
@@ -106,90 +116,125 @@ func (g *grant) repeatHeld() error {
 }
 
 func (g *grant) grantNew() error {
-	if g.leasesLeft > 0 && g.due.Crowded && g.due.Next(false) == nil && g.due.Next(true) == nil {
+	if g.leasesLeft > 0 && g.due.Crowded && !g.due.AtHand() {
 		return store.ErrGroupFull
 	}
-	gate, err := gateOf(g.set, g.settings)
+	gate, err := gateOf(g.set, g.settings, g.slots)
 	if err != nil {
 		return err
 	}
-	g.claim.MaxInFlight, g.claim.free = gate.MaxInFlight, !gate.limiting()
+	g.claim.MaxInFlight, g.claim.free = gate.provider.MaxInFlight, !gate.limiting()
 	switch {
-	case g.claim.free || len(g.granted) > 0:
-		return g.fill()
-	case g.outOfTurn == nil:
-		return nil
+	case len(g.granted) > 0 || gate.provider.Pacer.Free(gate.limits) && (g.claim.free || g.outOfTurn != nil):
+		err = g.fill(gate)
+	case g.outOfTurn != nil:
+		err = g.fillInTurn(gate)
 	}
-	return g.fillThrough(gate)
+	if g.refused {
+		return err
+	}
+	return cmp.Or(err, gate.save())
 }
 
-func (g *grant) fillThrough(gate *gate) error {
+// fillInTurn is for a provider that limits its queues together.
+func (g *grant) fillInTurn(gate *gate) error {
 	g.leasesLeft = min(g.leasesLeft, gate.allowed())
-	g.claim.outOfTurn = g.outOfTurn(gate.Name)
+	g.claim.outOfTurn = g.outOfTurn(gate.provider.Name)
 	if g.claim.outOfTurn || g.refused {
 		g.leasesLeft = 0
 	}
-	if err := g.fill(); err != nil {
+	if err := g.fill(gate); err != nil {
 		return err
 	}
 	c := &g.claim
-	gate.took(len(g.granted))
-	if g.moreDue() && g.leasesLeft == 0 && len(g.granted) < g.most {
-		c.NextDue, c.heldBy, c.heldFor = nil, gate.Name, gate.hold()
+	gate.provider.Pacer.Took(gate.limits, len(g.granted), g.set.Now)
+	if g.due.More() && g.leasesLeft == 0 && len(g.granted) < g.most {
+		c.NextDue, c.heldBy, c.heldFor, c.again = nil, gate.provider.Name, gate.hold(), false
 	}
-	if g.refused {
-		return nil
-	}
-	return catalog.Of(g.set).SavePacer(gate.Provider)
+	return nil
 }
 
-func (g *grant) moreDue() bool { return g.due.More(false) || g.due.More(true) }
-
-// fill takes the share that is owed to work that yields, then the other work, and then more of what yields.
-func (g *grant) fill() error {
-	if err := cmp.Or(g.take(true, g.owed), g.take(false, g.most), g.take(true, g.most)); err != nil {
+func (g *grant) fill(gate *gate) error {
+	held := len(g.granted)
+	if err := cmp.Or(g.take(gate), gate.err); err != nil {
 		return err
 	}
-	c := &g.claim
-	if g.moreDue() {
-		c.NextDue = unlessHeld(new(time.Duration(0)), len(g.granted))
-	} else if !g.due.NextAt.IsZero() {
-		c.NextDue = new(g.due.NextAt.Sub(g.set.Now))
+	c, more := &g.claim, g.due.More()
+	switch {
+	case more && gate.queueHeld:
+		c.NextDue = cmp.Or(until(gate.queueUntil, g.set.Now), new(slotPatience))
+	case more:
+		c.NextDue, c.again = unlessHeld(new(time.Duration(0)), len(g.granted)), len(g.granted) == 0 && g.due.Tidied()
+	default:
+		c.NextDue = until(g.due.NextAt, g.set.Now)
 	}
 	if g.leasesLeft > 0 {
 		c.TooLarge = cmp.Or(c.TooLarge, g.due.TooLarge)
 	}
-	c.yieldingDue = g.due.More(true)
+	c.Crowded = gate.crowded
+	if len(g.granted) > held {
+		c.lead = new(g.due.Lead())
+	}
 	return nil
 }
 
-func (g *grant) take(yielding bool, most int) error {
+func (g *grant) take(gate *gate) error {
 	policy, now := g.settings.Policy(), g.set.Now
-	for w := g.due.Next(yielding); w != nil && most > 0 && g.leasesLeft > 0; w = g.due.Next(yielding) {
+	for g.leasesLeft > 0 && !gate.holdsQueue(g.due) {
+		w := g.due.Next(gate.judge)
 		switch {
+		case w == nil:
+			return nil
 		case w.Expire(now): // the sweep may be behind. If claims only skipped these, each would scan them all again
-			g.claim.ended = append(g.claim.ended, w.Delivery)
-		case w.Damaged:
-			w.FailDamaged(policy, now)
-			g.claim.ended = append(g.claim.ended, w.Delivery)
+			g.end(w)
+		case w.Damage() != "":
+			w.FailDamaged(w.Damage(), policy, now)
+			g.end(w)
 		case w.Size > g.bytesLeft:
 			g.claim.TooLarge = w.Size
 			return nil
 		default:
-			if err := g.start(w, policy); err != nil {
+			if err := g.takeRun(gate, w, policy); err != nil {
 				return err
 			}
-			most--
 		}
-		g.set.Save(w.Delivery)
 	}
 	return nil
 }
 
-func (g *grant) start(w *store.Work, policy delivery.Policy) error {
-	if err := w.Claim(g.lease, policy, g.set.Now, random.Uint64()); err != nil {
+func (g *grant) end(w *store.Work) {
+	g.claim.ended = append(g.claim.ended, w.Delivery)
+	g.set.Save(w.Delivery)
+}
+
+// takeRun leases a delivery, and for a consumer that takes runs as many from behind it in its line as it can.
+func (g *grant) takeRun(gate *gate, head *store.Work, policy delivery.Policy) error {
+	now := g.set.Now
+	if err := head.Claim(g.lease, policy, now, random.Uint64()); err != nil {
+		return err
+	} else if err := g.start(gate, head); err != nil || g.longestRun() == 1 {
 		return err
 	}
+	ahead := head
+	for _, w := range g.due.Behind(head) {
+		if !g.hasRoomFor(gate, w) || w.Follow(&ahead.Delivery.Delivery, now, random.Uint64()) != nil {
+			break
+		} else if err := g.start(gate, w); err != nil {
+			return err
+		}
+		ahead = w
+	}
+	return nil
+}
+
+// hasRoomFor asks of work behind a head what take has asked of that.
+func (g *grant) hasRoomFor(gate *gate, w *store.Work) bool {
+	return g.leasesLeft > 0 && w.Size <= g.bytesLeft && w.Damage() == "" && !gate.holdsQueue(g.due) && gate.judge(w.Tenant).Supply == fair.AtHand
+}
+
+// start is for an attempt that the rules have begun.
+func (g *grant) start(gate *gate, w *store.Work) error {
+	w.LastAttempt().Visibility = g.worker.receives()
 	if g.tracer != nil {
 		w.LastAttempt().Span = g.tracer.Begin(w.Trace)
 	}
@@ -198,11 +243,10 @@ func (g *grant) start(w *store.Work, policy delivery.Policy) error {
 		g.set.Hold(g.call.Poll, w)
 	}
 	g.granted = append(g.granted, w)
-	if w.Yields {
-		g.claim.yielding++
-	}
 	g.leasesLeft, g.bytesLeft = g.leasesLeft-1, g.bytesLeft-w.Size
-	return nil
+	g.due.Took()
+	g.set.Save(w.Delivery)
+	return gate.took(w.Tenant)
 }
 
 // unlessHeld puts off the next look if work is due and none could be taken. Another
@@ -221,7 +265,9 @@ func (g *grant) committed() Claim {
 	for _, w := range g.granted {
 		lease := leaseOf(w, g.settings.Policy())
 		c.Leases = append(c.Leases, lease)
-		if c.Target != nil {
+		if g.worker.receives() {
+			c.Messages = append(c.Messages, messageOf(w, lease.Receipt, lease.Headers))
+		} else if c.Target != nil {
 			c.Pushes = append(c.Pushes, Push{lease, *c.Target, w.OrderKey, w.Round(), w.Attributes, w.Size, g.settings.PushPatience()})
 		}
 	}
@@ -249,6 +295,8 @@ func leaseOf(w *store.Work, policy delivery.Policy) client.Lease {
 		Payload:    w.Payload,
 		Headers:    w.Headers.Map(),
 		Entity:     w.Entity,
+		Tenant:     w.Tenant,
+		Priority:   w.Priority,
 		Deadline:   client.Time(w.Deadline),
 		LeaseUntil: client.Time(w.LeaseUntil),
 		TimeoutAt:  client.Time(w.TimeoutAt(policy)),

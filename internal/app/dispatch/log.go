@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/reknock/reknock/internal/base/logs"
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store"
 )
@@ -29,10 +30,7 @@ func (d *Dispatcher) logEnd(ctx context.Context, a endedAttempt) {
 	} else if a.outcome == delivery.OutcomeReleased && a.state != delivery.Dead {
 		level, message = slog.LevelDebug, "attempt released"
 	}
-	if !d.log.Enabled(ctx, level) {
-		return
-	}
-	d.log.LogAttrs(ctx, level, message,
+	logs.Write(ctx, d.log, level, message,
 		slog.String("event_id", a.EventID), slog.String("delivery_id", a.ID.String()), slog.String("queue", a.Queue),
 		slog.Int("attempt", a.number), slog.String("outcome", string(a.outcome)),
 		slog.String("class", a.class), slog.String("state", string(a.state)))
@@ -42,7 +40,9 @@ func (d *Dispatcher) logEnd(ctx context.Context, a endedAttempt) {
 func (d *Dispatcher) logUnattempted(ctx context.Context, ended []*store.Delivery) {
 	for _, w := range ended {
 		level, message := slog.LevelWarn, "delivery expired"
-		if w.State == delivery.Dead {
+		if w.Reason == delivery.DeadWaitedTooLong {
+			message = "delivery is dead, since nobody took it"
+		} else if w.State == delivery.Dead {
 			level, message = slog.LevelError, "a stored payload is damaged, and its delivery is dead; run 'reknock check'"
 		}
 		d.log.Log(ctx, level, message, "event_id", w.EventID, "delivery_id", w.ID.String(), "queue", w.Queue, "reason", w.Reason)

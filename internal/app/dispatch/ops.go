@@ -17,8 +17,11 @@ type Op struct {
 	receipt     delivery.Receipt
 	refusal     error
 	failure     *delivery.Failure // of a nack
+	result      []byte            // of an ack
+	dropped     string            // why the result or the progress is not kept
 	heartbeat   bool
 	unlessTaken bool
+	queue       string // that the delivery must be of, if any
 	apply       func(subject) (changed bool, err error)
 	answer      func(*delivery.Delivery) client.Settled
 }
@@ -64,7 +67,28 @@ func parseReceipt(text string) (delivery.Receipt, error) {
 func Ack(a client.Ack) Op {
 	outcome := delivery.Outcome(cmp.Or(a.Outcome, client.OutcomeDelivered))
 	reason := clean.Text(a.Reason, limit.Text)
-	return newOp(a.Receipt, nil, func(s subject) (bool, error) { return s.Ack(s.receipt, outcome, reason, s.now) })
+	value, dropped := keepable("result", a.Result, limit.Payload)
+	result := delivery.Result{HasResult: len(value) > 0}
+	if !result.HasResult {
+		result.ResultError = cmp.Or(dropped, clean.Line(a.ResultError, limit.Excerpt))
+	}
+	op := newOp(a.Receipt, nil, func(s subject) (bool, error) {
+		changed, err := s.Ack(s.receipt, outcome, reason, s.now)
+		if changed && err == nil {
+			s.KeepResult(result)
+		}
+		return changed, err
+	})
+	op.result, op.dropped = value, dropped
+	return op
+}
+
+// keepable drops a value that cannot be kept, and says why. To refuse its op would have work repeated that is done, or under way.
+func keepable(field string, value []byte, most int) (_ []byte, dropped string) {
+	if err := refuse.UnlessValueWithin(field, value, most); err != nil {
+		return nil, refuse.As(err).Detail
+	}
+	return value, ""
 }
 
 // Nack says that the attempt failed.
@@ -73,6 +97,7 @@ func Nack(n client.Nack) Op {
 		Kind:       delivery.Kind(cmp.Or(n.Kind, client.Transient)),
 		Class:      n.Class,
 		Error:      n.Error,
+		Stack:      n.Stack,
 		RetryAfter: n.RetryAfter.Std(),
 		MaybeSent:  n.MaybeSent,
 	})
@@ -81,7 +106,7 @@ func Nack(n client.Nack) Op {
 // Fail is Nack for a connector. It tames odd text, since to refuse it would lose the failure.
 func Fail(receipt string, f delivery.Failure) Op {
 	f.Class = cmp.Or(clean.Class(f.Class, limit.Name), "error")
-	f.Error = clean.Text(f.Error, limit.Text)
+	f.Error, f.Stack = clean.Text(f.Error, limit.Text), clean.Text(f.Stack, limit.Stack)
 	f.Reply = clean.Line(f.Reply, limit.Excerpt)
 	refusal := refuse.UnlessWithin("retry_after", client.Duration(f.RetryAfter), 0, limit.Delay)
 	op := newOp(receipt, refusal, func(s subject) (bool, error) {
@@ -96,13 +121,17 @@ func Fail(receipt string, f delivery.Failure) Op {
 
 // Extend is a heartbeat.
 func Extend(e client.Extend) Op {
+	progress, dropped := keepable("progress", e.Progress, limit.Progress)
 	op := newOp(e.Receipt, checkLease(e.Lease), func(s subject) (bool, error) {
-		err := s.Extend(s.receipt, cmp.Or(e.Lease, s.queue.Lease).Std(), s.policy, s.now)
-		return err == nil, err
+		if err := s.Extend(s.receipt, cmp.Or(e.Lease, s.queue.Lease).Std(), s.policy, s.now); err != nil {
+			return false, err
+		}
+		s.KeepProgress(string(progress))
+		return true, nil
 	})
-	op.heartbeat = true
+	op.heartbeat, op.dropped = true, dropped
 	op.answer = func(d *delivery.Delivery) client.Settled {
-		return client.Settled{LeaseUntil: client.Time(d.LeaseUntil)}
+		return client.Settled{LeaseUntil: client.Time(d.LeaseUntil), CancelRequested: d.Noted == delivery.Cancelled}
 	}
 	return op
 }

@@ -140,7 +140,7 @@ func TestAnOperatorCanProbeNowAndReset(t *testing.T) {
 		}
 		s.Equal(len(s.Due("q")), 8)
 		audited := s.Audit(client.AuditFilter{})
-		s.Equal([]string{audited[0].Action, audited[1].Action, audited[1].Provider}, []string{"reset", "probe", "q"})
+		s.Equal([]string{audited[0].Action, audited[1].Action, audited[2].Action, audited[2].Provider}, []string{"reset", "reset", "probe", "q"})
 		s.Post("provider/reset/typo", `{"reason":"r"}`).Refused(client.CodeNotFound)
 	})
 }

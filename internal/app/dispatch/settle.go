@@ -27,7 +27,7 @@ func (d *Dispatcher) Settle(ctx context.Context, who auth.Caller, op Op) (none c
 // SettleBatch applies or refuses each op by itself, in order. An error is the store's.
 func (d *Dispatcher) SettleBatch(ctx context.Context, who auth.Caller, ops []Op) ([]client.Settled, error) {
 	s := &settle{who: who, ops: ops}
-	if err := d.store.Do(ctx, store.Settling, store.Size{Rows: len(ops)}, s); err != nil {
+	if err := d.store.Do(ctx, store.Settling, s.size(), s); err != nil {
 		return nil, err
 	}
 	for _, a := range s.ended {
@@ -45,6 +45,14 @@ type settle struct {
 	observer observer
 	results  []client.Settled
 	ended    []endedAttempt
+}
+
+func (s *settle) size() store.Size {
+	size := store.Size{Rows: len(s.ops)}
+	for i := range s.ops {
+		size.Bytes += len(s.ops[i].result)
+	}
+	return size
 }
 
 func (s *settle) Keys(k *store.Keys) {
@@ -65,9 +73,9 @@ func (s *settle) Plan(set *store.WorkingSet) {
 		}
 		set.PlanEnd(w)
 		if q, err := catalog.Of(set).QueueOrDefault(w.Queue); err == nil && op.failure != nil {
-			s.observer.plan(q, delivery.Outcome(q.Policy().KindOf(*op.failure)))
+			s.observer.plan(q, w.Tenant, delivery.Outcome(q.Policy().KindOf(*op.failure)))
 		} else if err == nil {
-			s.observer.plan(q, delivery.OutcomeDelivered)
+			s.observer.plan(q, w.Tenant, delivery.OutcomeDelivered)
 		}
 	}
 }
@@ -91,6 +99,8 @@ func (s *settle) apply(set *store.WorkingSet, op *Op) (none client.Settled, err 
 		return none, op.refusal
 	case w == nil:
 		return none, stale(delivery.ErrStaleReceipt, op.receipt, nil)
+	case op.queue != "" && op.queue != w.Queue:
+		return none, errOtherQueue
 	case op.unlessTaken && w.RequestID != "":
 		return none, nil
 	}
@@ -98,7 +108,7 @@ func (s *settle) apply(set *store.WorkingSet, op *Op) (none client.Settled, err 
 	if err := cmp.Or(err, s.who.NeedsQueue(w.Queue)); err != nil {
 		return none, err
 	}
-	var changed bool
+	changed, wasLeased := false, w.State == delivery.Leased
 	err = s.observer.around(q, &w.Delivery, op.retryAfter(), func(policy delivery.Policy) (err error) {
 		changed, err = op.apply(subject{&w.Delivery, op.receipt, q, policy, set.Now})
 		return err
@@ -109,10 +119,15 @@ func (s *settle) apply(set *store.WorkingSet, op *Op) (none client.Settled, err 
 	if errors.Is(err, delivery.ErrStaleReceipt) {
 		return none, stale(err, op.receipt, w)
 	}
-	if changed && w.State != delivery.Leased {
+	if changed && w.HasResult {
+		set.SaveResult(w, op.result)
+	}
+	if changed && w.State != delivery.Leased && (wasLeased || w.LastAttempt().Outcome.Acked()) {
 		s.ended = append(s.ended, endOf(w))
 	}
-	return op.answer(&w.Delivery), err
+	answer := op.answer(&w.Delivery)
+	answer.Dropped = op.dropped
+	return answer, err
 }
 
 // stale words the refusal of a receipt, whose delivery may be nil.

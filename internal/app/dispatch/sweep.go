@@ -93,7 +93,7 @@ func (s *sweep) Plan(set *store.WorkingSet) {
 	}
 	for _, w := range s.lost {
 		if q, err := catalog.Of(set).QueueOrDefault(w.Queue); err == nil {
-			s.observer.plan(q, delivery.OutcomeLeaseExpired)
+			s.observer.plan(q, w.Tenant, delivery.OutcomeLeaseExpired)
 		}
 	}
 }

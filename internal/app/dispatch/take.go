@@ -65,9 +65,9 @@ func (t *takeLease) Decide(set *store.WorkingSet) error {
 		return refuse.Invalid("receipt", "is from a wake-up of another queue than %s", q.Name)
 	case w.RequestID != "" && w.RequestID != t.request.RequestID:
 		return nil
-	case w.RequestID == "" && (!w.Wanted(set.Now) || w.Damaged): // the next claim ends one that is damaged
+	case w.RequestID == "" && (!w.Wanted(set.Now) || w.Damage() != ""): // the next claim ends one that is damaged
 		return errUnwanted
-	case w.Damaged:
+	case w.Damage() != "":
 		return nil
 	}
 	if err := w.Extend(t.receipt, cmp.Or(t.request.Lease, q.Lease).Std(), q.Policy(), set.Now); err != nil {

@@ -2,9 +2,10 @@ package dispatch
 
 import (
 	"cmp"
-	"slices"
 	"sync"
 	"time"
+
+	"github.com/reknock/reknock/internal/rules/fair"
 )
 
 const (
@@ -34,7 +35,7 @@ type turns struct {
 // ring is the round robin of one provider.
 type ring struct {
 	provider string
-	queues   []string
+	queues   fair.Ring[string]
 	members  []string
 	called   bool // the first has been woken, and has yet to report
 	timer    *time.Timer
@@ -59,7 +60,7 @@ func (t *turns) ticket(queue string) ticket {
 	defer t.mu.Unlock()
 	t.claims[queue]++
 	r := t.ringOf[queue]
-	return ticket{outOfTurn: r != nil && r.queues[0] != queue, heard: t.heard}
+	return ticket{outOfTurn: r != nil && r.queues.First() != queue, heard: t.heard}
 }
 
 // wouldCutIn reports whether a queue that has never been held back has others waiting ahead of it.
@@ -88,7 +89,7 @@ func (t *turns) report(queue string, before ticket, c Claim) {
 		t.rest(r)
 	}
 	r.racing = false
-	if before.outOfTurn && r.queues[0] != queue {
+	if before.outOfTurn && r.queues.First() != queue {
 		return // those ahead of it keep the ring going
 	}
 	in := *cmp.Or(c.heldFor, new(slotPatience))
@@ -110,11 +111,9 @@ func (t *turns) join(provider, queue string, served bool) *ring {
 		t.ringOf[queue], r.members = r, append(r.members, queue)
 	}
 	if served {
-		r.queues = slices.DeleteFunc(r.queues, func(name string) bool { return name == queue })
+		r.queues.Served(queue)
 	}
-	if !slices.Contains(r.queues, queue) {
-		r.queues = append(r.queues, queue)
-	}
+	r.queues.Join(queue)
 	return r
 }
 
@@ -128,11 +127,10 @@ func (t *turns) leave(queue string, awaited func() bool) {
 }
 
 func (t *turns) remove(r *ring, queue string) {
-	if i := slices.Index(r.queues, queue); i >= 0 {
-		r.queues = slices.Delete(r.queues, i, i+1)
-		if i == 0 {
-			t.callFirst(r)
-		}
+	wasFirst := r.queues.Has(queue) && r.queues.First() == queue
+	r.queues.Leave(queue)
+	if wasFirst {
+		t.callFirst(r)
 	}
 }
 
@@ -171,7 +169,7 @@ func (t *turns) rest(r *ring) {
 func (t *turns) waiting(queue string) (provider string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if r := t.ringOf[queue]; r != nil && t.claims[queue] == 0 && slices.Contains(r.queues, queue) {
+	if r := t.ringOf[queue]; r != nil && t.claims[queue] == 0 && r.queues.Has(queue) {
 		return r.provider
 	}
 	return ""
@@ -179,8 +177,8 @@ func (t *turns) waiting(queue string) (provider string) {
 
 // callFirst wakes the first queue that anyone is listening for, and ends a ring that has none.
 func (t *turns) callFirst(r *ring) {
-	for ; len(r.queues) > 0; r.queues = r.queues[1:] {
-		if first := r.queues[0]; t.call(first) {
+	for ; r.queues.Len() > 0; r.queues.Leave(r.queues.First()) {
+		if first := r.queues.First(); t.call(first) {
 			r.called = true
 			r.after(&t.mu, turnPatience, func() { t.remove(r, first) })
 			return

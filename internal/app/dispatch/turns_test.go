@@ -53,7 +53,7 @@ func withOneSlot(t *testing.T, queues []string, test func(*byHand)) {
 }
 
 func (h *byHand) claim(queue string, n int) []client.Lease {
-	c, err := h.dispatcher.ClaimPushes(h.Context(), queue, n, anyRoom{})
+	c, err := h.dispatcher.ClaimPushes(h.Context(), queue, n, anyRoom{}, dispatch.Slots{Free: 100})
 	h.Check(err)
 	return c.Leases
 }

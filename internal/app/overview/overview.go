@@ -118,7 +118,7 @@ func (r *Risk) describe(v *store.View, found store.Risk) error {
 func backlogs(v *store.View, vitals map[string]store.Vitals, most int) (Worst[Backlog], error) {
 	var all []Backlog
 	for queue, found := range vitals {
-		if due := found.FirstDue(); !due.IsZero() && !due.After(v.Now) {
+		if due := found.FirstDue; !due.IsZero() && !due.After(v.Now) {
 			all = append(all, Backlog{Queue: queue, Since: client.Time(due)})
 		}
 	}
@@ -135,24 +135,4 @@ func backlogs(v *store.View, vitals map[string]store.Vitals, most int) (Worst[Ba
 		oldest.Items[i].Count, oldest.Items[i].Paused = due[names[i]].Due, queues[i].Paused
 	}
 	return oldest, cmp.Or(dueErr, err)
-}
-
-// Cause is the dead deliveries of one class in one queue.
-type Cause struct {
-	Queue, Class   string
-	Count          int
-	Oldest, Newest client.Time // of their deaths
-	Error          string      // of one of them
-}
-
-// Causes returns the largest groups of the dead, up to most, in the caller's queues whose names have a text.
-func (o *Overview) Causes(ctx context.Context, who auth.Caller, text string, most int) (Worst[Cause], error) {
-	return store.Read(ctx, o.store, func(v *store.View) (Worst[Cause], error) {
-		found, all, err := v.Causes(who.Queues(), text, most)
-		largest := Worst[Cause]{More: all - len(found)}
-		for _, c := range found {
-			largest.Items = append(largest.Items, Cause{c.Queue, c.Class, c.Count, client.Time(c.Oldest), client.Time(c.Newest), who.Sees(c.Error)})
-		}
-		return largest, err
-	})
 }

@@ -45,6 +45,12 @@ func (a *accept) Keys(k *store.Keys) {
 			k.Events = append(k.Events, d.ID)
 		}
 		k.Queues = append(k.Queues, d.Queues...)
+		if d.Tenant != "" {
+			k.Tenants = append(k.Tenants, d.Tenant)
+		}
+		if d.ReplaceKey != "" {
+			k.ReplaceKeys = append(k.ReplaceKeys, d.ReplaceKey)
+		}
 		if len(d.Queues) == 0 {
 			k.Topics = append(k.Topics, d.Topic)
 		}
@@ -69,10 +75,14 @@ func (a *accept) plan(d *draft) {
 	if err != nil {
 		return
 	}
-	a.set.PlanEvent(queues, d.OrderKey, d.Debounce == nil && !d.due(a.set.Now).After(a.set.Now))
+	a.set.PlanEvent(queues, d.OrderKey, d.Debounce == nil && !d.timing().Due(a.set.Now).After(a.set.Now))
 	if d.Debounce != nil {
 		a.set.PlanDebounce(d.Debounce.Key)
 	}
+	for i := 0; i < len(queues) && d.ReplaceKey != ""; i++ {
+		a.set.PlanReplace(queues[i], d.ReplaceKey)
+	}
+	a.planKey(d)
 	a.planBacklogs(queues)
 }
 
@@ -107,14 +117,15 @@ func (a *accept) decide(d *draft) (*client.Published, error) {
 	} else if earlier != nil { // a publisher that has taken the id of a tick must not keep that from going out
 		id += "@" + client.NewID()
 	}
-	if err := d.checkRunAt(a.set.Now); err != nil {
+	if err := d.timing().CheckAt(a.set.Now); err != nil {
 		return nil, err
 	}
 	queues, err := a.subscribers(d)
-	if err == nil {
-		err = a.checkBacklogs(d, queues)
-	}
 	if err != nil {
+		return nil, err
+	} else if first := a.firstWithKey(d); first != nil {
+		return first, nil
+	} else if err := a.checkBacklogs(d, queues); err != nil {
 		return nil, err
 	}
 	return a.fanOut(d, id, queues)
@@ -138,7 +149,7 @@ func (a *accept) subscribers(d *draft) (names []string, err error) {
 func (a *accept) fanOut(d *draft, id string, queues []string) (*client.Published, error) {
 	now := a.set.Now
 	e := &store.NewEvent{
-		Event:    store.Event{ID: id, Topic: d.Topic, Entity: d.Entity, Named: len(d.Queues) > 0, PublishedAt: now, RunAt: d.due(now), Checksum: d.checksum},
+		Event:    store.Event{ID: id, Topic: d.Topic, Entity: d.Entity, Tenant: d.Tenant, Named: len(d.Queues) > 0, PublishedAt: now, RunAt: d.timing().Due(now), Checksum: d.checksum},
 		Payload:  d.Payload,
 		Trace:    d.trace,
 		Metadata: d.metadata,
@@ -146,44 +157,35 @@ func (a *accept) fanOut(d *draft, id string, queues []string) (*client.Published
 	deliveries := make([]*store.Delivery, len(queues))
 	for i, queue := range queues {
 		deliveries[i] = &store.Delivery{Delivery: delivery.Delivery{
-			Queue: queue, EventID: id, Entity: d.Entity, Order: delivery.Order{OrderKey: d.OrderKey},
-			Deadline: d.Deadline.Std().Truncate(time.Millisecond),
+			Queue: queue, EventID: id, Entity: d.Entity, Tenant: d.Tenant, Priority: d.Priority, Own: d.own != nil,
+			Order: delivery.Order{OrderKey: d.OrderKey}, Series: delivery.Series{ReplaceKey: d.ReplaceKey}, Deadline: d.Deadline.Std().Truncate(time.Millisecond),
 		}}
 		if err := a.start(&deliveries[i].Delivery, d, e.RunAt); err != nil {
 			return nil, err
 		}
 	}
 	a.set.AddEvent(e, deliveries)
+	a.holdKey(d, &e.Event)
 	return published(&e.Event), nil
 }
 
 func (a *accept) start(w *delivery.Delivery, d *draft, due time.Time) error {
-	w.Start(due, a.set.Now)
-	if d.Debounce != nil {
-		a.debounce(w, d.Debounce)
-	}
-	if d.own == nil || !d.own.Restored {
-		return nil
-	}
 	q, err := a.queues.Queue(w.Queue)
-	if err == nil {
+	if err != nil {
+		return err
+	}
+	w.Start(due, a.set.Now)
+	overflows := q.Overflows() && a.lacksRoom(d, q)
+	a.replace(w)
+	switch {
+	case overflows:
+		w.Overflow(q.Policy(), a.set.Now)
+	case d.Debounce != nil:
+		a.debounce(w, d.Debounce)
+	case d.own != nil && d.own.Restored:
 		w.Restore(q.Policy(), a.set.Now)
 	}
-	return err
-}
-
-// debounce lets a new delivery take the place of earlier ones, which may be stored or of the same group.
-func (a *accept) debounce(w *delivery.Delivery, asked *client.Debounce) {
-	stored := a.set.Debounced(w.Queue, asked.Key)
-	earlier := make([]*delivery.Delivery, len(stored))
-	for i, d := range stored {
-		earlier[i] = &d.Delivery
-	}
-	if w.Debounce(delivery.Debounce{Key: asked.Key, Wait: asked.Wait.Std(), MaxWait: asked.MaxWait.Std()}, earlier, a.set.Now) {
-		for _, d := range stored {
-			a.set.Save(d)
-		}
-	}
+	return nil
 }
 
 func published(e *store.Event) *client.Published {

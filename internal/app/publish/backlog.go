@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/app/catalog"
 	"github.com/reknock/reknock/internal/base/refuse"
 )
 
@@ -22,14 +23,17 @@ const (
 // sent again, so a later one of the same line is refused too, or it would overtake them.
 type turnedAway map[line]error
 
-// line is an order key, or else a debounce key.
-type line struct{ order, debounce string }
+// line is an order key, or else a replace key, or else a debounce key.
+type line struct{ order, replace, debounce string }
 
 func (d *draft) line() line {
-	if d.OrderKey == "" && d.Debounce != nil {
+	switch {
+	case d.OrderKey != "":
+		return line{order: d.OrderKey}
+	case d.ReplaceKey == "" && d.Debounce != nil:
 		return line{debounce: d.Debounce.Key}
 	}
-	return line{order: d.OrderKey}
+	return line{replace: d.ReplaceKey}
 }
 
 func (t turnedAway) note(d *draft, refusal error) {
@@ -77,13 +81,18 @@ func (a *accept) checkBacklogs(d *draft, queues []string) error {
 }
 
 func (a *accept) firstFull(d *draft, queues []string) error {
-	for i := 0; i < len(queues) && !d.overfill; i++ {
-		q, err := a.queues.Queue(queues[i])
+	for _, name := range queues {
+		q, err := a.queues.Queue(name)
 		if err != nil {
 			return err
-		} else if q.MaxBacklog > 0 && a.set.Backlog(q.Name) >= q.MaxBacklog {
+		} else if !q.Overflows() && a.lacksRoom(d, q) {
 			return refuse.With(client.CodeOverloaded, "queue %s has reached its max_backlog of %d; try again when its workers have caught up", q.Name, q.MaxBacklog)
 		}
 	}
 	return nil
+}
+
+func (a *accept) lacksRoom(d *draft, q *catalog.Queue) bool {
+	isFull := a.whenFull != takeIt && q.MaxBacklog > 0 && a.set.Backlog(q.Name) >= q.MaxBacklog
+	return isFull && !d.overfill && !a.makesRoom(d, q.Name)
 }

@@ -1,6 +1,7 @@
 package publish_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -94,5 +95,22 @@ func TestNoEventOvertakesOneOfItsBatchThatIsToBeSentAgain(t *testing.T) {
 			}
 		}
 		s.Equal(accepted, []int{1, 4, 5})
+	})
+}
+
+func TestAQueueThatOverflowsParksOnlyItsOwnDelivery(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"small","topics":["t"],"max_backlog":2,"on_full":"dead"}`)
+		s.Set(`{"name":"large","topics":["t"]}`)
+		s.PublishAll(slices.Repeat([]client.Event{{Topic: "t", Tenant: "a", OrderKey: "k", Payload: []byte("1")}}, 5))
+		s.Equal([]client.Counts{s.Counts("small"), s.Counts("large")}, []client.Counts{{Pending: 2, Dead: 3}, {Pending: 5}})
+		parked := servertest.As[client.List[client.Delivery]](s.Get("queue/dlq/list/small")).Items[0]
+		s.Equal([]any{parked.Class, parked.Attempts}, []any{"queue_full", 0})
+
+		s.Drain("small")
+		s.Redrive("small", `"class":"queue_full","limit":9`)
+		time.Sleep(time.Minute)
+		s.Drain("small")
+		s.Equal(s.Counts("small"), client.Counts{Delivered: 5})
 	})
 }

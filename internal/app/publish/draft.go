@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/fair"
 	"github.com/reknock/reknock/internal/rules/topic"
 	"github.com/reknock/reknock/internal/store"
 )
@@ -19,7 +19,8 @@ import (
 type draft struct {
 	client.Event
 	generatedID bool
-	overfill    bool // see Relayed
+	overfill    bool   // see Relayed
+	repeatKey   string // see Message.Key
 	checksum    int64
 	trace       delivery.Trace
 	metadata    store.Metadata
@@ -27,17 +28,20 @@ type draft struct {
 	own         *Own // if it is the server's
 }
 
-func newDraft(who auth.Caller, e client.Event, attributes string) draft {
+func newDraft(who auth.Caller, e client.Event, attributes string, mostBytes int) draft {
 	metadata, metadataErr := NewMetadata(e.Headers, attributes)
 	d := draft{Event: e, metadata: metadata, refusal: cmp.Or(
 		refuse.UnlessID("id", e.ID),
 		refuse.UnlessID("entity", e.Entity),
+		refuse.UnlessID("tenant", e.Tenant),
+		refuse.UnlessCount("priority", e.Priority, fair.Last),
 		checkOrderKey(e.OrderKey),
+		refuse.UnlessID("replace_key", e.ReplaceKey),
 		CheckRoute(e),
 		who.NeedsRoute(&e, e.Queues),
-		refuse.UnlessPayload(e.Payload),
+		refuse.UnlessValueWithin("payload", e.Payload, mostBytes),
 		metadataErr,
-		checkTiming(e),
+		Timing{e.RunAt, e.Delay}.Check(),
 		checkDebounce(e),
 	)}
 	if e.Traceparent != "" {
@@ -79,13 +83,6 @@ func checkOrderKey(key string) error {
 	return refuse.UnlessID("order_key", key)
 }
 
-func checkTiming(e client.Event) error {
-	if e.Delay != 0 && !e.RunAt.IsZero() {
-		return refuse.Invalid("delay", "and run_at cannot both be given")
-	}
-	return refuse.UnlessWithin("delay", e.Delay, 0, limit.Delay)
-}
-
 func checkDebounce(e client.Event) error {
 	b := e.Debounce
 	switch {
@@ -103,17 +100,4 @@ func checkDebounce(e client.Event) error {
 	)
 }
 
-// due returns when the deliveries are first due if the event is published at that time. It is never earlier than asked.
-func (d *draft) due(published time.Time) time.Time {
-	if d.RunAt.IsZero() {
-		return published.Add(d.Delay.Std()).Truncate(time.Millisecond)
-	}
-	return d.RunAt.Std().Add(time.Millisecond - 1).Truncate(time.Millisecond)
-}
-
-func (d *draft) checkRunAt(now time.Time) error {
-	if d.RunAt.Std().Sub(now) > limit.Delay {
-		return refuse.Invalid("run_at", "is more than %s away", client.Duration(limit.Delay))
-	}
-	return nil
-}
+func (d *draft) timing() Timing { return Timing{d.RunAt, d.Delay} }

@@ -76,7 +76,7 @@ func subscribedTo(tx *store.Tx, ended []store.Change) (wanted []store.Change, _ 
 func describe(d *delivery.Delivery, topic string) client.Ended {
 	return client.Ended{
 		Text:       string(d.State) + " (" + string(d.Reason) + "): delivery " + d.ID.String() + " of queue " + d.Queue,
-		DeliveryID: d.ID.String(), Queue: d.Queue, EventID: d.EventID, Topic: topic, Entity: d.Entity, Key: d.Key(),
+		DeliveryID: d.ID.String(), Queue: d.Queue, EventID: d.EventID, Topic: topic, Entity: d.Entity, Tenant: d.Tenant, Key: d.Key(),
 		State: client.State(d.State), Reason: string(d.Reason), Class: d.Class, Attempts: d.Attempts, MaybeSent: d.MaybeSent,
 		Deadline: client.Time(d.Deadline), FinishedAt: client.Time(d.FinishedAt),
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/base/logs"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -41,7 +43,7 @@ func (p *Publisher) PublishBatch(ctx context.Context, who auth.Caller, events []
 	// What needs no store is done first, and not in the time of the one writer.
 	drafts := make([]draft, len(events))
 	for i, event := range events {
-		drafts[i] = newDraft(who, event, "")
+		drafts[i] = newDraft(who, event, "", limit.Payload)
 	}
 	return p.publish(ctx, who, drafts, refuseIt)
 }
@@ -73,7 +75,7 @@ func (p *Publisher) report(ctx context.Context, topic string, published *client.
 	for i, d := range published.Deliveries {
 		ids[i] = d.ID
 	}
-	p.log.LogAttrs(ctx, slog.LevelInfo, "published",
+	logs.Write(ctx, p.log, slog.LevelInfo, "published",
 		slog.String("event_id", published.ID), slog.String("topic", topic),
 		slog.String("delivery_id", strings.Join(ids, ",")), slog.Bool("duplicate", published.Duplicate))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/app/catalog"
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -22,7 +23,7 @@ type Relayed struct {
 func (p *Publisher) Relay(ctx context.Context, events []Relayed) ([]client.PublishResult, error) {
 	drafts := make([]draft, len(events))
 	for i, event := range events {
-		drafts[i] = newDraft(auth.Server, event.Event, event.Attributes)
+		drafts[i] = newDraft(auth.Server, event.Event, event.Attributes, limit.Payload)
 		drafts[i].overfill = event.Overfill
 	}
 	return p.publish(ctx, auth.Server, drafts, refuseAll)

@@ -31,11 +31,7 @@ func (a *accept) repeat(d *draft, earlier *store.Event) (*client.Published, erro
 
 // checkReach tells a caller nothing of an event that it could not have published, not even whether a guess at it is right.
 func (a *accept) checkReach(earlier *store.Event) error {
-	route := client.Event{Topic: earlier.Topic}
-	if earlier.Named {
-		route.Queues = earlier.Queues()
-	}
-	if a.who.NeedsRoute(&route, earlier.Queues()) != nil {
+	if !a.who.CouldRoute(earlier) {
 		return refuse.With(client.CodeForbidden, "the id is that of an event beyond the reach of token %s; give this one its own", a.who.Name)
 	}
 	return nil
@@ -43,7 +39,7 @@ func (a *accept) checkReach(earlier *store.Event) error {
 
 // sameTime reports whether d asks for the due time that the earlier event did. If that is not on record, its deliveries have to tell.
 func (a *accept) sameTime(d *draft, earlier *store.Event) bool {
-	due := d.due(earlier.PublishedAt)
+	due := d.timing().Due(earlier.PublishedAt)
 	if !earlier.RunAt.IsZero() {
 		return due.Equal(earlier.RunAt)
 	}
@@ -68,6 +64,8 @@ func difference(d *draft, earlier *store.Event, sameTime bool) string {
 		return "another payload"
 	case earlier.Topic != d.Topic:
 		return "another topic"
+	case earlier.Tenant != d.Tenant:
+		return "another tenant"
 	case !sameQueues:
 		return "other queues"
 	case !sameTime:

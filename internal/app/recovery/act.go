@@ -16,15 +16,30 @@ import (
 
 // Action is one thing that an operator may do to a delivery.
 type Action struct {
-	entry   store.AuditEntry
-	from    string // the states that allow it, for a refusal
-	refusal error
-	apply   func(tx *store.Tx, d *store.Delivery) (changed bool, err error)
+	entry    store.AuditEntry
+	from     string // the states that allow it, for a refusal
+	refusal  error
+	revision string // that the delivery must have, if any
+	retry    bool   // the scope retry is enough for it, on a dead delivery
+	apply    func(tx *store.Tx, d *store.Delivery) (changed bool, err error)
 }
 
 func newAction(verb, reason, from string, apply func(*store.Tx, *store.Delivery) (bool, error)) Action {
 	reason, err := refuse.UnlessReason(reason)
 	return Action{entry: store.AuditEntry{Action: verb, Reason: reason}, from: from, refusal: err, apply: apply}
+}
+
+// If has the action refused unless the delivery is as it was seen. Without a revision it changes nothing.
+func (a Action) If(revision string) Action {
+	a.revision = revision
+	return a
+}
+
+func checkRevision(d *store.Delivery, revision string) error {
+	if revision != "" && d.Revision() != revision {
+		return refuse.With(client.CodeWrongState, "delivery %s has changed since it was looked at, and is %s; look at it again", d.ID, d.State)
+	}
+	return nil
 }
 
 // Pause holds a waiting delivery back.
@@ -59,7 +74,7 @@ func Replay(request client.ReplayRequest) Action {
 			}
 			return d.Replay(request.Force, q.Policy(), tx.Now)
 		})
-	a.entry.Detail = options(false, request.Force)
+	a.entry.Detail, a.retry = options(false, request.Force), !request.Force
 	return a
 }
 
@@ -87,23 +102,44 @@ func options(newKey, force bool) string {
 	return strings.Join(used, ", ")
 }
 
+// Acted is a delivery after an action.
+type Acted struct {
+	client.Delivery
+	Changed bool
+}
+
 // Act applies an action to one delivery. One that changes nothing leaves no audit entry.
-func (r *Recovery) Act(ctx context.Context, who auth.Caller, id string, a Action) (client.Delivery, error) {
+func (r *Recovery) Act(ctx context.Context, who auth.Caller, id string, a Action) (none Acted, _ error) {
 	a.entry.Actor = who.Name
 	if a.refusal != nil {
-		return client.Delivery{}, a.refusal
+		return none, a.refusal
 	}
-	return store.Write(ctx, r.store, func(tx *store.Tx) (client.Delivery, error) {
+	return store.Write(ctx, r.store, func(tx *store.Tx) (Acted, error) {
 		d, err := loadDelivery(&tx.View, who, id)
 		if err != nil {
-			return client.Delivery{}, err
+			return none, err
+		}
+		topics, err := tx.Topics(d)
+		if err := cmp.Or(err, a.checkScope(who, d), checkRevision(d, a.revision)); err != nil {
+			return none, err
 		}
 		changed, err := a.apply(tx, d)
 		if changed && err == nil {
 			err = tx.SaveAudited(a.entry, d)
 		}
-		return showDelivery(&d.Delivery, who), a.explain(err, &d.Delivery)
+		return Acted{showDelivery(&d.Delivery, topics.Of(d), who), changed}, a.explain(err, &d.Delivery)
 	})
+}
+
+// checkScope tells one who may only retry that the delivery is no longer dead, since that is what a second click meets.
+func (a Action) checkScope(who auth.Caller, d *store.Delivery) error {
+	switch {
+	case !a.retry || who.Has(client.ScopeOperate):
+		return who.Needs(client.ScopeOperate)
+	case d.State != delivery.Dead:
+		return refuse.With(client.CodeForbidden, "delivery %s is %s, and without the scope operate only a dead one can be replayed", d.ID, d.State)
+	}
+	return nil
 }
 
 // explain words a rule's refusal for the operator.
@@ -124,34 +160,4 @@ func (a Action) explain(err error, d *delivery.Delivery) error {
 		return refuse.With(client.CodeWrongState, "the payload of delivery %s was erased; publish a new event instead", d.ID)
 	}
 	return err
-}
-
-// CancelEvent cancels the live and dead deliveries of an event, of those that are the caller's.
-func (r *Recovery) CancelEvent(ctx context.Context, who auth.Caller, request client.CancelEventRequest) (client.CancelledEvent, error) {
-	reason, err := refuse.UnlessReason(request.Reason)
-	if err != nil {
-		return client.CancelledEvent{}, err
-	}
-	return store.Write(ctx, r.store, func(tx *store.Tx) (result client.CancelledEvent, err error) {
-		_, deliveries, err := loadEvent(&tx.View, who, request.ID)
-		if err != nil {
-			return result, err
-		}
-		var cancelled []*store.Delivery
-		for _, d := range deliveries {
-			if changed, _ := d.Abandon(tx.Now); changed { // it refuses those that have ended for good
-				cancelled = append(cancelled, d)
-				countCancelled(&result, d)
-			}
-		}
-		return result, tx.SaveAudited(store.AuditEntry{Actor: who.Name, Action: "cancel", Reason: reason}, cancelled...)
-	})
-}
-
-func countCancelled(result *client.CancelledEvent, d *store.Delivery) {
-	if d.State == delivery.Leased {
-		result.Noted++
-	} else {
-		result.Cancelled++
-	}
 }

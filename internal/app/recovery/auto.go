@@ -2,14 +2,11 @@ package recovery
 
 import (
 	"context"
-	"errors"
-	"sync"
 	"time"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/app/catalog"
-	"github.com/reknock/reknock/internal/base/wake"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -18,38 +15,7 @@ import (
 // It looks at such a queue once per wait. That misses nothing, since what dies after a look is not
 // due before the next, and so a node needs no news of deaths, whether its own or another's.
 func (r *Recovery) RunAutomatic(ctx context.Context, queues *catalog.Catalog) {
-	due := wake.NewNames()
-	var following sync.WaitGroup
-	defer following.Wait()
-	following.Go(func() {
-		queues.Follow(ctx, r.log, func(name string, q *catalog.Queue) {
-			if redrivesItself(q) {
-				due.Add(name)
-			}
-		})
-	})
-	alarms := map[string]*wake.Alarm{}
-	wake.Loop(ctx, due.Bell, r.log, func(ctx context.Context) (failures error) {
-		for _, name := range due.Take() {
-			if alarms[name] == nil {
-				alarms[name] = wake.NewAlarm(func() { due.Add(name) })
-			}
-			alarms[name].Stop()
-			switch next, err := r.redriveAutomatically(ctx, name); {
-			case err != nil:
-				failures = errors.Join(failures, err)
-				due.Add(name)
-			case next > 0:
-				alarms[name].Set(next)
-			default:
-				delete(alarms, name)
-			}
-		}
-		return failures
-	})
-	for _, alarm := range alarms {
-		alarm.Stop()
-	}
+	queues.Attend(ctx, r.log, redrivesItself, r.redriveAutomatically)
 }
 
 // redrivesItself is false for a paused queue: a person is seeing to that.
@@ -70,7 +36,7 @@ func (r *Recovery) redriveAutomatically(ctx context.Context, queue string) (next
 		}
 		return b, err
 	})
-	if err != nil || len(b.selection) == 0 {
+	if err != nil || len(b.chosen) == 0 {
 		return b.next, err
 	}
 	started, err := store.Write(ctx, r.store, func(tx *store.Tx) (*store.Redrive, error) {
@@ -106,12 +72,12 @@ func (b *batch) choose(v *store.View, q *catalog.Queue) error {
 	b.next = policy.Auto.Wait
 	return v.EachDead(filter, func(d *store.Summary) bool {
 		at := d.AutoRedriveAt(policy)
-		if at.After(v.Now) && len(b.selection) == 0 {
+		if at.After(v.Now) && len(b.chosen) == 0 {
 			b.next = at.Sub(v.Now)
 		}
 		if d.AutoRedrive(policy, v.Now) == nil { // on a copy, which cannot be saved
 			b.add(d)
 		}
-		return !at.After(v.Now) && len(b.selection) < q.AutoRedrive.Limit
+		return !at.After(v.Now) && len(b.chosen) < q.AutoRedrive.Limit
 	})
 }

@@ -27,7 +27,7 @@ func TestAPlanIsAppliedExactly(t *testing.T) {
 		s.Nack(s.Take("q"), `"kind":"permanent","class":"timeout","maybe_sent":true`)
 
 		plan := s.Redrive("q", `"limit":100,"dry_run":true`)
-		s.Equal(plan.Plan, client.Plan{Limit: 100, PlannedBy: "admin", Classes: map[string]int{"bug": 3, "timeout": 1}, MaybeSent: 1, Refused: client.Refused{RedriveLimit: 1}})
+		s.Equal(plan.Plan, client.Plan{Limit: 100, PlannedBy: "admin", PlannedFor: "it is fixed", Queues: map[string]int{"q": 4}, Classes: map[string]int{"bug": 3, "timeout": 1}, MaybeSent: 1, Refused: client.Refused{RedriveLimit: 1}})
 		s.Restart()
 		s.Equal(progress(s, plan), "planned: 4 selected, 0 released, 0 delivered, 0 failed")
 		s.Equal(s.Counts("q"), client.Counts{Dead: 5})
@@ -45,7 +45,7 @@ func TestAPlanIsAppliedExactly(t *testing.T) {
 		for _, e := range s.Audit(client.AuditFilter{RedriveID: plan.ID}) {
 			rows = append(rows, e.Actor+" "+e.Action+": "+e.Reason)
 		}
-		s.Equal(rows, []string{"second apply: so be it", "second redrive: it is fixed", "second redrive: it is fixed"})
+		s.Equal(rows, []string{"second apply: so be it", "second redrive: so be it", "second redrive: so be it"})
 		steer(s, "stop", plan).Refused(client.CodeWrongState, "is done")
 	})
 }
@@ -115,11 +115,11 @@ func TestOnlyDeliveredCanariesLetTheRestGo(t *testing.T) {
 		s.Act("cancel", dead[1]).OK()
 		s.Restart()
 		s.Ack(s.Take("q"))
-		s.Equal(progress(s, r), "running: 10 selected, 4 released, 1 delivered, 1 failed")
+		s.Equal(progress(s, r), "running: 10 selected, 4 released, 1 delivered, 0 failed, 1 cancelled")
 		s.Ack(s.Take("q"), `"outcome":"duplicate"`)
-		s.Equal(progress(s, r), "running: 10 selected, 10 released, 2 delivered, 1 failed")
+		s.Equal(progress(s, r), "running: 10 selected, 10 released, 2 delivered, 0 failed, 1 cancelled")
 		s.Kill("q", "bug")
-		s.Equal(progress(s, r), "done: 10 selected, 10 released, 2 delivered, 7 failed")
+		s.Equal(progress(s, r), "done: 10 selected, 10 released, 2 delivered, 6 failed, 1 cancelled")
 	})
 }
 
@@ -158,6 +158,6 @@ func TestARedriveEndsWhenItsQueueIsDeleted(t *testing.T) {
 		bury(s, 300, "bug")
 		r := s.Redrive("q", `"limit":300,"canary":1`)
 		s.Post("queue/delete/q", `{"reason":"r","force":true}`).OK()
-		s.Equal(progress(s, r), "done: 300 selected, 1 released, 0 delivered, 1 failed")
+		s.Equal(progress(s, r), "done: 300 selected, 1 released, 0 delivered, 0 failed, 1 cancelled")
 	})
 }

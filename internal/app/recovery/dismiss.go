@@ -7,28 +7,24 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
-	"github.com/reknock/reknock/internal/app/catalog"
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/store"
 )
 
-// Dismiss gives up on the dead deliveries of a queue that match, longest dead first.
+// Dismiss gives up on the dead deliveries that match, longest dead first.
 // The audit entry of each says who decided, why, and how long it had been dead.
 func (r *Recovery) Dismiss(ctx context.Context, who auth.Caller, queue string, request client.DismissRequest) (result client.Dismissed, err error) {
 	reason, reasonErr := refuse.UnlessReason(request.Reason)
-	filter, filterErr := filterOf(queue, request.Selector)
 	most, boundErr := boundOf(request.Selector, request.Limit, "dismiss")
-	if err := cmp.Or(reasonErr, filterErr, boundErr); err != nil {
+	if err := cmp.Or(reasonErr, boundErr); err != nil {
 		return result, err
 	}
-	selection, err := store.Read(ctx, r.store, func(v *store.View) (selection []store.Selected, err error) {
-		if _, err = catalog.In(v).QueueFor(who, queue); err == nil {
-			err = v.EachDead(filter, func(d *store.Summary) bool {
-				selection = append(selection, selected(d))
-				return len(selection) < most
-			})
-		}
+	selection, err := readDead(ctx, r, who, queue, request.Selector, func(v *store.View, f store.Filter) (selection []store.Selected, _ error) {
+		err := v.EachDead(f, func(d *store.Summary) bool {
+			selection = append(selection, selected(d))
+			return len(selection) < most
+		})
 		return selection, err
 	})
 	if err != nil {

@@ -1,13 +1,15 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
-	"github.com/reknock/reknock/internal/app/catalog"
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/topic"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -18,12 +20,26 @@ func (r *Recovery) Event(ctx context.Context, who auth.Caller, id string) (clien
 		if err != nil {
 			return record, err
 		}
-		record = client.EventRecord{ID: e.ID, Topic: e.Topic, Entity: e.Entity, PublishedAt: client.Time(e.PublishedAt)}
+		record = client.EventRecord{ID: e.ID, Topic: e.Topic, Entity: e.Entity, Tenant: e.Tenant, PublishedAt: client.Time(e.PublishedAt)}
 		for _, d := range deliveries {
-			record.Deliveries = append(record.Deliveries, showDelivery(&d.Delivery, who))
+			record.Deliveries = append(record.Deliveries, showDelivery(&d.Delivery, e.Topic, who))
 		}
+		record.Removed = removed(e, deliveries, who)
 		return record, nil
 	})
+}
+
+// removed returns those of the caller's deliveries that retention has taken.
+func removed(e *store.Event, kept []*store.Delivery, who auth.Caller) (gone []client.DeliveryRef) {
+	who, _ = who.For(e.Tenant)
+	for _, branch := range e.FanOut {
+		if len(kept) > 0 && kept[0].ID == branch.ID {
+			kept = kept[1:]
+		} else if who.Reaches(branch.Queue) {
+			gone = append(gone, client.DeliveryRef{ID: branch.ID.String(), Queue: branch.Queue})
+		}
+	}
+	return gone
 }
 
 // Delivery returns a delivery with its history, and why it is where it is.
@@ -33,15 +49,16 @@ func (r *Recovery) Delivery(ctx context.Context, who auth.Caller, id string) (cl
 		if err != nil {
 			return record, err
 		}
-		if err := v.AddDetails(d); err != nil {
+		topics, err := v.Topics(d)
+		if err := cmp.Or(err, v.AddDetails(d)); err != nil {
 			return record, err
 		}
-		record = showRecord(&d.Delivery, who)
+		record = showRecord(&d.Delivery, topics.Of(d), who)
 		if record.Why, err = why(v, d, who); err != nil {
 			return record, err
 		}
 		last, err := v.LastChange(d.ID)
-		if last != nil {
+		if last != nil && !who.Customer() { // an operator's reason is for colleagues, and may name other tenants
 			record.LastChange = new(showAuditEntry(last))
 		}
 		return record, err
@@ -54,56 +71,38 @@ func (r *Recovery) Deliveries(
 	ctx context.Context, who auth.Caller, f client.DeliveryFilter, page client.Page,
 ) (list client.List[client.Delivery], err error) {
 	filter := store.Filter{State: delivery.State(f.State), EventID: f.EventID, Key: f.Key, Entity: f.Entity, Classes: classes(f.Class)}
-	if filter.Queues, err = who.Narrow(f.Queue); err != nil {
-		return list, err
+	if who, filter.Tenants, err = who.NarrowTenants(f.Tenant); err == nil {
+		filter.Queues, err = who.Narrow(f.Queue)
 	}
-	found, err := store.Read(ctx, r.store, func(v *store.View) (store.Listing[store.Summary], error) {
-		return v.Find(filter, store.Page(page))
-	})
-	return showSummaries(found, who), err
-}
-
-// DLQ returns a page of a queue's dead deliveries that match, the latest to die first.
-func (r *Recovery) DLQ(
-	ctx context.Context, who auth.Caller, queue string, s client.Selector, page client.Page,
-) (list client.List[client.Delivery], err error) {
-	filter, err := filterOf(queue, s)
 	if err != nil {
 		return list, err
 	}
-	found, err := store.Read(ctx, r.store, func(v *store.View) (store.Listing[store.Summary], error) {
-		if _, err := catalog.In(v).QueueFor(who, queue); err != nil {
-			return store.Listing[store.Summary]{}, err
+	return store.Read(ctx, r.store, func(v *store.View) (none client.List[client.Delivery], _ error) {
+		found, err := v.Find(filter, store.Page(page))
+		if err != nil {
+			return none, err
 		}
-		return v.FindDead(filter, store.Page(page))
+		return showSummaries(v, found, who)
 	})
-	return showSummaries(found, who), err
 }
 
-// Groups sums up a queue's dead deliveries that match, by class. Counts change, so pages
-// go by the name of the class, and only within a page does the largest come first.
-func (r *Recovery) Groups(
-	ctx context.Context, who auth.Caller, queue string, s client.Selector, page client.Page,
-) (list client.List[client.Group], err error) {
-	filter, err := filterOf(queue, s)
-	if err != nil {
-		return list, err
+// LatestAbout returns the id of an entity's latest event, or "". Reknock's own notices, which have the entity too, come last.
+func (r *Recovery) LatestAbout(ctx context.Context, who auth.Caller, entity string) (string, error) {
+	list, err := r.Deliveries(ctx, who, client.DeliveryFilter{Entity: entity}, client.Page{Limit: limit.Batch})
+	if len(list.Items) > 0 {
+		i := slices.IndexFunc(list.Items, func(d client.Delivery) bool { return !topic.Own(d.Topic) })
+		return list.Items[max(i, 0)].EventID, err
+	} else if err != nil || who.NeedsEverything() != nil { // an event without deliveries is no queue's
+		return "", err
 	}
-	return store.Read(ctx, r.store, func(v *store.View) (list client.List[client.Group], err error) {
-		if _, err := catalog.In(v).QueueFor(who, queue); err != nil {
-			return list, err
-		}
-		found, err := v.DeadGroups(filter, store.Page(page))
-		slices.SortStableFunc(found.Rows, func(a, b store.Group) int { return b.Count - a.Count })
-		return showList(found, func(g *store.Group) client.Group { return showGroup(g, who, v.Now) }), err
-	})
+	return store.Read(ctx, r.store, func(v *store.View) (string, error) { return v.LatestUnrouted(entity) })
 }
 
 // Audit returns a page of the audit entries that match, newest first.
 func (r *Recovery) Audit(
 	ctx context.Context, who auth.Caller, f client.AuditFilter, page client.Page,
 ) (list client.List[client.AuditEntry], err error) {
-	filter := store.AuditFilter{EventID: f.EventID, RedriveID: f.RedriveID, Schedule: f.Schedule, Actor: f.Actor, Action: f.Action}
+	filter := store.AuditFilter{EventID: f.EventID, RedriveID: f.RedriveID, Schedule: f.Schedule, Tenant: f.Tenant, Actor: f.Actor, Action: f.Action}
 	if filter.Queues, err = who.Narrow(f.Queue); err == nil && f.DeliveryID != "" {
 		filter.DeliveryID, err = parseID("delivery_id", f.DeliveryID)
 	}

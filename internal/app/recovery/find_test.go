@@ -184,7 +184,8 @@ func TestGroupsFoldTheErrorsOfEachClass(t *testing.T) {
 		}
 		s.Equal(got, []string{"b 10 0 9m 9m0s 5", "a 1 1 10m 0s 1"})
 		s.Equal(groups[0].Errors[:2], []client.ErrorCount{
-			{Text: "no user #", Count: 3, DeliveryID: ids[9]}, {Text: "order # is locked", Count: 2, DeliveryID: ids[10]},
+			{Text: "no user #", Count: 3, DeliveryID: ids[9], ErrorGroup: s.Delivery(ids[9]).ErrorGroup},
+			{Text: "order # is locked", Count: 2, DeliveryID: ids[10], ErrorGroup: s.Delivery(ids[10]).ErrorGroup},
 		})
 
 		first := servertest.As[client.List[client.Group]](s.Get("queue/dlq/groups/q?limit=1"))

@@ -50,7 +50,7 @@ func (r *Recovery) Import(ctx context.Context, who auth.Caller, queue, verb, rea
 
 func (l *Letter) check() (err error) {
 	l.metadata, err = publish.NewMetadata(l.Headers, l.Attributes)
-	return cmp.Or(refuse.UnlessID("id", l.ID), refuse.UnlessID("entity", l.Entity), refuse.UnlessPayload(l.Payload), err)
+	return cmp.Or(refuse.UnlessID("id", l.ID), refuse.UnlessID("entity", l.Entity), refuse.UnlessID("tenant", l.Tenant), refuse.UnlessPayload(l.Payload), err)
 }
 
 // ReadyToImport returns the error that any import would now meet, if the store takes no writes.
@@ -171,11 +171,11 @@ func (im *importing) dieAgain(d *store.Delivery, death delivery.Death) (result s
 
 func (im *importing) add(l *Letter, death delivery.Death) *delivery.Delivery {
 	e := &store.NewEvent{
-		Event:    store.Event{ID: l.ID, Entity: l.Entity, Named: true, PublishedAt: im.tx.Now, RunAt: im.tx.Now, Checksum: store.Checksum(l.Payload)},
+		Event:    store.Event{ID: l.ID, Entity: l.Entity, Tenant: l.Tenant, Named: true, PublishedAt: im.tx.Now, RunAt: im.tx.Now, Checksum: store.Checksum(l.Payload)},
 		Payload:  l.Payload,
 		Metadata: l.metadata,
 	}
-	d := &store.Delivery{Delivery: delivery.Delivery{Queue: im.queue, EventID: l.ID, Entity: l.Entity}}
+	d := &store.Delivery{Delivery: delivery.Delivery{Queue: im.queue, EventID: l.ID, Entity: l.Entity, Tenant: l.Tenant}}
 	d.Import(death, im.tx.Now)
 	im.added, im.byID[l.ID] = append(im.added, addition{e, d}), &d.Delivery
 	return &d.Delivery

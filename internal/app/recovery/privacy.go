@@ -18,13 +18,16 @@ import (
 
 // Revealed is what a delivery carries.
 type Revealed struct {
-	Payload []byte
-	Headers store.Headers
+	Revision string // of the delivery, when it had them
+	Payload  []byte
+	Headers  store.Headers
+	// HeadersErr says why there are none, if they are damaged. The payload is then all the more needed.
+	HeadersErr error
 }
 
 // Reveal returns the payload and the headers of a delivery, once it is on disk that the caller has seen them.
 func (r *Recovery) Reveal(ctx context.Context, who auth.Caller, id, reason string) (Revealed, error) {
-	entry := store.AuditEntry{Actor: who.Name, Action: store.ActionReveal, Reason: clean.Text(strings.TrimSpace(reason), limit.Text), Result: "revealed"}
+	entry := store.AuditEntry{Actor: who.Name, Action: store.ActionReveal, Reason: optionalReason(reason), Result: "revealed"}
 	return store.Write(ctx, r.store, func(tx *store.Tx) (none Revealed, _ error) {
 		d, err := loadDelivery(&tx.View, who, id)
 		if err != nil {
@@ -32,22 +35,38 @@ func (r *Recovery) Reveal(ctx context.Context, who auth.Caller, id, reason strin
 		} else if d.Erased {
 			return none, refuse.With(client.CodeNotFound, "the payload and headers of delivery %s were erased; the audit trail says by whom", d.ID)
 		}
-		payload, payloadErr := tx.PayloadOf(d)
-		if errors.Is(payloadErr, store.ErrBadPayload) {
-			return none, refuse.With(client.CodeWrongState, "the stored payload of delivery %s does not match its checksum; correct it, or restore a backup", d.ID)
+		revealed, err := reveal(&tx.View, d)
+		if err != nil {
+			return none, err
 		}
-		headers, headersErr := tx.HeadersOf(d)
-		return Revealed{payload, headers}, cmp.Or(payloadErr, headersErr, tx.Audit(entry.About(d)))
+		return revealed, tx.Audit(entry.About(d))
 	})
 }
 
-// A commit of an erase ends at any of these, since all that it removes is overwritten while
-// other writes wait. One event is never split, however wide it is.
-const (
-	eventsPerErase     = 100
-	deliveriesPerErase = limit.Batch
-	bytesPerErase      = 2 * limit.Payload
-)
+func optionalReason(reason string) string { return clean.Text(strings.TrimSpace(reason), limit.Text) }
+
+func damaged(d *store.Delivery, damage delivery.Damage) error {
+	return refuse.With(client.CodeWrongState, "delivery %s is damaged: %s", d.ID, damage.Explained())
+}
+
+func payloadOf(v *store.View, d *store.Delivery) ([]byte, error) {
+	payload, err := v.PayloadOf(d)
+	if errors.Is(err, store.ErrBadChecksum) {
+		return nil, damaged(d, delivery.DamagedPayload)
+	}
+	return payload, err
+}
+
+func reveal(v *store.View, d *store.Delivery) (r Revealed, err error) {
+	r.Revision = d.Revision()
+	if r.Payload, err = payloadOf(v, d); err != nil {
+		return r, err
+	}
+	if r.Headers, err = v.HeadersOf(d); errors.Is(err, store.ErrBadChecksum) {
+		r.HeadersErr, err = damaged(d, delivery.DamagedHeaders), nil
+	}
+	return r, err
+}
 
 // erasure is how far an erase has come.
 type erasure struct {
@@ -61,11 +80,8 @@ type erasure struct {
 // If it is cut short, it can simply be repeated.
 func (r *Recovery) Erase(ctx context.Context, who auth.Caller, request client.EraseRequest) (client.Erased, error) {
 	reason, err := refuse.UnlessReason(request.Reason)
-	if (request.ID == "") == (request.Entity == "") {
-		err = refuse.Invalid("id", "or entity is required, and not both")
-	}
 	// A payload is shared by all queues of its event.
-	if err := cmp.Or(who.NeedsEverything(), err, refuse.UnlessID("entity", request.Entity)); err != nil {
+	if err := cmp.Or(who.NeedsEverything(), checkIDOrEntity(request.ID, request.Entity), err); err != nil {
 		return client.Erased{}, err
 	}
 	e := erasure{entry: store.AuditEntry{Actor: who.Name, Action: "erase", Reason: reason}}
@@ -87,17 +103,14 @@ func (r *Recovery) Erase(ctx context.Context, who auth.Caller, request client.Er
 	return e.result, err
 }
 
-func (e erasure) step(tx *store.Tx) (erasure, error) {
-	found, err := tx.Events(e.left[:min(len(e.left), eventsPerErase)])
-	if err != nil {
+func (e erasure) step(tx *store.Tx) (_ erasure, err error) {
+	var events []*store.Event
+	if events, e.left, err = nextEvents(tx, e.left, func(event *store.Event) bool { return event.Size > 0 }); err != nil {
 		return e, err
 	}
-	var events []*store.Event
 	var ids []delivery.ID
-	for n, bytes := 0, 0; n < eventsPerErase && len(e.left) > 0 && len(ids) < deliveriesPerErase && bytes < bytesPerErase; n, e.left = n+1, e.left[1:] {
-		if event := found[e.left[0]]; event != nil && event.Size > 0 {
-			events, ids, bytes = append(events, event), append(ids, event.DeliveryIDs()...), bytes+event.Size
-		}
+	for _, event := range events {
+		ids = append(ids, event.DeliveryIDs()...)
 	}
 	// The deliveries come first: once they are locked, nobody can correct or claim them.
 	if err = e.eraseDeliveries(tx, ids); err == nil && e.asked != nil {

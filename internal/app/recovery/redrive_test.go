@@ -29,7 +29,8 @@ func progress(s *servertest.Server, r client.Redrive) string {
 	time.Sleep(time.Microsecond)
 	synctest.Wait()
 	r = servertest.As[client.Redrive](s.Get("redrive/get/" + r.ID))
-	return fmt.Sprintf("%s: %d selected, %d released, %d delivered, %d failed", strings.TrimSpace(r.State+" "+r.StopCause), r.Selected, r.Released, r.Delivered, r.Failed)
+	text := fmt.Sprintf("%s: %d selected, %d released, %d delivered, %d failed", strings.TrimSpace(r.State+" "+r.StopCause), r.Selected, r.Released, r.Delivered, r.Failed)
+	return strings.TrimSuffix(fmt.Sprintf("%s, %d cancelled", text, r.Cancelled), ", 0 cancelled")
 }
 
 func TestARedriveTakesTheLongestDeadOfOneClass(t *testing.T) {

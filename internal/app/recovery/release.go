@@ -1,13 +1,18 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/internal/app/auth"
-	"github.com/reknock/reknock/internal/app/catalog"
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/base/phrase"
 	"github.com/reknock/reknock/internal/base/wake"
+	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/rules/redrive"
 	"github.com/reknock/reknock/internal/store"
 )
@@ -77,7 +82,9 @@ func (r *Recovery) step(ctx context.Context, id string) error {
 
 // advance does what the rules allow now, and saves the redrive.
 func advance(tx *store.Tx, r *store.Redrive, tally redrive.Tally) error {
-	r.Review(tally, tx.Now)
+	if err := review(tx, r, tally); err != nil {
+		return err
+	}
 	if n := r.Allowance(tally, tx.Now); n > 0 {
 		if err := release(tx, r, n); err != nil {
 			return err
@@ -86,15 +93,33 @@ func advance(tx *store.Tx, r *store.Redrive, tally redrive.Tally) error {
 	return tx.SaveRedrive(r)
 }
 
+// review is the rules' Review, and audits the stop that failures may lead to.
+func review(tx *store.Tx, r *store.Redrive, tally redrive.Tally) error {
+	if !r.Review(tally, tx.Now) || !r.StoppedByFailures() {
+		return nil
+	}
+	entry := store.AuditEntry{Actor: auth.Server.Name, Action: "stop", Reason: phrase.StopCause(string(r.Cause))}
+	d, err := firstFailure(&tx.View, r)
+	if d != nil { // without its error, which would outlast an erasure here
+		entry.Detail = fmt.Sprintf("%s in queue %s is %s, with the class %s", d.ID, d.Queue, d.State, cmp.Or(d.Class, "none"))
+	}
+	return cmp.Or(err, auditRedrive(tx, r, entry), tx.SaveRedrive(r))
+}
+
+// firstFailure returns one of those that a redrive has lately released which has failed since, or nil.
+func firstFailure(v *store.View, r *store.Redrive) (*store.Summary, error) {
+	released, err := v.Released(r, 2*limit.Batch)
+	if i := slices.IndexFunc(released, func(d store.Summary) bool { return redrive.StandingOf(&d.Delivery).Stumbled() }); i >= 0 {
+		return &released[i], err
+	}
+	return nil, err
+}
+
 // lookAhead lets a slow redrive get past many that have to be skipped, without a commit for each.
 const lookAhead = 100
 
 // release takes up to n from a redrive's selection, and checks each delivery again.
 func release(tx *store.Tx, r *store.Redrive, n int) error {
-	q, err := catalog.In(&tx.View).QueueOrDefault(r.Queue)
-	if err != nil {
-		return err
-	}
 	next, err := tx.NextSelected(r, max(n, lookAhead))
 	if err != nil {
 		return err
@@ -103,19 +128,37 @@ func release(tx *store.Tx, r *store.Redrive, n int) error {
 	if err != nil {
 		return err
 	}
-	revive, policy := (*store.Delivery).Redrive, q.Policy()
-	if r.Automatic {
-		revive = (*store.Delivery).AutoRedrive
-	}
 	var released []*store.Delivery
-	taken := 0
+	taken, policies := 0, policiesIn(&tx.View)
 	for ; taken < len(next) && len(released) < n; taken++ {
-		if d := dead[taken]; d != nil && revive(d, policy, tx.Now) == nil {
-			d.ReleasedBy = r.Seq
-			d.Yields = !r.InCanary() // canaries are few, and a person is waiting for them
+		d := dead[taken]
+		if d == nil {
+			continue
+		}
+		policy, err := policies(d.Queue)
+		if err != nil {
+			return err
+		} else if revive(r, d, policy, tx.Now) {
 			released = append(released, d)
 		}
 	}
 	r.Took(len(released), taken-len(released), tx.Now)
 	return tx.SaveAudited(store.AuditEntry{Actor: r.Actor, Action: "redrive", Reason: r.Reason, RedriveID: r.ID}, released...)
+}
+
+// revive reports whether the rules still let a redrive release a delivery.
+func revive(r *store.Redrive, d *store.Delivery, policy delivery.Policy, now time.Time) bool {
+	if errors.Is(d.CanRedrive(policy, now), delivery.ErrPastDeadline) {
+		r.Late++
+	}
+	rule := d.Redrive
+	if r.Automatic {
+		rule = d.AutoRedrive
+	}
+	if rule(policy, now) != nil {
+		return false
+	}
+	d.ReleasedBy = r.Seq
+	d.Yields = !r.InCanary() // canaries are few, and a person is waiting for them
+	return true
 }

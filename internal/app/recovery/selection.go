@@ -2,22 +2,35 @@ package recovery
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"slices"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/app/auth"
+	"github.com/reknock/reknock/internal/app/catalog"
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/topic"
 	"github.com/reknock/reknock/internal/store"
 )
 
 // A search through the dead may be long, so it runs on a snapshot, where it holds up no live
 // traffic. What it selects is then changed a batch per commit, and checked again for that.
 
-func filterOf(queue string, s client.Selector) (f store.Filter, err error) {
+// filterOf keeps to the caller's queues and tenants, and refuses one who names others. queue is empty for a call that names none.
+func filterOf(who auth.Caller, queue string, s client.Selector) (f store.Filter, _ error) {
+	who, tenants, tenantErr := who.NarrowTenants(s.Tenant)
+	queues, queuesErr := queuesOf(who, queue, s.Queues)
+	group, groupErr := parseErrorGroup(s.ErrorGroup)
+	err := cmp.Or(tenantErr, queuesErr, groupErr)
+	if s.Topic != "" {
+		err = cmp.Or(err, topic.CheckPattern("topic", s.Topic))
+	}
 	f = store.Filter{
-		Queues: []string{queue}, EventID: s.EventID, Entity: s.Entity, Classes: classes(s.Class), MaybeSent: s.MaybeSent,
-		FinishedAfter: s.DeadAfter.Std(), FinishedBefore: s.DeadBefore.Std(),
+		Queues: queues, Tenants: tenants, EventID: s.EventID, Entity: s.Entity, Classes: classes(s.Class), MaybeSent: s.MaybeSent,
+		Topic: s.Topic, ErrorGroup: group, FinishedAfter: s.DeadAfter.Std(), FinishedBefore: s.DeadBefore.Std(),
 	}
 	if s.DeliveryIDs != nil {
 		f.IDs = make([]delivery.ID, len(s.DeliveryIDs))
@@ -26,6 +39,49 @@ func filterOf(queue string, s client.Selector) (f store.Filter, err error) {
 		f.IDs[i], err = parseID(fmt.Sprintf("delivery_ids[%d]", i), s.DeliveryIDs[i])
 	}
 	return f, err
+}
+
+// namedQueues returns those that a call names, in its route or in its selector.
+func namedQueues(queue string, selected []string) []string {
+	if queue != "" {
+		return []string{queue}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(selected)))
+}
+
+func queuesOf(who auth.Caller, queue string, selected []string) ([]string, error) {
+	named := namedQueues(queue, selected)
+	if queue != "" && selected != nil {
+		return nil, refuse.Invalid("queues", "cannot be given along with a queue; name the queues in one place")
+	} else if len(named) == 0 {
+		return who.Queues(), nil
+	}
+	return named, cmp.Or(refuse.UnlessFew("queues", len(named), limit.Batch), who.NeedsQueues(named))
+}
+
+// readDead runs a search through the dead. It refuses a queue that does not exist, which is likelier to be misspelt than empty.
+func readDead[T any](ctx context.Context, r *Recovery, who auth.Caller, queue string, s client.Selector, search func(*store.View, store.Filter) (T, error)) (none T, _ error) {
+	filter, err := filterOf(who, queue, s)
+	if err != nil {
+		return none, err
+	}
+	return store.Read(ctx, r.store, func(v *store.View) (T, error) {
+		queues := catalog.In(v)
+		for _, name := range namedQueues(queue, s.Queues) {
+			if _, err := queues.Queue(name); err != nil {
+				return none, err
+			}
+		}
+		return search(v, filter)
+	})
+}
+
+func parseErrorGroup(given string) (store.ErrorGroupID, error) {
+	id, ok := store.ParseErrorGroupID(given)
+	if !ok && given != "" {
+		return 0, refuse.Invalid("error_group", "is not the id of a group, which looks like %s", store.ErrorGroupID(0x5e1f0c93ab42))
+	}
+	return id, nil
 }
 
 func parseID(field, given string) (delivery.ID, error) {

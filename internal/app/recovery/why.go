@@ -16,6 +16,14 @@ import (
 
 // why says what a delivery is waiting for, or why it was not delivered. It returns nil if the state says all.
 func why(v *store.View, d *store.Delivery, who auth.Caller) (*client.Why, error) {
+	w, err := causeOf(v, d, who)
+	if w != nil && !w.Until.Std().After(v.Now) { // time is no longer what it waits for
+		w.Until = client.Time{}
+	}
+	return w, err
+}
+
+func causeOf(v *store.View, d *store.Delivery, who auth.Caller) (*client.Why, error) {
 	q, err := catalog.In(v).QueueOrDefault(d.Queue)
 	switch {
 	case err != nil:
@@ -34,10 +42,12 @@ func why(v *store.View, d *store.Delivery, who auth.Caller) (*client.Why, error)
 		return nil, nil
 	case q.Paused:
 		return because("queue_paused", time.Time{}, "held until someone resumes queue %s", q.Name), nil
+	case d.Blocked && who.Customer(): // the head may be another tenant's
+		return because("order", time.Time{}, "behind an earlier delivery with the same order key"), nil
 	case d.Blocked:
 		return whyBlocked(v, d)
 	}
-	return whyWaiting(v, d, q)
+	return whyWaiting(v, d, q, who)
 }
 
 func whyBlocked(v *store.View, d *store.Delivery) (*client.Why, error) {
@@ -46,36 +56,6 @@ func whyBlocked(v *store.View, d *store.Delivery) (*client.Why, error) {
 		return nil, err
 	}
 	return because("order", time.Time{}, "behind %s of event %s, which has the same order key and is %s", head.ID, head.EventID, head.State), err
-}
-
-func whyWaiting(v *store.View, d *store.Delivery, q *catalog.Queue) (*client.Why, error) {
-	p, err := q.ProviderAt(v.Now)
-	if err != nil {
-		return nil, err
-	}
-	pace := p.Pace(v.Now)
-	switch {
-	// An outage matters more than a backoff, and less than a publisher's delay.
-	case pace.State == client.ProviderDown && (d.Attempts > 0 || !d.DueAt.After(v.Now)):
-		return because("provider_down", pace.NextProbeAt.Std(), "held because provider %s is down (%s), and waits for a probe", p.Name, pace.Class), nil
-	case d.DueAt.After(v.Now):
-		return whyNotDue(d), nil
-	}
-	ahead, err := v.Ahead(d, limit.Batch)
-	due := whyDue(d, q, ahead)
-	switch {
-	case p.Holding() && pace.Recovering:
-		due.Cause, due.Text = "provider_throttled", fmt.Sprintf("%s; provider %s is back, and is given %s for now", due.Text, p.Name, pace.LearnedRate)
-	case p.Holding():
-		due.Cause, due.Text = "provider_throttled", fmt.Sprintf("%s; provider %s is throttled to %s", due.Text, p.Name, pace.LearnedRate)
-		due.Until = pace.PausedUntil
-		if !due.Until.IsZero() {
-			due.Text += ", and paused"
-		}
-	case !p.Pacer.Free(p.Limits()):
-		due.Cause, due.Text = "provider_limit", fmt.Sprintf("%s, within the limits that provider %s is set to", due.Text, p.Name)
-	}
-	return due, err
 }
 
 func because(cause string, until time.Time, format string, args ...any) *client.Why {
@@ -89,13 +69,18 @@ func whyLeased(d *store.Delivery, q *catalog.Queue) *client.Why {
 	if d.Noted != "" {
 		return because("running", d.LeaseUntil, "to be %s unless attempt %d is acked, which is running on a lease", d.Noted, d.Attempts)
 	}
-	return because("running", d.LeaseUntil, "attempt %d is running on a lease", d.Attempts)
+	if d.LastAttempt().Visibility {
+		return because("running", d.LeaseUntil, "received by an SQS consumer for attempt %d, and hidden from the others", d.Attempts)
+	}
+	return because("running", d.LeaseUntil, "running attempt %d on a lease", d.Attempts)
 }
 
 func whyNotDue(d *store.Delivery) *client.Why {
 	switch {
 	case d.DebounceKey != "":
 		return because("delayed", d.DueAt, "waiting for newer events with its debounce key")
+	case !d.RescheduledAt.IsZero() && (d.Attempts == 0 || !d.RescheduledAt.Before(d.LastAttempt().FinishedAt)):
+		return because("delayed", d.DueAt, "waiting for the time that it was rescheduled to")
 	case d.Attempts == 0:
 		return because("delayed", d.DueAt, "delayed by its publisher")
 	case d.LastAttempt().Outcome == delivery.OutcomeReleased:
@@ -104,35 +89,17 @@ func whyNotDue(d *store.Delivery) *client.Why {
 	return because("backing_off", d.DueAt, "backing off after attempt %d (%s, %s)", d.Attempts, d.LastAttempt().Outcome, d.Class)
 }
 
-func whyDue(d *store.Delivery, q *catalog.Queue, ahead int) *client.Why {
-	switch {
-	case ahead == 0 && q.Push != nil:
-		return because("due", time.Time{}, "due, and next to be pushed")
-	case ahead == 0:
-		return because("due", time.Time{}, "due, and waiting for a worker of queue %s to take it", q.Name)
-	}
-	others := fmt.Sprintf("%d others", ahead)
-	switch ahead {
-	case 1:
-		others = "one other"
-	case limit.Batch:
-		others += " or more"
-	}
-	if d.Yields {
-		others += ", since redriven work lets the rest go first"
-	}
-	return because("behind", time.Time{}, "due, and behind %s", others)
-}
-
 var endedBecause = map[delivery.Reason]string{
 	delivery.DeadPermanent:      "its failure was permanent",
 	delivery.DeadAttemptsSpent:  "it has spent all of its attempts",
 	delivery.DeadGaveUp:         "another attempt would have come after give_up_after",
 	delivery.DeadOutcomeUnknown: "nobody knows whether it has had its effect",
+	delivery.DeadQueueFull:      "its queue had reached max_backlog",
+	delivery.DeadWaitedTooLong:  "nobody took it within max_wait",
 	delivery.DeadImported:       "it failed outside Reknock",
 
 	delivery.ObsoleteUnwanted:   "its worker found that it was no longer wanted",
-	delivery.ObsoleteSuperseded: "a newer event had its debounce key",
+	delivery.ObsoleteSuperseded: "a newer event had its key",
 
 	delivery.ExpiredPublishedLate:  "it was published after its deadline",
 	delivery.ExpiredNeverAttempted: "its deadline passed before any attempt began",

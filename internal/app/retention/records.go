@@ -10,7 +10,7 @@ import (
 	"github.com/reknock/reknock/internal/store"
 )
 
-// recordsRest can be long, since all of these are kept for days.
+// recordsRest can be long, since none of these takes much room.
 const recordsRest = 6 * time.Hour
 
 type record struct {
@@ -24,6 +24,9 @@ func (k *Keeper) RunRecords(ctx context.Context) {
 	records := []record{
 		{store.PruneAudit, k.audit, stepRows},
 		{store.PruneRedrives, k.audit, stepRows},
+		{store.PruneTenants, 0, stepRows},
+		{store.PruneTokens, 0, stepRows},
+		{store.PruneDeduplication, 0, stepRows},
 		{store.PruneMinutes, limit.ChartSpan, stepRows},
 		{store.PruneUnrouted, catalog.DefaultRetention.Std(), mostBytes / limit.Payload},
 	}

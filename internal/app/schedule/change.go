@@ -52,6 +52,11 @@ func amend(v *store.View, given client.SetScheduleRequest, change client.Change)
 	if err != nil {
 		return none, err
 	}
+	if given.Every != 0 { // each of the two takes the other's place
+		stored.Cron, stored.Timezone = "", ""
+	} else if given.Cron != "" {
+		stored.Every = 0
+	}
 	whole, err := patch.Apply(stored, settings{given.ScheduleSettings, given.Payload}, change)
 	if err != nil {
 		return none, err
@@ -103,7 +108,7 @@ func (s *schedule) difference(tx *store.Tx, request client.SetScheduleRequest) (
 		return "", err
 	}
 	payload, err := tx.SchedulePayload(s.Schedule)
-	if errors.Is(err, store.ErrBadPayload) { // or it is new, and has none
+	if errors.Is(err, store.ErrBadChecksum) { // or it is new, and has none
 		err = nil
 	}
 	if s.Settings != "" && !bytes.Equal(payload, request.Payload) {
@@ -114,11 +119,11 @@ func (s *schedule) difference(tx *store.Tx, request client.SetScheduleRequest) (
 
 // take gives the schedule new settings. A new rule begins now, and makes up for nothing of the old one's.
 func (s *schedule) take(tx *store.Tx, settings client.ScheduleSettings) (err error) {
-	if settings.Cron != s.settings.Cron || settings.Timezone != s.settings.Timezone {
-		if err := s.skip(tx, tx.Now, 0, "its cron or timezone was changed"); err != nil {
+	if settings.Cron != s.settings.Cron || settings.Every != s.settings.Every || settings.Timezone != s.settings.Timezone {
+		if err := s.skip(tx, tx.Now, 0, "its cron, every or timezone was changed"); err != nil {
 			return err
 		}
-		s.rule, s.broken = ruleOf(settings.Cron, settings.Timezone)
+		s.rule, s.broken = ruleOf(settings)
 		if s.broken != nil {
 			return s.broken
 		}
@@ -211,12 +216,16 @@ func (r *Scheduler) Pause(ctx context.Context, who auth.Caller, name, reason str
 
 // Resume undoes Pause. Its answer says what was skipped, and Run publishes the rest.
 func (r *Scheduler) Resume(ctx context.Context, who auth.Caller, name, reason string) (client.Schedule, error) {
-	return act(ctx, r, who, name, "resume", reason, func(tx *store.Tx, s *schedule, entry store.AuditEntry) (_ client.Schedule, err error) {
-		if err = s.broken; s.Paused && err == nil {
-			s.Paused, s.Problem, entry.Result = false, "", "resumed"
-			err = cmp.Or(s.skipMissed(tx, tx.Now), s.saveAudited(tx, entry))
+	return act(ctx, r, who, name, "resume", reason, func(tx *store.Tx, s *schedule, entry store.AuditEntry) (client.Schedule, error) {
+		if !s.Paused || s.broken != nil {
+			return s.show(), s.broken
 		}
-		return s.show(), err
+		catchUp, err := s.catchUp(&tx.View)
+		s.Paused, s.Problem, entry.Result = false, "", "resumed"
+		err = cmp.Or(err, s.skipMissed(tx, tx.Now), s.saveAudited(tx, entry))
+		shown := s.show()
+		shown.CatchUp = catchUp
+		return shown, err
 	})
 }
 
@@ -227,7 +236,7 @@ func (r *Scheduler) RunNow(ctx context.Context, who auth.Caller, name, reason st
 		if err != nil {
 			return none, err
 		}
-		event.ID = s.Name + "@" + client.NewID()
+		event.ID = s.idPrefix() + client.NewID()
 		results, err := publish.Within(tx, publish.Own{Event: event})
 		if err != nil {
 			return none, err

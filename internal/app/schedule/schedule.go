@@ -1,4 +1,4 @@
-// Package schedule is the use case of cron. A schedule only publishes events: workers do the work.
+// Package schedule is the use case of work that recurs. A schedule only publishes events: workers do the work.
 package schedule
 
 import (
@@ -52,7 +52,8 @@ func decode(row *store.Schedule) (s *schedule, err error) {
 	if err := json.Unmarshal([]byte(row.Settings), &s.settings); err != nil {
 		return nil, fmt.Errorf("the stored schedule %s: %w", row.Name, err)
 	}
-	s.rule, s.broken = ruleOf(s.settings.Cron, s.settings.Timezone)
+	s.settings.Overlap = cmp.Or(s.settings.Overlap, client.OverlapAllow) // version 1 has none
+	s.rule, s.broken = ruleOf(s.settings)
 	return s, nil
 }
 
@@ -72,11 +73,26 @@ func load(v *store.View, name string) (*schedule, error) {
 	return s, err
 }
 
-func ruleOf(expression, timezone string) (cron.Rule, error) {
-	if expression == "" {
-		return cron.Rule{}, refuse.Invalid("cron", "is required: say when to tick, as in '30 9 * * 1-5' or @hourly")
+func ruleOf(s client.ScheduleSettings) (none cron.Rule, _ error) {
+	switch timezone := cmp.Or(s.Timezone, "UTC"); {
+	case s.Cron == "" && s.Every == 0:
+		return none, refuse.Invalid("cron", "or every is required: say when to tick, as in '30 9 * * 1-5' or every 5m")
+	case s.Every == 0:
+		return cronRule(s.Cron, timezone)
+	case s.Cron != "":
+		return none, refuse.Invalid("every", "and cron cannot both be given")
+	case timezone != "UTC":
+		return none, refuse.Invalid("timezone", "means nothing to every, which keeps to real time; for a time of day, use cron")
 	}
-	zone, err := cron.Zone(cmp.Or(timezone, "UTC"))
+	rule, err := cron.Every(s.Every.Std())
+	if err != nil {
+		return none, refuse.Invalid("every", "%v", err)
+	}
+	return rule, nil
+}
+
+func cronRule(expression, timezone string) (cron.Rule, error) {
+	zone, err := cron.Zone(timezone)
 	if err != nil {
 		return cron.Rule{}, refuse.Invalid("timezone", "%v", err)
 	}
@@ -90,15 +106,17 @@ func ruleOf(expression, timezone string) (cron.Rule, error) {
 // Resolve fills in the defaults of r, and refuses settings that cannot work.
 func Resolve(r client.SetScheduleRequest) (client.SetScheduleRequest, error) {
 	r.Timezone, r.Missed = cmp.Or(r.Timezone, "UTC"), cmp.Or(r.Missed, client.MissedLatest)
+	r.Overlap = cmp.Or(r.Overlap, client.OverlapAllow)
 	r.Queues = slices.Compact(slices.Sorted(slices.Values(r.Queues)))
 	if r.Payload == nil {
 		r.Payload = []byte("null")
 	}
-	_, err := ruleOf(r.Cron, r.Timezone)
+	_, err := ruleOf(r.ScheduleSettings)
 	return r, cmp.Or(
 		refuse.UnlessName("name", r.Name),
 		err,
 		publish.CheckRoute(client.Event{Topic: r.Topic, Queues: r.Queues}),
+		refuse.UnlessID("tenant", r.Tenant),
 		refuse.UnlessPayload(r.Payload),
 	)
 }
@@ -131,7 +149,11 @@ func (r *Scheduler) Get(ctx context.Context, who auth.Caller, name string) (clie
 		if err != nil {
 			return client.Schedule{}, err
 		}
-		return s.show(), nil
+		shown := s.show()
+		if s.Paused {
+			shown.CatchUp, err = s.catchUp(v)
+		}
+		return shown, err
 	})
 }
 
@@ -161,7 +183,7 @@ const (
 
 // Preview returns the next ticks of an expression.
 func Preview(q client.PreviewQuery) (ticks client.Ticks, err error) {
-	rule, err := ruleOf(q.Cron, q.Timezone)
+	rule, err := ruleOf(client.ScheduleSettings{Cron: q.Cron, Every: q.Every, Timezone: q.Timezone})
 	if err != nil {
 		return ticks, err
 	}

@@ -249,7 +249,7 @@ func TestSettingAScheduleKeepsWhatIsLeftOut(t *testing.T) {
 			return string(s.Take("q").Payload)
 		}
 		s.Set(`{"name":"q","topics":["t"]}`)
-		s.Post("schedule/set", `{"name":"s","topic":"t"}`).Refused(client.CodeInvalid, "cron is required")
+		s.Post("schedule/set", `{"name":"s","topic":"t"}`).Refused(client.CodeInvalid, "cron or every is required")
 		want := set(s, `{"name":"s","cron":"@daily","timezone":"Asia/Tokyo","queues":["q"],"missed":"all","payload":`+payload+`}`).ScheduleSettings
 
 		want.Cron = "@weekly"
@@ -279,5 +279,57 @@ func TestAPublisherThatTakesTheIDOfATickDoesNotStopIt(t *testing.T) {
 		s.Contains(due[0].EventID, "s@2000-01-01T00:01:00Z@")
 		s.Contains(due[1].EventID, "s@2000-01-01T00:02:00Z@")
 		s.Equal(due[2].EventID, "s@2000-01-01T00:03:00Z")
+	})
+}
+
+func TestATickHasTheTenantAndThePriorityOfItsSchedule(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		s.Post("schedule/set", `{"name":"s","cron":"* * * * *","queues":["q"],"tenant":"acme","priority":5}`).OK()
+		lease := s.Take("q")
+		s.Equal([]any{lease.Tenant, lease.Priority}, []any{"acme", 5})
+	})
+}
+
+func TestEveryTicksAtAnIntervalAndTakesThePlaceOfCron(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		set(s, `{"name":"s","cron":"@daily","timezone":"Asia/Tokyo","queues":["q"]}`)
+		s.Contains(s.Post("schedule/set", `{"name":"s","every":"7m"}`).OK().Body, `"cron":""`)
+		time.Sleep(20 * time.Minute)
+		s.Restart()
+		set(s, `{"name":"s","every":"7m"}`)
+		time.Sleep(5 * time.Minute)
+		s.Equal(ticks(s, "q"), "00:04 00:11 00:18 00:25")
+		s.Contains(s.Get("schedule/preview?every=7m&count=1").OK().Body, "T00:32:00")
+		for fields, words := range map[string]string{
+			`"every":"1500ms"`: "whole seconds", `"every":"0s"`: "above zero", `"every":"400d"`: "366d",
+			`"every":"1m","cron":"@daily"`: "both", `"timezone":"Asia/Tokyo"`: "use cron", `"overlap":"queue"`: "overlap",
+		} {
+			s.Post("schedule/set", `{"name":"s",`+fields+`}`).Refused(client.CodeInvalid, words)
+		}
+		s.Equal(set(s, `{"name":"s","cron":"@daily"}`).Every, client.Duration(0))
+	})
+}
+
+func TestOverlapSkipWaitsForTheSchedulesOwnLiveWork(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q","lease":"1h"}`)
+		s.Set(`{"name":"other","topics":["reknock.delivery.dead"]}`)
+		s.Publish(`{"id":"s@forged","entity":"schedule:s","queues":["other"],"payload":1}`)
+		set(s, `{"name":"s","every":"1m","overlap":"skip","missed":"all","queues":["q"]}`)
+		lease := s.Take("q")
+		time.Sleep(210 * time.Second)
+		s.Equal([]any{ticks(s, "q"), get(s, "s").Skipped, get(s, "s").Problem}, []any{"", 3, ""})
+		s.Equal(len(s.Audit(client.AuditFilter{Action: "skip"})), 1)
+
+		s.Nack(lease, `"kind":"permanent"`)
+		time.Sleep(time.Minute)
+		s.Equal(ticks(s, "q"), "00:05")
+
+		act(s, "pause", "s").OK()
+		time.Sleep(5 * time.Minute)
+		act(s, "resume", "s").OK()
+		s.Equal(ticks(s, "q"), "00:10")
 	})
 }

@@ -133,7 +133,7 @@ func (b *batch) add(row *store.Schedule) error {
 	}
 	s.followClock(b.tx.Now)
 	b.skipped -= s.Skipped
-	err = s.skipMissed(b.tx, b.began)
+	err = cmp.Or(s.skipMissed(b.tx, b.began), s.skipOverlapping(b.tx))
 	b.skipped += s.Skipped
 	return cmp.Or(err, b.addTicks(s, event))
 }
@@ -144,13 +144,16 @@ func (b *batch) addTicks(s *schedule, event client.Event) (err error) {
 		queues, err = b.queues.Subscribers(event.Topic)
 	}
 	for n := 0; n < ticksPerTurn && !b.full() && !s.NextAt.IsZero() && !s.NextAt.After(b.tx.Now); n++ {
-		event.ID = s.Name + "@" + stamp(s.NextAt)
+		event.ID = s.idPrefix() + stamp(s.NextAt)
 		b.events = append(b.events, publish.Own{Event: event, Restored: !s.NextAt.After(s.RestoredAt)})
 		b.ticks, b.bytes, b.deliveries = append(b.ticks, tick{s, s.NextAt}), b.bytes+len(event.Payload), b.deliveries+len(queues)
 		s.NextAt = s.rule.Next(s.NextAt)
 	}
 	return err
 }
+
+func (s *schedule) entity() string   { return "schedule:" + s.Name }
+func (s *schedule) idPrefix() string { return s.Name + "@" }
 
 // followClock plans the next tick anew if the clock has been set back since it was planned.
 func (s *schedule) followClock(now time.Time) {
@@ -169,7 +172,7 @@ func (s *schedule) setAside(tx *store.Tx) error {
 
 // event returns what the schedule publishes, without an id. A queue that has been deleted does not keep it from the others.
 func (s *schedule) event(tx *store.Tx, queues *catalog.Lookup) (e client.Event, err error) {
-	e = client.Event{Topic: s.settings.Topic, Entity: "schedule:" + s.Name}
+	e = client.Event{Topic: s.settings.Topic, Entity: s.entity(), Tenant: s.settings.Tenant, Priority: s.settings.Priority}
 	for _, name := range s.settings.Queues {
 		if _, err := queues.Queue(name); err == nil {
 			e.Queues = append(e.Queues, name)
@@ -186,7 +189,7 @@ func (s *schedule) event(tx *store.Tx, queues *catalog.Lookup) (e client.Event, 
 
 func (s *schedule) payload(v *store.View) ([]byte, error) {
 	payload, err := v.SchedulePayload(s.Schedule)
-	if errors.Is(err, store.ErrBadPayload) {
+	if errors.Is(err, store.ErrBadChecksum) {
 		err = refuse.With(client.CodeWrongState, "the stored payload of schedule %s does not match its checksum; set its payload again", s.Name)
 	}
 	return payload, err

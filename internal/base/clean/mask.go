@@ -1,6 +1,9 @@
 package clean
 
-import "regexp"
+import (
+	"encoding/json"
+	"regexp"
+)
 
 // Masked stands where Mask has taken something out.
 const Masked = "***"
@@ -18,6 +21,18 @@ var (
 // Mask takes the e-mail addresses and the long numbers out of a text, such as those of phones, cards and accounts.
 func Mask(text string) string {
 	return longNumber.ReplaceAllLiteralString(emailAddress.ReplaceAllLiteralString(text, Masked), Masked)
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// MaskJSON is Mask for the strings in valid JSON. Its numbers stay.
+func MaskJSON(value string) string {
+	return jsonString.ReplaceAllStringFunc(value, func(quoted string) string {
+		var text string
+		_ = json.Unmarshal([]byte(quoted), &text) // it is valid
+		masked, _ := json.Marshal(Mask(text))
+		return string(masked)
+	})
 }
 
 // Class makes a failure's class of what a worker has given, in at most most bytes. Classes are in logs and metrics,

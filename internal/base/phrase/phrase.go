@@ -2,7 +2,6 @@
 package phrase
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -17,6 +16,14 @@ func Count(n int, one, many string) string {
 		return "1 " + one
 	}
 	return fmt.Sprintf("%d %s", n, many)
+}
+
+// Either joins words with "or".
+func Either[T ~string](words []T) (text string) {
+	for _, word := range words {
+		text += " or " + string(word)
+	}
+	return strings.TrimPrefix(text, " or ")
 }
 
 // UpTo words a count that may have stopped short.
@@ -37,44 +44,27 @@ func ShellWord(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-// Controls says how a redrive releases, after the words "It releases".
-func Controls(c client.Controls) string {
-	text := "all at once"
-	if c.Rate.Interval() > 0 {
-		text = "at " + c.Rate.String()
+// Argument is ShellWord for the end of a command, where text must not be taken for a flag or a subcommand.
+func Argument(text string) string {
+	if strings.HasPrefix(text, "-") || slices.Contains([]string{"list", "get", "apply", "stop"}, text) {
+		return "-- " + ShellWord(text)
 	}
-	if c.Canary > 0 {
-		text = fmt.Sprintf("a canary of %d, and after its delivery the rest %s", c.Canary, text)
-	}
-	if c.StopIfFailing != nil {
-		text += fmt.Sprintf(", and stops if over %.4g%% fail", 100**c.StopIfFailing)
-	}
-	return text
+	return ShellWord(text)
 }
 
-var stoppedSince = map[string]string{
-	client.StoppedByOperator: " by an operator",
-	client.StoppedByCanary:   ", since a canary failed",
-	client.StoppedByFailures: ", since too many failed",
-	client.StoppedByRestore:  ", since the store was restored and it may have released the rest before",
-	client.StoppedByAge:      ", since nobody applied its plan in time",
-}
-
-// RedriveState is the state of a redrive, with what stopped it.
-func RedriveState(r client.Redrive) string { return r.State + stoppedSince[r.StopCause] }
-
-// ClassCount is how many of one class a redrive has selected.
-type ClassCount struct {
-	Class string
-	Count int
-}
-
-// Classes returns the classes that a plan names, the commonest first, and how many it selected of others.
-func Classes(r client.Redrive) (named []ClassCount, others int) {
-	others = r.Selected
-	for class, n := range r.Classes {
-		named, others = append(named, ClassCount{class, n}), others-n
+// Recurrence says when a schedule ticks.
+func Recurrence(s client.ScheduleSettings) string {
+	if s.Every != 0 {
+		return "every " + s.Every.String()
 	}
-	slices.SortFunc(named, func(a, b ClassCount) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Class, b.Class)) })
-	return named, others
+	return s.Cron
+}
+
+// CatchUp says what a resume sends at once, or has just sent.
+func CatchUp(s client.Schedule) string {
+	ticks := Count(len(s.CatchUp), "missed tick", "missed ticks")
+	if s.Paused {
+		return "To resume it sends " + ticks + " at once."
+	}
+	return "It was resumed, and " + ticks + " went out at once."
 }

@@ -14,6 +14,8 @@ func DeliveredBy(push *client.Push) string {
 	to := push.Connector
 	text := "connector " + to.Name
 	switch hook, err := url.Parse(push.Webhook.URL); {
+	case push.PagerDuty.URL != "":
+		text = "PagerDuty"
 	case to.Name == "" && err == nil:
 		text = "webhook to " + hook.Host
 	case to.Exchange != "":

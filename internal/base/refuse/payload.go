@@ -15,10 +15,15 @@ func UnlessPayload(payload []byte) error { return UnlessValue("payload", payload
 
 // UnlessValue is UnlessPayload for a field of another name.
 func UnlessValue(field string, payload []byte) error {
+	return UnlessValueWithin(field, payload, limit.Payload)
+}
+
+// UnlessValueWithin is UnlessValue with another bound on its bytes.
+func UnlessValueWithin(field string, payload []byte, most int) error {
 	switch {
-	case len(payload) > limit.Payload:
+	case len(payload) > most:
 		return Field(client.CodeTooLarge, field,
-			"is %d bytes, and may be %d at most; store it elsewhere and send a reference", len(payload), limit.Payload)
+			"is %d bytes, and may be %d at most; store it elsewhere and send a reference", len(payload), most)
 	case !utf8.Valid(payload):
 		return Field(client.CodeMalformed, field, "is not UTF-8, as JSON must be; send binary data in base64")
 	case tooDeep(payload):

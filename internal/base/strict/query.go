@@ -15,6 +15,12 @@ func ParseQuery(raw string) (url.Values, error) {
 	return query, nil
 }
 
+// Has reports whether a T has a field of that name.
+func Has[T any](name string) bool {
+	s := schemaOf[T]()
+	return member(s.resolve(s.root), name) != nil
+}
+
 // DecodeValues is DecodeText for a query or a form.
 func DecodeValues[T any](values url.Values) (T, error) {
 	tree := make(map[string]any, len(values))

@@ -1,8 +1,10 @@
 package strict
 
 import (
+	"cmp"
 	"path"
 	"reflect"
+	"strings"
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -49,4 +51,32 @@ func fullName(t reflect.Type, hint string) string {
 		t = t.Elem()
 	}
 	return path.Base(t.PkgPath()) + huma.DefaultSchemaNamer(t, hint)
+}
+
+// fieldPlaces has, for each struct type, the index of each field under its JSON name.
+var fieldPlaces sync.Map
+
+// fieldOf returns a field of a struct by a name that its schema has, or the zero Value for that.
+func fieldOf(of reflect.Value, name string) reflect.Value {
+	if !of.IsValid() {
+		return of
+	}
+	places, known := fieldPlaces.Load(of.Type())
+	if !known {
+		places = placesIn(of.Type())
+		fieldPlaces.Store(of.Type(), places)
+	}
+	return of.FieldByIndex(places.(map[string][]int)[name])
+}
+
+func placesIn(t reflect.Type) map[string][]int {
+	places := map[string][]int{}
+	for _, field := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		name = cmp.Or(name, field.Name)
+		if outer := places[name]; outer == nil || len(field.Index) < len(outer) {
+			places[name] = field.Index
+		}
+	}
+	return places
 }

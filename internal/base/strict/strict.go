@@ -9,7 +9,6 @@ package strict
 import (
 	"bytes"
 	"cmp"
-	"encoding"
 	"errors"
 	"fmt"
 	"io"
@@ -49,15 +48,16 @@ func release(tokens *jsontext.Decoder) {
 func Decode[T any](data []byte) (value T, err error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	s := schemaOf[T]()
-	w := walk{schema: s, tokens: decoderOf(data)}
+	w := walk{schema: s, data: data, tokens: decoderOf(data)}
 	defer release(w.tokens)
-	if err = w.value(s.root); err == nil {
-		err = json.Unmarshal(data, &value, tolerant)
-	}
-	if err != nil {
-		return value, explain(err, data)
+	if err := w.value(s.root, reflect.ValueOf(&value).Elem()); err != nil || hasMore(data, w.tokens) {
+		return *new(T), cmp.Or(checkSyntax(data), err)
 	}
 	return value, nil
+}
+
+func hasMore(data []byte, tokens *jsontext.Decoder) bool {
+	return len(bytes.TrimLeft(data[tokens.InputOffset():], " \t\r\n")) > 0
 }
 
 // Payload returns the JSON value in a text, without what surrounds it.
@@ -92,20 +92,7 @@ func Member(data []byte, name string) string {
 	return ""
 }
 
-// explain turns a failure to read data into a refusal. It never quotes data.
-func explain(err error, data []byte) error {
-	if syntaxErr := checkSyntax(data); syntaxErr != nil {
-		return syntaxErr
-	}
-	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
-		if reflect.PointerTo(wrong.GoType).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
-			return refuse.Invalid(fieldAt(wrong.JSONPointer), "%v", wrong.Err)
-		}
-		return refuse.Invalid(fieldAt(wrong.JSONPointer), "must be a whole number in plain digits, and not a huge one")
-	}
-	return err
-}
-
+// checkSyntax never quotes data.
 func checkSyntax(data []byte) error {
 	tokens := decoderOf(data)
 	defer release(tokens)
@@ -124,7 +111,7 @@ func checkSyntax(data []byte) error {
 		return refuse.With(client.CodeTooLarge, "the JSON is nested more than %d deep", limit.JSONDepth)
 	case err != nil:
 		fault = fmt.Sprintf("it goes wrong at byte %d", where+1)
-	case len(bytes.TrimLeft(data[where:], " \t\r\n")) > 0:
+	case hasMore(data, tokens):
 		fault = fmt.Sprintf("there is more after the value, from byte %d", where+1)
 	default:
 		return nil

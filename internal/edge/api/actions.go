@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/reknock/reknock/client"
@@ -9,9 +10,10 @@ import (
 
 // action adds a route that does something to one delivery, and answers with it.
 func action[In any](a *api, r route, of func(In) recovery.Action) {
-	r.scope = client.ScopeOperate
+	r.scope = cmp.Or(r.scope, client.ScopeOperate)
 	post(a, r, func(ctx context.Context, c call, in In) (client.Delivery, error) {
-		return a.Recovery.Act(ctx, c.who, c.name, of(in))
+		acted, err := a.Recovery.Act(ctx, c.Who, c.name, of(in))
+		return acted.Delivery, err
 	})
 }
 
@@ -51,8 +53,9 @@ func (a *api) actionRoutes() {
 
 	action(a, route{
 		path:    "delivery/replay/{id}",
+		scope:   client.ScopeRetry,
 		summary: "Attempt a delivery now",
-		detail:  "A waiting one becomes due. Of a dead one this is a redrive of one, with the same key.",
+		detail:  "Of a dead one this is a redrive of one, with the same key. A waiting one becomes due; that and force need the scope operate.",
 		name:    "dlv_2",
 		example: `{"reason":"the customer is on the phone"}`,
 	}, recovery.Replay)
@@ -75,7 +78,7 @@ func (a *api) privacyRoutes() {
 		name:    "dlv_2",
 		example: "reason=ticket-311",
 	}, func(ctx context.Context, c call, in client.RevealQuery) (payload, error) {
-		revealed, err := a.Recovery.Reveal(ctx, c.who, c.name, in.Reason)
+		revealed, err := a.Recovery.Reveal(ctx, c.Who, c.name, in.Reason)
 		return revealed.Payload, err
 	})
 
@@ -87,18 +90,18 @@ func (a *api) privacyRoutes() {
 		name:    "dlv_2",
 		example: "reason=ticket-311",
 	}, func(ctx context.Context, c call, in client.RevealQuery) (client.RevealedHeaders, error) {
-		revealed, err := a.Recovery.Reveal(ctx, c.who, c.name, in.Reason)
-		return client.RevealedHeaders{Headers: revealed.Headers.Map()}, err
+		revealed, err := a.Recovery.Reveal(ctx, c.Who, c.name, in.Reason)
+		return client.RevealedHeaders{Headers: revealed.Headers.Map()}, cmp.Or(err, revealed.HeadersErr)
 	})
 
 	post(a, route{
 		path:    "event/erase",
 		scope:   client.ScopeOperate,
 		summary: "Erase the payloads of an event or an entity",
-		detail: "Removes payloads, headers, corrections, reply excerpts and error texts for good, cancels live and dead " +
+		detail: "Removes payloads, headers, corrections, results, reply excerpts and error texts for good, cancels live and dead " +
 			"deliveries, and keeps the record. Safe to repeat. A token that is limited to queues cannot erase.",
 		example: `{"entity":"shipment:41","reason":"privacy request 1093"}`,
 	}, func(ctx context.Context, c call, in client.EraseRequest) (client.Erased, error) {
-		return a.Recovery.Erase(ctx, c.who, in)
+		return a.Recovery.Erase(ctx, c.Who, in)
 	})
 }

@@ -17,7 +17,7 @@ func (a *api) adoptRoutes() {
 		name:    "orders",
 		example: `{"from":"orders-dlq","limit":1000,"reason":"to sort what died in the incident"}`,
 	}, func(ctx context.Context, c call, in client.AdoptRequest) (client.Adopted, error) {
-		return a.Adopter.Adopt(ctx, c.who, c.name, in)
+		return a.Adopter.Adopt(ctx, c.Who, c.name, in)
 	})
 
 	post(a, route{
@@ -32,7 +32,7 @@ func (a *api) adoptRoutes() {
 		for i, item := range in.Items {
 			letters[i].DeadLetter = item
 		}
-		results, err := a.Recovery.Import(ctx, c.who, c.name, "import", in.Reason, letters)
+		results, err := a.Recovery.Import(ctx, c.Who, c.name, "import", in.Reason, letters)
 		return client.Results[client.Imported]{Items: results}, err
 	})
 }

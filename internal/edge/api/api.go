@@ -1,4 +1,4 @@
-// Package api is the HTTP edge: it authenticates a request, reads it, calls one use
+// Package api is the HTTP edge: it reads a request that the gate has let in, calls one use
 // case and writes the answer. The routes also make up the OpenAPI document.
 package api
 
@@ -10,7 +10,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"golang.org/x/time/rate"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/alert"
@@ -21,14 +20,15 @@ import (
 	"github.com/reknock/reknock/internal/app/publish"
 	"github.com/reknock/reknock/internal/app/recovery"
 	"github.com/reknock/reknock/internal/app/schedule"
-	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/edge/connector"
+	"github.com/reknock/reknock/internal/edge/gate"
 	"github.com/reknock/reknock/internal/edge/metrics"
 )
 
 // Services is all that the routes call.
 type Services struct {
+	Gate       *gate.Gate
 	Tokens     *auth.Tokens
 	Catalog    *catalog.Catalog
 	Publisher  *publish.Publisher
@@ -47,10 +47,8 @@ type Services struct {
 
 type api struct {
 	Services
-	lanes    lanes
-	skipping *rate.Limiter // of the bytes of refused requests
-	mux      *http.ServeMux
-	doc      *document
+	mux *http.ServeMux
+	doc *document
 }
 
 // Routes serves the API.
@@ -66,12 +64,15 @@ func (r Routes) Owns(path string) bool {
 
 // New returns all routes.
 func New(services Services) Routes {
-	a := &api{Services: services, lanes: newLanes(), skipping: rate.NewLimiter(limit.Skipped, limit.Request), mux: http.NewServeMux(), doc: newDocument()}
+	a := &api{Services: services, mux: http.NewServeMux(), doc: newDocument()}
 	a.queueRoutes()
 	a.queueActionRoutes()
 	a.providerRoutes()
 	a.providerActionRoutes()
+	a.tenantRoutes()
+	a.tenantActionRoutes()
 	a.eventRoutes()
+	a.followUpRoutes()
 	a.consumeRoute()
 	a.settleRoutes()
 	a.onceRoutes()
@@ -79,6 +80,8 @@ func New(services Services) Routes {
 	a.actionRoutes()
 	a.privacyRoutes()
 	a.dlqRoutes()
+	a.acrossRoutes()
+	a.bulkRoutes()
 	a.adoptRoutes()
 	a.redriveRoutes()
 	a.progressRoutes()
@@ -88,7 +91,7 @@ func New(services Services) Routes {
 	a.tokenRoutes()
 	a.serverRoutes()
 	a.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		a.fail(w, r, refuse.NotFound("route", r.URL.Path, "/openapi.json lists them"))
+		a.Fail(w, r, refuse.NotFound("route", r.URL.Path, "/openapi.json lists them"))
 	})
 	return Routes{a.mux, a.doc.OpenAPI}
 }
@@ -109,8 +112,8 @@ func (a *api) serverRoutes() {
 
 	scrape := promhttp.HandlerFor(a.Metrics, promhttp.HandlerOpts{})
 	a.doc.addPlain("/metrics", "Get metrics in the Prometheus format", client.ScopeRead)
-	a.guarded(http.MethodGet, "/metrics", client.ScopeRead, func(w http.ResponseWriter, r *http.Request, c call) error {
-		if err := c.who.NeedsEverything(); err != nil {
+	a.guarded(http.MethodGet, "/metrics", []client.Scope{client.ScopeRead}, func(w http.ResponseWriter, r *http.Request, c gate.Call) error {
+		if err := c.Who.NeedsEverything(); err != nil {
 			return err
 		}
 		scrape.ServeHTTP(w, r)
@@ -124,59 +127,49 @@ type status struct {
 
 // open adds a route that needs no token.
 func (a *api) open(path, summary string, serve func(http.ResponseWriter, *http.Request) error) {
-	a.doc.addPlain(path, summary, noToken)
-	a.handle(http.MethodGet, path, serve)
-}
-
-// guarded adds a route that needs a token with a scope. Anyone else is refused before the body is read.
-func (a *api) guarded(method, path string, scope client.Scope, serve func(http.ResponseWriter, *http.Request, call) error) {
-	lane := a.lanes.of(path, scope)
-	overloaded := a.Metrics.Overloaded(lane.name)
-	a.handle(method, path, func(w http.ResponseWriter, r *http.Request) (err error) {
-		c := call{header: r.Header, body: bodyOf(w, r)}
-		if c.who, err = a.Tokens.Authenticate(r.Context(), bearer(r)); err == nil {
-			err = c.who.Needs(scope)
+	a.doc.addPlain(path, summary)
+	a.handle(http.MethodGet, path, func(w http.ResponseWriter, r *http.Request) {
+		if err := serve(w, r); err != nil {
+			a.Fail(w, r, err)
 		}
-		if err == nil {
-			err = a.admit(lane, c, func(c call) error { return serve(w, r, c) })
-		}
-		if client.CodeOf(err) != client.CodeOverloaded {
-			return err
-		}
-		overloaded.Inc()
-		c.body.turnAway(a.skipping, func() { a.fail(w, r, err) })
-		return nil
 	})
 }
 
-// admit serves a call if its lane has room, and its token's rate allows it. No rate holds back the end of work that has begun.
-func (a *api) admit(lane *lane, c call, serve func(call) error) (err error) {
-	c.place, err = lane.enter()
-	defer c.place.leave()
-	if err == nil && lane != a.lanes.settle {
-		err = c.who.Spend()
-	}
-	if err != nil {
-		return err
-	}
-	return serve(c)
+// guarded adds a route that needs a token with one of the scopes.
+func (a *api) guarded(method, path string, scopes []client.Scope, serve func(http.ResponseWriter, *http.Request, gate.Call) error) {
+	a.handle(method, path, a.Gate.Guard(a, laneOf(path, scopes[0]), scopes, serve))
 }
 
-func (a *api) handle(method, path string, serve func(http.ResponseWriter, *http.Request) error) {
+func laneOf(path string, scope client.Scope) gate.Lane {
+	switch {
+	case scope == client.ScopePublish:
+		return gate.Publish
+	case path == "/v1/queue/consume":
+		return gate.Consume
+	case path == "/v1/delivery/result/{id}":
+		return gate.Result
+	case scope == client.ScopeWork:
+		return gate.Settle
+	}
+	return gate.Other
+}
+
+func (a *api) handle(method, path string, serve http.HandlerFunc) {
 	a.mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != method && (r.Method != http.MethodHead || method != http.MethodGet) {
 			w.Header().Set("Allow", method)
-			a.fail(w, r, refuse.With(client.CodeWrongMethod, "%s takes %s", path, method))
-		} else if err := serve(w, r); err != nil {
-			a.fail(w, r, err)
+			a.Fail(w, r, refuse.With(client.CodeWrongMethod, "%s takes %s", path, method))
+			return
 		}
+		serve(w, r)
 	})
 }
 
-func bearer(r *http.Request) string {
+// Token implements gate.Protocol.
+func (*api) Token(r *http.Request) (string, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
+		return "", nil
 	}
-	return strings.TrimSpace(token)
+	return strings.TrimSpace(token), nil
 }

@@ -19,7 +19,7 @@ func eachItem[Item, Result any](
 	run func([]Item) ([]Result, error),
 	refused func(*client.Error) Result,
 ) (client.Results[Result], error) {
-	if err := c.place.grow(len(raw)*itemSize, 0); err != nil {
+	if err := c.Place.Grow(len(raw)*itemSize, 0); err != nil {
 		return client.Results[Result]{}, err
 	}
 	results := make([]Result, len(raw))

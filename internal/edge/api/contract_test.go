@@ -7,10 +7,13 @@ import (
 	"maps"
 	"net/http"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/testkit/manual"
 	"github.com/reknock/reknock/internal/testkit/servertest"
 	"github.com/reknock/reknock/internal/testkit/storetest"
@@ -33,16 +36,18 @@ func TestTheCommittedDocumentIsTheServersAndNoChangeBreaksIt(t *testing.T) {
 func TestWhatCountsAsABreakingChange(t *testing.T) {
 	const schemas, publish = "components schemas ", "paths /v1/event/publish post "
 	for _, c := range []struct{ at, becomes, breaks string }{
-		{schemas + "Event properties priority", `{"type":"integer"}`, ""},
+		{schemas + "Event properties weight", `{"type":"integer"}`, ""},
 		{schemas + "Event required", `[]`, ""},
 		{schemas + "Event properties id minLength", `null`, ""},
 		{schemas + "Event properties id description", `"Reworded."`, ""},
 		{schemas + "Lease properties node", `{"type":"string"}`, ""},
 		{schemas + "Ack properties outcome enum", `["delivered","duplicate","obsolete","skipped"]`, ""},
+		{"paths /v1/queue/pause/{queue} post security", `[{"token":["retry"]}]`, ""},
 		{"paths /v1/event/peek", `{"get":{}}`, ""},
 
 		{"paths /v1/event/publish", `null`, "post /v1/event/publish is gone"},
-		{publish + "security", `[{"token":["admin"]}]`, "another security"},
+		{publish + "security", `[{"token":["admin"]}]`, "needs another scope"},
+		{"paths /v1/event/cancel post security", `[{"token":["operate"]}]`, "needs another scope"},
 		{schemas + "Event properties entity", `null`, "request.entity is gone"},
 		{schemas + "Event required", `["payload","id"]`, "request.id has become required"},
 		{schemas + "Event properties entity maxLength", `100`, "request.entity has a tighter maxLength"},
@@ -93,6 +98,15 @@ func (o object) list(name string) []any {
 	return list
 }
 
+// scopes has those of which a route needs one. That of an open route is empty.
+func (o object) scopes() []client.Scope {
+	scopes := []client.Scope{""}
+	for i, match := range regexp.MustCompile(`token:\[(\w+)\]`).FindAllStringSubmatch(fmt.Sprint(o["security"]), -1) {
+		scopes = append(scopes[:i], client.Scope(match[1]))
+	}
+	return scopes
+}
+
 // query returns an operation's parameters as the schema of an object.
 func (o object) query() object {
 	properties, required := map[string]any{}, []any{}
@@ -131,8 +145,9 @@ func (c *comparison) operation(route string, old, now object) {
 	if c.unless(now != nil, "%s is gone", route); now == nil {
 		return
 	}
-	for _, key := range []string{"security", "operationId"} {
-		c.unless(reflect.DeepEqual(old[key], now[key]), "%s has another %s", route, key)
+	c.unless(old["operationId"] == now["operationId"], "%s has another operationId", route)
+	for _, had := range old.scopes() {
+		c.unless(slices.ContainsFunc(now.scopes(), func(needed client.Scope) bool { return auth.Includes(had, needed) }), "%s needs another scope", route)
 	}
 	c.schema(route+": query", old.query(), now.query(), true)
 	for part, path := range map[string][]string{

@@ -3,11 +3,9 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"strings"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/base/strict"
-	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // eventBatch is client.Batch with its events still unread, so that one can fail alone.
@@ -21,10 +19,10 @@ func (a *api) eventRoutes() {
 		scope:   client.ScopePublish,
 		summary: "Publish an event",
 		detail: "Makes one delivery for each subscriber, all or none, and answers once they are on disk. The same id " +
-			"again answers as a duplicate, with the state of each delivery, or as event_conflict if its payload, topic, queues, run_at or delay differ.",
-		example: `{"id":"shipment:42:v3","topic":"shipment.updated","entity":"shipment:42","payload":{"status":"shipped"}}`,
+			"again answers as a duplicate, with the state of each delivery, or as event_conflict if its payload, topic, queues, tenant, run_at or delay differ.",
+		example: `{"id":"shipment:42:v3","topic":"shipment.updated","entity":"shipment:42","tenant":"acme","payload":{"status":"shipped"}}`,
 	}, func(ctx context.Context, c call, in client.Event) (client.Published, error) {
-		return a.Publisher.Publish(ctx, c.who, c.traced(in)[0])
+		return a.Publisher.Publish(ctx, c.Who, c.traced(in)[0])
 	})
 
 	post(a, route{
@@ -37,8 +35,8 @@ func (a *api) eventRoutes() {
 	}, func(ctx context.Context, c call, in eventBatch) (client.Results[client.PublishResult], error) {
 		return eachItem(c, in.Events, strict.Decode[client.Event],
 			func(events []client.Event) ([]client.PublishResult, error) {
-				c.who.Owe(max(len(events)-1, 0))
-				return a.Publisher.PublishBatch(ctx, c.who, c.traced(events...))
+				c.Who.Owe(max(len(events)-1, 0))
+				return a.Publisher.PublishBatch(ctx, c.Who, c.traced(events...))
 			},
 			func(refusal *client.Error) client.PublishResult { return client.PublishResult{Error: refusal} })
 	})
@@ -50,24 +48,51 @@ func (a *api) eventRoutes() {
 		detail:  "With where each of its deliveries stands, and without its payload.",
 		example: "id=shipment:42:v3",
 	}, func(ctx context.Context, c call, in client.EventQuery) (client.EventRecord, error) {
-		return a.Recovery.Event(ctx, c.who, in.ID)
-	})
-
-	post(a, route{
-		path:    "event/cancel",
-		scope:   client.ScopeOperate,
-		summary: "Cancel the deliveries of an event",
-		detail:  "Both the live and the dead, so that no redrive sends the event later. The others stay as they are.",
-		example: `{"id":"shipment:42:v3","reason":"it was published by mistake"}`,
-	}, func(ctx context.Context, c call, in client.CancelEventRequest) (client.CancelledEvent, error) {
-		return a.Recovery.CancelEvent(ctx, c.who, in)
+		return a.Recovery.Event(ctx, c.Who, in.ID)
 	})
 }
 
-// traced gives the request's trace context to the events that have none. A header that
-// cannot be read is ignored, as the standard asks: most likely the publisher did not write it.
+// followUpRoutes are what a publisher may do with its own events, and an operator with those of its queues.
+func (a *api) followUpRoutes() {
+	const publisherToo = " A token that could have published the event needs only the scope publish."
+	post(a, route{
+		path:      "event/cancel",
+		scope:     client.ScopeOperate,
+		publisher: true,
+		summary:   "Cancel the deliveries of an event or an entity",
+		detail:    "Both the live and the dead, so that no redrive sends them later. A worker hears of it at its next heartbeat." + publisherToo,
+		example:   `{"id":"shipment:42:v3","reason":"it was published by mistake"}`,
+	}, func(ctx context.Context, c call, in client.CancelEventRequest) (client.CancelledEvent, error) {
+		return a.Recovery.CancelEvents(ctx, c.Who, in)
+	})
+
+	post(a, route{
+		path:      "event/reschedule",
+		scope:     client.ScopeOperate,
+		publisher: true,
+		summary:   "Move an event to another time",
+		detail:    "It moves the deliveries that are waiting or paused, and is refused if there are none." + publisherToo,
+		example:   `{"id":"reminder:7","delay":"2h"}`,
+	}, func(ctx context.Context, c call, in client.RescheduleRequest) (client.Rescheduled, error) {
+		return a.Recovery.Reschedule(ctx, c.Who, in)
+	})
+
+	get(a, route{
+		path:      "delivery/result/{id}",
+		scope:     client.ScopeReveal,
+		publisher: true,
+		summary:   "Wait for the result of a delivery",
+		detail:    "A long poll: it answers once the delivery has ended or died, or wait is over. With the scope reveal, reading a result is audited." + publisherToo,
+		name:      "dlv_2",
+		example:   "wait=5s",
+	}, func(ctx context.Context, c call, in client.ResultQuery) (client.DeliveryResult, error) {
+		return a.Recovery.Result(ctx, c.Who, c.name, in)
+	})
+}
+
+// traced gives the request's trace context to the events that have none.
 func (c call) traced(events ...client.Event) []client.Event {
-	parent, state := delivery.NewTrace(c.header.Get("Traceparent"), strings.Join(c.header.Values("Tracestate"), ",")).Parts()
+	parent, state := c.Trace().Parts()
 	for i := range events {
 		if e := &events[i]; e.Traceparent == "" {
 			e.Traceparent, e.Tracestate = parent, state

@@ -15,7 +15,7 @@ func (a *api) onceRoutes() {
 			"for as long as any delivery that has asked for it. Safe to repeat.",
 		example: `{"key":"charge:42",` + exampleReceipt + `}`,
 	}, func(ctx context.Context, c call, in client.BeginRequest) (client.Effect, error) {
-		return a.Dispatcher.Begin(ctx, c.who, in)
+		return a.Dispatcher.Begin(ctx, c.Who, in)
 	})
 
 	post(a, route{
@@ -26,6 +26,6 @@ func (a *api) onceRoutes() {
 			"That it has not makes it fresh again if the holder says so, and otherwise changes nothing. Safe to repeat.",
 		example: `{"key":"charge:42",` + exampleReceipt + `,"applied":true,"result":{"charge":"ch_1"}}`,
 	}, func(ctx context.Context, c call, in client.FinishRequest) (client.Finished, error) {
-		return a.Dispatcher.Finish(ctx, c.who, in)
+		return a.Dispatcher.Finish(ctx, c.Who, in)
 	})
 }

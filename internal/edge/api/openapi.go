@@ -27,9 +27,6 @@ GET reads, POST changes, and success is 200. A 200 to a change comes after it is
 Each route names the scope that it needs under security, and has a curl command under x-codeSamples. That needs ` +
 	`REKNOCK_TOKEN, and a receipt in it stands for one that queue/consume gave you.`
 
-// noToken is the scope of a route that is open to all.
-const noToken client.Scope = ""
-
 // document is the OpenAPI document, which grows as routes are added.
 type document struct {
 	*huma.OpenAPI
@@ -78,7 +75,7 @@ func newDocument() *document {
 }
 
 func (d *document) add(method string, r route, in, out reflect.Type) {
-	op := d.operation(method, "/v1/"+r.path, r.summary, r.scope)
+	op := d.operation(method, "/v1/"+r.path, r.summary, r.scopes())
 	op.Description = r.detail
 	target := strings.Replace(op.Path, "{"+r.parameter()+"}", r.name, 1)
 	if name := r.parameter(); name != "" {
@@ -101,15 +98,15 @@ func (d *document) add(method string, r route, in, out reflect.Type) {
 	d.AddOperation(op)
 }
 
-// addPlain adds a route that takes nothing, and whose answer has no schema.
-func (d *document) addPlain(path, summary string, scope client.Scope) {
-	op := d.operation(http.MethodGet, path, summary, scope)
+// addPlain adds a route that takes nothing, and whose answer has no schema. Without a scope it is open to all.
+func (d *document) addPlain(path, summary string, scopes ...client.Scope) {
+	op := d.operation(http.MethodGet, path, summary, scopes)
 	op.Description, op.Tags = summary+".", []string{"server"}
-	op.Extensions = curl(path, scope != noToken, "")
+	op.Extensions = curl(path, len(scopes) > 0, "")
 	d.AddOperation(op)
 }
 
-func (d *document) operation(method, path, summary string, scope client.Scope) *huma.Operation {
+func (d *document) operation(method, path, summary string, scopes []client.Scope) *huma.Operation {
 	name, _, _ := strings.Cut(strings.TrimPrefix(path, "/v1"), "/{")
 	words := strings.Split(name[1:], "/")
 	problem := &huma.MediaType{Schema: d.schema(reflect.TypeFor[client.Error](), true)}
@@ -120,8 +117,8 @@ func (d *document) operation(method, path, summary string, scope client.Scope) *
 			"default": {Description: "A refusal", Content: map[string]*huma.MediaType{"application/problem+json": problem}},
 		},
 	}
-	if scope != noToken {
-		op.Security = []map[string][]string{{"token": {string(scope)}}}
+	for _, scope := range scopes {
+		op.Security = append(op.Security, map[string][]string{"token": {string(scope)}})
 	}
 	return op
 }

@@ -62,8 +62,10 @@ func stage(s *servertest.Server, r route) example {
 	s.Post("token/create", `{"name":"old-laptop","scopes":["read"]}`)
 	s.Set(`{"name":"sms","topics":["shipment.*"],"alerts":{"dlq_depth":1}}`)
 	s.Post("schedule/set", `{"name":"digest","cron":"@yearly","queues":["sms"]}`).OK()
-	s.Publish(`{"id":"shipment:42:v3","topic":"shipment.updated","entity":"shipment:42","payload":{"status":"shipped"}}`)
-	dead := s.Fill("sms", 1)[0]
+	s.Publish(`{"id":"shipment:42:v3","topic":"shipment.updated","entity":"shipment:42","tenant":"acme","payload":{"status":"shipped"}}`)
+	s.Steer("resume", "sms", "acme")
+	s.Post("tenant/set", `{"provider":"sms","tenant":"acme","weight":2,"unset":["rate"]}`).OK()
+	dead := s.FillFor("acme", "sms", 1)[0]
 	s.Kill("sms", "invalid_phone")
 	plan := s.Redrive("sms", `"limit":1,"dry_run":true`)
 	waiting := s.Fill("sms", 2)[1]
@@ -74,12 +76,16 @@ func stage(s *servertest.Server, r route) example {
 	parts := curl.FindStringSubmatch(r.Samples[0].Source)
 	ids := strings.NewReplacer("/dlv_1", "/"+waiting, "/dlv_2", "/"+dead, "/incident-7", "/"+plan.ID, "/orders", "/sms")
 	lease := s.Take("sms")
+	if r.OperationID == "event-reschedule" {
+		parts[3] = strings.Replace(parts[3], "reminder:7", s.Delivery(waiting).EventID, 1)
+	}
 	if r.OperationID == "once-finish" {
 		key := "charge:" + lease.DeliveryID // an effect outlives its queue
 		s.Post("once/begin", `{"key":"`+key+`","receipt":"`+lease.Receipt+`"}`).OK()
 		parts[3] = strings.ReplaceAll(parts[3], "charge:42", key)
 	}
 	body := strings.ReplaceAll(receipt.ReplaceAllString(parts[3], lease.Receipt), "job:17", "job:"+dead)
+	body = strings.ReplaceAll(body, `"dlv_2"`, `"`+dead+`"`)
 	return example{method: r.method, path: ids.Replace(parts[1]), body: body, needsToken: parts[2] != ""}
 }
 

@@ -9,11 +9,12 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/base/refuse"
+	"github.com/reknock/reknock/internal/edge/gate"
 	"github.com/reknock/reknock/internal/store"
 )
 
-// fail answers with the RFC 9457 problem document for err.
-func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
+// Fail answers with the RFC 9457 problem document for err.
+func (a *api) Fail(w http.ResponseWriter, r *http.Request, err error) {
 	problem := Problem(r, err, a.Log)
 	switch problem.Status {
 	case http.StatusUnauthorized:
@@ -22,7 +23,7 @@ func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("Retry-After", strconv.Itoa(refuse.RetryAfter(err)))
 	}
 	body, _ := encode(problem) // plain strings always encode
-	reply(w, problem.Status, "application/problem+json", body)
+	gate.Reply(w, problem.Status, "application/problem+json", body)
 }
 
 // Problem words the error of a request for its caller, and logs it if it is the server's own fault.

@@ -16,7 +16,7 @@ func (a *api) queueRoutes() {
 			"its deliveries, whether it is paused, and its webhook's secrets. If a secret had to be made, this answer is the only one that shows it.",
 		example: `{"name":"sms","topics":["shipment.*"],"retry":{"max_attempts":5}}`,
 	}, func(ctx context.Context, c call, in queueSettings) (client.Queue, error) {
-		return a.Catalog.Set(ctx, c.who, in.QueueSettings, in.Change)
+		return a.Catalog.Set(ctx, c.Who, in.QueueSettings, in.Change)
 	})
 
 	get(a, route{
@@ -26,7 +26,7 @@ func (a *api) queueRoutes() {
 		detail:  "By name, each with its settings and exact counts.",
 		example: "limit=20",
 	}, func(ctx context.Context, c call, in client.Page) (client.List[client.Queue], error) {
-		return a.Catalog.List(ctx, c.who, catalog.Filter{}, in)
+		return a.Catalog.List(ctx, c.Who, catalog.Filter{}, in)
 	})
 
 	get(a, route{
@@ -36,7 +36,7 @@ func (a *api) queueRoutes() {
 		detail:  "Its settings, with the defaults filled in and no secrets, and exact counts.",
 		name:    "sms",
 	}, func(ctx context.Context, c call, _ none) (client.Queue, error) {
-		return a.Catalog.Get(ctx, c.who, c.name)
+		return a.Catalog.Get(ctx, c.Who, c.name)
 	})
 }
 
@@ -49,7 +49,7 @@ func (a *api) queueActionRoutes() {
 		name:    "sms",
 		example: `{"reason":"the provider is moving our account"}`,
 	}, func(ctx context.Context, c call, in client.Action) (client.Queue, error) {
-		return a.Catalog.Pause(ctx, c.who, c.name, in.Reason)
+		return a.Catalog.Pause(ctx, c.Who, c.name, in.Reason)
 	})
 
 	post(a, route{
@@ -60,7 +60,7 @@ func (a *api) queueActionRoutes() {
 		name:    "sms",
 		example: `{"reason":"the move is over"}`,
 	}, func(ctx context.Context, c call, in client.Action) (client.Queue, error) {
-		return a.Catalog.Resume(ctx, c.who, c.name, in.Reason)
+		return a.Catalog.Resume(ctx, c.Who, c.name, in.Reason)
 	})
 
 	post(a, route{
@@ -72,6 +72,6 @@ func (a *api) queueActionRoutes() {
 		name:    "sms",
 		example: `{"reason":"we no longer send SMS","force":true}`,
 	}, func(ctx context.Context, c call, in client.DeleteQueueRequest) (client.DeletedQueue, error) {
-		return a.Catalog.Delete(ctx, c.who, c.name, in)
+		return a.Catalog.Delete(ctx, c.Who, c.name, in)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"reflect"
-	"strconv"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -12,21 +11,29 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/base/strict"
+	"github.com/reknock/reknock/internal/edge/gate"
 )
 
 // route is what a route tells the OpenAPI document.
 type route struct {
-	path    string // below /v1/, with at most one {parameter}, at its end
-	scope   client.Scope
-	summary string
-	detail  string
-	name    string // an example of the parameter
-	example string // of the body, or of the query
+	path      string // below /v1/, with at most one {parameter}, at its end
+	scope     client.Scope
+	publisher bool // one who could have published the event needs only the scope publish. The use case sees to that
+	summary   string
+	detail    string
+	name      string // an example of the parameter
+	example   string // of the body, or of the query
 	// documented is the body's type in the document, if that is not the one it is read as.
 	documented any
+}
+
+func (r route) scopes() []client.Scope {
+	if r.publisher {
+		return []client.Scope{r.scope, client.ScopePublish}
+	}
+	return []client.Scope{r.scope}
 }
 
 func (r route) parameter() string {
@@ -36,11 +43,8 @@ func (r route) parameter() string {
 
 // call is who calls a route, and on what.
 type call struct {
-	who    auth.Caller
-	name   string // the parameter in the path
-	header http.Header
-	body   *body
-	place  *place
+	gate.Call
+	name string // the parameter in the path
 }
 
 type handler[In, Out any] func(ctx context.Context, c call, in In) (Out, error)
@@ -61,8 +65,8 @@ func post[In, Out any](a *api, r route, h handler[In, Out]) {
 func add[In, Out any](a *api, method string, r route, read func(*http.Request, call) (In, error), h handler[In, Out]) {
 	a.doc.add(method, r, reflect.TypeFor[In](), reflect.TypeFor[Out]())
 	parameter := r.parameter()
-	a.guarded(method, "/v1/"+r.path, r.scope, func(w http.ResponseWriter, request *http.Request, c call) error {
-		c.name = request.PathValue(parameter)
+	a.guarded(method, "/v1/"+r.path, r.scopes(), func(w http.ResponseWriter, request *http.Request, admitted gate.Call) error {
+		c := call{admitted, request.PathValue(parameter)}
 		in, err := read(request, c)
 		if err != nil {
 			return err
@@ -73,11 +77,11 @@ func add[In, Out any](a *api, method string, r route, read func(*http.Request, c
 		}
 		answer, err := encode(out)
 		if err == nil && method == http.MethodGet { // the answer to a change is owed, however full the lane
-			err = c.place.grow(len(answer), 0)
+			err = c.Place.Grow(len(answer), 0)
 		}
 		if err == nil {
-			c.place.keepOnly(len(answer))
-			reply(w, http.StatusOK, "application/json", answer)
+			c.Place.KeepOnly(len(answer))
+			gate.Reply(w, http.StatusOK, "application/json", answer)
 		}
 		return err
 	})
@@ -96,7 +100,7 @@ func readBody[In any](r *http.Request, c call) (in In, err error) {
 	if r.URL.RawQuery != "" {
 		return in, refuse.Invalid("the query", "is not read on a POST; put its fields in the JSON body")
 	}
-	data, err := c.body.readAll(c.place)
+	data, err := c.ReadBody()
 	if err != nil {
 		return in, err
 	}
@@ -106,7 +110,7 @@ func readBody[In any](r *http.Request, c call) (in In, err error) {
 func write(w http.ResponseWriter, answer any) error {
 	body, err := encode(answer)
 	if err == nil {
-		reply(w, http.StatusOK, "application/json", body)
+		gate.Reply(w, http.StatusOK, "application/json", body)
 	}
 	return err
 }
@@ -129,13 +133,4 @@ func encode(answer any) (body []byte, err error) {
 		body, err = json.Marshal(answer, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
 	}
 	return append(body, '\n'), err
-}
-
-func reply(w http.ResponseWriter, status int, contentType string, body []byte) {
-	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
-	send(w, body)
 }

@@ -12,12 +12,14 @@ func (a *api) scheduleRoutes() {
 		path:    "schedule/set",
 		scope:   client.ScopeAdmin,
 		summary: "Create a schedule, or change it",
-		detail: "Each tick publishes one event. A new schedule needs cron, and topic or queues. " + keepsTheRest +
-			" The schedule stays paused if it was, and keeps its place unless cron or timezone changes.",
+		detail: "Each tick publishes one event. A new schedule needs cron or every, and topic or queues. " + keepsTheRest +
+			" The schedule stays paused if it was, and keeps its place unless cron, every or timezone changes.",
 		example: `{"name":"digest","cron":"30 9 * * 1-5","timezone":"America/New_York","queues":["sms"],"payload":{"kind":"daily"}}`,
 	}, func(ctx context.Context, c call, in setScheduleRequest) (client.Schedule, error) {
-		return a.Scheduler.Set(ctx, c.who, client.SetScheduleRequest{ScheduleSettings: in.ScheduleSettings, Payload: in.Payload}, in.Change)
+		return a.Scheduler.Set(ctx, c.Who, client.SetScheduleRequest{ScheduleSettings: in.ScheduleSettings, Payload: in.Payload}, in.Change)
 	})
+	answer := a.doc.Components.Schemas.Map()["Schedule"]
+	answer.Required = append(answer.Required, "cron") // its MarshalJSON sees to that
 
 	get(a, route{
 		path:    "schedule/list",
@@ -26,7 +28,7 @@ func (a *api) scheduleRoutes() {
 		detail:  "By name, and without their payloads.",
 		example: "limit=20",
 	}, func(ctx context.Context, c call, in client.Page) (client.List[client.Schedule], error) {
-		return a.Scheduler.List(ctx, c.who, "", in)
+		return a.Scheduler.List(ctx, c.Who, "", in)
 	})
 
 	get(a, route{
@@ -36,13 +38,13 @@ func (a *api) scheduleRoutes() {
 		detail:  "Its settings without the payload, its next and last tick, and what it has skipped.",
 		name:    "digest",
 	}, func(ctx context.Context, c call, _ none) (client.Schedule, error) {
-		return a.Scheduler.Get(ctx, c.who, c.name)
+		return a.Scheduler.Get(ctx, c.Who, c.name)
 	})
 
 	get(a, route{
 		path:    "schedule/preview",
 		scope:   client.ScopeRead,
-		summary: "See when a cron expression would tick",
+		summary: "See when a cron expression or an interval would tick",
 		detail:  "The ticks are those that a schedule would have, across changes of the clock too.",
 		example: "cron=30+9+*+*+1-5&timezone=America/New_York&count=3",
 	}, func(_ context.Context, _ call, in client.PreviewQuery) (client.Ticks, error) {
@@ -59,7 +61,7 @@ func (a *api) scheduleActionRoutes() {
 		name:    "digest",
 		example: `{"reason":"the numbers are wrong"}`,
 	}, func(ctx context.Context, c call, in client.Action) (client.Schedule, error) {
-		return a.Scheduler.Pause(ctx, c.who, c.name, in.Reason)
+		return a.Scheduler.Pause(ctx, c.Who, c.name, in.Reason)
 	})
 
 	post(a, route{
@@ -70,7 +72,7 @@ func (a *api) scheduleActionRoutes() {
 		name:    "digest",
 		example: `{"reason":"the numbers are mended"}`,
 	}, func(ctx context.Context, c call, in client.Action) (client.Schedule, error) {
-		return a.Scheduler.Resume(ctx, c.who, c.name, in.Reason)
+		return a.Scheduler.Resume(ctx, c.Who, c.name, in.Reason)
 	})
 
 	post(a, route{
@@ -81,7 +83,7 @@ func (a *api) scheduleActionRoutes() {
 		name:    "digest",
 		example: `{"reason":"to send the mended digest"}`,
 	}, func(ctx context.Context, c call, in client.Action) (client.Published, error) {
-		return a.Scheduler.RunNow(ctx, c.who, c.name, in.Reason)
+		return a.Scheduler.RunNow(ctx, c.Who, c.name, in.Reason)
 	})
 
 	post(a, route{
@@ -92,6 +94,6 @@ func (a *api) scheduleActionRoutes() {
 		name:    "digest",
 		example: `{"reason":"nobody reads it"}`,
 	}, func(ctx context.Context, c call, in client.Action) (client.Schedule, error) {
-		return a.Scheduler.Delete(ctx, c.who, c.name, in.Reason)
+		return a.Scheduler.Delete(ctx, c.Who, c.name, in.Reason)
 	})
 }

@@ -11,10 +11,10 @@ func (a *api) tokenRoutes() {
 		path:    "token/create",
 		scope:   client.ScopeAdmin,
 		summary: "Create a token",
-		detail:  "The answer is the only place that shows its secret. A token that is limited to queues cannot manage tokens.",
+		detail:  "The answer is the only place that shows its secret. A token that is limited to queues or tenants cannot manage tokens.",
 		example: `{"name":"sms-worker","scopes":["work"],"queues":["sms"]}`,
 	}, func(ctx context.Context, c call, in client.Grant) (client.NewToken, error) {
-		return a.Tokens.Create(ctx, c.who, in)
+		return a.Tokens.Create(ctx, c.Who, in)
 	})
 
 	get(a, route{
@@ -24,7 +24,7 @@ func (a *api) tokenRoutes() {
 		detail:  "By name, without their secrets. The token that the server was started with is not among them.",
 		example: "limit=20",
 	}, func(ctx context.Context, c call, in client.Page) (client.List[client.Token], error) {
-		return a.Tokens.List(ctx, c.who, in)
+		return a.Tokens.List(ctx, c.Who, in)
 	})
 
 	post(a, route{
@@ -35,6 +35,6 @@ func (a *api) tokenRoutes() {
 		name:    "old-laptop",
 		example: `{"reason":"the laptop was lost"}`,
 	}, func(ctx context.Context, c call, in client.Action) (client.Token, error) {
-		return a.Tokens.Revoke(ctx, c.who, c.name, in.Reason)
+		return a.Tokens.Revoke(ctx, c.Who, c.name, in.Reason)
 	})
 }

@@ -14,7 +14,7 @@ func (a *api) watchRoutes() {
 		detail:  "By queue and rule, and a few seconds out of date at most. A queue's alerts setting has the thresholds.",
 		example: "limit=20",
 	}, func(ctx context.Context, c call, in client.Page) (client.List[client.Alert], error) {
-		return a.Alerts.List(ctx, c.who, "", in)
+		return a.Alerts.List(ctx, c.Who, "", in)
 	})
 
 	get(a, route{
@@ -24,7 +24,7 @@ func (a *api) watchRoutes() {
 		detail:  "Those that the config file of this node declares, by name, and as it last saw them.",
 		example: "limit=20",
 	}, func(_ context.Context, c call, in client.Page) (client.List[client.Source], error) {
-		return a.Intake.List(c.who, in)
+		return a.Intake.List(c.Who, in)
 	})
 
 	get(a, route{
@@ -34,7 +34,7 @@ func (a *api) watchRoutes() {
 		detail:  "Those that the config file of this node declares, by name, and as it last saw them. It shows none of their settings.",
 		example: "limit=20",
 	}, func(_ context.Context, c call, in client.Page) (client.List[client.Connector], error) {
-		return a.Targets.List(c.who, in)
+		return a.Targets.List(c.Who, in)
 	})
 
 	get(a, route{
@@ -44,6 +44,6 @@ func (a *api) watchRoutes() {
 		detail:  "What happened in each minute, or in each longer step, of the last seven days. The counts are a few seconds behind.",
 		example: "queue=sms&span=6h&step=5m",
 	}, func(ctx context.Context, c call, in client.ChartQuery) (client.Chart, error) {
-		return a.Charts.Get(ctx, c.who, in)
+		return a.Charts.Get(ctx, c.Who, in)
 	})
 }

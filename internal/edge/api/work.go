@@ -23,7 +23,7 @@ func (a *api) consumeRoute() {
 		detail:  "A long poll: it answers as soon as it has one lease, or with none once wait is over.",
 		example: `{"queue":"sms","max":10,"wait":"5s","lease":"30s"}`,
 	}, func(ctx context.Context, c call, in client.ConsumeRequest) (client.Leases, error) {
-		return a.Dispatcher.Consume(ctx, c.who, in, c.place)
+		return a.Dispatcher.Consume(ctx, c.Who, in, c.Place)
 	})
 }
 
@@ -49,8 +49,8 @@ func (a *api) settleRoutes() {
 		path:    "queue/extend",
 		scope:   client.ScopeWork,
 		summary: "Keep a lease",
-		detail:  "A heartbeat. If it is refused as stale_receipt, the lease is lost: stop the work.",
-		example: `{` + exampleReceipt + `,"lease":"30s"}`,
+		detail:  "A heartbeat. If it is refused as stale_receipt, the lease is lost: stop the work. With cancel_requested, stop it and release it.",
+		example: `{` + exampleReceipt + `,"lease":"30s","progress":{"done":3,"total":10}}`,
 	}, settleOne(a, dispatch.Extend))
 
 	post(a, route{
@@ -70,14 +70,14 @@ func (a *api) settleRoutes() {
 		documented: settlements{},
 	}, func(ctx context.Context, c call, in settleBatch) (client.Results[client.Settled], error) {
 		return eachItem(c, in.Items, readOp,
-			func(ops []dispatch.Op) ([]client.Settled, error) { return a.Dispatcher.SettleBatch(ctx, c.who, ops) },
+			func(ops []dispatch.Op) ([]client.Settled, error) { return a.Dispatcher.SettleBatch(ctx, c.Who, ops) },
 			func(refusal *client.Error) client.Settled { return client.Settled{Error: refusal} })
 	})
 }
 
 func settleOne[In any](a *api, op func(In) dispatch.Op) handler[In, client.Settled] {
 	return func(ctx context.Context, c call, in In) (client.Settled, error) {
-		return a.Dispatcher.Settle(ctx, c.who, op(in))
+		return a.Dispatcher.Settle(ctx, c.Who, op(in))
 	}
 }
 

@@ -15,8 +15,9 @@ import (
 func alertCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the alerts that are firing", Example: "  reknock alert list", Args: noArguments,
-		Long: `List the alerts that are firing. 'reknock queue set' has their thresholds. To have them sent to a chat:
-  reknock queue set chat --topic 'reknock.alert.>' --webhook URL`,
+		Long: `List the alerts that are firing. 'reknock queue set' has their thresholds. To have them sent to a chat, or page a person:
+  reknock queue set chat --topic 'reknock.alert.>' --webhook URL
+  reknock queue set pager --topic 'reknock.alert.>' --pagerduty ROUTING_KEY`,
 	}
 	return group("alert", "See what needs a person", listing[client.Alert]{
 		fetch:     func(ctx context.Context, s session, _ []string) iter.Seq2[client.Alert, error] { return s.Alerts(ctx) },

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/base/phrase"
 )
 
 func auditCommand() *cobra.Command {
@@ -24,6 +25,7 @@ func auditCommand() *cobra.Command {
 	flags.StringVar(&filter.DeliveryID, "delivery", "", "only what was done to the delivery with this `id`")
 	flags.StringVar(&filter.RedriveID, "redrive", "", "only what belongs to the redrive with this `id`")
 	flags.StringVar(&filter.Schedule, "schedule", "", "only what was done to the schedule of this `name`, and the ticks that it skipped")
+	flags.StringVar(&filter.Tenant, "tenant", "", "only what was done to the tenant of this `name`, or its deliveries")
 	flags.StringVar(&filter.Actor, "actor", "", "only what the token of this `name` did")
 	flags.StringVar(&filter.Action, "action", "", "only this `verb`, such as redrive, dismiss or set")
 	return group("audit", "Read the audit trail", listing[client.AuditEntry]{
@@ -37,9 +39,9 @@ func auditCommand() *cobra.Command {
 				attempts = *e.Attempts
 			}
 			if e.DeadFor > 0 && e.Detail == "" {
-				e.Detail = "dead for " + span(e.DeadFor.Std()).String()
+				e.Detail = "dead for " + phrase.Span(e.DeadFor.Std()).String()
 			}
-			return []any{e.At, e.Actor, e.Action, e.Queue, cmp.Or(e.DeliveryID, e.RedriveID, e.Provider, e.Schedule, e.Token), e.EventID, attempts, e.Result, brief(e.Reason), brief(e.Detail)}
+			return []any{e.At, e.Actor, e.Action, e.Queue, cmp.Or(e.DeliveryID, e.RedriveID, e.Tenant, e.Provider, e.Schedule, e.Token), e.EventID, attempts, e.Result, brief(e.Reason), brief(e.Detail)}
 		},
 		whenEmpty: "No audit entries match.",
 		long:      true,

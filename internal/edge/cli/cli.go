@@ -51,7 +51,7 @@ func Main(args []string) int {
 func sections() []section {
 	return []section{
 		{"Run a server", []*cobra.Command{demoCommand(), serveCommand(), configCommand(), tokenCommand()}},
-		{"Send work", []*cobra.Command{queueCommand(), providerCommand(), scheduleCommand(), publishCommand(), workCommand(), schemaCommand()}},
+		{"Send work", []*cobra.Command{queueCommand(), providerCommand(), tenantCommand(), scheduleCommand(), publishCommand(), workCommand(), schemaCommand()}},
 		{"See how it fares", []*cobra.Command{statusCommand(), whyCommand(), alertCommand(), auditCommand(), connectorCommand(), sourceCommand()}},
 		{"Recover", []*cobra.Command{dlqCommand(), redriveCommand(), deliveryCommand(), eventCommand(), adoptCommand()}},
 		{"Look after the store", []*cobra.Command{backupCommand(), restoreCommand(), exportCommand(), importCommand(), checkCommand()}},

@@ -83,7 +83,7 @@ func completeNames(cmd *cobra.Command, to *connection) {
 	}
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if words := strings.Fields(cmd.Use); len(args) == 0 && len(words) > 1 {
-			return from(words[1])(cmd, args, typed)
+			return from(strings.Trim(words[1], "[]"))(cmd, args, typed)
 		}
 		return nil, cobra.ShellCompDirectiveDefault
 	}

@@ -15,7 +15,7 @@ func deliveryCommand() *cobra.Command {
 	return group("delivery", "Find deliveries, and act on one",
 		deliveryListCommand(),
 		getCommand("ID", "Show a delivery and each of its attempts", "delivery get dlv_42", (*client.Client).Delivery, showDelivery),
-		payloadCommand(), headersCommand(), correctCommand(), replayCommand(),
+		payloadCommand(), headersCommand(), resultCommand(), correctCommand(), replayCommand(),
 		deliveryActionCommand("pause", "Hold a delivery back", "the customer is checking the address", (*client.Client).PauseDelivery),
 		deliveryActionCommand("resume", "Let a paused delivery wait again", "the address is right", (*client.Client).ResumeDelivery),
 		deliveryActionCommand("cancel", "End a delivery that is no longer wanted", "the order was withdrawn", (*client.Client).CancelDelivery),
@@ -33,14 +33,14 @@ func deliveryListCommand() *cobra.Command {
 	flags.StringVar(&filter.Queue, "queue", "", "only those of this queue")
 	flags.StringVar((*string)(&filter.State), "state", "", "only those in this state, such as retrying")
 	flags.StringVar(&filter.Key, "key", "", "only the one with this idempotency key")
-	aboutFlags(flags, &filter.EventID, &filter.Entity, &filter.Class)
+	aboutFlags(flags, &filter.EventID, &filter.Entity, &filter.Tenant, &filter.Class)
 	return listing[client.Delivery]{
 		fetch: func(ctx context.Context, s session, _ []string) iter.Seq2[client.Delivery, error] {
 			return s.Deliveries(ctx, filter)
 		},
 		header: "DELIVERY\tEVENT\tQUEUE\tSTATE\tATTEMPTS\tNEXT ATTEMPT\tCLASS\tERROR",
 		row: func(d client.Delivery) []any {
-			return []any{d.ID, d.EventID, d.Queue, stateOf(d), d.Attempts, when(d.NextAttemptAt), d.Class, brief(d.Error)}
+			return []any{d.ID, d.EventID, d.Queue, phrase.State(d), d.Attempts, when(d.NextAttemptAt), d.Class, brief(d.Error)}
 		},
 		whenEmpty: "No deliveries match.",
 		long:      true,
@@ -52,8 +52,11 @@ func showDelivery(s session, d client.DeliveryRecord) error {
 }
 
 func tellHistory(o output, d client.DeliveryRecord) {
-	o.say("Delivery %s of event %s to queue %s is %s.", d.ID, d.EventID, d.Queue, stateOf(d.Delivery))
+	o.say("Delivery %s of event %s to queue %s is %s.", d.ID, d.EventID, d.Queue, phrase.State(d.Delivery))
 	o.say("Its key is %s. It has had %s, and %d by the server.", d.Key, phrase.Count(d.Redrives, "redrive by a person", "redrives by people"), d.AutoRedrives)
+	if d.Tenant != "" {
+		o.say("It is work of tenant %s, at priority %d.", d.Tenant, d.Priority)
+	}
 	for _, line := range explanation(d) {
 		o.say("%s", line)
 	}
@@ -68,6 +71,9 @@ func tellHistory(o output, d client.DeliveryRecord) {
 	if len(rows) > 0 {
 		o.say("")
 		o.table("ATTEMPT\tSTARTED\tOUTCOME\tCLASS\tTEXT", rows)
+	}
+	if d.Stack != "" {
+		o.say("\nThe stack of its last failure:\n%s", d.Stack)
 	}
 }
 
@@ -84,10 +90,10 @@ func tellOutcome(ctx context.Context, s session, d client.Delivery) {
 	case d.State == client.StateDead:
 		s.say("Delivery %s is still dead, with key %s. To send it: reknock delivery replay %[1]s --reason '...'", d.ID, d.Key)
 	case !d.NextAttemptAt.IsZero():
-		s.say("Delivery %s is %s, and due %s.", d.ID, stateOf(d), when(d.NextAttemptAt))
+		s.say("Delivery %s is %s, and due %s.", d.ID, phrase.State(d), when(d.NextAttemptAt))
 		s.warnIfPaused(ctx, d.Queue)
 	default:
-		s.say("Delivery %s is %s.", d.ID, stateOf(d))
+		s.say("Delivery %s is %s.", d.ID, phrase.State(d))
 	}
 }
 

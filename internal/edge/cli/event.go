@@ -12,7 +12,7 @@ import (
 )
 
 func eventCommand() *cobra.Command {
-	return group("event", "Show, cancel or erase an event", eventGetCommand(), eventCancelCommand(), eraseCommand())
+	return group("event", "Show, move, cancel or erase an event", eventGetCommand(), rescheduleCommand(), eventCancelCommand(), eraseCommand())
 }
 
 func eventGetCommand() *cobra.Command {
@@ -20,15 +20,57 @@ func eventGetCommand() *cobra.Command {
 	return remote(cmd, func(ctx context.Context, s session, args []string) error { return explain(ctx, s, args[0]) })
 }
 
-func eventCancelCommand() *cobra.Command {
-	var reason string
+func rescheduleCommand() *cobra.Command {
+	var request client.RescheduleRequest
+	var delay client.Duration
 	cmd := &cobra.Command{
-		Use: "cancel EVENT_ID", Short: "Cancel the live and dead deliveries of an event", Args: oneArgument,
-		Example: "  reknock event cancel shipment:42:v3 --reason 'it was published by mistake'",
+		Use: "reschedule EVENT_ID", Short: "Move the waiting and paused deliveries of an event to another time", Args: oneArgument,
+		Example: "  reknock event reschedule reminder:7 --run-at 2030-01-04T10:00:00Z\n  reknock event reschedule reminder:7 --delay 0s --deadline 15m",
 	}
-	reasonFlag(cmd, &reason)
+	flags := cmd.Flags()
+	flags.Var(timeFlag(&request.RunAt), "run-at", "when they are due, as an RFC 3339 time")
+	flags.Var(durationFlag(&delay), "delay", "how long from now they are due")
+	flags.Var(relativeFlag(&request.Deadline, fromNow), "deadline", "a new deadline: an RFC 3339 time, or how long from now")
+	flags.StringVar(&request.Reason, "reason", "", "why, for the audit trail")
+	cmd.MarkFlagsOneRequired("run-at", "delay")
+	cmd.MarkFlagsMutuallyExclusive("run-at", "delay")
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
-		result, err := s.CancelEvent(ctx, args[0], reason)
+		request.ID = args[0]
+		if flags.Changed("delay") {
+			request.Delay = &delay
+		}
+		result, err := s.Reschedule(ctx, request)
+		if err != nil {
+			return err
+		}
+		return s.show(result, func() { s.say("Rescheduled %s.", deliveries(result.Rescheduled)) })
+	})
+}
+
+// idOrEntity checks the arguments of a command that takes an event's id, or else --entity.
+func idOrEntity(entity *string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) > 1 || (len(args) == 1) == (*entity != "") {
+			return errors.New("give either one EVENT_ID or --entity")
+		}
+		return nil
+	}
+}
+
+func eventCancelCommand() *cobra.Command {
+	var request client.CancelEventRequest
+	cmd := &cobra.Command{
+		Use: "cancel [EVENT_ID]", Short: "Cancel the live and dead deliveries of an event, or of an entity's events", Args: idOrEntity(&request.Entity),
+		Example: "  reknock event cancel shipment:42:v3 --reason 'it was published by mistake'\n  reknock event cancel --entity seat:7 --topic remind --reason paid",
+	}
+	cmd.Flags().StringVar(&request.Entity, "entity", "", "cancel all events about this entity")
+	cmd.Flags().StringVar(&request.Topic, "topic", "", "only those on this topic, which may be a `pattern`")
+	reasonFlag(cmd, &request.Reason)
+	return remote(cmd, func(ctx context.Context, s session, args []string) error {
+		if len(args) == 1 {
+			request.ID = args[0]
+		}
+		result, err := s.CancelEvents(ctx, request)
 		if err != nil {
 			return err
 		}
@@ -50,15 +92,10 @@ func eraseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "erase [EVENT_ID]",
 		Short: "Remove the payloads of an event or an entity for good",
-		Long: `Remove payloads, corrections, reply excerpts and error texts for good, and cancel the live and
+		Long: `Remove payloads, corrections, results, reply excerpts and error texts for good, and cancel the live and
 dead deliveries. The record stays: ids, entity, topic, states, classes, times and the audit trail.`,
 		Example: "  reknock event erase --entity customer:7 --reason 'privacy request 1093'",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 1 || (len(args) == 1) == (request.Entity != "") {
-				return errors.New("give either one EVENT_ID or --entity")
-			}
-			return nil
-		},
+		Args:    idOrEntity(&request.Entity),
 	}
 	cmd.Flags().StringVar(&request.Entity, "entity", "", "erase all events about this entity")
 	reasonFlag(cmd, &request.Reason)

@@ -30,8 +30,18 @@ type listing[T any] struct {
 	long      bool // so only a screenful is shown, except in an export
 }
 
+// printer is a listing of any kind of item.
+type printer interface {
+	run(ctx context.Context, s session, args []string, format string, most int) error
+}
+
 // command completes a command that prints the list.
 func (l listing[T]) command(cmd *cobra.Command) *cobra.Command {
+	return listCommand(cmd, l.long, func([]string) printer { return l })
+}
+
+// listCommand completes a command whose arguments choose its list.
+func listCommand(cmd *cobra.Command, long bool, choose func(args []string) printer) *cobra.Command {
 	var most int
 	format := "table"
 	cmd.Flags().Var(parsed{"format", func(text string) error {
@@ -41,33 +51,36 @@ func (l listing[T]) command(cmd *cobra.Command) *cobra.Command {
 		}
 		return nil
 	}}, "format", "table, or jsonl or csv to export every field (default table)")
-	if l.long {
+	if long {
 		cmd.Flags().Var(countFlag(&most), "limit", "the most to show (default 100, and all in an export)")
 	}
 	defer cmd.MarkFlagsMutuallyExclusive("format", "json")
-
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
-		if l.long && format == "table" {
-			most = cmp.Or(most, screenful)
-		}
-		items, more := upTo(l.fetch(ctx, s, args), cmp.Or(most, math.MaxInt))
-		defer func() {
-			if *more {
-				fmt.Fprintf(s.stderr, "There are more than these %d; raise --limit, or narrow the search.\n", most)
-			}
-		}()
-		switch format {
-		case "jsonl":
-			return export.JSONLines(s.stdout, items)
-		case "csv":
-			return export.CSV(s.stdout, items)
-		}
-		err := l.print(s.output, items)
-		if err == nil && l.after != nil {
-			l.after(ctx, s)
-		}
-		return err
+		return choose(args).run(ctx, s, args, format, most)
 	})
+}
+
+func (l listing[T]) run(ctx context.Context, s session, args []string, format string, most int) error {
+	if l.long && format == "table" {
+		most = cmp.Or(most, screenful)
+	}
+	items, more := upTo(l.fetch(ctx, s, args), cmp.Or(most, math.MaxInt))
+	defer func() {
+		if *more {
+			fmt.Fprintf(s.stderr, "There are more than these %d; raise --limit, or narrow the search.\n", most)
+		}
+	}()
+	switch format {
+	case "jsonl":
+		return export.JSONLines(s.stdout, items)
+	case "csv":
+		return export.CSV(s.stdout, items)
+	}
+	err := l.print(s.output, items)
+	if err == nil && l.after != nil {
+		l.after(ctx, s)
+	}
+	return err
 }
 
 // print writes a table, or the API's {"items": […]}.

@@ -17,7 +17,7 @@ import (
 	"github.com/reknock/reknock/internal/base/textfile"
 )
 
-// revealCommand prints what reveal returns. On a terminal, it escapes what could steer that.
+// revealCommand prints what reveal returns.
 func revealCommand(cmd *cobra.Command, reveal func(c *client.Client, ctx context.Context, id, reason string) (json.RawMessage, error)) *cobra.Command {
 	reason := cmd.Flags().String("reason", "", "why, for the audit trail")
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
@@ -25,12 +25,17 @@ func revealCommand(cmd *cobra.Command, reveal func(c *client.Client, ctx context
 		if err != nil {
 			return err
 		}
-		if isTerminal(s.stdout) {
-			revealed = []byte(clean.JSON(string(revealed)) + "\n")
-		}
-		_, err = s.stdout.Write(revealed)
-		return err
+		return printRevealed(s, revealed)
 	})
+}
+
+// printRevealed keeps the bytes, except that on a terminal it escapes what could steer that.
+func printRevealed(s session, revealed []byte) error {
+	if isTerminal(s.stdout) {
+		revealed = []byte(clean.JSON(string(revealed)) + "\n")
+	}
+	_, err := s.stdout.Write(revealed)
+	return err
 }
 
 func payloadCommand() *cobra.Command {

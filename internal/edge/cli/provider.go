@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/base/phrase"
 )
 
 func providerCommand() *cobra.Command {
@@ -28,7 +29,18 @@ func providerCommand() *cobra.Command {
 const providerHeader = "PROVIDER\tSTATE\tSINCE\tLEARNED\tNEXT TRY\tIN FLIGHT\tHELD\tSET TO"
 
 func providerRow(p client.Provider) []any {
-	state, learned := p.State, ""
+	state, learned := paceWords(p.Pace)
+	for _, q := range p.Queues {
+		state += fmt.Sprintf(", queue %s %s", q.Queue, q.State)
+	}
+	if t := p.Tenants; t != nil {
+		state += fmt.Sprintf(", tenants: %d down, %d throttled, %d paused", t.Down, t.Throttled, t.Paused)
+	}
+	return []any{p.Name, state, when(p.Since), learned, nextTry(p.Pace), p.InFlight, p.Held, limitsOf(p)}
+}
+
+func paceWords(p client.Pace) (state, learned string) {
+	state = p.State
 	if p.Recovering {
 		state = "recovering"
 	} else if p.Class != "" {
@@ -40,31 +52,34 @@ func providerRow(p client.Provider) []any {
 	if p.LearnedInFlight > 0 {
 		learned += fmt.Sprintf(", %d at once", p.LearnedInFlight)
 	}
-	return []any{p.Name, state, when(p.Since), learned, nextTry(p.Pace), p.InFlight, p.Held, limitsOf(p)}
+	return state, learned
 }
 
 func nextTry(p client.Pace) string {
-	switch {
-	case p.State != client.ProviderDown:
+	if p.State != client.ProviderDown {
 		return when(p.PausedUntil)
-	case p.NextProbeAt.IsZero():
-		return "running"
-	case !p.NextProbeAt.Std().After(time.Now()):
-		return "once work is due and claimed"
 	}
-	return when(p.NextProbeAt)
+	words, at := phrase.NextProbe(p.NextProbeAt, time.Now())
+	return words + when(at)
+}
+
+func limitWords(l client.TenantLimits) (list []string) {
+	if l.Rate.Interval() > 0 {
+		list = append(list, l.Rate.String())
+	}
+	if l.Burst > 0 {
+		list = append(list, fmt.Sprintf("burst %d", l.Burst))
+	}
+	if l.MaxInFlight > 0 {
+		list = append(list, fmt.Sprintf("%d at once", l.MaxInFlight))
+	}
+	return list
 }
 
 func limitsOf(p client.Provider) string {
-	var list []string
-	if p.Rate.Interval() > 0 {
-		list = append(list, p.Rate.String())
-	}
-	if p.Burst > 0 {
-		list = append(list, fmt.Sprintf("burst %d", p.Burst))
-	}
-	if p.MaxInFlight > 0 {
-		list = append(list, fmt.Sprintf("%d at once", p.MaxInFlight))
+	list := limitWords(client.TenantLimits{Rate: p.Rate, Burst: p.Burst, MaxInFlight: p.MaxInFlight})
+	if p.PerTenant != nil {
+		list = append(list, "each tenant "+strings.Join(limitWords(*p.PerTenant), " and "))
 	}
 	if !*p.Adaptive {
 		list = append(list, "not adaptive")
@@ -77,16 +92,19 @@ func limitsOf(p client.Provider) string {
 
 // paceNote says in a few words how a queue's provider holds it back.
 func paceNote(q client.Queue) string {
-	held := q.Counts.Pending + q.Counts.Retrying
+	held, who := q.Counts.Pending+q.Counts.Retrying, "provider "+q.Provider
+	if q.OwnPace {
+		who = "this queue alone"
+	}
 	switch p := *q.Pace; {
 	case p.State == client.ProviderDown:
-		return fmt.Sprintf("provider %s is DOWN (%s): %d held, next probe %s", q.Provider, p.Class, held, nextTry(p))
+		return fmt.Sprintf("%s is DOWN (%s): %d held, next probe %s", who, p.Class, held, nextTry(p))
 	case time.Until(p.PausedUntil.Std()) > time.Second:
-		return fmt.Sprintf("provider %s is throttled: %d held, next try %s", q.Provider, held, nextTry(p))
+		return fmt.Sprintf("%s is throttled: %d held, next try %s", who, held, nextTry(p))
 	case p.Recovering:
-		return fmt.Sprintf("provider %s is recovering at %s: %d held", q.Provider, p.LearnedRate, held)
+		return fmt.Sprintf("%s is recovering at %s: %d held", who, p.LearnedRate, held)
 	default:
-		return fmt.Sprintf("provider %s is throttled to %s: %d held", q.Provider, p.LearnedRate, held)
+		return fmt.Sprintf("%s is throttled to %s: %d held", who, p.LearnedRate, held)
 	}
 }
 
@@ -103,6 +121,7 @@ func providerListCommand() *cobra.Command {
 func providerSetCommand() *cobra.Command {
 	var change client.ProviderSettings
 	var rest changeFlags
+	var perTenant client.TenantLimits
 	cmd := &cobra.Command{
 		Use:     "set PROVIDER",
 		Short:   "Tell the limits of a provider, which are otherwise learned",
@@ -114,6 +133,7 @@ func providerSetCommand() *cobra.Command {
 	flags.Var(rateFlag(&change.Rate), "rate", "the most attempts to start, such as 100/s or 600/m")
 	flags.Var(countFlag(&change.Burst), "burst", "how many may start at once after a lull (default: they are spaced evenly)")
 	flags.Var(countFlag(&change.MaxInFlight), "max-in-flight", "the most attempts at once (default: 64 for pushes)")
+	tenantLimitFlags(flags, "tenant-", "each tenant", &perTenant)
 	flags.BoolFunc("adaptive", "learn from throttles, and hold work during an outage; =false switches that off", func(text string) error {
 		value, err := strconv.ParseBool(text)
 		change.Adaptive = &value
@@ -122,6 +142,9 @@ func providerSetCommand() *cobra.Command {
 	rest.addFlags(flags, "rate")
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		change.Name = args[0]
+		if perTenant != (client.TenantLimits{}) {
+			change.PerTenant = &perTenant
+		}
 		if _, err := s.Provider(ctx, change.Name); client.CodeOf(err) == client.CodeNotFound {
 			s.aside().say("No queue names provider %s yet. To have one do so: reknock queue set QUEUE --provider %[1]s", change.Name)
 		}
@@ -134,5 +157,14 @@ func providerSetCommand() *cobra.Command {
 }
 
 func showProvider(s session, p client.Provider) error {
-	return s.show(p, func() { s.table(providerHeader, [][]any{providerRow(p)}) })
+	return s.show(p, func() {
+		tellEffect(s, p.Effect)
+		s.table(providerHeader, [][]any{providerRow(p)})
+	})
+}
+
+func tellEffect(s session, effect string) {
+	if effect != "" {
+		s.aside().say("%s", effect)
+	}
 }

@@ -166,9 +166,10 @@ func withDefaults(e, defaults client.Event) client.Event {
 		e.Headers = maps.Clone(defaults.Headers)
 		maps.Copy(e.Headers, given)
 	}
-	e.OrderKey = cmp.Or(e.OrderKey, defaults.OrderKey)
+	e.OrderKey, e.ReplaceKey = cmp.Or(e.OrderKey, defaults.OrderKey), cmp.Or(e.ReplaceKey, defaults.ReplaceKey)
 	e.Deadline = cmp.Or(e.Deadline, defaults.Deadline)
 	e.Entity = cmp.Or(e.Entity, defaults.Entity)
+	e.Tenant, e.Priority = cmp.Or(e.Tenant, defaults.Tenant), cmp.Or(e.Priority, defaults.Priority)
 	e.AllowUnrouted = e.AllowUnrouted || defaults.AllowUnrouted
 	return e
 }

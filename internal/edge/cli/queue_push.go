@@ -24,6 +24,9 @@ func (c *pushChange) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Connector.To, "to", "", "the broker's `queue`, stream or topic; with --exchange, the routing key")
 	flags.StringVar(&c.Connector.Exchange, "exchange", "", "the `name` of an exchange of RabbitMQ (default: straight to the queue)")
 	flags.Var(spanFlag(&c.Connector.Timeout), "connector-timeout", "for one push (default 15s)")
+	flags.StringVar(&c.PagerDuty.RoutingKey, "pagerduty", "", "page a person, by this routing `key` of PagerDuty's Events API v2")
+	flags.StringVar(&c.PagerDuty.URL, "pagerduty-url", "", "the `URL` of that API (default https://events.pagerduty.com/v2/enqueue)")
+	flags.StringVar(&c.PagerDuty.Severity, "pagerduty-severity", "", "critical, error, warning or info (default error)")
 	flags.StringVar(&c.Settle, "settle", "", "who ends an attempt: the target by taking the push, or the consumer of a wake-up (default target)")
 	flags.BoolVar(&c.pull, "pull", false, "stop pushing, and let workers pull")
 }

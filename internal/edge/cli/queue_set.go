@@ -65,6 +65,7 @@ func (c *queueChange) addFlags(flags *pflag.FlagSet) {
 	flags.Var(spanFlag(&c.Retry.Base), "retry-base", "the first backoff (default 2s)")
 	flags.Var(spanFlag(&c.Retry.Max), "retry-max", "the longest backoff (default 15m)")
 	flags.Var(spanFlag(&c.Retry.GiveUpAfter), "give-up-after", "plan no retry later than this after the first attempt (default 24h)")
+	flags.Var(spanFlag(&c.MaxWait), "max-wait", "a delivery that has been due for so long without being taken is dead (default: no limit)")
 	flags.IntVar(&c.maxRedrives, "max-redrives", 0, "the `number` of times that a delivery may be redriven (default 3)")
 	flags.StringSliceVar(&c.auto.Classes, "auto-redrive", nil, "redrive the dead of this `class` automatically; repeatable, and replaces the list")
 	flags.Var(spanFlag(&c.auto.Wait), "auto-redrive-wait", "how long they are dead first, and the time between batches (default 10m)")
@@ -74,6 +75,7 @@ func (c *queueChange) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.OnUnknown, "on-unknown", "", "after an unknown outcome: retry, or hold in the DLQ (default retry)")
 	flags.StringVar(&c.OnDeadHead, "on-dead-head", "", "after a death, those with its order key: continue, or hold for a person (default continue)")
 	flags.Var(spanFlag(&c.Retention), "retention", "how long an ended delivery is kept (default 30d)")
+	flags.StringVar(&c.OnFull, "on-full", "", "at max-backlog: refuse the event, or accept it and make this queue's delivery dead (default refuse)")
 	flags.IntVar(&c.MaxBacklog, "max-backlog", 0, "refuse new events while it has this `number` of live deliveries; 0 for no limit")
 	c.rest.addFlags(flags, "retry.by_class")
 }

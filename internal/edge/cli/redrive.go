@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,24 +22,26 @@ func redriveCommand() *cobra.Command {
 	var request client.RedriveRequest
 	var how applying
 	cmd := &cobra.Command{
-		Use:   "redrive QUEUE",
+		Use:   "redrive [QUEUE]",
 		Short: "Give chosen dead deliveries another round of attempts",
-		Long: `Give the dead deliveries that match a fresh attempt budget, longest dead first. No other
-subscriber hears of it. It shows its plan, asks, and then releases exactly that plan.
+		Long: `Give the dead deliveries that match a fresh attempt budget, longest dead first, in QUEUE or
+else in all queues. No other subscriber hears of it. It shows its plan, asks, and then releases
+exactly that plan.
 
-The exit code is 4 if nothing matched, and 1 if any was refused or failed again, or if the
-redrive stopped. For a queue named like one of the commands below, end with: -- QUEUE`,
+The exit code is 4 if nothing matched, and 1 if any was refused, failed again or missed its
+deadline, or if the redrive stopped. For a queue named like one of the commands below, end with: -- QUEUE`,
 		Example: `  reknock redrive sms --event shipment:42:v3 --reason 'the number is fixed'
+  reknock redrive --error-group err_5e1f0c93ab42 --limit 5000 --canary 3 --reason 'the fix is out'
   reknock redrive sms --class http_503 --limit 5000 --canary 5 --rate 50/s \
       --stop-if-failing 0.1 --reason 'the provider is back'`,
-		Args: oneArgument,
+		Args: optionalQueue,
 	}
 	flags := cmd.Flags()
 	selectorFlags(flags, &request.Selector)
 	reasonFlag(cmd, &request.Reason)
 	limitFlag(cmd, &request.Limit, "redrive")
 	flags.Var(rateFlag(&request.Rate), "rate", "release no faster than this, such as 50/s or 600/m")
-	flags.Var(countFlag(&request.Canary), "canary", "release this many, and the rest only once they are delivered")
+	flags.Var(countFlag(&request.Canary), "canary", "release this many, and one of each queue at least, and the rest only once they are delivered")
 	flags.Var(shareFlag(&request.StopIfFailing), "stop-if-failing", "stop once more than this share of at least ten have failed, such as 0.1; use it with --rate")
 	flags.StringVar(&request.ID, "id", "", "a name for the redrive; the same command again then releases nothing more")
 	dryRun := flags.Bool("dry-run", false, "only show the plan; 'redrive apply' can start it within 24h")
@@ -47,16 +51,22 @@ redrive stopped. For a queue named like one of the commands below, end with: -- 
 
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		request.DryRun = true
-		r, err := s.StartRedrive(ctx, args[0], request)
+		r, err := startRedrive(ctx, s, args, request)
 		if err := cmp.Or(err, checkSameRequest(r, request)); err != nil {
 			return err
 		} else if *dryRun && r.Selected > 0 {
-			defer s.warnIfPaused(ctx, r.Queue)
 			return s.show(r, func() { tellRedrive(s.output, r) })
 		}
 		err = how.apply(ctx, s, r, request.Reason)
 		return cmp.Or(err, checkAllFound(request.DeliveryIDs, request.Limit, r.Selected))
 	})
+}
+
+func startRedrive(ctx context.Context, s session, args []string, request client.RedriveRequest) (client.Redrive, error) {
+	if len(args) == 0 {
+		return s.StartRedriveAcross(ctx, request)
+	}
+	return s.StartRedrive(ctx, args[0], request)
 }
 
 // checkSameRequest keeps an id that is used again from starting an earlier plan in the place of this one.
@@ -72,7 +82,7 @@ func checkSameRequest(r client.Redrive, request client.RedriveRequest) error {
 // checkAllFound is for a command that was given deliveries by their ids, and acted on so many.
 func checkAllFound(ids []string, most, found int) error {
 	if named := len(slices.Compact(slices.Sorted(slices.Values(ids)))); found < min(named, cmp.Or(most, named)) {
-		return exit(exitFailed, "only %d of the %d named are dead in that queue and match; 'reknock delivery get ID' says where one stands", found, named)
+		return exit(exitFailed, "only %d of the %d named are dead and match; 'reknock delivery get ID' says where one stands", found, named)
 	}
 	return nil
 }
@@ -113,7 +123,7 @@ func (a *applying) addFlags(cmd *cobra.Command) {
 func (a *applying) apply(ctx context.Context, s session, r client.Redrive, reason string) (err error) {
 	if r.State == client.RedrivePlanned && r.Selected > 0 {
 		tellPlan(s.aside(), r)
-		s.warnIfPaused(ctx, r.Queue)
+		tellRemarks(s.aside(), r)
 		if err := a.yes.ask(ctx, s, "Redrive %s?", deliveries(r.Selected)); err != nil {
 			return err
 		}
@@ -176,7 +186,7 @@ func redriveListCommand() *cobra.Command {
 		},
 		header: "REDRIVE\tQUEUE\tSTATE\tSTARTED\tBY\tSELECTED\tRELEASED\tDELIVERED\tFAILED\tREASON",
 		row: func(r client.Redrive) []any {
-			return []any{r.ID, r.Queue, r.State, when(r.StartedAt), r.Actor, r.Selected, r.Released, r.Delivered, r.Failed, brief(r.Reason)}
+			return []any{r.ID, brief(strings.Join(slices.Sorted(maps.Keys(r.Queues)), ",")), r.State, when(r.StartedAt), r.Actor, r.Selected, r.Released, r.Delivered, r.Failed, brief(r.Reason)}
 		},
 		whenEmpty: "There have been no redrives.",
 		long:      true,

@@ -26,7 +26,7 @@ func report(ctx context.Context, s session, r client.Redrive, wait bool) (err er
 	if wait {
 		if r, err = follow(ctx, s, r); err != nil {
 			s.aside().say("Redrive %s carries on in the server.\n  reknock redrive get --wait %s\n  reknock redrive stop --reason '...' %[2]s",
-				r.ID, argument(r.ID))
+				r.ID, phrase.Argument(r.ID))
 			return err
 		}
 	}
@@ -82,7 +82,10 @@ func outcomes(r client.Redrive) string {
 
 func tellRedrive(o output, r client.Redrive) {
 	tellPlan(o, r)
-	o.say("%s planned it: %s", r.PlannedBy, clean.Line(r.Reason, limit.Text))
+	o.say("%s planned it: %s", r.PlannedBy, clean.Line(r.PlannedFor, limit.Text))
+	if r.Actor != r.PlannedBy || r.Reason != r.PlannedFor {
+		o.say("%s applied it: %s", r.Actor, clean.Line(r.Reason, limit.Text))
+	}
 	if selector, _ := json.Marshal(r.Selector); len(selector) > len("{}") {
 		o.say("Its selector was %s.", selector)
 	}
@@ -90,15 +93,16 @@ func tellRedrive(o output, r client.Redrive) {
 		o.say("")
 		tellProgress(o, r)
 	} else if r.Selected > 0 {
-		o.say("\nNothing has changed yet. To start it: reknock redrive apply --reason '...' %s", argument(r.ID))
+		tellRemarks(o.aside(), r)
+		o.say("\nNothing has changed yet. To start it: reknock redrive apply --reason '...' %s", phrase.Argument(r.ID))
 	}
 }
 
 func tellPlan(o output, r client.Redrive) {
-	o.say("Redrive %s selects %s of queue %s:", r.ID, deliveries(r.Selected), r.Queue)
+	o.say("Redrive %s selects %s of %s:", r.ID, deliveries(r.Selected), phrase.RedriveQueues(r))
 	named, others := phrase.Classes(r)
 	for _, c := range named {
-		o.say("%8d  %s", c.Count, cmp.Or(c.Class, "without a class"))
+		o.say("%8d  %s", c.Count, cmp.Or(c.Name, "without a class"))
 	}
 	if others > 0 {
 		o.say("%8d  of other classes", others)
@@ -112,7 +116,7 @@ func tellPlan(o output, r client.Redrive) {
 	for _, refusal := range refusals(r) {
 		o.say("Refused: %s.", refusal)
 	}
-	o.say("It releases %s.", phrase.Controls(r.Controls))
+	o.say("It releases %s.", phrase.Controls(r.Plan))
 	if r.StopIfFailing != nil && r.Rate.Interval() == 0 {
 		o.say("Without --rate, up to %d are out before it can stop.", min(r.Selected, limit.Batch))
 	}
@@ -122,7 +126,7 @@ func refusals(r client.Redrive) (list []string) {
 	if n := r.Refused.RedriveLimit; n > 0 {
 		list = append(list, fmt.Sprintf("%s dead, having used all of the queue's max_redrives; "+
 			"'reknock delivery replay --force' sends one, and 'reknock queue set %s --max-redrives N' allows all more",
-			phrase.Count(n, "stays", "stay"), r.Queue))
+			phrase.Count(n, "stays", "stay"), cmp.Or(r.Queue, "QUEUE")))
 	}
 	if n := r.Refused.PastDeadline; n > 0 {
 		list = append(list, phrase.Count(n, "stays dead, being past its deadline", "stay dead, being past their deadlines"))
@@ -131,36 +135,33 @@ func refusals(r client.Redrive) (list []string) {
 }
 
 func tellProgress(o output, r client.Redrive) {
-	unlessNone := func(n int, what string) string {
-		if n == 0 {
-			return ""
-		}
-		return fmt.Sprintf(", %d %s", n, what)
-	}
-	text := fmt.Sprintf("%d selected, %d released, %s", r.Selected, r.Released, outcomes(r)) +
-		unlessNone(r.Expired, "of the failed expired") + unlessNone(r.Obsolete, "obsolete") +
-		unlessNone(r.Skipped, "changed by someone else first") + unlessNone(r.Unfinished, "under way")
 	if r.Selected > 0 {
-		o.say("Redrive %s is %s: %s.", r.ID, phrase.RedriveState(r), text)
+		o.say("Redrive %s is %s.", r.ID, phrase.RedriveProgress(r))
 	}
-	if r.State == client.RedriveRunning && r.Delivered < r.Canary {
-		o.say("It is waiting for its canary.")
+	tellRemarks(o, r)
+}
+
+func tellRemarks(o output, r client.Redrive) {
+	for _, remark := range phrase.RedriveRemarks(r) {
+		o.say("%s", remark)
 	}
 }
 
 func verdictOn(r client.Redrive) error {
-	whyFailed := fmt.Sprintf("'reknock dlq groups %s' and 'reknock delivery list --queue %[1]s --state retrying' show why", r.Queue)
+	const whyFailed = "'reknock dlq groups' and 'reknock delivery list --state retrying' show why"
 	switch left := r.Selected - r.Released - r.Skipped; {
 	case r.State == client.RedriveStopped && r.Failed == 0:
 		return exit(exitFailed, "%s not released", phrase.Count(left, "delivery was", "deliveries were"))
 	case r.State == client.RedriveStopped:
 		return exit(exitFailed, "%d failed again, and %s not released; %s", r.Failed, phrase.Count(left, "was", "were"), whyFailed)
-	case r.Failed > 0:
-		return exit(exitFailed, "%s failed again; %s", deliveries(r.Failed), whyFailed)
+	case r.Failed > r.Expired:
+		return exit(exitFailed, "%s failed again; %s", deliveries(r.Failed-r.Expired), whyFailed)
+	case r.Late+r.Expired > 0:
+		return exit(exitFailed, "%s missed the deadline; 'reknock delivery replay --force' sends one all the same", deliveries(r.Late+r.Expired))
 	case len(refusals(r)) > 0:
 		return exit(exitFailed, "%s", strings.Join(refusals(r), ", and "))
 	case r.Selected == 0:
-		return errNoneDead(r.Queue)
+		return errNoneDead
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/base/phrase"
 )
 
 func scheduleCommand() *cobra.Command {
@@ -29,7 +30,7 @@ func scheduleCommand() *cobra.Command {
 	)
 }
 
-const scheduleHeader = "SCHEDULE\tCRON\tTIMEZONE\tTO\tMISSED\tNEXT\tLAST\tSKIPPED\tNOTES"
+const scheduleHeader = "SCHEDULE\tTICKS\tTIMEZONE\tTO\tMISSED\tNEXT\tLAST\tSKIPPED\tNOTES"
 
 func scheduleRow(s client.Schedule) []any {
 	next, notes := when(s.NextTickAt), []string{}
@@ -39,15 +40,23 @@ func scheduleRow(s client.Schedule) []any {
 	if s.Problem != "" {
 		notes = append(notes, s.Problem)
 	}
+	if s.Overlap == client.OverlapSkip {
+		notes = append(notes, "no overlap")
+	}
 	if s.ManagedByConfig {
 		notes = append(notes, "from config")
 	}
 	to := cmp.Or(strings.Join(s.Queues, ", "), "topic "+s.Topic)
-	return []any{s.Name, s.Cron, s.Timezone, to, s.Missed, next, when(s.LastTickAt), s.Skipped, strings.Join(notes, ", ")}
+	return []any{s.Name, phrase.Recurrence(s.ScheduleSettings), s.Timezone, to, s.Missed, next, when(s.LastTickAt), s.Skipped, strings.Join(notes, ", ")}
 }
 
 func showSchedule(s session, schedule client.Schedule) error {
-	return s.show(schedule, func() { s.table(scheduleHeader, [][]any{scheduleRow(schedule)}) })
+	return s.show(schedule, func() {
+		s.table(scheduleHeader, [][]any{scheduleRow(schedule)})
+		if len(schedule.CatchUp) > 0 {
+			s.aside().say("%s", phrase.CatchUp(schedule))
+		}
+	})
 }
 
 func scheduleListCommand() *cobra.Command {
@@ -69,15 +78,19 @@ func scheduleSetCommand() *cobra.Command {
 		Short: "Create a schedule, or change some of its settings",
 		Long: `Create a schedule, or change the settings that flags name. The others stay as they are.
 Each tick publishes one event, whose id is SCHEDULE@TIME and whose entity is schedule:SCHEDULE.`,
-		Example: `  reknock schedule set digest --cron '30 9 * * 1-5' --timezone America/New_York --topic digest.due --payload '{"kind":"daily"}'`,
-		Args:    oneArgument,
+		Example: `  reknock schedule set digest --cron '30 9 * * 1-5' --timezone America/New_York --topic digest.due --payload '{"kind":"daily"}'
+  reknock schedule set sync --every 90s --overlap skip --queue sync`,
+		Args: oneArgument,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&request.Cron, "cron", "", "five fields, six with seconds first, or a word such as @hourly (required for a new schedule)")
+	flags.StringVar(&request.Cron, "cron", "", "five fields, six with seconds first, or a word such as @hourly")
+	flags.Var(spanFlag(&request.Every), "every", "in the place of --cron: the time between ticks")
 	flags.StringVar(&request.Timezone, "timezone", "", "an IANA `name` (default UTC)")
 	flags.StringVar(&request.Topic, "topic", "", "the topic that finds the subscribers")
 	flags.StringSliceVar(&request.Queues, "queue", nil, "a subscriber, by `name`; repeatable, and replaces the list")
+	turnFlags(flags, &request.Tenant, &request.Priority)
 	flags.StringVar(&request.Missed, "missed", "", "which ticks to make up for after downtime or a pause: latest, all or skip (default latest)")
+	flags.StringVar(&request.Overlap, "overlap", "", "what to do with a tick while an earlier one's work is live: allow or skip (default allow)")
 	payload := flags.String("payload", "", "the `JSON` that each event carries (default null)")
 	rest.addFlags(flags, "queues")
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"runtime"
 	"strings"
 	"syscall"
 
@@ -115,9 +114,7 @@ func (f *serveFlags) serve(ctx context.Context, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	// The live heap is a few megabytes, and would be collected after every few batches.
-	// This is never touched, so it takes no memory itself, and sets a floor under that pace.
-	defer runtime.KeepAlive(make([]byte, 16<<20))
+	defer tendHeap()()
 	s, err := server.Open(ctx, f.Options)
 	if err != nil {
 		return errors.Join(err, listener.Close())

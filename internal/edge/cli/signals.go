@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 )
 
 // stopSignals ask a command to end in good order.
@@ -16,6 +17,15 @@ func stopSignals() []os.Signal {
 	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
+// sameSignal is how close two signals are taken for one. Under the launcher of the npm
+// package, which says so in this variable, Ctrl-C arrives from the terminal and again from each parent.
+func sameSignal() time.Duration {
+	if os.Getenv("REKNOCK_LAUNCHED") == "" {
+		return 0
+	}
+	return 100 * time.Millisecond
+}
+
 // secondSignal returns a context that ends with the second stop signal. A third ends the process.
 func secondSignal() (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.Background())
@@ -24,10 +34,17 @@ func secondSignal() (context.Context, context.CancelFunc) {
 	go func() {
 		defer cancel()
 		defer signal.Stop(signals)
-		for range 2 {
+		var first time.Time
+		for {
 			select {
 			case <-signals:
 			case <-ctx.Done():
+				return
+			}
+			if first.IsZero() {
+				first = time.Now()
+			} else if time.Since(first) >= sameSignal() {
+				return
 			}
 		}
 	}()

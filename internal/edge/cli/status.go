@@ -21,11 +21,15 @@ source that is in trouble, follows on stderr.`,
 		Args:    noArguments,
 	}
 	firing := map[string][]string{}
+	var others []string // the alerts of schedules and sources
 	return listing[client.Queue]{
 		fetch: func(ctx context.Context, s session, _ []string) iter.Seq2[client.Queue, error] {
 			for a, err := range s.Alerts(ctx) {
 				if err != nil {
 					return func(yield func(client.Queue, error) bool) { yield(client.Queue{}, err) }
+				}
+				if a.Queue == "" {
+					others = append(others, a.Text)
 				}
 				firing[a.Queue] = append(firing[a.Queue], "ALERT "+a.Rule)
 			}
@@ -38,6 +42,11 @@ source that is in trouble, follows on stderr.`,
 			return []any{q.Name, n.Pending, n.Retrying, n.Leased, n.Dead, n.Delivered, n.Obsolete, n.Expired, other, strings.Join(append(firing[q.Name], notes(q)...), ", ")}
 		},
 		whenEmpty: noQueues,
-		after:     tellOfEdges,
+		after: func(ctx context.Context, s session) {
+			for _, text := range others {
+				s.say("ALERT %s", text)
+			}
+			tellOfEdges(ctx, s)
+		},
 	}.command(cmd)
 }

@@ -64,6 +64,14 @@ func oneArgument(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
+// optionalQueue is for a command that covers all queues unless it is given one. An empty one is likely to be an unset shell variable.
+func optionalQueue(cmd *cobra.Command, args []string) error {
+	if len(args) > 1 || slices.Contains(args, "") || len(args) == 1 && cmd.Flags().Changed("queue") {
+		return errors.New("give one QUEUE, or none for all; for several, give only --queue, and repeat it")
+	}
+	return nil
+}
+
 // refuseEmpty stops an unset shell variable from dropping a filter or an id in silence.
 func refuseEmpty(flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(f *pflag.Flag) {

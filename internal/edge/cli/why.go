@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -94,13 +93,16 @@ func explain(ctx context.Context, s session, id string) error {
 
 func (e explained) tell(o output) {
 	o.say("Event %s, topic %s, published %s.\n", e.ID, cmp.Or(e.Topic, "none"), e.PublishedAt)
-	if len(e.Deliveries) == 0 {
+	if len(e.Deliveries)+len(e.Removed) == 0 {
 		o.say("No queue subscribed to it.")
 		return
 	}
 	var rows [][]any
 	for _, d := range e.Deliveries {
-		rows = append(rows, []any{d.Queue, d.ID, stateOf(d.Delivery), d.Attempts, when(d.NextAttemptAt), d.Class, brief(lastError(d))})
+		rows = append(rows, []any{d.Queue, d.ID, phrase.State(d.Delivery), d.Attempts, when(d.NextAttemptAt), d.Class, brief(lastError(d))})
+	}
+	for _, d := range e.Removed {
+		rows = append(rows, []any{d.Queue, d.ID, "removed", "", "", "", ""})
 	}
 	o.table("QUEUE\tDELIVERY\tSTATE\tATTEMPTS\tNEXT ATTEMPT\tCLASS\tLAST ERROR", rows)
 	for _, d := range e.Deliveries {
@@ -111,67 +113,26 @@ func (e explained) tell(o output) {
 			o.say("  %s", line)
 		}
 	}
+	for _, d := range e.Removed {
+		o.say("\n%s:\n  %s", d.Queue, phrase.Removed)
+	}
 }
 
 // explanation is what a delivery waits for, what was last done to it, and what could be done next.
 func explanation(d client.DeliveryRecord) (lines []string) {
-	if why := d.Why; why != nil && why.Until.IsZero() {
-		lines = append(lines, "It is "+why.Text+".")
-	} else if why != nil {
-		lines = append(lines, fmt.Sprintf("It is %s until %s (%s).", why.Text, why.Until, when(why.Until)))
+	for _, s := range phrase.Explanation(d) {
+		lines = append(lines, s.Before+exactly(s.At)+s.After)
 	}
-	if !d.Deadline.IsZero() && d.Why != nil {
-		lines = append(lines, fmt.Sprintf("Deadline: %s (%s).", d.Deadline, when(d.Deadline)))
+	if d.Progress != nil {
+		lines = append(lines, "Progress: "+clean.Line(phrase.ProgressOf(d.Progress).Text, limit.Text))
 	}
-	if e := d.LastChange; e != nil {
-		lines = append(lines, lastChange(e))
+	if d.Stack != "" && d.Why != nil {
+		lines = append(lines, "It failed "+phrase.ThrownAt(d.Stack))
 	}
-	return append(lines, nextSteps(d)...)
-}
-
-func nextSteps(d client.DeliveryRecord) []string {
-	command := func(verb string) string { return fmt.Sprintf("reknock delivery %s %s --reason '...'", verb, d.ID) }
-	switch {
-	case d.Erased:
-		return []string{"Its payload has been erased."}
-	case d.SupersededBy != "":
-		return []string{"Event " + d.SupersededBy + " took its place."}
-	case d.Why != nil && d.Why.Cause == "provider_down":
-		return []string{"'reknock provider list' says more, and 'reknock provider probe' tries at once."}
-	case d.State == client.StatePaused:
-		return []string{"To let it go: " + command("resume")}
-	case d.Why != nil && d.Why.Cause == "queue_paused":
-		return []string{"To let it go: reknock queue resume --reason '...' " + argument(d.Queue)}
-	case d.State == client.StateExpired, d.State == client.StateDead && !d.Deadline.IsZero() && time.Since(d.Deadline.Std()) >= 0:
-		return []string{"To send it all the same: " + command("replay") + " --force"}
-	case d.State == client.StateDead && d.MaybeSent:
-		return []string{
-			"It may have been sent, so ask the provider about " + d.Key + ".",
-			"If it arrived: " + command("resolve"), "If not: " + command("replay"),
-		}
-	case d.State == client.StateDead:
-		return []string{"Once the cause is fixed: " + command("replay")}
+	for _, step := range phrase.NextSteps(d, time.Now()) {
+		lines = append(lines, strings.TrimSuffix(step.Text+": "+step.Command, ": "))
 	}
-	return nil
-}
-
-func lastChange(e *client.AuditEntry) string {
-	text := fmt.Sprintf("Last change: %s by %s, %s", e.Action, e.Actor, when(e.At))
-	if e.Was == client.StateDead {
-		text += fmt.Sprintf(", when it had been dead for %s", span(e.DeadFor.Std()))
-	}
-	return text + ": " + clean.Line(brief(e.Reason), limit.Text)
-}
-
-func stateOf(d client.Delivery) string {
-	state := string(d.State)
-	if reason := cmp.Or(d.DeadReason, d.EndReason); reason != "" && reason != "acked" {
-		state += " (" + reason + ")"
-	}
-	if d.MaybeSent && d.State != client.StateDelivered {
-		state += ", maybe sent"
-	}
-	return state
+	return lines
 }
 
 // lastError prefers the history's text, which for a push says what the endpoint replied.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -18,22 +17,21 @@ func when(t client.Time) string {
 	}
 	until := time.Until(t.Std())
 	switch {
-	case span(until) == 0:
+	case phrase.Span(until) == 0:
 		return "now"
 	case until > 0:
-		return "in " + span(until).String()
+		return "in " + phrase.Span(until).String()
 	default:
-		return span(until).String() + " ago"
+		return phrase.Span(until).String() + " ago"
 	}
 }
 
-// span is a length of time, no finer than people care for.
-func span(d time.Duration) client.Duration {
-	d = d.Abs()
-	if d >= time.Hour {
-		return client.Duration(d.Round(time.Minute))
+// exactly is when, followed by the time itself.
+func exactly(t client.Time) string {
+	if t.IsZero() {
+		return ""
 	}
-	return client.Duration(d.Round(time.Second))
+	return when(t) + " (" + t.String() + ")"
 }
 
 // brief keeps an error from taking over its table.
@@ -43,14 +41,6 @@ func brief(text string) string {
 		return clean.Line(line, most) + "…"
 	}
 	return text
-}
-
-// argument is phrase.ShellWord for the end of a command, where text must not be taken for a flag or a subcommand.
-func argument(text string) string {
-	if strings.HasPrefix(text, "-") || slices.Contains([]string{"list", "get", "apply", "stop"}, text) {
-		return "-- " + phrase.ShellWord(text)
-	}
-	return phrase.ShellWord(text)
 }
 
 // inCommands words a refusal's next step for the command line, where the server words it for the API and the SDK for Go.

@@ -20,8 +20,9 @@ func workCommand() *cobra.Command {
 		Short: "Run a command for each delivery of a queue",
 		Long: `Run COMMAND for each delivery, with the payload on its stdin. Its environment has
 REKNOCK_KEY (the idempotency key), REKNOCK_EVENT_ID, REKNOCK_DELIVERY_ID, REKNOCK_QUEUE,
-REKNOCK_TOPIC, REKNOCK_ENTITY, REKNOCK_HEADERS (a JSON object), REKNOCK_ATTEMPT and
-REKNOCK_MAYBE_SENT, and, if the event has them, REKNOCK_DEADLINE and TRACEPARENT.
+REKNOCK_TOPIC, REKNOCK_ENTITY, REKNOCK_TENANT, REKNOCK_HEADERS (a JSON object),
+REKNOCK_ATTEMPT and REKNOCK_MAYBE_SENT, and, if the event has them, REKNOCK_DEADLINE
+and TRACEPARENT.
 
 Its exit code is the outcome, as in sysexits.h:
    0     delivered
@@ -31,8 +32,8 @@ Its exit code is the outcome, as in sysexits.h:
   other  transient
 
 A failure's class is exit_CODE, and its error is the end of the command's stderr.
-The lease is kept alive while the command runs. If it is lost, or the queue's timeout or
-the deadline is reached, the command is killed.
+The lease is kept alive while the command runs. If it is lost, the delivery is cancelled,
+or the queue's timeout or the deadline is reached, the command is killed.
 On SIGINT or SIGTERM running commands finish, and no more start; a second signal kills them.`,
 		Example: `  reknock work sms -- ./send-sms.sh
   reknock work sms --concurrency 8 -- node send-sms.js`,
@@ -47,6 +48,7 @@ On SIGINT or SIGTERM running commands finish, and no more start; a second signal
 	flags.Var(countFlag(&w.Concurrency), "concurrency", "how many commands run at once (default 1)")
 	flags.Var(spanFlag((*client.Duration)(&w.Lease)), "lease", "how soon a killed worker's deliveries are given up on (default 10s)")
 	flags.Var(countFlag(&w.Limit), "limit", "stop after this many attempts")
+	flags.BoolVar(&w.Result, "result", false, "keep the command's stdout, which must be JSON, as the delivery's result")
 	flags.BoolVar(&w.UntilIdle, "until-idle", false, "stop when nothing is due")
 
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {

@@ -140,7 +140,7 @@ func (a *adoption) read(t *taken) recovery.Letter {
 	}
 	attributes, err := k.encode()
 	l := recovery.Letter{Attributes: attributes, Refusal: cmp.Or(t.unfit(), err), DeadLetter: client.DeadLetter{
-		ID: a.queue + ":" + t.freshID, Payload: payloadOf(t.Body), Headers: t.eventHeaders(), Entity: AsID("", t.ID), Class: death.Class,
+		ID: a.queue + ":" + t.freshID, Payload: PayloadOf(t.Body), Headers: t.eventHeaders(), Entity: AsID("", t.ID), Class: death.Class,
 		Error: "found in " + queueName(a.From), Attempts: death.Count, FirstFailedAt: client.Time(death.First),
 		// One without a time may be a new death, and must not be dropped as one that is known.
 		DiedAt: client.Time(cmp.Or(death.First, t.at)),

@@ -15,9 +15,9 @@ type wrapped struct {
 	Base64 *[]byte `json:"reknock_base64,omitzero"`
 }
 
-// payloadOf returns a body as it is if that is JSON, and otherwise wrapped. bodyOf is the way back, for any bytes.
-func payloadOf(body []byte) []byte {
-	if _, plain := bodyOf(body); plain && strict.IsPayload(body) {
+// PayloadOf returns a body as it is if that is JSON, and otherwise wrapped. BodyOf is the way back, for any bytes.
+func PayloadOf(body []byte) []byte {
+	if _, plain := BodyOf(body); plain && strict.IsPayload(body) {
 		return body
 	}
 	return Wrap(body)
@@ -35,8 +35,8 @@ func Wrap(data []byte) []byte {
 	return encoded
 }
 
-// bodyOf returns what to send for a payload, and whether that is the payload itself.
-func bodyOf(payload []byte) (body []byte, plain bool) {
+// BodyOf returns what to send for a payload, and whether that is the payload itself.
+func BodyOf(payload []byte) (body []byte, plain bool) {
 	var w wrapped
 	switch {
 	case !bytes.Contains(payload, []byte(`"reknock_`)) || json.Unmarshal(payload, &w, json.RejectUnknownMembers(true)) != nil:

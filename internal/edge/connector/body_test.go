@@ -15,8 +15,8 @@ func FuzzAnyBodyIsAPayloadAndComesBack(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		payload := payloadOf(body)
-		if back, _ := bodyOf(payload); !bytes.Equal(back, body) || !strict.IsPayload(payload) {
+		payload := PayloadOf(body)
+		if back, _ := BodyOf(payload); !bytes.Equal(back, body) || !strict.IsPayload(payload) {
 			t.Errorf("%q is carried as %q, and comes back as %q", body, payload, back)
 		}
 	})

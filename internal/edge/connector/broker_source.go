@@ -3,6 +3,8 @@ package connector
 import (
 	"cmp"
 	"context"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/reknock/reknock/client"
@@ -10,6 +12,7 @@ import (
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/rules/fair"
 )
 
 const (
@@ -27,6 +30,8 @@ type BrokerSettings struct {
 	IDHeader       string   `json:"id_header,omitzero" doc:"A header with the message's id. Default, and where that is missing: the broker's own id."`
 	IDPrefix       *string  `json:"id_prefix,omitzero" doc:"Goes before the id, to make the event's. Default: the source's name and ':'."`
 	EntityHeader   string   `json:"entity_header,omitzero" doc:"A header with the event's entity."`
+	TenantHeader   string   `json:"tenant_header,omitzero" doc:"A header with the event's tenant."`
+	PriorityHeader string   `json:"priority_header,omitzero" doc:"A header with the event's priority, from 1 to 5. Any other value counts as 3."`
 	OrderKeyHeader string   `json:"order_key_header,omitzero" doc:"A header with the event's order key. Default: the group of a FIFO queue, or the key of a Kafka record."`
 }
 
@@ -173,13 +178,17 @@ func (b *brokerSource) keep(ctx context.Context, all []*taken, overfill bool) er
 
 func (b *brokerSource) read(t *taken) Message {
 	e := client.Event{
-		ID: t.freshID, Topic: b.Topic, Queues: b.Queues, Payload: payloadOf(t.Body), Headers: t.eventHeaders(),
+		ID: t.freshID, Topic: b.Topic, Queues: b.Queues, Payload: PayloadOf(t.Body), Headers: t.eventHeaders(),
 		Entity: AsID("", t.header(b.EntityHeader)), OrderKey: AsID("", cmp.Or(t.header(b.OrderKeyHeader), t.OrderKey)),
+		Tenant: AsID("", t.header(b.TenantHeader)),
+	}
+	if priority, _ := strconv.Atoi(strings.TrimSpace(t.header(b.PriorityHeader))); priority >= fair.First && priority <= fair.Last {
+		e.Priority = priority
 	}
 	if id := cmp.Or(t.header(b.IDHeader), t.ID); id != "" {
 		e.ID = AsID(*b.IDPrefix, id)
 	}
 	e.Traceparent, e.Tracestate = delivery.NewTrace(t.header("traceparent"), t.header("tracestate")).Parts()
-	attributes, err := kept{Kind: b.link.Kind, Relayed: true, Attributes: t.Attributes}.encode()
+	attributes, err := KeepAttributes(b.link.Kind, t.Attributes)
 	return Message{Ref: "event " + e.ID, Relayed: publish.Relayed{Event: e, Attributes: attributes}, Refusal: cmp.Or(t.unfit(), err), FixedRoute: true}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
+	"github.com/reknock/reknock/internal/app/alert"
 	"github.com/reknock/reknock/internal/app/auth"
 	"github.com/reknock/reknock/internal/app/publish"
 	"github.com/reknock/reknock/internal/base/refuse"
@@ -40,6 +41,7 @@ type watchedSource struct {
 	Stalls
 	publisher *publish.Publisher
 	backlog   atomic.Pointer[Backlog]
+	tookAt    atomic.Pointer[time.Time] // when it last took messages in, or started
 }
 
 // NewIntake returns the intake of some sources.
@@ -48,6 +50,7 @@ func NewIntake(sources []Source, publisher *publish.Publisher, log *slog.Logger)
 	for _, s := range slices.SortedFunc(slices.Values(sources), func(a, b Source) int { return strings.Compare(a.Name, b.Name) }) {
 		watched := &watchedSource{Source: s, health: newHealth("source", s.Name, s.Secrets, log), Stalls: publisher, publisher: publisher}
 		watched.Show(Backlog{})
+		watched.tookAt.Store(new(time.Now()))
 		in.sources = append(in.sources, watched)
 	}
 	return in
@@ -71,6 +74,22 @@ func (b *Backlog) age() client.Duration {
 	}
 	return client.Duration(max(time.Since(b.Oldest), 0).Truncate(time.Millisecond))
 }
+
+// Troubles returns what a person should be told of. A source that is working off old messages is not stuck.
+func (in *Intake) Troubles() (list []alert.Trouble) {
+	for _, s := range in.sources {
+		switch now := s.get(); {
+		case now.state != client.SourceHealthy && time.Since(now.since.Std()) > alert.SourceDownFor:
+			list = append(list, alert.Trouble{Source: s.Name, Rule: client.RuleSourceDown})
+		case min(s.backlog.Load().age().Std(), time.Since(*s.tookAt.Load())) > alert.SourceStuckFor:
+			list = append(list, alert.Trouble{Source: s.Name, Rule: client.RuleSourceStuck})
+		}
+	}
+	return list
+}
+
+// Any reports whether there are sources.
+func (in *Intake) Any() bool { return len(in.sources) > 0 }
 
 // List is a page of Health.
 func (in *Intake) List(who auth.Caller, page client.Page) (client.List[client.Source], error) {
@@ -135,6 +154,9 @@ func (s *watchedSource) Accept(ctx context.Context, messages []Message) ([]*clie
 		if messages[places[i]].FixedRoute && unrouted(result.Error) {
 			return nil, result.Error
 		}
+	}
+	if len(messages) > 0 {
+		s.tookAt.Store(new(time.Now()))
 	}
 	for i, refusal := range refusals {
 		if refusal != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/rules/fair"
 )
 
 // memory shares limit.PushBytes among providers. Each may take half of what it would leave free, so those
@@ -15,7 +16,7 @@ type memory struct {
 
 // allowance is how much more p may have in flight.
 func (m *memory) allowance(p *provider) int {
-	return min(amongLarge.more(limit.PushBytes-m.used, p.bytes), limit.Claim)
+	return min(fair.ByHalves.More(limit.PushBytes-m.used, p.bytes), limit.Claim)
 }
 
 // occupy changes the bytes that p holds by n.

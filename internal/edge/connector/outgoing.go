@@ -10,11 +10,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/dispatch"
-	"github.com/reknock/reknock/internal/base/refuse"
 )
 
 // Outgoing is a message to send.
@@ -69,7 +67,10 @@ func EventHeaders(all map[string]string) (headers []Header) {
 
 // OwnHeaders returns what goes with a push to any target, the most needed first.
 func OwnHeaders(push dispatch.Push) []Header {
-	var receipt, deadline string
+	var receipt, deadline, priority string
+	if push.Priority != 0 {
+		priority = strconv.Itoa(push.Priority)
+	}
 	if push.Target.Settle == client.SettleByConsumer {
 		receipt = push.Receipt
 	}
@@ -85,31 +86,14 @@ func OwnHeaders(push dispatch.Push) []Header {
 		{"reknock-event-id", PercentEncode(push.EventID)},
 		{"reknock-attempt", strconv.Itoa(push.Attempt)},
 		{"reknock-topic", push.Topic},
+		{"reknock-tenant", PercentEncode(push.Tenant)},
 		{"reknock-deadline", deadline},
+		{"reknock-priority", priority},
 	}, func(h Header) bool { return h.Value == "" })
 }
 
 // PercentEncode leaves only letters, digits and -_.~ as they are.
 func PercentEncode(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
-
-// kept is how the attributes of a message are stored. Its tags are the stored format.
-type kept struct {
-	Kind       string         `json:"kind"`
-	Origin     string         `json:"origin,omitzero"`
-	Relayed    bool           `json:"relayed,omitzero"` // by a source, and not adopted
-	Attributes jsontext.Value `json:"attributes"`
-}
-
-func (k kept) encode() (string, error) {
-	if k.Attributes == nil {
-		return "", nil
-	}
-	encoded, err := json.Marshal(k)
-	if err != nil {
-		return "", refuse.With(client.CodeInvalid, "its attributes cannot be stored")
-	}
-	return string(encoded), nil
-}
 
 func outgoing(push dispatch.Push, c Connector) Outgoing {
 	to := push.Target.Connector
@@ -120,9 +104,9 @@ func outgoing(push dispatch.Push, c Connector) Outgoing {
 		return m
 	}
 	m.ID, m.Copy = push.Key, push.Key+"."+strconv.Itoa(push.Round)
-	m.Body, m.JSON = bodyOf(push.Payload)
+	m.Body, m.JSON = BodyOf(push.Payload)
 	// To another kind of broker the attributes would mean nothing, so that gets them as text.
-	if k := (kept{}); json.Unmarshal([]byte(push.Attributes), &k) == nil && k.Kind == c.Kind {
+	if k := decodeKept(c.Kind, push.Attributes); k.Attributes != nil {
 		m.Attributes, m.Adopted = k.Attributes, !k.Relayed
 		if k.Origin != "" {
 			m.To, m.Exchange = k.Origin, ""

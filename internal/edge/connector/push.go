@@ -9,13 +9,20 @@ import (
 	"github.com/reknock/reknock/internal/app/dispatch"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/base/wake"
+	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
-// push makes one attempt and records it, even if it was cut off.
-func (r *Runner) push(push dispatch.Push) {
+// push makes one attempt, and reports whether the target answered.
+func (r *Runner) push(push dispatch.Push) (answered bool) {
 	stopBeats := r.keepLease(push)
 	result := r.sender.Send(r.sending, push)
 	stopBeats()
+	r.record(push, result)
+	return result.Failure == nil || result.Failure.Kind != delivery.Unavailable
+}
+
+// record also takes the result of a push that was cut off.
+func (r *Runner) record(push dispatch.Push, result Result) {
 	ctx := context.WithoutCancel(r.sending)
 	if result.Handed {
 		return

@@ -3,6 +3,7 @@ package connector
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -80,7 +81,7 @@ func (r *Runner) track(name string, settings *catalog.Queue) {
 func (r *Runner) add(name, providerName string) {
 	p := r.providers[providerName]
 	if p == nil {
-		p = &provider{name: providerName}
+		p = &provider{name: providerName, tenants: map[string]int{}}
 		r.providers[providerName] = p
 	}
 	p.queues++
@@ -117,7 +118,7 @@ func (r *Runner) expect(name string, in time.Duration) (listening bool) {
 
 // offer gives q a turn. It needs r.mu, as do add, remove, kick and free.
 func (r *Runner) offer(q *queue) {
-	q.provider.enqueue(q)
+	q.provider.turns.Join(q)
 	r.kick(q.provider)
 }
 
@@ -127,14 +128,15 @@ func (r *Runner) kick(p *provider) {
 	}
 	if q, slots := r.slots.take(p); q != nil {
 		p.claiming = true
-		r.work.Go(func() { r.claim(q, slots) })
+		shared, ends := dispatch.Slots{Free: p.free() + slots, ByTenant: maps.Clone(p.tenants)}, p.ends
+		r.work.Go(func() { r.claim(q, slots, shared, ends) })
 	}
 }
 
 // claim serves one turn. A queue with more to do waits for another, behind the others.
-func (r *Runner) claim(q *queue, slots int) {
+func (r *Runner) claim(q *queue, slots int, shared dispatch.Slots, ends int) {
 	room := &claimRoom{runner: r, provider: q.provider}
-	claim, err := r.dispatcher.ClaimPushes(r.sending, q.name, slots, room)
+	claim, err := r.dispatcher.ClaimPushes(r.sending, q.name, slots, room, shared)
 	if err != nil {
 		r.log.Error("claiming pushes failed, and will be tried again", "queue", q.name, "error", err)
 		claim.NextDue = new(wake.RetryInterval)
@@ -147,9 +149,13 @@ func (r *Runner) claim(q *queue, slots int) {
 	if claim.TooLarge > 0 {
 		r.memory.await(q, claim.TooLarge)
 	}
+	q.provider.began(claim.Pushes, slots)
 	for _, push := range claim.Pushes {
 		r.memory.occupy(q.provider, push.Size)
-		r.work.Go(func() { r.push(push); r.vacate(q, push.Size) })
+		r.work.Go(func() { r.vacate(q, push, r.push(push)) })
+	}
+	if claim.Crowded {
+		q.provider.awaitEnd(q, ends)
 	}
 	q.provider.claiming = false
 	if claim.Target != nil {
@@ -158,10 +164,11 @@ func (r *Runner) claim(q *queue, slots int) {
 	r.free(q, slots-len(claim.Leases), room.taken)
 }
 
-func (r *Runner) vacate(q *queue, bytes int) {
+func (r *Runner) vacate(q *queue, push dispatch.Push, answered bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.free(q, 1, bytes)
+	q.provider.ended(push.Tenant, answered)
+	r.free(q, 1, push.Size)
 }
 
 func (r *Runner) free(q *queue, slots, bytes int) {

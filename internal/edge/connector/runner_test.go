@@ -97,8 +97,8 @@ func TestASlowEndpointHoldsUpNoOtherQueue(t *testing.T) {
 }
 
 func TestManyHangingEndpointsStayWithinTheServersBound(t *testing.T) {
-	servertest.Run(t, func(s *servertest.Server) {
-		const queues = 150
+	servertest.RunOn(t, storetest.SQLite.New(t), func(s *servertest.Server) {
+		const queues = 600
 		var inFlight atomic.Int64
 		pushing(s, func(ctx context.Context, _ client.Lease) connector.Result {
 			inFlight.Add(1)
@@ -107,13 +107,13 @@ func TestManyHangingEndpointsStayWithinTheServersBound(t *testing.T) {
 		})
 		for i := range queues {
 			s.Set(fmt.Sprintf(`{"name":"q%d","push":{"webhook":{"url":"http://127.0.0.1/","timeout":"10m"}}}`, i))
-			s.Fill(fmt.Sprint("q", i), 30)
-			if synctest.Wait(); i == 80 {
-				s.Equal(s.Counts("q80").Leased > 0, true) // though those before it could fill every slot
+			s.Fill(fmt.Sprint("q", i), max(60-i, 3))
+			if synctest.Wait(); i == 400 {
+				s.Equal(s.Counts("q400").Leased > 0, true) // though those before it could fill every slot
 			}
 		}
 		s.Equal(inFlight.Load(), int64(limit.AllPushes))
-		s.Equal(countsAfter(s, 5*time.Minute, fmt.Sprint("q", queues-1)), client.Counts{Delivered: 30})
+		s.Equal(countsAfter(s, 5*time.Minute, fmt.Sprint("q", queues-1)), client.Counts{Delivered: 3})
 	})
 }
 

@@ -2,30 +2,20 @@ package connector
 
 import (
 	"cmp"
-	"slices"
 
+	"github.com/reknock/reknock/internal/app/dispatch"
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/base/wake"
+	"github.com/reknock/reknock/internal/rules/fair"
 )
 
-// sharing divides slots among takers that come and go. A taker must leave keep slots free
-// for every take that it holds. So those that hang leave room for one that does not.
-type sharing struct{ take, keep int }
-
-var (
-	amongQueues    = sharing{take: 3, keep: 1}
-	amongProviders = sharing{take: 1, keep: 16}
-	amongLarge     = sharing{take: 1, keep: 1} // for providers that are set to many
+// Once half of a node's slots are taken, a provider has firstSlots, and any more only in return for pushes that have been answered.
+// So hundreds may hang, or begin to, and still leave room for one that does not.
+const (
+	firstSlots     = 2
+	slotsPerAnswer = 2
+	mostSaved      = 4 // by a provider that has no work to spend them on
 )
-
-// more is how many of the free slots a taker may add to those that it holds.
-func (s sharing) more(free, held int) int {
-	n := (free*s.take - held*s.keep) / (s.take + s.keep)
-	if held == 0 {
-		return max(n, min(free, 1))
-	}
-	return n
-}
 
 // slots shares the server's limit.AllPushes among providers, and each one's own among its queues.
 type slots struct {
@@ -39,10 +29,14 @@ type provider struct {
 	queues   int
 	most     int // its max_in_flight as of its last claim, or 0
 	inFlight int
-	bytes    int      // of its pushes in flight, and what its claim may add
-	turns    []*queue // those with due work, in the order that they are served
-	claiming bool     // a goroutine is serving turns
-	starved  bool     // it is in slots.starved
+	bytes    int               // of its pushes in flight, and what its claim may add
+	tenants  map[string]int    // its pushes in flight that have one
+	ends     int               // of its pushes, so far
+	earned   int               // slots, see firstSlots
+	turns    fair.Ring[*queue] // those with due work, in the order that they are served
+	claiming bool              // a goroutine is serving turns
+	crowded  []*queue
+	starved  bool // it is in slots.starved
 }
 
 // queue is one push queue. While it is idle, this and an unset alarm are all that it costs.
@@ -52,50 +46,87 @@ type queue struct {
 	alarm    *wake.Alarm
 	inFlight int
 	needs    int  // bytes, while it is in memory.waiting
-	due      bool // it is in provider.turns
+	crowded  bool // a tenant of it waits for one of the provider's pushes to end
 }
 
-func (p *provider) enqueue(q *queue) {
-	if !q.due {
-		q.due, p.turns = true, append(p.turns, q)
-	}
-}
+func (p *provider) free() int { return cmp.Or(p.most, limit.Pushes) - p.inFlight }
 
 func (p *provider) slotsFor(q *queue) int {
-	free := cmp.Or(p.most, limit.Pushes) - p.inFlight
+	free := p.free()
 	switch {
 	case p.queues > 1:
-		return min(amongQueues.more(free, q.inFlight), limit.Batch)
+		return min(fair.AmongQueues.More(free, q.inFlight), limit.Batch)
 	case p.most > 0:
 		free++ // a claim keeps to a set limit by itself, and one that is held back hears when that is raised
 	}
 	return min(free, limit.Batch)
 }
 
-func (p *provider) sharing() sharing {
+// slotsFor returns how many of the node's slots a provider may add to those that it has.
+func (s *slots) slotsFor(p *provider) int {
+	sharing, free := fair.AmongProviders, limit.AllPushes-s.inFlight
 	if p.most > limit.Pushes {
-		return amongLarge
+		sharing = fair.ByHalves
 	}
-	return amongProviders
+	plenty := max(free-limit.AllPushes/2, firstSlots-p.inFlight, p.earned)
+	return min(sharing.More(free, p.inFlight), plenty)
 }
 
 // take gives slots to the first of p's queues that has its turn and may have some.
 func (s *slots) take(p *provider) (q *queue, n int) {
-	i := slices.IndexFunc(p.turns, func(q *queue) bool { return p.slotsFor(q) > 0 })
-	if i < 0 {
+	q, found := p.turns.FirstThat(func(q *queue) bool { return p.slotsFor(q) > 0 })
+	if !found {
 		return nil, 0
 	}
-	n = min(p.slotsFor(p.turns[i]), p.sharing().more(limit.AllPushes-s.inFlight, p.inFlight))
+	n = min(p.slotsFor(q), s.slotsFor(p))
 	if n <= 0 {
 		if p.inFlight == 0 && !p.starved {
 			p.starved, s.starved = true, append(s.starved, p)
 		}
 		return nil, 0
 	}
-	q = p.turns[i]
-	q.due, p.turns = false, slices.Delete(p.turns, i, i+1)
+	p.turns.Leave(q)
 	s.occupy(q, n)
 	return q, n
+}
+
+// began counts the pushes of a claim that had so many slots.
+func (p *provider) began(pushes []dispatch.Push, slots int) {
+	p.earned = max(p.earned-len(pushes), 0)
+	if len(pushes) < slots {
+		p.earned = min(p.earned, mostSaved)
+	}
+	for _, push := range pushes {
+		if push.Tenant != "" {
+			p.tenants[push.Tenant]++
+		}
+	}
+}
+
+// ended gives the queues their turns again that were waiting for a push to end.
+func (p *provider) ended(tenant string, answered bool) {
+	if answered {
+		p.earned = min(p.earned+slotsPerAnswer, limit.Pushes)
+	}
+	p.tenants[tenant]--
+	if p.tenants[tenant] <= 0 {
+		delete(p.tenants, tenant)
+	}
+	p.ends++
+	for _, q := range p.crowded {
+		q.crowded = false
+		p.turns.Join(q)
+	}
+	p.crowded = nil
+}
+
+// awaitEnd is for a queue with a tenant that had its share of the slots, when so many pushes had ended.
+func (p *provider) awaitEnd(q *queue, ends int) {
+	if ends != p.ends {
+		p.turns.Join(q)
+	} else if !q.crowded {
+		q.crowded, p.crowded = true, append(p.crowded, q)
+	}
 }
 
 // occupy changes the slots that q holds by n.

@@ -27,7 +27,7 @@ func (c Connector) hasDeadLetters() bool {
 	return has
 }
 
-// Webhooks is the one kind of target that needs no declaring.
+// Webhooks is the targets that are called over HTTP, PagerDuty among them. They need no declaring.
 type Webhooks interface {
 	Sender
 	catalog.Targets
@@ -90,7 +90,7 @@ func (t *Targets) link(field, name string) (*link, error) {
 // Check implements catalog.Targets.
 func (t *Targets) Check(target client.Push) error {
 	to := target.Connector
-	if to.Name == "" && target.Webhook.URL == "" {
+	if to.Name == "" && target.Webhook.URL == "" && target.PagerDuty == (client.PagerDuty{}) {
 		return refuse.Invalid("push", "needs a webhook with a url, or a connector with a name")
 	} else if to.Name == "" {
 		return t.Webhooks.Check(target)

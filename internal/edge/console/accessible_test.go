@@ -20,7 +20,7 @@ var screenshots = flag.String("screenshots", "", "a folder for a picture of each
 // faults lists what axe finds against WCAG 2.2 AA, and a page that is wider than its window.
 const faults = `axe.run({runOnly: ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa', 'wcag22aa'], resultTypes: ['violations']}).then((found) => [
 	...found.violations.map((v) => v.id + ': ' + v.nodes[0].html + v.nodes[0].failureSummary),
-	...[document.documentElement, ...document.querySelectorAll('.panel')].filter((e) => e.scrollWidth > e.clientWidth).map((e) => 'too wide: ' + e.innerText.slice(0, 40)),
+	...[document.documentElement, ...document.querySelectorAll('.panel')].filter((e) => e.scrollWidth > e.clientWidth).map((e) => 'too wide by ' + (e.scrollWidth - e.clientWidth) + ' px: ' + e.innerText.slice(0, 40)),
 ])`
 
 // look is a way to see a page.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/base/strict"
 )
 
@@ -16,6 +16,7 @@ import (
 // and with ?id= for what it is done to. GET gives its form, and POST does it.
 type action struct {
 	route     string
+	api       string // the route in the API, if that serves another action too
 	label     string
 	primary   bool // it gets work moving
 	grave     bool // it ends work for good
@@ -51,21 +52,30 @@ type form struct {
 	Values        url.Values
 	FormKey, Back string
 	Problem       *client.Error
+
+	// Shown stands for the facts on which the operator decides. It comes back with the form, which is refused if they are others by then.
+	Shown string
+	now   string // says those facts, for that refusal
 }
 
+// shownField is the hidden field that has a form's Shown.
+const shownField = "shown"
+
 func (c *console) addActions() {
-	for _, a := range slices.Concat(c.deliveryActions(), c.dlqActions(), c.redriveActions(), c.catalogActions()) {
-		op := c.operation(strings.ReplaceAll(a.route, "/", "-"))
+	for _, a := range slices.Concat(c.deliveryActions(), c.eventActions(), c.dlqActions(), c.redriveActions(), c.catalogActions(), c.tenantActions()) {
+		op := c.operation(strings.ReplaceAll(cmp.Or(a.api, a.route), "/", "-"))
 		a.scope, a.title, a.detail = client.Scope(scopeOf(op)), cmp.Or(a.title, op.Summary), cmp.Or(a.detail, op.Description)
 		c.actions[a.route] = a
-		c.guarded("GET /"+a.route, a.authorised(a.ask))
-		c.guarded("POST /"+a.route, a.authorised(func(v *visit) (page, error) { return c.perform(v, a) }))
+		c.guarded("GET /"+a.route, c.authorised(a, a.ask))
+		c.open("POST /"+a.route, c.submitted(c.authorised(a, func(v *visit) (page, error) { return c.perform(v, a) })))
 	}
 }
 
-func (a *action) authorised(h handler) handler {
+func (c *console) authorised(a *action, h handler) handler {
 	return func(v *visit) (page, error) {
-		if err := v.who.Needs(a.scope); err != nil {
+		if err := v.who.Needs(a.scope); err != nil && v.earlierSession { // another token may still get the form back
+			return signInPage(v, new(c.problem(v, err))), nil
+		} else if err != nil {
 			return page{}, err
 		}
 		v.name = take(v.query, "id")
@@ -88,16 +98,22 @@ func (f form) page() page { return page{template: "action", Title: f.Title, Data
 
 // perform gives the form back if the action is refused, so that nothing which was typed is lost.
 func (c *console) perform(v *visit, a *action) (page, error) {
-	fields, err := v.readOwnForm(limit.Request)
-	if err != nil {
-		return page{}, err
+	shown := take(v.posted, shownField)
+	f, err := a.form(v)
+	switch {
+	case err != nil || v.earlierSession:
+		f.Shown = shown // what has changed meanwhile is still to be found out
+		err = cmp.Or(err, errEarlierSession)
+	case shown != "" && shown != f.Shown:
+		err = refuse.With(client.CodeWrongState, "nothing was done, since this has changed after the form was opened. %s", f.now)
+	default:
+		var done page
+		v.shown = f.Shown
+		if done, err = a.run(v, maps.Clone(v.posted)); err == nil {
+			return done, nil
+		}
 	}
-	done, err := a.run(v, maps.Clone(fields))
-	if err == nil {
-		return done, nil
-	}
-	f, _ := a.form(v) // if this fails too, the first error says more
-	f.Values, f.Problem = fields, new(c.problem(v, err))
+	f.Values, f.Problem = v.posted, new(c.problem(v, err))
 	return f.page().withStatus(f.Problem.Status), nil
 }
 

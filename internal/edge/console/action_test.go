@@ -22,6 +22,8 @@ func fields(v *visitor, address string) url.Values {
 		form.Set("payload", "2")
 	case "replay":
 		form.Set("force", "true")
+	case "reschedule":
+		form.Set("delay", "1s")
 	case "redrive", "dismiss":
 		form.Set("limit", "1")
 	}
@@ -94,6 +96,35 @@ func TestALimitedTokenSeesAndTouchesOnlyItsQueues(t *testing.T) {
 	})
 }
 
+func TestNoPageTellsACustomerOfAnotherTenant(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		sc := setScene(s)
+		s.FillFor("mine", "email", 1)
+		s.Steer("pause", "email", longest)
+		mine := s.Kill("email", "my_class")[0]
+		v := stranger(s)
+		v.open("/").submit("token", s.Token(`{"name":"customer","scopes":["retry"],"tenants":["mine"]}`)).is(http.StatusOK, "/deliveries")
+		time.Sleep(10 * time.Second)
+		for _, address := range append(sc.pages(), "/search?q="+sc.dead, "/tenants?provider=email") {
+			body := v.open(address).text("main")
+			for _, others := range []string{"invalid_phone", "partner", "reminders", "digest", "onerror", "wwww"} {
+				if !strings.Contains(address, others) && address != "/reference" && strings.Contains(body, others) {
+					s.Errorf("%s says %s", address, body)
+				}
+			}
+		}
+		for _, address := range sc.actions() {
+			v.send(http.MethodPost, address, fields(v, address))
+		}
+		s.Equal(len(s.Audit(client.AuditFilter{Actor: "customer", Queue: "email"})), 0)
+		s.Equal(s.Delivery(sc.dead).State, client.StateDead)
+
+		v.open("/").is(http.StatusOK, "/deliveries").says("my_class")
+		v.open("/deliveries/"+mine).follow("Replay").submit("reason", "it is mended")
+		s.Equal(s.Delivery(mine).Redrives, 1)
+	})
+}
+
 func TestADeliveryOffersWhatItsStateAllows(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		sc, v := setScene(s), signIn(s, servertest.Token)
@@ -106,14 +137,14 @@ func TestADeliveryOffersWhatItsStateAllows(t *testing.T) {
 			s.Equal(v.open("/deliveries/"+id).text(".title .button"), want)
 		}
 		v.open("/deliveries/"+sc.retrying).says("It is ", "The wait ends in ")
-		v.open("/event/cancel?id="+url.QueryEscape(markup)).says("2 live deliveries", "in chat, "+longest)
+		v.open("/event/cancel?id="+url.QueryEscape(markup)).says("3 live or dead deliveries", "in chat, sms, "+longest)
 		late := s.Publish(`{"queues":["sms"],"payload":1,"deadline":"1999-01-01T00:00:00Z"}`)
 		v.open("/delivery/replay?id=" + in(late, "sms")).says("drops the deadline")
 
 		form := v.open("/deliveries/"+sc.delivered).follow("Replay").says("It has been delivered", "Force it")
 		form = form.submit("reason", "once more").is(http.StatusConflict, "")
-		form.submit("force", "true").is(http.StatusOK, "/deliveries/"+sc.delivered).says("is waiting for its next attempt", "once more")
-		s.Lacks(v.open("/deliveries/"+sc.delivered).text("[role=status]"), "is waiting") // a notice shows once
+		form.submit("force", "true").is(http.StatusOK, "/deliveries/"+sc.delivered).says("was replayed", "once more")
+		s.Lacks(v.open("/deliveries/"+sc.delivered).text("[role=status]"), "was replayed") // a notice shows once
 
 		v.open("/deliveries/"+sc.dead).follow("Dismiss").says("1 dead delivery").submit("reason", "r").says("1 delivery is dismissed")
 		s.Equal(s.Delivery(sc.dead).State, client.StateDismissed)

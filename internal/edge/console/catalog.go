@@ -62,8 +62,8 @@ func (c *console) providerPage(v *visit, _ none) (page, error) {
 	view := providerView{
 		Provider: p, Queues: excerptOf(queues, link("/queues", "provider", p.Name)),
 		Buttons: c.buttons(v, p.Name,
-			offer{"provider/probe", p.State == client.ProviderDown || !p.PausedUntil.IsZero()},
-			offer{"provider/reset", p.State != client.ProviderHealthy || p.Recovering}),
+			offer{"provider/probe", p.State == client.ProviderDown || !p.PausedUntil.IsZero() || p.Queues != nil},
+			offer{"provider/reset", p.State != client.ProviderHealthy || p.Recovering || p.Queues != nil}),
 	}
 	return page{template: "provider", Title: "Provider " + p.Name, Section: "/providers", Refresh: steady, Data: view}, cmp.Or(err, queuesErr)
 }
@@ -76,6 +76,7 @@ func (c *console) schedulesPage(v *visit, in byName) (page, error) {
 type scheduleView struct {
 	client.Schedule
 	Buttons []button
+	Missed  []client.Time // the first of CatchUp
 	Ticks   []client.Time
 	Zone    *time.Location
 	Audit   excerpt[client.AuditEntry]
@@ -87,11 +88,11 @@ func (c *console) schedulePage(v *visit, _ none) (page, error) {
 		return page{}, err
 	}
 	// A schedule whose zone this machine lacks has no ticks, and its page must open all the same.
-	ticks, _ := schedule.Preview(client.PreviewQuery{Cron: s.Cron, Timezone: s.Timezone, After: client.Time(c.clock.now()), Count: rowsPerPanel})
+	ticks, _ := schedule.Preview(client.PreviewQuery{Cron: s.Cron, Every: s.Every, Timezone: s.Timezone, After: client.Time(c.clock.now()), Count: rowsPerPanel})
 	zone, _ := cron.Zone(s.Timezone)
 	audit, err := c.auditOf(v, "schedule", s.Name)
 	view := scheduleView{
-		Schedule: s, Ticks: ticks.Items, Zone: zone, Audit: audit,
+		Schedule: s, Missed: s.CatchUp[:min(len(s.CatchUp), rowsPerPanel)], Ticks: ticks.Items, Zone: zone, Audit: audit,
 		Buttons: c.buttons(v, s.Name, offer{"schedule/pause", !s.Paused}, offer{"schedule/resume", s.Paused}, offer{"schedule/run", true}),
 	}
 	return page{template: "schedule", Title: "Schedule " + s.Name, Section: "/schedules", Refresh: steady, Data: view}, err

@@ -61,6 +61,7 @@ type bar struct {
 
 var (
 	failed      = series{"retrying", "Failed attempts", func(p client.Point) int { return p.Failed }}
+	throttled   = series{"leased", "Throttled", func(p client.Point) int { return p.Throttled }}
 	recovered   = series{"delivered", "Recovered", func(p client.Point) int { return p.Recovered }}
 	died        = series{"dead", "Died", func(p client.Point) int { return p.Dead }}
 	expired     = series{"dead", "Expired", func(p client.Point) int { return p.Expired }}
@@ -78,7 +79,7 @@ func (c *console) charts(v *visit, queue string, in chartQuery) (charts, error) 
 	}
 	points := chart.Items
 	drawn := charts{Span: span, Step: chart.Step, Figures: []figure{
-		{"Are failures recovering?", recoveryIn(points), []strip{draw(points, number, failed), draw(points, number, recovered, died)}},
+		{"Are failures recovering?", recoveryIn(points), []strip{draw(points, number, failed, throttled), draw(points, number, recovered, died)}},
 		{"Is work ageing past its deadline?", ageingIn(points), []strip{draw(points, millis, longestWait), draw(points, number, expired)}},
 	}}
 	for _, label := range spans {
@@ -95,11 +96,15 @@ func (s series) sum(points []client.Point) (total int) {
 }
 
 func recoveryIn(points []client.Point) string {
-	if failed.sum(points)+recovered.sum(points)+died.sum(points) == 0 {
-		return "No attempt failed."
+	var sentences []string
+	if n := throttled.sum(points); n > 0 {
+		sentences = append(sentences, plural(n, "attempt was", "attempts were")+" throttled.")
 	}
-	return fmt.Sprintf("%s failed. %s, and %s died.", plural(failed.sum(points), "attempt", "attempts"),
-		plural(recovered.sum(points), "delivery recovered", "deliveries recovered"), number(died.sum(points)))
+	if failed.sum(points)+recovered.sum(points)+died.sum(points) > 0 {
+		sentences = append(sentences, fmt.Sprintf("%s failed. %s, and %s died.", plural(failed.sum(points), "attempt", "attempts"),
+			plural(recovered.sum(points), "delivery recovered", "deliveries recovered"), number(died.sum(points))))
+	}
+	return cmp.Or(strings.Join(sentences, " "), "No attempt failed.")
 }
 
 func ageingIn(points []client.Point) string {

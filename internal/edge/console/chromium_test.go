@@ -13,45 +13,63 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/testkit/servertest"
+	"github.com/reknock/reknock/internal/testkit/storetest"
 )
 
-func TestChromiumFindsAnEventAndRedrivesOneClassWithACanary(t *testing.T) {
-	b := newTab(t)
+func TestChromiumFindsAnEventAndRedrivesOneCauseAcrossQueues(t *testing.T) {
+	for name, kind := range map[string]storetest.Kind{"sqlite": storetest.SQLite, "postgres": storetest.PostgreSQL} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := tabOn(servertest.Node(t, kind.New(t)))
+			b.findTheCause()
+			b.redriveIt()
+		})
+	}
+}
+
+func (b *tab) findTheCause() {
 	b.Set(`{"name":"email","topics":["t"]}`)
 	b.Set(`{"name":"q","topics":["t"]}`)
+	b.Set(`{"name":"r"}`)
 	b.Publish(`{"id":"shipment:42:v3","entity":"shipment:42","topic":"t","payload":1}`)
 	b.Drain("email")
-	die(b.Server, 11, "template_missing")
-	die(b.Server, 4, "invalid_phone")
+	b.Fill("q", 8)
+	b.Fill("r", 3)
+	for _, lease := range append(b.Due("q"), b.Due("r")...) {
+		b.Nack(lease, `"kind":"permanent","error":"no template","stack":"at render (app.js:41:7)"`)
+	}
+	die(b.Server, 4, "error")
 	b.signIn(b.Token(`{"name":"ada","scopes":["operate"]}`))
 
 	b.do(chromedp.KeyEvent("k", chromedp.KeyModifiers(chromedp.ModifierCtrl)), chromedp.KeyEvent("shipment:42"+kb.Enter))
-	b.await("shipment:42:v3", "email delivered", "q dead", "permanent template_missing")
+	b.await("shipment:42:v3", "email delivered", "q dead", "permanent error")
 
 	b.click("DLQ")
-	b.await("by cause, the largest first")
-	b.click("template_missing")
-	b.await("12 dead that match")
-	b.Equal(b.address(), "/dlq/q?class=template_missing")
+	b.await("By cause, the largest first", "12 in 5m")
+	b.click("no template")
+	b.await("12 dead that match", "Where it was thrown at render (app.js:41:7)")
+}
+
+func (b *tab) redriveIt() {
 	b.pointAt("button", "Redrive")
-	b.await("12 dead deliveries in queue q")
+	b.await("12 dead deliveries in queues q and r")
 	b.fill("Canary", "2")
 	b.fill("Reason", "the template is back"+kb.Enter)
-	b.await("This is a preview", "12 template_missing")
-	b.Equal(b.Counts("q"), client.Counts{Dead: 16})
+	b.await("This is a preview", "12 error", "9 q 3 r")
+	b.Equal(b.Counts("q"), client.Counts{Dead: 13})
 
 	b.click("Confirm")
 	b.click("Start redrive")
 	b.await("waiting for its canary", "Under way 2", "Not released 10", "Stop")
 	eval[bool](b, "window.neverLeft = true")
-	for _, canary := range b.Due("q") {
-		b.Ack(canary)
-	}
+	b.Ack(b.Take("q"))
+	b.Ack(b.Take("r"))
 	b.await("Delivered 2", "Under way 10")
 	b.Drain("q")
-	b.await("It is done, and none failed", "Delivered 12")
+	b.Drain("r")
+	b.await("It is done: 12 selected, 12 released, 12 delivered, 0 failed", "Delivered 12")
 	b.Equal(eval[bool](b, "window.neverLeft"), true)
-	b.Equal(b.Counts("q"), client.Counts{Delivered: 12, Dead: 4})
+	b.Equal(b.Counts("q"), client.Counts{Delivered: 9, Dead: 4})
 	b.Equal(b.Audit(client.AuditFilter{Actor: "ada"})[0].Reason, "the template is back")
 }
 

@@ -46,7 +46,7 @@ func (c *console) addPages() {
 	show(c, "/event", c.eventPage) // its id may hold any character, and so is no part of a path
 	show(c, "/deliveries", c.deliveriesPage)
 	show(c, "/deliveries/{name}", c.deliveryPage)
-	show(c, "/dlq", c.causesPage)
+	show(c, "/dlq", c.dlqPage)
 	show(c, "/dlq/{name}", c.dlqPage)
 	show(c, "/redrives", c.redrivesPage)
 	show(c, "/redrives/{name}", c.redrivePage)
@@ -54,6 +54,8 @@ func (c *console) addPages() {
 	show(c, "/queues/{name}", c.queuePage)
 	show(c, "/providers", c.providersPage)
 	show(c, "/providers/{name}", c.providerPage)
+	show(c, "/tenants", c.tenantsPage)
+	show(c, "/tenant", c.tenantPage) // as for an event
 	show(c, "/schedules", c.schedulesPage)
 	show(c, "/schedules/{name}", c.schedulePage)
 	show(c, "/connectors", c.connectorsPage)

@@ -9,6 +9,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/recovery"
 	"github.com/reknock/reknock/internal/base/clean"
+	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
@@ -19,12 +20,16 @@ type deliveriesQuery struct {
 
 type deliveriesView struct {
 	listing[client.Delivery]
-	States []delivery.State
+	States  []delivery.State
+	Buttons []button
 }
 
 func (c *console) deliveriesPage(v *visit, in deliveriesQuery) (page, error) {
 	list, err := c.Recovery.Deliveries(v.ctx, v.who, in.DeliveryFilter, in.page())
-	return page{template: "deliveries", Title: "Deliveries", Section: "/deliveries", Data: deliveriesView{listed(v, list), delivery.States}}, err
+	// The button takes all of the entity, so it is offered only where the page shows no less.
+	wholeEntity := in.Entity != "" && in.DeliveryFilter == client.DeliveryFilter{Entity: in.Entity}
+	buttons := c.buttons(v, in.Entity, offer{"entity/cancel", wholeEntity && slices.ContainsFunc(list.Items, unsettled)})
+	return page{template: "deliveries", Title: "Deliveries", Section: "/deliveries", Data: deliveriesView{listed(v, list), delivery.States, buttons}}, err
 }
 
 type deliveryView struct {
@@ -33,15 +38,15 @@ type deliveryView struct {
 	Timeline timeline
 	Audit    excerpt[client.AuditEntry]
 
-	PayloadButtons   []button
-	Payload, Headers string // once they are revealed
-	Correction       *form  // filled in with the payload
+	PayloadButtons, ResultButtons []button
+	Payload, Headers, Result      string // once they are revealed
+	Correction                    *form  // filled in with the payload
 }
 
 func (c *console) deliveryPage(v *visit, _ none) (page, error) { return c.showDelivery(v, nil) }
 
-// showDelivery masks the payload, unless it is given one that has been revealed.
-func (c *console) showDelivery(v *visit, revealed *recovery.Revealed) (page, error) {
+// showDelivery masks the payload and the result. unmask, if it is not nil, fills in what has been revealed.
+func (c *console) showDelivery(v *visit, unmask func(*deliveryView) error) (page, error) {
 	d, err := c.Recovery.Delivery(v.ctx, v.who, v.name)
 	if err != nil {
 		return page{}, err
@@ -51,10 +56,11 @@ func (c *console) showDelivery(v *visit, revealed *recovery.Revealed) (page, err
 	view := deliveryView{
 		DeliveryRecord: d, Buttons: c.deliveryButtons(v, d.Delivery, may), Timeline: newTimeline(c.clock.now(), d), Audit: audit,
 		PayloadButtons: c.buttons(v, d.ID, offer{"delivery/payload", !d.Erased}, offer{"delivery/correct", may.Correct}),
+		ResultButtons:  c.buttons(v, d.ID, offer{"delivery/result", d.HasResult}),
 	}
 	p := page{template: "delivery", Title: "Delivery " + d.ID, Section: "/deliveries", Refresh: steady, Data: &view}
-	if revealed != nil {
-		p.Refresh, err = 0, c.unmask(v, &view, revealed)
+	if unmask != nil {
+		p.Refresh, err = 0, unmask(&view)
 	}
 	return p, cmp.Or(mayErr, auditErr, err)
 }
@@ -73,13 +79,17 @@ func (c *console) deliveryButtons(v *visit, d client.Delivery, may delivery.Allo
 	return list
 }
 
-func (c *console) unmask(v *visit, view *deliveryView, revealed *recovery.Revealed) error {
+func (c *console) unmaskPayload(v *visit, view *deliveryView, revealed recovery.Revealed) error {
 	view.Payload, view.Headers = forReading(revealed.Payload), forReading([]byte(revealed.Headers))
+	if revealed.HeadersErr != nil {
+		view.Headers = refuse.As(revealed.HeadersErr).Detail
+	}
 	if !slices.ContainsFunc(view.PayloadButtons, func(b button) bool { return b.Route == "delivery/correct" }) {
 		return nil
 	}
 	f, err := c.actions["delivery/correct"].form(v)
 	f.Values.Set("payload", string(revealed.Payload))
+	f.Shown = revealed.Revision
 	view.Correction = &f
 	return err
 }

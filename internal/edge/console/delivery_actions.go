@@ -1,32 +1,35 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/recovery"
+	"github.com/reknock/reknock/internal/base/phrase"
 	"github.com/reknock/reknock/internal/base/strict"
-	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 var deliveryLink = under("/deliveries")
 
 func (c *console) deliveryActions() []*action {
 	return []*action{
-		{route: "delivery/pause", label: "Pause", home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Pause)},
-		{route: "delivery/resume", label: "Resume", primary: true, home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Resume)},
-		{route: "delivery/cancel", label: "Cancel delivery", grave: true, home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Cancel)},
-		{route: "delivery/resolve", label: "Resolve", home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Resolve)},
-		{route: "delivery/replay", label: "Replay", primary: true, home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Replay)},
+		{route: "delivery/pause", label: "Pause", home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Pause, "paused")},
+		{route: "delivery/resume", label: "Resume", primary: true, home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Resume, "resumed")},
+		{route: "delivery/cancel", label: "Cancel delivery", grave: true, home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Cancel, "cancelled")},
+		{route: "delivery/resolve", label: "Resolve", home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Resolve, "resolved")},
+		{route: "delivery/replay", label: "Replay", primary: true, home: deliveryLink, prepare: c.describe, run: acting(c, recovery.Replay, "replayed")},
 		{route: "delivery/correct", label: "Correct", home: deliveryLink, prepare: c.describe, run: c.correct},
 		{
 			route: "delivery/payload", label: "Reveal", home: deliveryLink, prepare: c.describe, run: taking(c.reveal),
 			detail: "The audit trail records that you have seen it.",
 		},
-		{route: "event/cancel", label: "Cancel event", grave: true, home: eventLink, prepare: c.describeEvent, run: taking(c.cancelEvent)},
+		{
+			route: "delivery/result", label: "Reveal result", home: deliveryLink, prepare: c.describe, run: taking(c.revealResult),
+			title: "Reveal the result of a delivery", detail: "The audit trail records that you have seen it.",
+		},
 	}
 }
 
@@ -37,12 +40,22 @@ func (c *console) describe(v *visit, f *form) error {
 		return err
 	}
 	f.Subject = fmt.Sprintf("%s of event %s in queue %s", d.ID, d.EventID, d.Queue)
+	f.Shown, f.now = d.Revision, c.standing(d)
 	allowed, err := c.Recovery.Allowed(v.ctx, v.who, v.name)
 	f.Forcible = f.Route == "delivery/replay" && allowed.ForcedReplay || f.Route == "delivery/correct" && d.MaybeSent
 	if f.Route == "delivery/replay" || f.Route == "delivery/resume" {
 		f.Warnings = risksOfSending(d.Delivery, f.Forcible, c.clock.now())
 	}
 	return err
+}
+
+func (c *console) standing(d client.DeliveryRecord) string {
+	text := fmt.Sprintf("Delivery %s is %s.", d.ID, phrase.State(d.Delivery))
+	if d.LastChange != nil {
+		s := phrase.LastChange(d.LastChange)
+		text += " " + s.Before + relative(s.At.Std().Sub(c.clock.now())) + s.After
+	}
+	return text
 }
 
 func risksOfSending(d client.Delivery, forced bool, now time.Time) (warnings []string) {
@@ -64,34 +77,22 @@ func risksOfSending(d client.Delivery, forced bool, now time.Time) (warnings []s
 	return warnings
 }
 
-// describeEvent names the queues in which a cancel would end work.
-func (c *console) describeEvent(v *visit, f *form) error {
-	e, err := c.Recovery.Event(v.ctx, v.who, v.name)
-	var queues []string
-	for _, d := range e.Deliveries {
-		if delivery.State(d.State).Live() {
-			queues = append(queues, d.Queue)
-		}
-	}
-	f.Subject = plural(len(queues), "live delivery", "live deliveries") + " of event " + v.name
-	if len(queues) > 0 && len(queues) <= sideBySide {
-		f.Subject += ", in " + strings.Join(queues, ", ")
-	}
-	return err
+func acting[In any](c *console, of func(In) recovery.Action, done string) func(*visit, url.Values) (page, error) {
+	return taking(func(v *visit, in In) (page, error) {
+		d, err := c.Recovery.Act(v.ctx, v.who, v.name, of(in).If(v.shown))
+		return redirect(deliveryLink(v.name), actedNotice(d, done)), err
+	})
 }
 
-func acting[In any](c *console, of func(In) recovery.Action) func(*visit, url.Values) (page, error) {
-	return taking(func(v *visit, in In) (page, error) {
-		d, err := c.Recovery.Act(v.ctx, v.who, v.name, of(in))
-		notice := fmt.Sprintf("Delivery %s is now %s.", d.ID, d.State)
-		switch d.State {
-		case client.StateLeased:
-			notice = fmt.Sprintf("Noted. Delivery %s will be %s unless its running attempt is acked.", d.ID, d.Noted)
-		case client.StatePending, client.StateRetrying:
-			notice = fmt.Sprintf("Delivery %s is waiting for its next attempt.", d.ID)
-		}
-		return redirect(deliveryLink(v.name), notice), err
-	})
+// actedNotice says what was done, and not how things stand: a worker may have changed that before the next page is made.
+func actedNotice(d recovery.Acted, done string) string {
+	switch {
+	case d.State == client.StateLeased && d.Noted != "":
+		return fmt.Sprintf("Delivery %s was running, so it is to be %s unless that attempt is acked.", d.ID, d.Noted)
+	case !d.Changed:
+		return fmt.Sprintf("Nothing has changed: delivery %s was %s already.", d.ID, phrase.State(d.Delivery))
+	}
+	return fmt.Sprintf("Delivery %s was %s.", d.ID, done)
 }
 
 // correct reads the payload apart from the other fields, which keeps its bytes as they were typed.
@@ -102,7 +103,7 @@ func (c *console) correct(v *visit, fields url.Values) (page, error) {
 	}
 	return taking(func(v *visit, in client.Correction) (page, error) {
 		in.Payload = payload
-		d, err := c.Recovery.Act(v.ctx, v.who, v.name, recovery.Correct(in))
+		d, err := c.Recovery.Act(v.ctx, v.who, v.name, recovery.Correct(in).If(v.shown))
 		notice := "The payload is corrected."
 		if d.State == client.StateDead {
 			notice += " The delivery stays dead until it is replayed."
@@ -117,14 +118,16 @@ func (c *console) reveal(v *visit, in client.Action) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	return c.showDelivery(v, &revealed)
+	return c.showDelivery(v, func(view *deliveryView) error { return c.unmaskPayload(v, view, revealed) })
 }
 
-func (c *console) cancelEvent(v *visit, in client.Action) (page, error) {
-	result, err := c.Recovery.CancelEvent(v.ctx, v.who, client.CancelEventRequest{ID: v.name, Action: in})
-	notice := plural(result.Cancelled, "delivery is", "deliveries are") + " cancelled."
-	if result.Noted > 0 {
-		notice += " " + plural(result.Noted, "is", "are") + " running, and will be cancelled unless acked."
+func (c *console) revealResult(v *visit, in client.Action) (page, error) {
+	r, err := c.Recovery.Result(v.ctx, v.who, v.name, client.ResultQuery{RevealQuery: client.RevealQuery(in)})
+	if err != nil {
+		return page{}, err
 	}
-	return redirect(eventLink(v.name), notice), err
+	return c.showDelivery(v, func(view *deliveryView) error {
+		view.Result = cmp.Or(r.ResultError, forReading(r.Result))
+		return nil
+	})
 }

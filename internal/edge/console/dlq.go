@@ -6,11 +6,13 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/app/overview"
+	"github.com/reknock/reknock/internal/app/recovery"
 	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/base/phrase"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/base/strict"
 )
@@ -18,21 +20,8 @@ import (
 // groupsShown leaves room on the page for the deliveries.
 const groupsShown = 20
 
-var dlqLink = under("/dlq")
-
-type causesView struct {
-	overview.Worst[overview.Cause]
-	Query url.Values
-}
-
-type causesQuery struct {
-	Name string `json:"name,omitzero"`
-}
-
-func (c *console) causesPage(v *visit, in causesQuery) (page, error) {
-	causes, err := c.overview.Causes(v.ctx, v.who, in.Name, 2*rowsPerPage)
-	return page{template: "causes", Title: "DLQ", Section: "/dlq", Refresh: steady, Data: causesView{causes, v.query}}, err
-}
+// dlqLink leads to the dead of one queue, or with "" to those of all.
+func dlqLink(queue string) string { return strings.TrimSuffix(under("/dlq")(queue), "/") }
 
 type dlqQuery struct {
 	client.Selector
@@ -41,55 +30,43 @@ type dlqQuery struct {
 
 type dlqView struct {
 	listing[client.Delivery]
-	Queue string
-	matching
-	Filter  url.Values // for the form of the selection
-	Address string     // of the list's first page, which tells its ticks from those of other lists
-	Ticks   bool       // rows can be ticked; ids that the filter has would be added to them
-	Buttons []button
-}
-
-// matching sums up the dead that a selector picks, in up to a batch of classes.
-type matching struct {
-	Groups           []groupView
-	OtherGroups      int
-	Count, MaybeSent int
-	Partial          bool // there are more classes than were counted
-	newest           time.Time
+	Queue, Path string
+	Causes      recovery.Causes
+	Groups      []groupView
+	OtherGroups int
+	Chosen      *client.ErrorGroup // if the filter names one
+	Filter      url.Values         // for the form of the selection
+	Address     string             // of the list's first page, which tells its ticks from those of other lists
+	Ticks       bool               // rows can be ticked; ids that the filter has would be added to them
+	Buttons     []button
 }
 
 type groupView struct {
-	client.Group
-	URL string // empty for those without a class, which no selector can name
+	client.ErrorGroup
+	URL      string
+	ClassURL string // empty for those without a class, which no selector can name
 }
 
 func (c *console) dlqPage(v *visit, in dlqQuery) (page, error) {
-	list, listErr := c.Recovery.DLQ(v.ctx, v.who, v.name, in.Selector, in.page())
-	found, err := c.match(v, in.Selector)
-	view := dlqView{listing: listed(v, list), Queue: v.name, matching: found, Filter: maps.Clone(v.query)}
+	list, listErr := c.Recovery.DLQ(v.ctx, v.who, v.name, in.Selector, client.DeadOrder{}, in.page())
+	found, err := c.Recovery.ErrorGroups(v.ctx, v.who, v.name, in.Selector, client.Page{Limit: groupsShown})
+	view := dlqView{listing: listed(v, list), Queue: v.name, Path: dlqLink(v.name), Causes: found, OtherGroups: found.Groups - len(found.Items)}
+	for _, g := range found.Items {
+		shown := groupView{ErrorGroup: g, URL: v.linkWith("error_group", g.ErrorGroup)}
+		if g.Class != "" {
+			shown.ClassURL = v.linkWith("class", g.Class)
+		}
+		if g.ErrorGroup == in.ErrorGroup {
+			view.Chosen = &g
+		}
+		view.Groups = append(view.Groups, shown)
+	}
+	view.Filter = maps.Clone(exactly(v.query))
 	view.Filter.Del("cursor")
-	view.Address = withQuery(dlqLink(v.name), view.Filter)
+	view.Address = withQuery(view.Path, view.Filter)
 	view.Buttons = c.buttons(v, v.name, offer{"queue/dlq/redrive", found.Count > 0}, offer{"queue/dlq/dismiss", found.Count > 0})
 	view.Ticks = len(view.Buttons) > 0 && in.DeliveryIDs == nil
-	return page{template: "dlq", Title: "DLQ of " + v.name, Section: "/dlq", Data: view}, cmp.Or(listErr, err)
-}
-
-func (c *console) match(v *visit, s client.Selector) (m matching, _ error) {
-	groups, err := c.Recovery.Groups(v.ctx, v.who, v.name, s, client.Page{Limit: limit.Batch})
-	m.Partial, m.OtherGroups = groups.NextCursor != "", max(len(groups.Items)-groupsShown, 0)
-	for i, g := range groups.Items {
-		m.Count, m.MaybeSent = m.Count+g.Count, m.MaybeSent+g.MaybeSent
-		if g.NewestAt.Std().After(m.newest) {
-			m.newest = g.NewestAt.Std()
-		}
-		if i < groupsShown {
-			m.Groups = append(m.Groups, groupView{Group: g})
-			if g.Class != "" {
-				m.Groups[i].URL = v.linkWith("class", g.Class)
-			}
-		}
-	}
-	return m, err
+	return page{template: "dlq", Title: strings.TrimSuffix("DLQ of "+v.name, " of "), Section: "/dlq", Data: view}, cmp.Or(listErr, err)
 }
 
 func (c *console) dlqActions() []*action {
@@ -114,36 +91,47 @@ func selecting[In any](run func(*visit, In) (page, error)) func(*visit, url.Valu
 	}
 }
 
-// prepareSelection shows what the form's address selects, and offers to take all of it.
-func (c *console) prepareSelection(v *visit, f *form) (matching, error) {
-	f.URL += "&" + v.query.Encode()
-	selector, err := strict.DecodeValues[client.Selector](v.query)
-	if err != nil {
-		return matching{}, err
+// prepareSelection shows what the form's address selects of those that died before a time, unless that is zero, and offers to take all of it.
+func (c *console) prepareSelection(v *visit, f *form, deadBefore client.Time) (none recovery.Causes, err error) {
+	address := maps.Clone(v.query)
+	address.Set("id", v.name)
+	f.URL, f.Back = withQuery("/"+f.Route, filledIn(address)), backToDLQ(v)
+	if f.Selector, err = strict.DecodeValues[client.Selector](v.query); err != nil {
+		return none, err
 	}
-	found, err := c.match(v, selector)
-	if err == nil && found.Count == 0 {
-		err = refuse.With(client.CodeNotFound, "nothing that is dead in queue %s matches; someone may have been quicker", v.name)
+	selector := f.Selector
+	selector.DeadBefore = cmp.Or(deadBefore, selector.DeadBefore)
+	found, err := c.Recovery.ErrorGroups(v.ctx, v.who, v.name, selector, client.Page{Limit: limit.Batch})
+	if err != nil || found.Count == 0 {
+		return none, cmp.Or(err, refuse.With(client.CodeNotFound, "nothing that is dead matches; someone may have been quicker"))
 	}
-	f.Back, f.Subject = backToDLQ(v), plural(found.Count, "dead delivery", "dead deliveries")+" in queue "+v.name
-	f.Selector = selector
+	f.Subject = plural(found.Count, "dead delivery", "dead deliveries") + " in " + queuesIn(found)
 	f.Values.Set("limit", strconv.Itoa(min(found.Count, limit.Selection)))
-	if found.Count > limit.Selection || found.Partial {
+	if found.Count > limit.Selection {
 		f.Warnings = append(f.Warnings, "More match than this takes at once. The rest stay dead.")
 	}
-	if err != nil {
-		return found, err
+	return found, c.nameSelection(v, f, selector, found.Count)
+}
+
+func queuesIn(found recovery.Causes) string {
+	var queues []string
+	for _, g := range found.Items {
+		queues = append(queues, g.Queues...)
 	}
-	return found, c.nameSelection(v, f, found.Count)
+	slices.Sort(queues)
+	if found.NextCursor != "" {
+		return phrase.Queues(slices.Compact(queues)) + ", and perhaps in others"
+	}
+	return phrase.Queues(slices.Compact(queues))
 }
 
 // nameSelection lists the deliveries that were ticked, or a few of those that a filter matches.
-func (c *console) nameSelection(v *visit, f *form, count int) error {
+func (c *console) nameSelection(v *visit, f *form, selector client.Selector, count int) error {
 	ticked := len(slices.Compact(slices.Sorted(slices.Values(f.Selector.DeliveryIDs))))
 	if gone := ticked - count; gone > 0 {
 		f.Warnings = append(f.Warnings, plural(gone, "ticked delivery is", "ticked deliveries are")+" no longer dead, and will be left alone.")
 	}
-	list, err := c.Recovery.DLQ(v.ctx, v.who, v.name, f.Selector, client.Page{Limit: min(cmp.Or(ticked, rowsPerPanel), limit.Batch)})
+	list, err := c.Recovery.DLQ(v.ctx, v.who, v.name, selector, client.DeadOrder{}, client.Page{Limit: min(cmp.Or(ticked, rowsPerPanel), limit.Batch)})
 	f.Named, f.Unnamed = list.Items, max(count-len(list.Items), 0)
 	return err
 }
@@ -157,14 +145,22 @@ func backToDLQ(v *visit) string {
 
 func (c *console) prepareRedrive(v *visit, f *form) error {
 	f.Label = "Preview"
-	_, err := c.prepareSelection(v, f)
+	_, err := c.prepareSelection(v, f, client.Time{})
 	return err
 }
 
-// prepareDismiss spares what dies while the form is open. Unlike a redrive, a dismissal has no plan to freeze its selection.
+// prepareDismiss spares what has died since the form was first opened. Unlike a redrive, a dismissal has no plan to freeze its selection.
+// The rest can only become fewer, so their number stands for them, with the revisions of those that the form names.
 func (c *console) prepareDismiss(v *visit, f *form) error {
-	found, err := c.prepareSelection(v, f)
-	f.DeadBefore = client.Time(found.newest.Add(time.Millisecond))
+	_ = f.DeadBefore.UnmarshalText([]byte(v.posted.Get("dead_before"))) // it stays zero for a form that is being opened
+	found, err := c.prepareSelection(v, f, f.DeadBefore)
+	f.DeadBefore = cmp.Or(f.DeadBefore, client.Time(found.Newest.Std().Add(time.Millisecond)))
+	f.Shown, f.now = strconv.Itoa(found.Count), "Of those that it showed, "+plural(found.Count, "is", "are")+" still dead."
+	for _, d := range f.Named {
+		if d.Corrected {
+			f.Shown, f.now = f.Shown+" "+d.ID+" "+d.Revision, f.now+" "+d.ID+" has been corrected."
+		}
+	}
 	return err
 }
 

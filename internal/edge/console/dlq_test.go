@@ -33,7 +33,7 @@ func TestTheDLQIsGroupedFilteredAndPaged(t *testing.T) {
 		later := v.open("/dlq/q?class=&entity=&dead_after=" + time.Now().UTC().Add(-time.Minute).Format("2006-01-02T15:04"))
 		s.Equal(slices.Sorted(slices.Values(later.texts(rows))), slices.Sorted(slices.Values(few)))
 		v.open("/dlq/q?class=other").says("Nothing that is dead matches")
-		v.open("/dlq/q?clas=timeout").is(http.StatusUnprocessableEntity, "").says("clas")
+		v.open("/dlq/q?clas=timeout").says("no filter clas", "73 dead")
 	})
 }
 
@@ -48,7 +48,7 @@ func TestARedriveIsPreviewedConfirmedAndStopped(t *testing.T) {
 
 		form := signIn(s, servertest.Token).open("/queue/dlq/redrive?id=q&class=timeout").says("12 dead deliveries")
 		form = form.submit("reason", "it is fixed", "canary", "2", "rate", "fast").is(http.StatusUnprocessableEntity, "").says("rate")
-		plan := form.submit("rate", "").says("10 deliveries of q", "Nothing has changed yet", "2 refused", "it is fixed")
+		plan := form.submit("rate", "").says("10 deliveries of queue q", "Nothing has changed yet", "2 refused", "it is fixed")
 		s.Equal(s.Counts("q").Dead, 16)
 
 		running := plan.follow("Confirm").submit().is(http.StatusOK, plan.address).says("waiting for its canary")
@@ -57,7 +57,7 @@ func TestARedriveIsPreviewedConfirmedAndStopped(t *testing.T) {
 		s.Equal(stopped.text(".tally div"), "Delivered1|Failed0|Under way1|Not released8")
 		s.Equal(s.Counts("q"), client.Counts{Delivered: 1, Retrying: 1, Dead: 14})
 		s.Nack(s.Take("q"))
-		s.Equal(plan.v.open(plan.address).text("#progress a, .tally div"), "Delivered1|Failed0|Retrying1|Not released8")
+		s.Equal(plan.v.open(plan.address).text(".tally div"), "Delivered1|Failed1|Not released8")
 	})
 }
 
@@ -72,14 +72,19 @@ func TestADismissalTakesOnlyWhatItsFormShowed(t *testing.T) {
 		s.Act("resolve", ids[1]).OK()
 		time.Sleep(time.Second)
 		newcomer := die(s, 1, "timeout")[0]
-		form.submit("reason", "r").is(http.StatusOK, "/dlq/q?class=timeout").says("2 deliveries are dismissed")
+		form.submit("reason", "r").is(http.StatusConflict, "").says("2 are still dead").submit().is(http.StatusOK, "/dlq/q?class=timeout").says("2 deliveries are dismissed")
 		s.Equal(s.Delivery(newcomer).State, client.StateDead)
 		s.Equal(v.open("/dlq/q?delivery_ids="+newcomer).Find("[type=hidden][name=delivery_ids]").AttrOr("value", ""), newcomer)
 
 		form = v.open("/queue/dlq/dismiss?id=q")
 		time.Sleep(time.Second)
 		die(s, 2, "timeout")
-		form.submit("limit", "9").says("reason is required", "3 dead deliveries").submit("reason", "r").says("3 deliveries are dismissed")
+		form.submit("limit", "9").says("reason is required", "1 dead delivery").submit("reason", "r").says("1 delivery is dismissed")
+
+		fixed := die(s, 1, "fixable")[0]
+		form = v.open("/queue/dlq/dismiss?id=q&class=fixable")
+		s.Act("correct", fixed, `"payload":2`).OK()
+		form.submit("reason", "r").is(http.StatusConflict, "").says(fixed + " has been corrected")
 
 		v.open("/queue/dlq/dismiss?id=q&class=other").is(http.StatusNotFound, "").says("Nothing that is dead")
 		hidden := "/queue/dlq/redrive?id=q&rate=1/h"

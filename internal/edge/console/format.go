@@ -14,6 +14,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/alert"
 	"github.com/reknock/reknock/internal/app/catalog"
+	"github.com/reknock/reknock/internal/base/clean"
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/base/phrase"
 )
@@ -21,24 +22,35 @@ import (
 // functions are those that templates may call.
 func (c *console) functions() template.FuncMap {
 	return template.FuncMap{
-		"when":     func(t client.Time) template.HTML { return when(t.Std(), c.clock.now()) },
-		"local":    writeLocalTime,
-		"number":   number,
-		"counted":  counted,
-		"plural":   plural,
-		"lasted":   lasted,
-		"capital":  capital,
-		"words":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
-		"link":     link,
-		"segment":  url.PathEscape,
-		"asset":    assetLink,
-		"shell":    phrase.ShellWord,
-		"controls": phrase.Controls,
-		"target":   phrase.DeliveredBy,
-		"gist":     alert.Gist,
-		"settings": settings,
-		"pair":     func(name string, value any) pair { return pair{name, value} },
-		"input":    func(label, name string, query url.Values) input { return input{label, name, query.Get(name)} },
+		"when":       func(t client.Time) template.HTML { return when(t.Std(), c.clock.now()) },
+		"local":      writeLocalTime,
+		"number":     number,
+		"counted":    counted,
+		"plural":     plural,
+		"lasted":     lasted,
+		"capital":    capital,
+		"words":      func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+		"link":       link,
+		"segment":    url.PathEscape,
+		"asset":      assetLink,
+		"shell":      phrase.ShellWord,
+		"controls":   phrase.Controls,
+		"recurrence": phrase.Recurrence,
+		"progress":   phrase.ProgressOf,
+		"target":     phrase.DeliveredBy,
+		"gist":       alert.Gist,
+		"reason":     phrase.Reason,
+		"inDoubt":    phrase.InDoubt,
+		"explain":    phrase.Explanation,
+		"steps":      func(d client.DeliveryRecord) []phrase.Step { return phrase.NextSteps(d, c.clock.now()) },
+		"removed":    func() string { return phrase.Removed },
+		"growth":     phrase.Growth,
+		"thrownAt":   phrase.ThrownAt,
+		"queuesOf":   phrase.RedriveQueues,
+		"nextProbe":  c.nextProbe,
+		"settings":   settings,
+		"pair":       func(name string, value any) pair { return pair{name, value} },
+		"input":      func(label, name string, query url.Values) input { return input{label, name, query.Get(name)} },
 	}
 }
 
@@ -57,6 +69,12 @@ func when(t, now time.Time) template.HTML {
 	}
 	return template.HTML(fmt.Sprintf(`<time datetime="%s" title="%s"><span class="relative">%s</span><span class="exact">%[2]s</span></time>`,
 		client.Time(t), t.UTC().Format(exactTime), relative(t.Sub(now))))
+}
+
+// nextProbe is for a scope that is down.
+func (c *console) nextProbe(at client.Time) template.HTML {
+	words, at := phrase.NextProbe(at, c.clock.now())
+	return template.HTML(template.HTMLEscapeString(words)) + when(at.Std(), c.clock.now())
 }
 
 // relative has its twin in live.js, which keeps it true while a page stays open.
@@ -125,7 +143,19 @@ func link(path string, fields ...any) string {
 }
 
 func withQuery(path string, query url.Values) string {
-	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
+	return strings.TrimSuffix(path+"?"+exactly(query).Encode(), "?")
+}
+
+// exactly keeps a query from being trimmed on its way back.
+func exactly(query url.Values) url.Values {
+	for _, values := range query {
+		if slices.ContainsFunc(values, func(value string) bool { return value != clean.Trim(value) }) {
+			query = maps.Clone(query)
+			query.Set(exactField, "1")
+			break
+		}
+	}
+	return query
 }
 
 // linkWith returns the page's own address with one field changed, or left out if the value is empty.

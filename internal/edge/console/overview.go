@@ -7,6 +7,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/catalog"
 	"github.com/reknock/reknock/internal/app/overview"
+	"github.com/reknock/reknock/internal/app/recovery"
 	"github.com/reknock/reknock/internal/base/limit"
 )
 
@@ -16,7 +17,8 @@ type overviewView struct {
 	Alerts   excerpt[client.Alert]
 	Firing   string
 	Troubled edges
-	Causes   overview.Worst[overview.Cause]
+	Tenants  excerpt[client.Tenant]
+	Causes   recovery.Causes
 	Charts   charts
 }
 
@@ -27,23 +29,27 @@ type countsView struct {
 }
 
 func (c *console) overviewPage(v *visit, in chartQuery) (page, error) {
+	if v.who.Customer() {
+		return redirect("/deliveries", ""), nil
+	}
 	p := page{template: "overview", Title: "Overview", Section: "/", Refresh: steady}
 	if queues, err := c.Catalog.List(v.ctx, v.who, catalog.Filter{}, client.Page{Limit: 1}); len(queues.Items) == 0 {
 		return p, err // without data it says how to begin
 	}
 	summary, summaryErr := c.overview.Summary(v.ctx, v.who, rowsPerPanel)
-	causes, causesErr := c.overview.Causes(v.ctx, v.who, "", rowsPerPanel)
+	causes, causesErr := c.Recovery.ErrorGroups(v.ctx, v.who, "", client.Selector{}, client.Page{Limit: rowsPerPanel})
 	charts, chartsErr := c.charts(v, "", in)
-	view := overviewView{Summary: summary, Counts: countsView{Counts: summary.Counts}, Causes: causes, Charts: charts}
+	tenants, tenantsErr := c.tenantsInTrouble(v)
+	view := overviewView{Summary: summary, Tenants: tenants, Counts: countsView{Counts: summary.Counts}, Causes: causes, Charts: charts}
 	if v.unlimited() {
 		view.Troubled = c.edgesInTrouble(v)
 	}
 	p.Data = &view
-	return p, cmp.Or(summaryErr, causesErr, chartsErr, c.addAlerts(v, &view))
+	return p, cmp.Or(summaryErr, causesErr, chartsErr, tenantsErr, c.addAlerts(v, &view))
 }
 
 // urgency puts first the rules about work that is still to be saved, and last those about work that has stopped already.
-var urgency = map[string]int{client.RuleDeadlineNear: -2, client.RuleProviderDown: -1, client.RuleDLQDepth: 1, client.RuleDLQAge: 1}
+var urgency = map[string]int{client.RuleDeadlineNear: -2, client.RuleProviderDown: -1, client.RuleTenantsDown: -1, client.RuleDLQDepth: 1, client.RuleDLQAge: 1}
 
 func (c *console) addAlerts(v *visit, view *overviewView) error {
 	firing, err := c.Alerts.List(v.ctx, v.who, "", client.Page{Limit: limit.Counted})

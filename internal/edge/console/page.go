@@ -50,21 +50,24 @@ type frame struct {
 	ReadOnly       bool
 	Navigation     []entry
 	Notice         string
+	Ignored        []string
 	Now            time.Time
 }
 
 type entry struct {
 	Path, Label string
 	unlimited   bool // only a token without limits can open it
+	customers   bool // it has something for a token that is limited to tenants
 }
 
 var navigation = []entry{
 	{Path: "/", Label: "Overview"},
 	{Path: "/queues", Label: "Queues"},
-	{Path: "/deliveries", Label: "Deliveries"},
-	{Path: "/dlq", Label: "DLQ"},
-	{Path: "/redrives", Label: "Redrives"},
+	{Path: "/deliveries", Label: "Deliveries", customers: true},
+	{Path: "/dlq", Label: "DLQ", customers: true},
+	{Path: "/redrives", Label: "Redrives", customers: true},
 	{Path: "/providers", Label: "Providers"},
+	{Path: "/tenants", Label: "Tenants", customers: true},
 	{Path: "/schedules", Label: "Schedules", unlimited: true},
 	{Path: "/connectors", Label: "Connectors", unlimited: true},
 	{Path: "/audit", Label: "Audit"},
@@ -72,9 +75,9 @@ var navigation = []entry{
 }
 
 func (c *console) frame(v *visit, p page) frame {
-	f := frame{page: p, Actor: v.who.Name, FormKey: v.formKey, ReadOnly: !v.who.Has(client.ScopeOperate), Now: c.clock.now()}
+	f := frame{page: p, Actor: v.who.Name, FormKey: v.formKey, ReadOnly: !v.who.Has(client.ScopeRetry), Now: c.clock.now(), Ignored: v.ignored}
 	for _, e := range navigation {
-		if !e.unlimited || v.unlimited() {
+		if (!e.unlimited || v.unlimited()) && (e.customers || !v.who.Customer()) {
 			f.Navigation = append(f.Navigation, e)
 		}
 	}

@@ -70,8 +70,8 @@ func TestTheOverviewHasWhatNeedsAPerson(t *testing.T) {
 		s.Contains(p.text("#risks tbody"), "reminders pickup pending in 20s")
 		s.Contains(p.text("#providers tbody"), "partner down")
 		s.Contains(p.text("#backlogs tbody"), "reminders paused 20s ago")
-		s.Equal(p.text("#causes td:first-child, #causes td:last-child"), "invalid_phone|10|"+longest+"|2|"+markup+"|1")
-		s.Equal(p.text(".counts b"), "1|0|33|1|13|1")
+		s.Equal(p.text("#causes .id, #causes td:last-child"), "invalid_phone|10|"+longest+"|2|"+markup+"|1")
+		s.Equal(p.text(".counts b"), "2|2|33|1|13|2")
 		s.Contains(p.text("#charts figcaption"), "Are failures recovering?", "15 died", "Nothing expired")
 		s.Equal(p.Find("#risks time").AttrOr("title", ""), time.Now().UTC().Add(20*time.Second).Format("2006-01-02 15:04:05.000 UTC"))
 
@@ -168,7 +168,7 @@ func TestTheReferenceHasEveryRoute(t *testing.T) {
 		for route := range document.Paths {
 			s.Contains("|"+p.text("summary code")+"|", "|"+route+"|")
 		}
-		s.Contains(p.text("#queue-dlq-redrive"), "Needs the scope operate", "canary", "curl")
+		s.Contains(p.text("#queue-dlq-redrive"), "Needs the scope retry", "canary", "curl")
 		for _, link := range p.Find(`a[href^="#"]`).EachIter() {
 			s.Equal(p.Find(link.AttrOr("href", "")).Length(), 1)
 		}

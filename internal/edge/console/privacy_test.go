@@ -19,7 +19,9 @@ func TestNoPageShowsAReaderAnAddressOrANumberInAnError(t *testing.T) {
 			s.Check(err)
 			s.Lacks(page, secret[1:])
 			s.Lacks(page, "lovelace")
-			if strings.Contains(page, "*** of *** is not valid") {
+			if address == "/" { // which has only the group
+				s.Contains(admin.open(address).text("#causes"), "# of # is not valid")
+			} else if strings.Contains(page, "*** of *** is not valid") {
 				withError = append(withError, address)
 				admin.open(address).says("lovelace@example.com")
 			}

@@ -1,10 +1,9 @@
 package console
 
 import (
-	"cmp"
-
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/base/phrase"
+	"github.com/reknock/reknock/internal/base/refuse"
 )
 
 var redriveLink = under("/redrives")
@@ -13,7 +12,6 @@ var redriveLink = under("/redrives")
 type redriveView struct {
 	client.Redrive
 	Parts []part
-	Ended int // of those that failed; the others are being retried
 }
 
 // part is some of a redrive's selection.
@@ -24,23 +22,12 @@ type part struct {
 }
 
 func newRedriveView(r client.Redrive) redriveView {
-	underWay := r.Released - r.Delivered - r.Failed - r.Obsolete
-	retrying := r.Unfinished - underWay
-	parts := []part{
-		{Kind: "delivered", Label: "Delivered", Count: r.Delivered},
-		{Kind: "dead", Label: "Failed", Count: r.Failed - retrying},
-		{Kind: "retrying", Label: "Retrying", Count: retrying},
-		{Kind: "obsolete", Label: "Obsolete", Count: r.Obsolete},
-		{Kind: "obsolete", Label: "Changed by someone else", Count: r.Skipped},
-		{Kind: "leased", Label: "Under way", Count: underWay},
-		{Kind: "rest", Label: "Not released", Count: r.Selected - r.Released - r.Skipped},
+	view, from := redriveView{Redrive: r}, percent(0)
+	for _, fate := range phrase.Fates(r) {
+		width := percent(100 * float64(fate.Count) / float64(max(r.Selected, 1)))
+		view.Parts, from = append(view.Parts, part{fate.Kind, capital(fate.Words), fate.Count, from, width}), from+width
 	}
-	var from percent
-	for i := range parts {
-		parts[i].From, parts[i].Width = from, percent(100*float64(parts[i].Count)/float64(max(r.Selected, 1)))
-		from += parts[i].Width
-	}
-	return redriveView{r, parts, r.Failed - retrying}
+	return view
 }
 
 func (c *console) redrivesPage(v *visit, in Paging) (page, error) {
@@ -54,8 +41,9 @@ func (c *console) redrivesPage(v *visit, in Paging) (page, error) {
 
 type redriveDetail struct {
 	redriveView
-	StateText    string
-	Named        []phrase.ClassCount
+	Verdict      string
+	Remarks      []string
+	Named        []phrase.NameCount
 	OtherClasses int
 	Buttons      []button
 	Audit        excerpt[client.AuditEntry]
@@ -63,44 +51,65 @@ type redriveDetail struct {
 
 func (c *console) redrivePage(v *visit, _ none) (page, error) {
 	r, err := c.Recovery.Redrive(v.ctx, v.who, v.name)
-	audit, auditErr := c.auditOf(v, "redrive_id", v.name)
-	view := redriveDetail{redriveView: newRedriveView(r), StateText: phrase.RedriveState(r), Audit: audit}
+	if err != nil {
+		return page{}, err
+	}
+	audit, err := c.auditOf(v, "redrive_id", v.name)
+	view := redriveDetail{redriveView: newRedriveView(r), Verdict: phrase.RedriveProgress(r), Remarks: phrase.RedriveRemarks(r), Audit: audit}
 	view.Named, view.OtherClasses = phrase.Classes(r)
 	planned, running := r.State == client.RedrivePlanned, r.State == client.RedriveRunning
-	view.Buttons = c.buttons(v, r.ID, offer{"redrive/apply", planned && r.Selected > 0}, offer{"redrive/stop", planned || running})
-	p := page{template: "redrive", Title: "Redrive of " + r.Queue, Section: "/redrives", Data: view}
-	switch {
-	case planned:
+	view.Buttons = c.buttons(v, r.ID, offer{"redrive/apply", planned && r.Selected > 0}, offer{"redrive/drop", planned}, offer{"redrive/stop", running})
+	p := page{template: "redrive", Title: "Redrive of " + phrase.RedriveQueues(r), Section: "/redrives", Data: view}
+	if planned {
 		p.Refresh = steady
-		if last := len(view.Buttons) - 1; last >= 0 {
-			view.Buttons[last].Label = dropLabel
-		}
-	case running || r.Unfinished > 0:
+	} else if running || r.Unfinished > 0 {
 		p.Refresh = often
 	}
-	return p, cmp.Or(err, auditErr)
+	return p, err
 }
 
-// dropLabel is what stopping is called for a plan.
-const dropLabel = "Drop plan"
-
 func (c *console) redriveActions() []*action {
+	noNotice := func(*visit, client.Redrive) string { return "" } // the page says how it stands
 	return []*action{
-		plain(action{route: "redrive/apply", label: "Confirm", primary: true, title: "Start this redrive", home: redriveLink, prepare: c.describeRedrive},
-			c.Recovery.ApplyRedrive, ""),
-		plain(action{route: "redrive/stop", label: "Stop", grave: true, home: redriveLink, prepare: c.describeRedrive}, c.Recovery.StopRedrive, ""),
+		plain(action{route: "redrive/apply", label: "Confirm", primary: true, title: "Start this redrive", home: redriveLink, prepare: c.prepareApply},
+			c.Recovery.ApplyRedrive, noNotice),
+		plain(action{
+			route: "redrive/drop", api: "redrive/stop", label: "Drop plan", grave: true, title: "Drop this plan", detail: "Its deliveries stay dead.",
+			home: redriveLink, prepare: c.redriveThatIs(client.RedrivePlanned),
+		}, c.Recovery.DropPlan, noNotice),
+		plain(action{route: "redrive/stop", label: "Stop", grave: true, title: "Stop this redrive", home: redriveLink, prepare: c.redriveThatIs(client.RedriveRunning)},
+			c.Recovery.StopRedrive, noNotice),
 	}
 }
 
-func (c *console) describeRedrive(v *visit, f *form) error {
+func (c *console) redriveThatIs(state string) func(*visit, *form) error {
+	return func(v *visit, f *form) error {
+		_, err := c.describeRedrive(v, f, state)
+		return err
+	}
+}
+
+// describeRedrive has a form only for a redrive in one state.
+func (c *console) describeRedrive(v *visit, f *form, state string) (client.Redrive, error) {
 	r, err := c.Recovery.Redrive(v.ctx, v.who, v.name)
-	f.Subject = plural(r.Selected, "delivery", "deliveries") + " of queue " + r.Queue
-	switch {
-	case f.Route == "redrive/apply":
-		f.Label, f.Detail = "Start redrive", "It releases "+phrase.Controls(r.Controls)+". Those that have changed since the preview are skipped."
-		f.Values.Set("reason", r.Reason)
-	case r.State == client.RedrivePlanned:
-		f.Label = dropLabel
+	if err != nil {
+		return r, err
+	}
+	f.Subject = plural(r.Selected, "delivery", "deliveries") + " of " + phrase.RedriveQueues(r)
+	if r.State == client.RedriveRunning && state != r.State {
+		return r, refuse.With(client.CodeWrongState, "nothing was done, since this is no longer a plan: %s has started it, and it is running", r.Actor)
+	} else if state != r.State {
+		return r, refuse.With(client.CodeWrongState, "nothing was done, since this redrive is %s", phrase.RedriveState(r))
+	}
+	return r, nil
+}
+
+func (c *console) prepareApply(v *visit, f *form) error {
+	r, err := c.describeRedrive(v, f, client.RedrivePlanned)
+	f.Label, f.Detail = "Start redrive", "It releases "+phrase.Controls(r.Plan)+". Those that have changed since the preview are skipped."
+	f.Warnings = phrase.RedriveRemarks(r)
+	if r.PlannedBy == v.who.Name { // a colleague's words must not end up under this name
+		f.Values.Set("reason", r.PlannedFor)
 	}
 	return err
 }

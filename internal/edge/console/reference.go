@@ -58,7 +58,7 @@ func (c *console) operation(id string) *huma.Operation {
 	return all[slices.IndexFunc(all, func(op *huma.Operation) bool { return op.OperationID == id })]
 }
 
-// scopeOf returns "" for a route that is open to all.
+// scopeOf returns an operator's scope, and "" for a route that is open to all.
 func scopeOf(op *huma.Operation) string {
 	if len(op.Security) == 0 {
 		return ""

@@ -28,7 +28,8 @@ func quoted(text string) string {
 // scene is a server with some of everything. All that a user can name is called markup.
 type scene struct {
 	delivered, dead, retrying, paused string // the deliveries of one event
-	plan, running                     string
+	plan, running, spare, group       string
+	rendered, rendering               string
 }
 
 func setScene(s *servertest.Server) (sc scene) {
@@ -37,17 +38,17 @@ func setScene(s *servertest.Server) (sc scene) {
 	s.Set(`{"name":"sms","topics":["t"],"provider":"carrier"}`)
 	s.Set(`{"name":"chat","topics":["t"],"retry":{"base":"3h","max":"3h"}}`)
 	s.Set(`{"name":"` + longest + `","topics":["t"]}`)
-	event := s.Publish(fmt.Sprintf(`{"id":%[1]s,"entity":%[1]s,"order_key":%[1]s,"topic":"t","payload":{"to":%[2]q,"text":%[1]s}}`, quoted(markup), secret))
-	failure := fmt.Sprintf(`"class":%[1]s,"error":%[1]s`, quoted(markup))
+	event := s.Publish(fmt.Sprintf(`{"id":%[1]s,"entity":%[1]s,"order_key":%[1]s,"tenant":%[1]s,"topic":"t","payload":{"to":%[2]q,"text":%[1]s}}`, quoted(markup), secret))
+	failure := fmt.Sprintf(`"class":%[1]s,"error":%[1]s,"stack":%[1]s`, quoted(markup))
 	sc.delivered, sc.dead, sc.retrying, sc.paused = in(event, "email"), in(event, "sms"), in(event, "chat"), in(event, longest)
-	s.Ack(s.Take("email"))
+	s.Ack(s.Take("email"), fmt.Sprintf(`"result":[%q,%s]`, secret, quoted(markup)))
 	s.Nack(s.Take("sms"), `"kind":"permanent"`, failure)
 	s.Nack(s.Take("chat"), failure)
 	s.Post("delivery/pause/"+sc.paused, `{"reason":`+quoted(markup)+`}`).OK()
 
 	s.Fill(longest, 2)
 	s.Kill(longest, longest)
-	s.Redrive(longest, `"limit":1,"dry_run":true`)
+	sc.spare, sc.group = s.Redrive(longest, `"limit":1,"dry_run":true`).ID, s.Delivery(sc.dead).ErrorGroup
 	s.Fill("sms", 12)
 	s.Kill("sms", "invalid_phone")
 	sc.plan = s.Redrive("sms", `"dry_run":true,"limit":9,"class":`+quoted(markup)+`,"id":`+quoted(markup)).ID
@@ -58,12 +59,21 @@ func setScene(s *servertest.Server) (sc scene) {
 	for _, lease := range s.Due("partner") {
 		s.Nack(lease, `"kind":"unavailable"`, failure)
 	}
+	s.Post("tenant/pause", fmt.Sprintf(`{"provider":"email","tenant":%[1]s,"reason":%[1]s}`, quoted(markup))).OK()
+	s.FillFor(longest, "email", 1)
 	s.Set(`{"name":"reminders","retry":{"base":"3h","max":"3h"}}`)
 	s.Publish(fmt.Sprintf(`{"id":"pickup","queues":["reminders"],"payload":1,"deadline":"%s"}`, client.Time(time.Now().Add(40*time.Second))))
 	s.Post("queue/pause/reminders", `{"reason":"r"}`).OK()
 	s.Post("schedule/set", `{"name":"digest","cron":"30 9 * * 1","timezone":"Europe/Paris","queues":["email"],"payload":{"to":"`+secret+`"}}`).OK()
 	s.Post("schedule/set", `{"name":"`+longest+`","cron":"@daily","queues":["`+longest+`"]}`).OK()
-	s.Post("schedule/set", `{"name":"idle","cron":"@daily","queues":["email"]}`).OK()
+	s.Set(`{"name":"render","lease":"1h"}`)
+	sc.rendered = s.Fill("render", 1)[0]
+	s.Ack(s.Take("render"), `"result":"`+secret+`"`)
+	sc.rendering = s.Publish(`{"queues":["render"],"entity":"render","payload":1}`).Deliveries[0].ID
+	s.Settle("extend", s.Take("render"), `"progress":{"done":3,"total":12}`).OK()
+	s.Fill("render", 1)
+	s.Settle("extend", s.Take("render"), `"progress":`+quoted(markup)).OK()
+	s.Post("schedule/set", `{"name":"idle","every":"1d","queues":["email"]}`).OK()
 	s.Post("schedule/pause/idle", `{"reason":"r"}`).OK()
 	return sc
 }
@@ -78,16 +88,18 @@ func in(event client.Published, queue string) string {
 }
 
 // lists are the pages that a server without any data has.
-var lists = []string{"/", "/alerts", "/queues", "/deliveries", "/dlq", "/redrives", "/providers", "/schedules", "/connectors", "/audit"}
+var lists = []string{"/", "/alerts", "/queues", "/deliveries", "/dlq", "/redrives", "/providers", "/tenants", "/schedules", "/connectors", "/audit"}
 
 // pages has each kind of page that only shows something.
 func (sc scene) pages() []string {
 	return append([]string{
 		"/reference", "/search?q=no" + url.QueryEscape(markup), "/event?id=" + url.QueryEscape(markup),
 		"/deliveries/" + sc.delivered, "/deliveries/" + sc.dead, "/deliveries/" + sc.retrying, "/deliveries/" + sc.paused,
-		"/dlq/sms", "/dlq/sms?class=" + url.QueryEscape(markup), "/dlq/email",
+		"/deliveries/" + sc.rendering, "/deliveries?entity=render",
+		"/dlq?error_group=" + sc.group, "/dlq/sms", "/dlq/sms?class=" + url.QueryEscape(markup), "/dlq/email",
 		"/redrives/" + url.PathEscape(sc.plan), "/redrives/" + sc.running,
 		"/queues/sms", "/queues/reminders", "/providers/partner", "/providers/" + longest, "/schedules/digest",
+		"/tenant?provider=email&tenant=" + url.QueryEscape(markup), "/tenant?provider=email&tenant=" + longest,
 	}, lists...)
 }
 
@@ -96,9 +108,11 @@ func (sc scene) actions() []string {
 	return []string{
 		"/delivery/payload?id=" + sc.dead, "/delivery/correct?id=" + sc.dead, "/delivery/resume?id=" + sc.paused, "/delivery/pause?id=" + sc.paused,
 		"/delivery/cancel?id=" + sc.paused, "/delivery/resolve?id=" + sc.dead,
-		"/queue/dlq/redrive?id=sms&class=invalid_phone", "/redrive/apply?id=" + url.QueryEscape(sc.plan), "/redrive/stop?id=" + sc.running,
-		"/queue/dlq/dismiss?id=sms&class=invalid_phone", "/delivery/replay?id=" + sc.delivered, "/event/cancel?id=pickup",
+		"/queue/dlq/redrive?id=sms&class=invalid_phone", "/redrive/apply?id=" + url.QueryEscape(sc.plan), "/redrive/stop?id=" + sc.running, "/redrive/drop?id=" + sc.spare,
+		"/queue/dlq/dismiss?id=sms&class=invalid_phone", "/delivery/replay?id=" + sc.delivered, "/delivery/result?id=" + sc.rendered,
+		"/event/reschedule?id=pickup", "/event/cancel?id=pickup", "/entity/cancel?id=render",
 		"/queue/pause?id=sms", "/queue/resume?id=reminders", "/provider/probe?id=partner", "/provider/reset?id=partner",
+		"/tenant/pause?id=email/" + longest, "/tenant/resume?id=email/" + url.QueryEscape(markup),
 		"/schedule/pause?id=digest", "/schedule/resume?id=idle", "/schedule/run?id=digest",
 	}
 }

@@ -107,7 +107,7 @@ func TestAFormFromElsewhereChangesNothing(t *testing.T) {
 		key, otherKey, before := v.formKey(), signIn(s, servertest.Token).formKey(), s.Audit(client.AuditFilter{})
 		for _, address := range append(sc.actions(), "/sign-out") {
 			for _, wrong := range []string{"", otherKey} {
-				v.send(http.MethodPost, address, url.Values{"reason": {"r"}, "form_key": {wrong}}).is(http.StatusForbidden, "").says("load it again")
+				v.send(http.MethodPost, address, url.Values{"reason": {"r"}, "form_key": {wrong}}).is(http.StatusForbidden, "").says("earlier session")
 			}
 			v.open(address + "&reason=r&form_key=" + key)
 		}

@@ -28,11 +28,17 @@ type tab struct {
 func newTab(t *testing.T) *tab {
 	t.Helper()
 	t.Parallel()
+	return tabOn(servertest.Node(t, storetest.SQLite.New(t)))
+}
+
+// tabOn starts a browser of its own, and so has a session of its own.
+func tabOn(s *servertest.Server) *tab {
+	t := s.T
+	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(sandbox.Chromium.OrSkip(t)), chromedp.DisableGPU, chromedp.WindowSize(1440, 900), chromedp.StartTimeout(time.Minute),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	s := servertest.Node(t, storetest.SQLite.New(t))
 
 	ctx, giveUp := context.WithTimeout(context.Background(), 5*time.Minute)
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
@@ -109,7 +115,7 @@ func (b *tab) click(label string) {
 
 func (b *tab) fill(label, keys string) {
 	b.Helper()
-	b.pointAt("input", label)
+	b.pointAt("input, textarea", label)
 	b.do(chromedp.KeyEvent(keys))
 }
 

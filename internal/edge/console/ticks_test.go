@@ -43,7 +43,7 @@ func tickTwoAndResolveAnother(b *tab) (ticked []string) {
 	b.pointAt("a", rows[0])
 	b.click("Resolve")
 	b.fill("Reason", "sent by hand"+kb.Enter)
-	b.await("is now")
+	b.await("was resolved")
 	b.travel(visited - eval[int](b, "history.length"))
 	b.awaitDLQ(5)
 	return []string{rows[1], rows[3]}

@@ -3,14 +3,17 @@ package console
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/app/auth"
+	"github.com/reknock/reknock/internal/base/clean"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/base/strict"
 )
@@ -27,6 +30,13 @@ type visit struct {
 	formKey string
 	// signedOut is why there is no session, or nil.
 	signedOut error
+
+	// These are of an action's form that has been sent.
+	posted         url.Values
+	earlierSession bool   // it was not given to this session
+	shown          string // see form
+
+	ignored []string // the fields of the query that its page does not know
 }
 
 type handler func(*visit) (page, error)
@@ -37,6 +47,7 @@ type none struct{}
 // show adds a page for those who have signed in. Its In comes from the query.
 func show[In any](c *console, path string, build func(*visit, In) (page, error)) {
 	c.guarded("GET "+path, func(v *visit) (page, error) {
+		v.dropUnknown(strict.Has[In])
 		in, err := strict.DecodeValues[In](v.query)
 		if err != nil {
 			return page{}, err
@@ -44,6 +55,22 @@ func show[In any](c *console, path string, build func(*visit, In) (page, error))
 		v.name = v.PathValue("name")
 		return build(v, in)
 	})
+}
+
+// tracking matches what mail and chat programs add to a link.
+var tracking = regexp.MustCompile(`^utm_|clid$`)
+
+// dropUnknown lets a page open whatever was added to its address. It tells of what could be a misspelt filter.
+func (v *visit) dropUnknown(known func(name string) bool) {
+	for _, name := range slices.Sorted(maps.Keys(v.query)) {
+		if known(name) {
+			continue
+		}
+		v.query.Del(name)
+		if !tracking.MatchString(name) {
+			v.ignored = append(v.ignored, name)
+		}
+	}
 }
 
 // guarded adds a handler that needs a session, which only a token that may read can have.
@@ -65,13 +92,9 @@ func (c *console) open(pattern string, h handler) {
 
 func (c *console) serve(w http.ResponseWriter, r *http.Request, h handler) {
 	v := &visit{Request: r, ctx: r.Context(), w: w}
-	session, err := c.Tokens.Session(v.ctx, v.cookie(sessionCookie))
-	v.signedOut = err
-	if err == nil {
-		v.who, v.formKey = session.Caller, session.FormKey
-		c.clock.set(session.Now)
-	}
+	c.enter(v, v.cookie(sessionCookie))
 	var p page
+	var err error
 	if v.query, err = readQuery(r); err == nil {
 		p, err = h(v)
 	}
@@ -81,14 +104,37 @@ func (c *console) serve(w http.ResponseWriter, r *http.Request, h handler) {
 	c.answer(v, p)
 }
 
+func (c *console) enter(v *visit, secret string) {
+	session, err := c.Tokens.Session(v.ctx, secret)
+	v.signedOut = err
+	if err == nil {
+		v.who, v.formKey = session.Caller, session.FormKey
+		c.clock.set(session.Now)
+	}
+}
+
+// exactField marks an address that the console has made of a name with white space at its ends. In any other, that was pasted along.
+const exactField = "exact"
+
 func readQuery(r *http.Request) (url.Values, error) {
 	query, err := strict.ParseQuery(r.URL.RawQuery)
+	if take(query, exactField) == "" {
+		trim(query)
+	}
 	for _, name := range []string{"dead_after", "dead_before"} {
 		if t, ok := readLocalTime(query.Get(name)); ok {
 			query.Set(name, t.Format(time.RFC3339Nano))
 		}
 	}
 	return filledIn(query), err
+}
+
+func trim(query url.Values) {
+	for name, values := range query {
+		for i := 0; i < len(values) && name != "q"; i++ { // a search tries both
+			values[i] = clean.Trim(values[i])
+		}
+	}
 }
 
 const localTime = "2006-01-02T15:04:05.999"

@@ -61,6 +61,9 @@ func (d *day) setUp(ctx context.Context) error {
 	for n := range 8 {
 		events = append(events, invoice(n+1))
 	}
+	for n := range 400 {
+		events = append(events, contact(n, shops[min(n/12, 1)]))
+	}
 	return d.send(ctx, append(events, reminder(1, reminderTime*2/5)))
 }
 
@@ -83,6 +86,7 @@ func (d *day) next() (events []client.Event) {
 	for d.owed += carrierRate * (0.8 + 0.6*swing) * beat.Seconds(); d.owed >= 1; d.owed-- {
 		events = append(events, d.shipment("shipped"))
 	}
+	events = append(events, contact(400+d.beats, shops[d.beats%len(shops)]))
 	if d.beats%5 == 0 {
 		events = append(events, invoice(8+d.beats/5))
 	}
@@ -119,6 +123,13 @@ func (d *day) shipment(template string) client.Event {
 func invoice(n int) client.Event {
 	id := fmt.Sprint("invoice:", 7000+n)
 	return message{Number: n}.event("invoice.issued", id, id+":issued")
+}
+
+func contact(n int, shop string) client.Event {
+	id := fmt.Sprint("contact:", 20000+n)
+	e := message{Number: n}.event("contact.changed", id, id+":changed")
+	e.Tenant = shop
+	return e
 }
 
 func reminder(n int, within time.Duration) client.Event {

@@ -34,6 +34,7 @@ func (d *day) queues() []subscriber {
 		{client.QueueSettings{Name: "partner", Topics: invoices, Provider: "partner-api", Alerts: soon}, calling(d.callPartner)},
 		{client.QueueSettings{Name: "payments", Topics: invoices, Provider: "bank", OnUnknown: "hold"}, calling(charge)},
 		{client.QueueSettings{Name: "reminders", Topics: []string{"pickup.due"}, Provider: "push-gateway"}, calling(remind)},
+		{client.QueueSettings{Name: "crm-sync", Topics: []string{"contact.changed"}, Provider: "crm", Alerts: soon}, calling(syncContact)},
 	}
 }
 
@@ -86,6 +87,16 @@ func (d *day) callPartner(*client.Work, message) error {
 func charge(work *client.Work, m message) error {
 	if m.Number%47 == 3 && work.Attempt == 1 {
 		return &client.Failure{Class: "timeout", Err: errors.New("the bank did not answer within 10s"), MaybeSent: true}
+	}
+	return nil
+}
+
+// shops are the tenants. The first has revoked its key, and the second has an import of its own.
+var shops = []string{"shop-north", "shop-harbour", "shop-market", "shop-corner", "shop-hill"}
+
+func syncContact(work *client.Work, _ message) error {
+	if work.Tenant == shops[0] {
+		return client.Fail(client.Unavailable, "http_401", errors.New("the API key has been revoked"))
 	}
 	return nil
 }

@@ -34,9 +34,10 @@ var (
 	dlqDepth      = newGauge("dlq_depth", "Dead deliveries.", "queue")
 	dlqAge        = newGauge("dlq_oldest_age_seconds", "How long the oldest dead delivery has been dead, or 0.", "queue")
 	queuePaused   = newGauge("queue_paused", "1 while the queue is paused.", "queue")
-	alertFiring   = newGauge("alert_firing", "1 for each alert that is firing.", "queue", "rule")
+	alertFiring   = newGauge("alert_firing", "1 for each alert that is firing. One about a schedule or a source has schedule:NAME or source:NAME for its queue.", "queue", "rule")
 	providerState = newGauge("provider_state", "1 for the state that the provider is in.", "provider", "state")
 	learnedRate   = newGauge("provider_learned_rate", "Attempts a second that the provider is given, or 0 while nothing is learned.", "provider")
+	tenants       = newGauge("tenants", "Tenants that are paused, throttled or down. No series names a tenant.", "provider", "state")
 	storeUp       = newGauge("store_up", "1 if the store answered for this scrape. If not, the other gauges are missing.")
 	storeBytes    = newGauge("store_bytes", "The size of the tables and indexes, with the space in them that is free for reuse.")
 	vacuumHeld    = newGauge("vacuum_held_back_seconds", "On PostgreSQL, the age of the transaction that keeps vacuum from removing dead rows.")
@@ -112,7 +113,7 @@ func (g *gauges) read(v *store.View) (reading, error) {
 		return nil, err
 	}
 	r, labelOf := reading{}, g.label(queues, busy)
-	err = cmp.Or(r.addQueues(v, queues, labelOf), r.addAges(v, busy, labelOf), r.addAlerts(v, busy), r.addProviders(queues, v.Now))
+	err = cmp.Or(r.addQueues(v, queues, labelOf), r.addAges(v, busy, labelOf), r.addAlerts(v, busy), r.addProviders(v, queues))
 	for s, value := range r {
 		if s.gauge == dlqDepth && value > 0 {
 			g.node.expectDecisions(s.values[0])
@@ -160,7 +161,7 @@ func (r reading) addAges(v *store.View, busy []string, labelOf map[string]string
 	vitals, err := v.Vitals(busy)
 	for name, found := range vitals {
 		if label := labelOf[name]; label != "" {
-			r.age(oldestDue, label, found.FirstDue(), v.Now)
+			r.age(oldestDue, label, found.FirstDue, v.Now)
 			r.age(dlqAge, label, found.FirstDeath, v.Now)
 		}
 	}
@@ -169,33 +170,38 @@ func (r reading) addAges(v *store.View, busy []string, labelOf map[string]string
 
 // addAlerts has a cap of its own, so that it names a queue which has no label elsewhere.
 func (r reading) addAlerts(v *store.View, busy []string) error {
-	alerts, err := v.Alerts(busy)
+	others, othersErr := v.OtherSubjects()
+	alerts, err := v.Alerts(append(others, busy...))
 	alerts = slices.DeleteFunc(alerts, func(a store.Alert) bool { return !a.Fired || !a.CalmSince.IsZero() })
-	slices.SortFunc(alerts, func(a, b store.Alert) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Queue, b.Queue)) })
+	slices.SortFunc(alerts, func(a, b store.Alert) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Subject, b.Subject)) })
 	named := map[string]int{}
 	for _, a := range alerts {
 		if named[a.Rule]++; named[a.Rule] > limit.QueueLabels {
-			a.Queue = other
+			a.Subject = other
 		}
-		r.add(alertFiring, 1, a.Queue, a.Rule)
+		r.add(alertFiring, 1, a.Subject, a.Rule)
 	}
-	return err
+	return cmp.Or(othersErr, err)
 }
 
 // addProviders has a cap too, and those that hold work back come first.
-func (r reading) addProviders(queues []store.Queue, now time.Time) error {
+func (r reading) addProviders(v *store.View, queues []store.Queue) error {
+	troubles, err := v.Troubles()
+	if err != nil {
+		return err
+	}
 	var holding, free []*catalog.Provider
 	seen := map[string]bool{}
 	for _, q := range queues {
 		if seen[q.Provider.Name] {
 			continue
 		}
-		p, err := catalog.DecodeProvider(q.Provider, now)
+		p, err := catalog.DecodeProvider(q.Provider, v.Now)
 		if err != nil {
 			return err
 		}
 		seen[p.Name] = true
-		if p.Holding() {
+		if p.Holding() || troubles[p.Name] != (store.Trouble{}) {
 			holding = append(holding, p)
 		} else {
 			free = append(free, p)
@@ -206,6 +212,10 @@ func (r reading) addProviders(queues []store.Queue, now time.Time) error {
 			r.add(providerState, oneIf(p.Pacer.Health() == state), p.Name, string(state))
 		}
 		r.add(learnedRate, p.Pacer.Learner.Rate, p.Name)
+		t := troubles[p.Name]
+		for state, n := range map[string]int{"paused": t.Paused, string(pace.Throttled): t.Throttled, string(pace.Down): t.Down} {
+			r.add(tenants, float64(n), p.Name, state)
+		}
 	}
 	return nil
 }

@@ -17,10 +17,11 @@ import (
 	"github.com/reknock/reknock/internal/base/limit"
 )
 
-// Rule is a cron expression in a time zone.
+// Rule is a cron expression in a time zone, or an interval.
 type Rule struct {
-	spec *parser.SpecSchedule
-	zone *time.Location
+	every int64 // seconds
+	spec  *parser.SpecSchedule
+	zone  *time.Location
 }
 
 const everyHour = 1<<24 - 1
@@ -56,7 +57,15 @@ func Parse(expression string, zone *time.Location) (Rule, error) {
 		return Rule{}, err
 	}
 	spec, err := parseSpec(expression)
-	return Rule{spec, zone}, err
+	return Rule{spec: spec, zone: zone}, err
+}
+
+// Every ticks at the multiples of an interval, counted from 1970. So all nodes agree, and a restart moves no tick.
+func Every(interval time.Duration) (Rule, error) {
+	if interval < time.Second || interval > limit.Delay || interval%time.Second != 0 {
+		return Rule{}, fmt.Errorf("must be whole seconds, from 1s to %dd", limit.Delay/(24*time.Hour))
+	}
+	return Rule{every: int64(interval / time.Second)}, nil
 }
 
 func parseSpec(expression string) (*parser.SpecSchedule, error) {
@@ -81,6 +90,14 @@ func parseSpec(expression string) (*parser.SpecSchedule, error) {
 // A rule that has all hours keeps to real time. Any other is about times of day: those that a change
 // of the clock skips tick once, together, as the gap ends, and one that it repeats ticks the first time.
 func (r Rule) Next(t time.Time) time.Time {
+	if r.every == 0 {
+		return r.nextMatch(t)
+	}
+	past := (t.Unix()%r.every + r.every) % r.every
+	return time.Unix(t.Unix()-past+r.every, 0).UTC()
+}
+
+func (r Rule) nextMatch(t time.Time) time.Time {
 	timesOfDay := r.timesOfDay()
 	for s := r.stretchAt(t); ; {
 		after := s.wall(t)
@@ -104,7 +121,7 @@ func (r Rule) Next(t time.Time) time.Time {
 	}
 }
 
-func (r Rule) timesOfDay() bool { return r.spec.Hour&everyHour != everyHour }
+func (r Rule) timesOfDay() bool { return r.every == 0 && r.spec.Hour&everyHour != everyHour }
 
 // longestRepeat parts a small correction of the clock from one after which nothing that it showed is to be believed.
 const longestRepeat = 3 * time.Hour

@@ -98,9 +98,9 @@ func nameDays(field string, days map[string]string) string {
 // refuseInterval refuses a fixed time between ticks.
 func refuseInterval(every time.Duration) error {
 	if same := expressionFor(every); same != "" {
-		return fmt.Errorf("must follow the calendar; to tick as often, write '%s'", same)
+		return fmt.Errorf("must follow the calendar; give the interval as every instead, or write '%s'", same)
 	}
-	return errors.New("must follow the calendar, and no expression has this interval; for every five minutes, write '*/5 * * * *'")
+	return errors.New("must follow the calendar, and no expression has this interval; give it as every instead")
 }
 
 // expressionFor returns "" for an interval that does not divide the next larger unit, since its steps would be uneven.

@@ -19,6 +19,7 @@ var (
 	ErrRedriveLimit = errors.New("the delivery has used all of its redrives")
 	ErrPastDeadline = errors.New("the delivery's deadline has passed")
 	ErrMaybeSent    = errors.New("an attempt may have had its effect")
+	ErrDueTooLate   = errors.New("the delivery would be due after its deadline")
 	ErrErased       = errors.New("the delivery's payload was erased")
 )
 
@@ -49,6 +50,9 @@ func (s State) Waiting() bool { return s == Pending || s == Retrying }
 // Live reports whether the delivery has yet to end.
 func (s State) Live() bool { return s.Waiting() || s == Leased || s == Paused }
 
+// Settled reports whether the delivery has ended for good: nothing but force sends it.
+func (s State) Settled() bool { return !s.Live() && s != Dead }
+
 // Reason says how a delivery came to its end. What an operator cancelled or dismissed has none: the audit trail has theirs.
 type Reason string
 
@@ -58,6 +62,8 @@ const (
 	DeadAttemptsSpent  Reason = "attempts_spent"
 	DeadGaveUp         Reason = "gave_up"
 	DeadOutcomeUnknown Reason = "outcome_unknown"
+	DeadQueueFull      Reason = "queue_full"
+	DeadWaitedTooLong  Reason = "waited_too_long"
 	DeadImported       Reason = "imported"
 
 	DeliveredAcked     Reason = "acked"
@@ -87,7 +93,8 @@ type Delivery struct {
 	EventID  string
 	Entity   string
 	Tenant   string
-	Priority int // 0 for the usual one
+	Priority int  // 0 for the usual one
+	Own      bool // the server published its event, so no publisher has a say in it
 
 	State        State
 	Attempts     int // leases ever granted; never restarts
@@ -97,6 +104,7 @@ type Delivery struct {
 	History      []Attempt
 
 	// These two go when the lease does. RequestID is that of the claim which holds it, and Progress is JSON from its worker.
+	// A dead delivery has the RequestID of its last View.
 	RequestID string
 	Progress  string
 	// ReleasedBy is the number of the redrive that counts how the delivery fares, or 0. Another
@@ -105,12 +113,13 @@ type Delivery struct {
 
 	Class     string // of the last failure
 	Error     string
+	Stack     string
 	MaybeSent bool // some attempt ended without a known outcome
 	Restored  bool // it may have run between a backup and its restore, and left no record
 	Reason    Reason
 
-	// Noted is the state that an operator asked for while an attempt was running. A pause that a
-	// death came before stays noted, so that the server does not redrive the delivery by itself.
+	// Noted is the state that an operator or a newer event asked for while an attempt was running. A pause
+	// that a death came before stays noted, so that the server does not redrive the delivery by itself.
 	Noted State
 	// Fenced is set once an operator's change, or a nack that came too late, has voided the last attempt's receipt.
 	Fenced bool
@@ -119,11 +128,18 @@ type Delivery struct {
 	Yields bool
 
 	Corrected bool // it has a payload of its own, in the place of the event's
-	Rekeys    int  // corrections that gave it a new key
-	Erased    bool
+	// ByHand says that its payload was corrected by itself, and has not failed since. A bulk correction is not meant for it.
+	ByHand      bool
+	Corrections int
+	// CorrectedBy has the ids of the latest bulk corrections that it has had, with a space after each.
+	CorrectedBy string
+	Rekeys      int // corrections that gave it a new key
+	Erased      bool
 
 	Order
 	Series
+	Result
+	Viewing
 
 	FirstSeenAt    time.Time
 	FirstAttemptAt time.Time
@@ -131,6 +147,7 @@ type Delivery struct {
 	LeaseUntil     time.Time // while leased
 	Deadline       time.Time
 	FinishedAt     time.Time
+	RescheduledAt  time.Time // the last time
 }
 
 // Budget is what a delivery has used since it was published or last redriven.
@@ -150,9 +167,29 @@ func (d *Delivery) Start(due, now time.Time) {
 	}
 }
 
+// Overflow follows Start for a delivery whose queue is full. It waits in the DLQ, from where it can be redriven.
+func (d *Delivery) Overflow(p Policy, now time.Time) {
+	if d.State.Waiting() {
+		d.blame(string(DeadQueueFull), "its queue had reached max_backlog")
+		d.die(DeadQueueFull, p, now)
+	}
+}
+
+// StopWaiting ends a delivery that has been due for longer than its policy allows, and reports whether it did.
+func (d *Delivery) StopWaiting(p Policy, now time.Time) bool {
+	if p.MaxWait == 0 || !d.State.Waiting() || d.DueAt.Add(p.MaxWait).After(now) {
+		return false
+	}
+	d.blame(string(DeadWaitedTooLong), "nobody took it within its queue's max_wait")
+	d.die(DeadWaitedTooLong, p, now)
+	return true
+}
+
 // CouldHaveStarted reports whether the record fits a Start with this due time.
 func (d *Delivery) CouldHaveStarted(due time.Time) bool {
-	if !d.FirstAttemptAt.IsZero() {
+	if !d.RescheduledAt.IsZero() {
+		return true
+	} else if !d.FirstAttemptAt.IsZero() {
 		return !d.FirstAttemptAt.Before(due)
 	}
 	return d.DueAt.IsZero() || d.DebounceKey != "" || d.DueAt.Equal(latest(due, d.FirstSeenAt))
@@ -191,7 +228,8 @@ func (d *Delivery) finish(state State, reason Reason, now time.Time) {
 // enter is the only place that sets State. It clears what belonged to the old one.
 func (d *Delivery) enter(state State) {
 	d.State = state
-	d.Noted, d.Reason, d.RequestID, d.Progress = "", "", "", ""
+	d.Noted, d.Reason, d.RequestID, d.Progress, d.SupersededBy, d.Result = "", "", "", "", "", Result{}
+	d.Viewing = Viewing{}
 	d.Yields, d.Blocked, d.HoldsKey = d.Yields && state.Live(), d.Blocked && state.Live(), false
 	if state != Pending && state != Paused {
 		d.DebounceKey, d.SeriesFrom = "", time.Time{}

@@ -18,10 +18,11 @@ var shape = []struct {
 		return d.Noted == "" || d.State == Leased || d.State == Dead && d.Noted == Paused
 	}},
 	{"erased work is never due again", func(d *Delivery) bool {
-		return !d.Erased || !d.State.Live() && d.State != Dead || d.Noted == Cancelled
+		return !d.Erased || d.State.Settled() || d.Noted == Cancelled
 	}},
-	{"erased work has no error text", func(d *Delivery) bool { return !d.Erased || d.Error == "" }},
+	{"erased work has no error text", func(d *Delivery) bool { return !d.Erased || d.Error == "" && d.Stack == "" }},
 	{"only live, redriven work yields", func(d *Delivery) bool { return !d.Yields || d.State.Live() && d.Round() > 0 }},
+	{"only dead work has been viewed", func(d *Delivery) bool { return d.State == Dead || d.Viewing == Viewing{} }},
 	{"pending work was never attempted", func(d *Delivery) bool { return d.State != Pending || d.Attempts == 0 }},
 	{"the history ends with the last attempt, which runs only under a lease", func(d *Delivery) bool {
 		if len(d.History) == 0 {

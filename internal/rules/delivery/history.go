@@ -40,6 +40,7 @@ type Attempt struct {
 	Token      uint64
 	StartedAt  time.Time
 	FinishedAt time.Time
+	NotBefore  time.Time // the end of the retry_after that came with its failure, or of a visibility timeout that was set late
 	Outcome    Outcome
 	Class      string
 	Error      string
@@ -48,6 +49,7 @@ type Attempt struct {
 	MaybeSent  bool   // it failed, and may have had its effect all the same
 	Span       Span   // if the server traces
 	LateAck    bool   // an ack arrived after the attempt had ended
+	Visibility bool   // its lease is a visibility timeout
 }
 
 // record adds an attempt, and forgets the oldest one of a full history.

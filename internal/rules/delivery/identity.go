@@ -79,18 +79,26 @@ type Receipt struct {
 }
 
 func (r Receipt) String() string {
-	return r.Delivery.String() + "." + strconv.Itoa(r.Attempt) + "." + strconv.FormatUint(r.Token, 36)
+	return string(r.appendText(make([]byte, 0, usualReceipt)))
+}
+
+const usualReceipt = 48 // bytes
+
+func (r Receipt) appendText(text []byte) []byte {
+	text = strconv.AppendInt(append(text, idPrefix...), int64(r.Delivery), 10)
+	text = strconv.AppendInt(append(text, '.'), int64(r.Attempt), 10)
+	return strconv.AppendUint(append(text, '.'), r.Token, 36)
 }
 
 // ParseReceipt reads what Receipt.String wrote.
 func ParseReceipt(s string) (Receipt, bool) {
-	parts := strings.SplitN(s, ".", 3)
-	if len(parts) != 3 {
-		return Receipt{}, false
-	}
-	id, ok := ParseID(parts[0])
-	attempt, attemptErr := strconv.Atoi(parts[1])
-	token, tokenErr := strconv.ParseUint(parts[2], 36, 64)
-	r := Receipt{id, attempt, token}
-	return r, ok && attemptErr == nil && tokenErr == nil && r.String() == s
+	id, rest, _ := strings.Cut(strings.TrimPrefix(s, idPrefix), ".")
+	attempt, token, _ := strings.Cut(rest, ".")
+	// What cannot be read is not written back the same.
+	var r Receipt
+	n, _ := strconv.ParseInt(id, 10, 64)
+	r.Delivery = ID(n)
+	r.Attempt, _ = strconv.Atoi(attempt)
+	r.Token, _ = strconv.ParseUint(token, 36, 64)
+	return r, n > 0 && string(r.appendText(make([]byte, 0, usualReceipt))) == s
 }

@@ -58,7 +58,7 @@ func (d *Delivery) isNews(death Death) bool {
 func (d *Delivery) noteDeath(death Death, now time.Time) {
 	at := cmp.Or(death.At, death.First, now)
 	d.Attempts += max(death.Attempts, 1)
-	d.Class, d.Error = death.Class, death.Error
+	d.blame(death.Class, death.Error)
 	d.record(Attempt{
 		Number: d.Attempts, Outcome: OutcomeImported, Class: death.Class, Error: death.Error,
 		StartedAt: earliest(cmp.Or(death.First, at), at), FinishedAt: at,

@@ -13,8 +13,13 @@ func (d *Delivery) Claim(lease time.Duration, p Policy, now time.Time, token uin
 	if d.pastDeadline(now) {
 		return ErrPastDeadline
 	}
+	d.startAttempt(now.Add(min(lease, p.Timeout)), now, token)
+	return nil
+}
+
+func (d *Delivery) startAttempt(leaseUntil, now time.Time, token uint64) {
 	d.enter(Leased)
-	d.LeaseUntil = now.Add(min(lease, p.Timeout))
+	d.LeaseUntil = leaseUntil
 	d.Fenced = false
 	d.Attempts++
 	d.record(Attempt{Number: d.Attempts, Token: token, StartedAt: now})
@@ -24,7 +29,6 @@ func (d *Delivery) Claim(lease time.Duration, p Policy, now time.Time, token uin
 	if d.Budget.Since.IsZero() {
 		d.Budget.Since = now
 	}
-	return nil
 }
 
 // Receipt returns the receipt of the last attempt. There must have been one.
@@ -71,18 +75,21 @@ func (d *Delivery) LoseLease(p Policy, now time.Time, jitter float64) error {
 	if d.State != Leased || d.LeaseUntil.After(now) {
 		return ErrWrongState
 	}
+	d.fail(d.lapse(p), p, now, (1+jitter)/2) // the lease has been a wait already, so this one is from the short side
+	d.LastAttempt().Outcome = OutcomeLeaseExpired
+	return nil
+}
+
+// lapse is the failure of an attempt whose lease has run out.
+func (d *Delivery) lapse(p Policy) Failure {
+	if d.LastAttempt().Visibility {
+		return notDeleted
+	}
 	cause := "the lease ran out"
 	if !d.LeaseUntil.Before(d.TimeoutAt(p)) {
 		cause = "the attempt reached the queue's timeout"
 	}
-	d.fail(Failure{
-		Kind:      Transient,
-		Class:     string(OutcomeLeaseExpired),
-		Error:     cause + " before the worker reported an outcome",
-		MaybeSent: true,
-	}, p, now, (1+jitter)/2) // the lease has been a wait already, so this one is from the short side
-	d.LastAttempt().Outcome = OutcomeLeaseExpired
-	return nil
+	return Failure{Kind: Transient, Class: string(OutcomeLeaseExpired), Error: cause + " before the worker reported an outcome", MaybeSent: true}
 }
 
 // current returns the attempt of r, unless a newer attempt or an operator has voided r.

@@ -1,6 +1,10 @@
 package delivery
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // The transitions in this file are an operator's. Each that changes the state
 // voids the last receipt. Asking for the state that already holds is no error,
@@ -32,6 +36,26 @@ func (d *Delivery) Resume() (changed bool, err error) {
 	d.Fenced = true
 	d.wait(d.DueAt)
 	return true, nil
+}
+
+// Reschedule moves a waiting or paused delivery to another time, and to another deadline unless that is zero.
+// It never shortens a retry_after. It refuses a time that the deadline rules out, since whoever moves work wants it done.
+func (d *Delivery) Reschedule(due, deadline, now time.Time) error {
+	if !d.State.Waiting() && d.State != Paused {
+		return ErrWrongState
+	}
+	due, deadline = latest(due, now), cmp.Or(deadline, d.Deadline)
+	if len(d.History) > 0 {
+		due = latest(due, d.LastAttempt().NotBefore)
+	}
+	if !deadline.IsZero() && !due.Before(deadline) {
+		return ErrDueTooLate
+	}
+	if !d.Budget.Since.IsZero() && due.After(d.DueAt) { // a wait that was asked for does not count towards give_up_after
+		d.Budget.Since = d.Budget.Since.Add(due.Sub(latest(d.DueAt, now)))
+	}
+	d.DueAt, d.Deadline, d.RescheduledAt = due, deadline, now
+	return nil
 }
 
 // Cancel ends a waiting or paused delivery. On a leased one the request is noted.
@@ -117,7 +141,7 @@ func (d *Delivery) Replay(force bool, p Policy, now time.Time) (changed bool, er
 
 func (d *Delivery) revive(now time.Time, yields bool) {
 	d.Fenced = true
-	d.Budget, d.SupersededBy, d.ReleasedBy = Budget{}, "", 0
+	d.Budget, d.ReleasedBy = Budget{}, 0
 	d.enter(Retrying)
 	d.DueAt, d.Yields = now, yields
 }
@@ -138,9 +162,12 @@ func (d *Delivery) decide(state State, reason Reason, now time.Time) {
 	d.finish(state, reason, now)
 }
 
-// note keeps a request for the end of the running attempt. A cancel outranks a pause.
+// notes has what can be noted. Each outranks those before it.
+var notes = []State{"", Paused, Obsolete, Cancelled}
+
+// note keeps a request for the end of the running attempt.
 func (d *Delivery) note(state State) bool {
-	if d.Noted == state || d.Noted == Cancelled {
+	if slices.Index(notes, state) <= slices.Index(notes, d.Noted) {
 		return false
 	}
 	d.Noted = state

@@ -6,7 +6,7 @@ import (
 )
 
 // Order is a delivery's part in the line of those that have its order key and its queue.
-// One joins the tail when it comes to be InLine, and only the head may be claimed.
+// One joins the tail when it comes to be InLine, and only the head may be claimed, alone or with those that Follow it.
 type Order struct {
 	OrderKey string
 	Blocked  bool // it is in line, and not the head
@@ -41,45 +41,15 @@ func (l *Line) Leave(d *Delivery) (head ID, changed bool) {
 // Unblock is for a delivery that has become the head of its line.
 func (d *Delivery) Unblock() { d.Blocked = false }
 
-// Series is a delivery's part in a run of events of which only the last is wanted.
-type Series struct {
-	// These two last for as long as a newer event may take its place: until it is attempted, or ends.
-	DebounceKey string
-	SeriesFrom  time.Time
-
-	SupersededBy string // the id of the event that did
-}
-
-// Debounce is how an event asks to wait for newer ones.
-type Debounce struct {
-	Key           string
-	Wait, MaxWait time.Duration
-}
-
-// Debounce has a delivery that has just started wait for newer events, in the place of the earlier
-// ones that have its key. Once max_wait is up it is due as of then, and not as of now: in a queue
-// with a backlog, each newer event would otherwise send the series to the back again.
+// Follow is Claim for a delivery that goes to the same consumer as the one ahead of it in line, which has just been claimed.
+// It stays blocked, so if its attempt fails first it waits for those ahead.
 //
-// It reports whether it took their place. One that will not live to be due does not, or nothing would be sent.
-func (d *Delivery) Debounce(b Debounce, earlier []*Delivery, now time.Time) bool {
-	if !d.State.Live() {
-		return false
+// Such a run has one tenant, in whose turn it is made. Its ids ascend, since a repeated claim lists its leases by id.
+func (d *Delivery) Follow(ahead *Delivery, now time.Time, token uint64) error {
+	fitsRun := ahead.State == Leased && d.Tenant == ahead.Tenant && d.ID > ahead.ID
+	if !fitsRun || !d.State.Waiting() || d.DueAt.After(now) || d.pastDeadline(now) {
+		return ErrWrongState
 	}
-	from := now
-	for _, e := range earlier {
-		from = earliest(from, e.SeriesFrom)
-	}
-	d.DueAt = now.Add(b.Wait)
-	if b.MaxWait > 0 {
-		d.DueAt = earliest(d.DueAt, from.Add(b.MaxWait))
-	}
-	if d.pastDeadline(d.DueAt) {
-		return false
-	}
-	d.DebounceKey, d.SeriesFrom = b.Key, from
-	for _, e := range earlier {
-		e.finish(Obsolete, ObsoleteSuperseded, now)
-		e.SupersededBy = d.EventID
-	}
-	return true
+	d.startAttempt(ahead.LeaseUntil, now, token)
+	return nil
 }

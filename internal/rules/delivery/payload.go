@@ -1,15 +1,35 @@
 package delivery
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/reknock/reknock/internal/base/limit"
+)
 
 // The transitions in this file concern what a delivery carries.
 
-// ClassDamaged is that of a delivery which died because its stored payload had changed.
-const ClassDamaged = "damaged_payload"
+// Damage is the class of a delivery that died because a part of what it carries had changed in the store.
+type Damage string
 
-// FailDamaged ends a delivery that is due, and whose payload is no longer what was published. A correction can mend it.
-func (d *Delivery) FailDamaged(p Policy, now time.Time) {
-	d.Class, d.Error = ClassDamaged, "its stored payload does not match its checksum; correct it, or restore a backup"
+// The parts. A broker's attributes count as headers.
+const (
+	DamagedPayload Damage = "damaged_payload"
+	DamagedHeaders Damage = "damaged_headers"
+)
+
+// Explained says what is wrong, and what to do about it.
+func (d Damage) Explained() string {
+	if d == DamagedHeaders {
+		return "its stored headers do not match their checksum; publish it again, or restore a backup"
+	}
+	return "its stored payload does not match its checksum; correct it, or restore a backup"
+}
+
+// FailDamaged ends a delivery that is due, and that no longer carries what was published.
+func (d *Delivery) FailDamaged(damage Damage, p Policy, now time.Time) {
+	d.blame(string(damage), damage.Explained())
 	d.die(DeadPermanent, p, now)
 }
 
@@ -28,8 +48,51 @@ func (d *Delivery) Correct(newKey, force bool) error {
 	case newKey:
 		d.Rekeys++
 	}
-	d.Corrected = true
+	d.Corrected, d.ByHand = true, true
+	d.Corrections++
 	return nil
+}
+
+// CorrectionIDs returns those of the latest bulk corrections that the delivery has had, oldest first.
+func (d *Delivery) CorrectionIDs() []string { return strings.Fields(d.CorrectedBy) }
+
+// NoteCorrection follows a Correct that is a part of a bulk correction.
+func (d *Delivery) NoteCorrection(id string) {
+	d.ByHand = false
+	ids := append(d.CorrectionIDs(), id)
+	d.CorrectedBy = strings.Join(ids[max(len(ids)-limit.CorrectionIDs, 0):], " ") + " "
+}
+
+// Revision changes with all that bears on an operator's decision: an end, a pause, a redrive, a correction or an erasure.
+// It stays the same while the delivery goes from one attempt to the next.
+func (d *Delivery) Revision() string {
+	state := string(d.State)
+	if d.State.Waiting() || d.State == Leased {
+		state = "live"
+	} else if d.Erased {
+		state += "-erased"
+	}
+	return fmt.Sprintf("%s.%d.%d", state, d.Redrives+d.AutoRedrives, d.Corrections)
+}
+
+// Result is what the record says of the value that came with an ack. The value itself is kept apart, like a payload.
+type Result struct {
+	HasResult   bool
+	ResultError string // why there is none, although the handler had one
+}
+
+// KeepResult follows an Ack that has changed the record.
+func (d *Delivery) KeepResult(r Result) {
+	if !d.Erased {
+		d.Result = r
+	}
+}
+
+// KeepProgress follows an Extend. Without a new value the last one stays.
+func (d *Delivery) KeepProgress(progress string) {
+	if !d.Erased && progress != "" {
+		d.Progress = progress
+	}
 }
 
 // Erase drops all text that could quote the payload, now and from an attempt that is still
@@ -38,7 +101,7 @@ func (d *Delivery) Erase(now time.Time) (changed bool) {
 	if d.Erased {
 		return false
 	}
-	d.Erased, d.Corrected, d.Error, d.Progress = true, false, "", ""
+	d.Erased, d.Corrected, d.Error, d.Stack, d.Progress, d.Result = true, false, "", "", "", Result{}
 	d.RequestID = "" // a repeated claim has no payload to be shown
 	for i := range d.History {
 		a := &d.History[i]

@@ -26,6 +26,7 @@ type Policy struct {
 	Retry
 	ByClass     map[string]Override
 	GiveUpAfter time.Duration
+	MaxWait     time.Duration // the longest that a delivery may be due, or 0
 	Timeout     time.Duration // the longest that one attempt may hold its lease
 	MaxRedrives int
 	HoldUnknown bool // an unknown outcome goes to the DLQ
@@ -33,6 +34,8 @@ type Policy struct {
 	Auto        Auto
 	// ProviderDown spares the attempts that fail as unavailable, since the message is not at fault.
 	ProviderDown bool
+	// Pressing says that a throttle is the price of finding a tenant's limit, and so does not lengthen the wait of the message that met it.
+	Pressing bool
 }
 
 // Retry is an attempt budget and the backoff between attempts.
@@ -54,6 +57,9 @@ func (p Policy) KindOf(f Failure) Kind { return cmp.Or(p.ByClass[f.Class].Kind, 
 // treat returns the kind and the retry rule that apply to f.
 func (p Policy) treat(f Failure) (Kind, Retry) {
 	o := p.ByClass[f.Class]
+	if f.Waited && o.Base == 0 {
+		return p.KindOf(f), Retry{MaxAttempts: cmp.Or(o.MaxAttempts, p.MaxAttempts)}
+	}
 	return p.KindOf(f), Retry{
 		MaxAttempts: cmp.Or(o.MaxAttempts, p.MaxAttempts),
 		Base:        cmp.Or(o.Base, p.Base),

@@ -56,7 +56,7 @@ func TestReceiptsRoundTrip(t *testing.T) {
 var anyStep = rapid.SampledFrom([]string{
 	"claim", "claim", "claim", "claim", "nack", "lose", "throttled", "unavailable", "permanent", "unknown", "release",
 	"extend", "ack", "obsolete", "pause", "resume", "cancel", "abandon", "redrive", "replay", "force", "dismiss",
-	"resolve", "deadline", "correct", "rekey", "erase", "auto", "auto",
+	"resolve", "deadline", "correct", "rekey", "erase", "auto", "auto", "replace", "reschedule", "receive", "receive", "hide", "show",
 })
 
 func anyPolicy(t *rapid.T) Policy {
@@ -100,9 +100,11 @@ func checkStep(t *rapid.T, step string, before *Delivery, l *life) {
 		"an ack is final": !done || l.State == before.State || step == "force",
 		"only a lost lease is acked late": step != "ack" || l.State == before.State || before.State == Leased ||
 			before.LastAttempt().Outcome == OutcomeLeaseExpired,
-		"a held outcome is not paused": step != "unknown" || !l.policy.HoldUnknown || before.State != Leased || !l.State.Live(),
-		"attempts never restart":       l.Attempts >= before.Attempts,
-		"maybe_sent is never undone":   l.MaybeSent || !before.MaybeSent,
+		"a held outcome is not paused":         step != "unknown" || !l.policy.HoldUnknown || before.State != Leased || !l.State.Live(),
+		"replaced work is not sent again":      step != "replace" && before.Noted != Obsolete || l.State == Leased || l.State.Settled(),
+		"only what was replaced says by which": l.SupersededBy == "" || l.State == Leased || l.Reason == ObsoleteSuperseded,
+		"attempts never restart":               l.Attempts >= before.Attempts,
+		"maybe_sent is never undone":           l.MaybeSent || !before.MaybeSent,
 		"automatic redrives are narrow": l.AutoRedrives == before.AutoRedrives || l.AutoRedrives <= l.policy.Auto.Max &&
 			l.Redrives == before.Redrives && (before.Reason == DeadAttemptsSpent || before.Reason == DeadGaveUp),
 		"the key stays":        l.Key() == before.Key() || step == "rekey" && !l.MaybeSent && l.Had(before.Key()),
@@ -118,7 +120,7 @@ func checkStep(t *rapid.T, step string, before *Delivery, l *life) {
 
 func checkVoid(t *rapid.T, l *life, void []Receipt) {
 	for _, receipt := range void {
-		for _, step := range []string{"ack", "nack", "release", "extend"} {
+		for _, step := range []string{"ack", "nack", "release", "extend", "hide", "show"} {
 			stale := life{l.snapshot(), l.policy, l.now, receipt}
 			if got := stale.verdict(step); got != "stale" || stale.State != l.State {
 				t.Fatalf("%s with the void receipt %s: %s", step, receipt, got)

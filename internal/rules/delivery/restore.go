@@ -14,7 +14,7 @@ func (d *Delivery) Restore(p Policy, now time.Time) (inDoubt bool) {
 	}
 	d.MaybeSent, d.Restored = true, true
 	if due && p.HoldUnknown { // one that is leased is held when its lease runs out, unless its worker is still at it
-		d.Class, d.Error = ClassRestored, "it may have run after the backup that the store was restored from"
+		d.blame(ClassRestored, "it may have run after the backup that the store was restored from")
 		d.die(DeadOutcomeUnknown, p, now)
 	}
 	return true

@@ -9,14 +9,14 @@ import "time"
 // Ack ends the delivery as done.
 //
 // An ack that comes after its lease ran out is still the truth about the work, so it wins
-// unless a newer attempt or an operator came first. One that follows the worker's own nack
-// or release loses: most likely it comes from a finally block. Win or lose, the history shows it.
+// unless a newer attempt, a newer event or an operator came first. One that follows the worker's own
+// nack or release loses: most likely it comes from a finally block. Win or lose, the history shows it.
 func (d *Delivery) Ack(r Receipt, outcome Outcome, reason string, now time.Time) (changed bool, err error) {
 	a := d.current(r)
 	switch {
 	case a != nil && a.Outcome.Acked():
 		return false, nil
-	case a == nil || a.Outcome.nacked() || a.Outcome == OutcomeReleased || d.State == Paused || d.State == Cancelled:
+	case a == nil || a.Outcome.nacked() || a.Outcome == OutcomeReleased || d.State == Paused || d.State == Cancelled || d.State == Obsolete:
 		return d.markLateAck(r), ErrStaleReceipt
 	}
 	if d.Erased {

@@ -62,6 +62,16 @@ func (l *life) do(step string) error {
 		return drop(l.Release(l.receipt, 0, false, l.policy, l.now))
 	case "extend":
 		return l.Extend(l.receipt, time.Minute, l.policy, l.now)
+	case "receive":
+		err := l.do("claim")
+		if err == nil {
+			l.LastAttempt().Visibility = true
+		}
+		return err
+	case "hide":
+		return l.ChangeVisibility(l.receipt, time.Minute, l.policy, l.now, 0)
+	case "show":
+		return l.ChangeVisibility(l.receipt, 0, l.policy, l.now, 0)
 	case "lose":
 		l.now = l.now.Add(time.Minute)
 		return l.LoseLease(l.policy, l.now, 0)
@@ -88,6 +98,11 @@ func (l *life) do(step string) error {
 	case "erase":
 		l.Erase(l.now)
 		return nil
+	case "replace":
+		l.Supersede("newer", l.now)
+		return nil
+	case "reschedule":
+		return l.Reschedule(l.now.Add(time.Hour), time.Time{}, l.now)
 	case "dismiss":
 		return drop(l.Dismiss(l.now))
 	case "resolve":

@@ -21,9 +21,11 @@ func (p *Pacer) followClock(now time.Time) {
 	}
 	step, l, b := now.Sub(p.ChangedAt), &p.Learner, &p.Breaker
 	for _, t := range []*time.Time{
-		&p.NextAt, &p.NewsFrom, &p.NewestUntil, &p.ChangedAt,
+		&p.NextAt, &p.NewsFrom, &p.NewestUntil, &p.ChangedAt, &p.SucceededFrom,
+		&p.Struck.Last.At, &p.Struck.CrowdAt, &p.Struck.Unexplained[0].At, &p.Struck.Unexplained[1].At,
+		&p.Tolerance.OverSince, &p.Tolerance.TestedFrom, &p.Tolerance.RecoveredAt, &p.Tolerance.FailedAt,
 		&l.Since, &l.PausedUntil, &l.HeldAt, &l.SentSince, &l.ProbedAt, &l.ExhaustedSince, &l.AskedUntil,
-		&b.FailingFrom, &b.DownSince, &b.NextProbeAt, &b.ProbedAt,
+		&b.FailingFrom, &b.DownSince, &b.NextProbeAt, &b.EarlyAt, &b.ProbedAt,
 	} {
 		if !t.IsZero() {
 			*t = t.Add(step)

@@ -21,14 +21,19 @@ const (
 	// A period is longer where a throttle costs more: in time, as a share of the calls, or until it is heard of.
 	leastPeriod        = 0.65
 	mostPeriod         = 30.0
+	crowdedPeriod      = 2.5 // at most, while others are throttled too: what one of them leaves, the rest should soon find
 	pausesPerPeriod    = 10.0
 	callsPerPeriod     = 20.0
 	latenciesPerPeriod = 4.0
 	creep              = 0.05
+	acquittalGain      = 1.2 // for each throttle that turns out to be for a tenant's own limit
 
 	exhaustedShare = 0.75 // of the time that a window has been exhausted is waited before the next probe
 	probeMargin    = 1.3
 	latencyWeight  = 0.05
+
+	// repeatCalls is so few between two throttles that a shared limit would seldom strike one tenant twice.
+	repeatCalls = 8
 )
 
 const (
@@ -37,6 +42,8 @@ const (
 
 	// firstPause is the most that one Retry-After holds everyone up, since it may be one recipient's.
 	firstPause = 5 * time.Second
+	// labelledPause is the most that a tenant's or a queue's throttle holds the others up. The next of them may well pass.
+	labelledPause = time.Second
 	// longestPause holds however many are throttled, since even they may all be one recipient's.
 	longestPause = time.Minute
 	// longestRefusal is the most of an attempt's length that is put down to the provider being slow to refuse.
@@ -85,6 +92,10 @@ type Learner struct {
 	Latency float64       `json:"latency,omitzero"` // of a success, in seconds
 	Refusal time.Duration `json:"refusal,omitzero"` // how long the last throttle took to come
 
+	// Contested says that the last cut came among those of others, and so may have been for a limit that they share.
+	// If all throttles then stop, the rate starts afresh and does not creep.
+	Contested bool `json:"contested,omitzero"`
+
 	LongWaits  int       `json:"long_waits,omitzero"`  // throttles with a Retry-After above firstPause
 	AskedUntil time.Time `json:"asked_until,omitzero"` // the end of the last of them
 	Recipient  bool      `json:"recipient,omitzero"`   // other calls succeeded before that end
@@ -130,6 +141,31 @@ func (l *Learner) held(now time.Time) {
 	}
 }
 
+// binding reports whether the rate is what has kept work waiting just now, and not some wider limit.
+func (l *Learner) binding(now time.Time) bool {
+	return l.Rate > 0 && !l.HeldAt.IsZero() && now.Sub(latest(l.HeldAt, l.PausedUntil)) < rampMemory/2+2*l.interval()+l.Refusal
+}
+
+// Confirmed reports whether the rate rests on more than one throttle.
+func (l *Learner) Confirmed() bool { return l.Period > 0 || l.ThrottledProbes > 0 }
+
+// ownsThrottle reports whether a throttle that comes now is to be expected, whatever a wider scope does.
+func (l *Learner) ownsThrottle(now time.Time) bool {
+	return l.Period > 0 && l.binding(now) || l.refusedAgain()
+}
+
+// refusedAgain reports whether a throttle that comes now is the second in a row.
+func (l *Learner) refusedAgain() bool { return !l.Since.IsZero() && l.Sent <= 1 }
+
+// throttledUnpressed is for a tenant or a queue that its own rate was not holding back. The limit may be a wider one, so this is no cut.
+// But if it keeps happening the rate drops to what was sent, and starts slowly from there. A limit of its own then shows.
+func (l *Learner) throttledUnpressed(o Outcome, now time.Time) {
+	if span := o.StartedAt.Sub(l.SentSince); l.Sent <= repeatCalls && span > 0 {
+		l.Rate, l.Period = min(l.Rate, max(shallowestCut*float64(l.Sent)/span.Seconds(), 1)), 0
+	}
+	l.Sent, l.SentSince, l.PausedUntil = 0, o.StartedAt, now.Add(max(l.asked(o.RetryAfter), l.interval()))
+}
+
 func (l *Learner) calm(now time.Time) bool {
 	memory := throttleMemory
 	if l.Since.IsZero() {
@@ -166,7 +202,7 @@ func (l *Learner) admitted(news bool) {
 	case l.Recipient && (l.LongWaits > recipientTrust || l.Period > 0):
 		l.Rate *= recipientGain
 	case l.Period == 0:
-		l.Rate += min(startGain, math.Ln2/l.Refusal.Seconds()) // it must not more than double before a throttle is heard of
+		l.Rate += min(startGain, l.Rate/2, math.Ln2/l.Refusal.Seconds()) // it must not more than double before a throttle is heard of
 	default:
 		before := l.Age
 		l.Age += 1 / l.Rate / l.Period

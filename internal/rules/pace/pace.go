@@ -1,14 +1,16 @@
 // Package pace holds the rules for how fast a provider may be called: the limits that it is
 // given, those that are learned from its throttles, and the breaker for its outages.
+// A tenant or a queue that is in trouble of its own has the same, and a Chain tells whose trouble it is.
 //
 // Like package delivery it is pure. A claim asks Allow, and tells Took and Hold. Each attempt
-// that ends is told to Observe.
+// that ends is told to Chain.Observe.
 package pace
 
 import (
 	"math"
 	"time"
 
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
@@ -21,6 +23,9 @@ const (
 
 // detour is how long claims stay at the far end without new cause, before the oldest work has its turn again.
 const detour = 10 * time.Second
+
+// longestMemory is how long anything is remembered of a tenant that has no work, and of a success among failures.
+const longestMemory = 24 * time.Hour
 
 // instant is the step of the clock.
 const instant = time.Millisecond
@@ -43,11 +48,15 @@ const (
 	Down      Health = "down"
 )
 
-// Pacer is all that is remembered of a provider. The zero Pacer is healthy. Its tags, and those
+// Pacer is all that is remembered of a provider, a queue or a tenant. The zero Pacer is healthy. Its tags, and those
 // of its parts, are the stored format.
 type Pacer struct {
-	Learner Learner `json:"learner,omitzero"`
-	Breaker Breaker `json:"breaker,omitzero"`
+	Learner   Learner   `json:"learner,omitzero"`
+	Breaker   Breaker   `json:"breaker,omitzero"`
+	Tolerance Tolerance `json:"tolerance,omitzero"`
+	Struck    Struck    `json:"struck,omitzero"`
+	// SucceededFrom is when the last success started that came while something was failing.
+	SucceededFrom time.Time `json:"succeeded_from,omitzero"`
 
 	// NextAt is when the next lease is due, if leases are spaced.
 	NextAt time.Time `json:"next_at,omitzero"`
@@ -75,10 +84,7 @@ func (p *Pacer) Health() Health {
 // Near is how far into a backlog a claim looks for untried deliveries. It reads that many rows each time.
 const Near = 200
 
-// UntriedFirst reports whether claims should prefer deliveries that have not failed, whose outcome says more of the provider.
-func (p *Pacer) UntriedFirst() bool { return p.Breaker.open() || p.Newest }
-
-// CompareProbes orders the Near deliveries for such a claim. Those that it finds equal keep their order.
+// CompareProbes orders the Near deliveries for a claim that wants untried ones first. Those that it finds equal keep their order.
 func CompareProbes(a, b *delivery.Delivery) int {
 	tried := func(d *delivery.Delivery) int {
 		if d.Budget.Since.IsZero() {
@@ -94,6 +100,11 @@ func (p *Pacer) Free(s Settings) bool {
 	return s.Interval == 0 && s.MaxInFlight == 0 && p.Learner.Rate == 0 && !p.Breaker.open()
 }
 
+// CountsInFlight reports whether the end of an attempt may let the next begin.
+func (p *Pacer) CountsInFlight(s Settings) bool {
+	return s.MaxInFlight > 0 || p.Breaker.open() || p.Learner.Rate > 0
+}
+
 // Relax forgets a learned limit that has held nothing back for a while.
 // It comes before any other use of a stored Pacer.
 func (p *Pacer) Relax(now time.Time) {
@@ -104,9 +115,36 @@ func (p *Pacer) Relax(now time.Time) {
 	if p.Learner.calm(now) {
 		p.Learner = Learner{}
 	}
+	p.forget(now)
 	if p.Learner.Rate == 0 || now.After(p.NewestUntil) {
 		p.Newest, p.NewestUntil = false, time.Time{}
 	}
+}
+
+// forget drops the evidence that has become too old to go by.
+func (p *Pacer) forget(now time.Time) {
+	t := &p.Tolerance
+	if p.Learner.Rate == 0 && (now.Sub(t.FailedAt) > toleranceMemory || t.Testing > 0) {
+		*t = Tolerance{}
+	} else if p.Learner.Rate == 0 {
+		t.measureFrom(0)
+		t.Escapes = 0
+	}
+	if now.Sub(p.Struck.Last.At) > throttleMemory {
+		p.Struck = Struck{}
+	}
+	if now.Sub(p.SucceededFrom) > longestMemory {
+		p.SucceededFrom = time.Time{}
+	}
+}
+
+// ForgetAt returns when a pacer that is not used again can be dropped, if it has just changed.
+func (p *Pacer) ForgetAt(s Settings, now time.Time) time.Time {
+	if p.Breaker.failing() {
+		return now.Add(longestMemory)
+	}
+	refill := time.Duration(min(float64(s.Burst)*float64(s.Interval), float64(limit.Delay)))
+	return latest(latest(now, p.NextAt.Add(refill)), p.Learner.PausedUntil).Add(toleranceMemory + p.Learner.interval())
 }
 
 // Reset forgets all that was learned, and what the attempts that are running will tell.
@@ -124,7 +162,7 @@ func (p *Pacer) ProbeNow(now time.Time) (changed bool) {
 	now = latest(now, p.NewsFrom)
 	changed = p.Breaker.NextProbeAt.After(now)
 	if changed {
-		p.Breaker.NextProbeAt = now
+		p.Breaker.NextProbeAt, p.Breaker.EarlyAt = now, time.Time{}
 	}
 	if p.Learner.PausedUntil.After(now) {
 		p.Learner.PausedUntil, changed = now, true
@@ -193,7 +231,7 @@ func (p *Pacer) wait(s Settings, inFlight int, now time.Time) (until time.Time, 
 	if s.MaxInFlight > 0 && inFlight >= s.MaxInFlight || p.Breaker.probing() && inFlight > 0 {
 		return now, true
 	}
-	until = latest(p.Breaker.NextProbeAt, p.Learner.PausedUntil)
+	until = latest(p.Breaker.firstProbeAt(), p.Learner.PausedUntil)
 	if interval, _ := p.spacing(s, now); interval > 0 {
 		until = latest(until, p.NextAt)
 	}
@@ -213,74 +251,6 @@ func (p *Pacer) spacing(s Settings, now time.Time) (interval, credit time.Durati
 		return learned, min(2*credit, max(catchUp-learned, catchUp/4, seconds(p.Learner.Latency/4)))
 	}
 	return s.Interval, max(credit, time.Duration(min(float64(s.Burst-1)*float64(s.Interval), math.MaxInt64/2)))
-}
-
-// Outcome is how an attempt ended.
-type Outcome struct {
-	Delivery delivery.ID
-	delivery.Attempt
-	RetryAfter time.Duration
-}
-
-// Heeds reports whether Observe could change anything. If not, nobody needs to lock or write a row.
-func (p *Pacer) Heeds(s Settings, o delivery.Outcome) bool {
-	troubled := p.Learner.Rate > 0 || p.Breaker != Breaker{}
-	return s.Adaptive && (troubled || o == delivery.Outcome(delivery.Throttled) || o == delivery.Outcome(delivery.Unavailable))
-}
-
-// Observe learns from an attempt that has just ended.
-func (p *Pacer) Observe(s Settings, o Outcome, now time.Time) {
-	if !s.Adaptive {
-		return
-	}
-	o.StartedAt = p.startOf(o, now)
-	news := !o.StartedAt.Before(p.NewsFrom)
-	switch {
-	case p.Breaker.open():
-		p.observeDown(s, o, news, now)
-	case o.Outcome == delivery.OutcomeDelivered:
-		p.Breaker = Breaker{}
-		p.Learner.timed(now.Sub(o.StartedAt))
-		p.Learner.admitted(news)
-	case o.Outcome == delivery.Outcome(delivery.Throttled):
-		p.observeThrottle(s, o, news, now)
-	case o.Outcome == delivery.Outcome(delivery.Unavailable):
-		if news && p.Breaker.suspect(o, now) {
-			p.NewsFrom, p.Newest = now.Add(instant), false
-		}
-	case o.Outcome != delivery.OutcomeReleased && o.Outcome != delivery.OutcomeLeaseExpired:
-		p.Learner.admitted(news) // or a run of bad or obsolete messages would keep a low rate for ever
-	}
-}
-
-func (p *Pacer) observeThrottle(s Settings, o Outcome, news bool, now time.Time) {
-	// A long Retry-After may be one recipient's, whose messages then lie together. From the second on, try the other end.
-	if o.RetryAfter > firstPause && (news || p.Learner.LongWaits == 1) {
-		p.Newest, p.NewestUntil = p.Newest != (p.Learner.LongWaits > 0), now.Add(min(o.RetryAfter, longestPause)+detour)
-		p.Learner.LongWaits++
-	}
-	if news {
-		p.Learner.throttled(s, o, now)
-		p.NewsFrom, p.NextAt = now.Add(instant), latest(p.NextAt, now.Add(instant))
-	}
-}
-
-func (p *Pacer) observeDown(s Settings, o Outcome, news bool, now time.Time) {
-	switch {
-	case !news:
-		p.Breaker.doubt(o, latest(now, p.NewsFrom))
-	case o.Outcome == delivery.OutcomeDelivered:
-		if !p.Breaker.falseAlarm() {
-			p.Learner.ramp(now)
-		}
-		p.Breaker, p.NewsFrom, p.NewestUntil = Breaker{}, now, now.Add(detour)
-	case o.Outcome == delivery.Outcome(delivery.Throttled): // so it is up
-		p.Breaker, p.Learner, p.Newest = Breaker{}, Learner{}, false
-		p.observeThrottle(s, o, news, now)
-	default:
-		p.Breaker.probed(o, now)
-		p.Newest = !p.Newest
-	}
 }
 
 func latest(a, b time.Time) time.Time {

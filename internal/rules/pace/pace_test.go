@@ -173,7 +173,7 @@ func TestAPauseGrowsWhileOthersAreThrottledToo(t *testing.T) {
 	for id := range delivery.ID(6) {
 		p.Took(settings, min(p.Allow(settings, 0, now), 1), now)
 		attempt := delivery.Attempt{StartedAt: now, Outcome: delivery.Outcome(delivery.Throttled)}
-		p.Observe(settings, Outcome{Delivery: id + 1, Attempt: attempt, RetryAfter: time.Hour}, now)
+		(&Chain{OfProvider: {Pacer: &p, Settings: settings}}).Observe(Outcome{Delivery: id + 1, Attempt: attempt, RetryAfter: time.Hour}, now)
 		until := p.Hold(settings, 0, now)
 		pauses, now = append(pauses, until.Sub(now)), until
 	}

@@ -15,9 +15,10 @@ type provider struct {
 	answer func(now float64, id, inFlight int) reply
 	// capacity is the most that it could have accepted by a time.
 	capacity func(t float64) float64
-	latency  float64 // of a call that it accepts
-	spread   float64 // how far that varies, as a share
-	refusal  float64 // the latency of one that it does not
+	ended    func(id int) // hears that a call which it accepted is over, unless it is nil
+	latency  float64      // of a call that it accepts
+	spread   float64      // how far that varies, as a share
+	refusal  float64      // the latency of one that it does not
 }
 
 type reply struct {

@@ -8,23 +8,46 @@ import (
 	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
-// sim pushes a backlog through a Pacer to a provider, in virtual time. Commits take a while and
+// sim pushes work through pacers to a provider, in virtual time. Commits take a while and
 // timers are late, by amounts that are drawn from a seed.
 type sim struct {
-	Pacer
-	settings Settings
+	scope    // of the provider
 	provider provider
 	random   *rand.Rand
 
-	now      time.Time
-	agenda   []appointment
-	waiting  []*delivery.Delivery // by when they are due
-	claimAt  time.Time            // of the next claim that is on the agenda
-	inFlight int
-	serving  int // at the provider
+	now     time.Time
+	agenda  []appointment
+	claimAt time.Time // of the next claim that is on the agenda
+	serving int       // at the provider
+
+	jobs            []*job
+	flows           []*flow // in the order of their turns
+	tenants, queues map[string]*scope
+	perTenant       Settings
 
 	calls, delivered, dead int
-	lastAccepted           float64
+	lastAccepted, longest  float64
+}
+
+type scope struct {
+	Pacer
+	settings Settings
+	inFlight int
+}
+
+// job is a delivery, and whose it is even if Reknock is not told.
+type job struct {
+	delivery.Delivery
+	owner               string
+	flow                *flow
+	calls               int
+	published, accepted float64
+}
+
+type flow struct {
+	queue, tenant string
+	scopes        [OfProvider + 1]*scope
+	waiting       []*job // by when they are due
 }
 
 type appointment struct {
@@ -42,18 +65,49 @@ var (
 )
 
 func newSim(p provider, deliveries int, seed uint64) *sim {
-	s := &sim{settings: Settings{MaxInFlight: simInFlight, Adaptive: true}, provider: p, random: rand.New(rand.NewPCG(seed, 0)), now: simStart}
-	for id := range deliveries {
-		d := &delivery.Delivery{ID: delivery.ID(id + 1)}
-		d.Start(simStart, simStart)
-		s.waiting = append(s.waiting, d)
+	s := &sim{provider: p, random: rand.New(rand.NewPCG(seed, 0)), now: simStart, longest: 3600, tenants: map[string]*scope{}, queues: map[string]*scope{}}
+	s.settings, s.perTenant = Settings{MaxInFlight: simInFlight, Adaptive: true}, Settings{Adaptive: true}
+	for range deliveries {
+		s.publish("", "", "")
 	}
 	return s
 }
 
+// publish takes "" for the provider's only queue, and for no tenant.
+func (s *sim) publish(queue, tenant, owner string) {
+	i := slices.IndexFunc(s.flows, func(f *flow) bool { return f.queue == queue && f.tenant == tenant })
+	if i < 0 {
+		scopes := [...]*scope{scopeIn(s.tenants, tenant, s.perTenant), scopeIn(s.queues, queue, Settings{Adaptive: s.settings.Adaptive}), &s.scope}
+		i, s.flows = len(s.flows), append(s.flows, &flow{queue: queue, tenant: tenant, scopes: scopes})
+	}
+	j := &job{Delivery: delivery.Delivery{ID: delivery.ID(len(s.jobs) + 1)}, owner: owner, flow: s.flows[i], published: s.elapsed()}
+	j.Start(s.clock(), s.clock())
+	s.jobs = append(s.jobs, j)
+	j.flow.add(j)
+}
+
+func scopeIn(all map[string]*scope, name string, settings Settings) *scope {
+	if name != "" && all[name] == nil {
+		all[name] = &scope{settings: settings}
+	}
+	return all[name]
+}
+
+func (f *flow) add(j *job) { f.waiting = slices.Insert(f.waiting, f.dueBy(j.DueAt), j) }
+
+func (f *flow) chain(now time.Time) (c Chain) {
+	for level, sc := range f.scopes {
+		if sc != nil {
+			sc.Relax(now)
+			c[level] = Scope{&sc.Pacer, sc.settings, [...]string{f.tenant, f.queue, ""}[level]}
+		}
+	}
+	return c
+}
+
 // run goes on until so many are delivered, or for an hour.
 func (s *sim) run(until int) *sim {
-	for s.claimBy(s.now); s.delivered < until && len(s.agenda) > 0 && s.elapsed() < 3600; {
+	for s.claimBy(s.now); s.delivered < until && len(s.agenda) > 0 && s.elapsed() < s.longest; {
 		next := s.agenda[0]
 		s.now, s.agenda = next.at, s.agenda[1:]
 		next.do()
@@ -91,83 +145,140 @@ func (s *sim) claimBy(t time.Time) {
 	}
 }
 
-func (s *sim) dueBy(t time.Time) int {
-	n, _ := slices.BinarySearchFunc(s.waiting, t, func(d *delivery.Delivery, t time.Time) int { return d.DueAt.Compare(t.Add(1)) })
+func (f *flow) dueBy(t time.Time) int {
+	n, _ := slices.BinarySearchFunc(f.waiting, t, func(j *job, t time.Time) int { return j.DueAt.Compare(t.Add(1)) })
 	return n
 }
 
+// claim asks a narrower scope only when the provider would allow a lease, as a server does.
 func (s *sim) claim() {
 	now, sent := s.clock(), s.soon()
 	s.Relax(now)
-	n := min(s.Allow(s.settings, s.inFlight, now), s.dueBy(now))
-	for range n {
-		d := s.takeDue(now)
-		if err := d.Claim(time.Minute, simPolicy, now, 1); err != nil {
-			panic(err)
+	allowed, n := s.Allow(s.settings, s.inFlight, now), 0
+	turns := slices.DeleteFunc(slices.Clone(s.flows), func(f *flow) bool {
+		due := f.dueBy(now)
+		if due < len(f.waiting) {
+			s.claimBy(f.waiting[due].DueAt)
 		}
-		s.inFlight++
-		s.at(s.now.Add(sent), func() { s.call(d) })
+		return due == 0
+	})
+	for ; n < allowed && len(turns) > 0; turns = turns[1:] {
+		if f := turns[0]; s.admits(f, now) {
+			s.start(f, now, sent)
+			n++
+			if f.dueBy(now) > 0 {
+				turns = append(turns, f)
+			}
+		}
 	}
 	s.Took(s.settings, n, now)
-	if s.dueBy(now) > 0 {
-		if until := s.Hold(s.settings, s.inFlight, now); !until.IsZero() {
-			s.claimBy(until.Add(time.Millisecond - 1).Truncate(time.Millisecond))
-		}
-	} else if len(s.waiting) > 0 {
-		s.claimBy(s.waiting[0].DueAt)
+	if len(turns) > 0 {
+		s.hold(&s.scope, now)
 	}
 }
 
-func (s *sim) takeDue(now time.Time) *delivery.Delivery {
-	due, i, step := s.dueBy(now), 0, 1
-	if s.Newest {
+func (s *sim) admits(f *flow, now time.Time) bool {
+	chain := f.chain(now)
+	for level, sc := range slices.Backward(f.scopes[:OfProvider]) {
+		switch {
+		case sc == nil:
+		case chain.Defers(level).After(now):
+			s.claimBy(chain.Defers(level))
+			return false
+		case sc.Allow(sc.settings, sc.inFlight, now) == 0:
+			s.hold(sc, now)
+			return false
+		}
+	}
+	return true
+}
+
+func (s *sim) hold(sc *scope, now time.Time) {
+	if until := sc.Hold(sc.settings, sc.inFlight, now); !until.IsZero() {
+		s.claimBy(until.Add(time.Millisecond - 1).Truncate(time.Millisecond))
+	}
+}
+
+func (s *sim) start(f *flow, now time.Time, sent time.Duration) {
+	j := f.takeDue(now)
+	if err := j.Claim(time.Minute, simPolicy, now, 1); err != nil {
+		panic(err)
+	}
+	for level, sc := range f.scopes {
+		if sc == nil {
+			continue
+		}
+		sc.inFlight++
+		if level != OfProvider {
+			sc.Took(sc.settings, 1, now)
+		}
+	}
+	s.flows = append(slices.DeleteFunc(s.flows, func(other *flow) bool { return other == f }), f)
+	s.at(s.now.Add(sent), func() { s.call(j) })
+}
+
+func (f *flow) takeDue(now time.Time) *job {
+	chain := f.chain(now)
+	untriedFirst, newest := chain.Search()
+	due, i, step := f.dueBy(now), 0, 1
+	if newest {
 		i, step = due-1, -1
 	}
-	for j := i; s.UntriedFirst() && j >= 0 && j < due && (j-i)*step < Near; j += step {
-		if s.waiting[j].Attempts == 0 {
+	for j := i; untriedFirst && j >= 0 && j < due && (j-i)*step < Near; j += step {
+		if f.waiting[j].Attempts == 0 {
 			i = j
 			break
 		}
 	}
-	d := s.waiting[i]
+	j := f.waiting[i]
 	if i == 0 {
-		s.waiting = s.waiting[1:]
+		f.waiting = f.waiting[1:]
 	} else {
-		s.waiting = slices.Delete(s.waiting, i, i+1)
+		f.waiting = slices.Delete(f.waiting, i, i+1)
 	}
-	return d
+	return j
 }
 
-func (s *sim) call(d *delivery.Delivery) {
-	s.calls++
-	r := s.provider.answer(s.elapsed(), int(d.ID), s.serving)
+func (s *sim) call(j *job) {
+	s.calls, j.calls = s.calls+1, j.calls+1
+	p := s.provider
+	r := p.answer(s.elapsed(), int(j.ID), s.serving)
 	if r.kind == "" {
 		s.serving++
 	}
-	s.at(s.now.Add(s.provider.latencyOf(r, s.random)), func() {
+	s.at(s.now.Add(p.latencyOf(r, s.random)), func() {
 		if r.kind == "" {
-			s.serving, s.lastAccepted = s.serving-1, s.elapsed()
+			s.serving, s.lastAccepted, j.accepted = s.serving-1, s.elapsed(), s.elapsed()
+			if p.ended != nil {
+				p.ended(int(j.ID))
+			}
 		}
-		s.at(s.now.Add(s.soon()), func() { s.settle(d, r) })
+		s.at(s.now.Add(s.soon()), func() { s.settle(j, r) })
 	})
 }
 
-func (s *sim) settle(d *delivery.Delivery, r reply) {
+func (s *sim) settle(j *job, r reply) {
 	now, policy := s.clock(), simPolicy
-	policy.ProviderDown = s.Health() == Down
+	chain, first := j.flow.chain(now), j.Budget.Since
+	policy.ProviderDown, policy.Pressing = chain.Down(), chain.Pressing(now)
 	if r.kind == "" {
-		_, _ = d.Ack(d.Receipt(), delivery.OutcomeDelivered, "", now)
+		_, _ = j.Ack(j.Receipt(), delivery.OutcomeDelivered, "", now)
 		s.delivered++
 	} else {
-		_, _ = d.Nack(d.Receipt(), delivery.Failure{Kind: r.kind, RetryAfter: seconds(r.retryAfter)}, policy, now, s.random.Float64())
+		_, _ = j.Nack(j.Receipt(), delivery.Failure{Kind: r.kind, RetryAfter: seconds(r.retryAfter)}, policy, now, s.random.Float64())
 	}
-	if d.State.Waiting() {
-		s.waiting = slices.Insert(s.waiting, s.dueBy(d.DueAt), d)
-	} else if d.State == delivery.Dead {
+	if j.State.Waiting() {
+		j.flow.add(j)
+	} else if j.State == delivery.Dead {
 		s.dead++
 	}
-	s.inFlight--
-	s.Relax(now)
-	s.Observe(s.settings, Outcome{Delivery: d.ID, Attempt: *d.LastAttempt(), RetryAfter: seconds(r.retryAfter)}, now)
+	for _, sc := range j.flow.scopes {
+		if sc != nil {
+			sc.inFlight--
+		}
+	}
+	if chain.Heeds(j.LastAttempt().Outcome) {
+		chain.Observe(Outcome{Delivery: j.ID, Attempt: *j.LastAttempt(), RetryAfter: seconds(r.retryAfter), FirstAt: first}, now)
+	}
 	s.claimBy(s.now)
 }

@@ -58,7 +58,10 @@ type Redrive struct {
 
 	Selected, Released int
 	Skipped            int // were no longer as they had been selected
+	Late               int // of the skipped: their deadlines had passed
 	CanaryPassed       bool
+	// Spread has how many are selected of each queue, if the redrive is not of one queue.
+	Spread Spread
 	// NextAt is when a plan expires, and when a running redrive may next release.
 	NextAt time.Time
 }
@@ -92,6 +95,11 @@ func (r *Redrive) Stop(cause Cause) (changed bool, err error) {
 	return true, nil
 }
 
+// StoppedByFailures reports whether it has stopped by itself, for what became of those that it released.
+func (r *Redrive) StoppedByFailures() bool {
+	return r.Cause == CanaryFailed || r.Cause == TooManyFailed
+}
+
 // Review draws the consequences of the time, and of how the released deliveries have fared.
 func (r *Redrive) Review(t Tally, now time.Time) (changed bool) {
 	switch {
@@ -105,7 +113,7 @@ func (r *Redrive) Review(t Tally, now time.Time) (changed bool) {
 		r.State, r.Cause = Stopped, TooManyFailed
 	case r.Left() == 0 && t.Ended == r.Released:
 		r.State = Done
-	case r.InCanary() && t.Delivered >= r.Canary:
+	case r.InCanary() && r.canariesMissing(t) == 0 && t.Ended == r.Released:
 		r.CanaryPassed = true
 	default:
 		return false
@@ -123,7 +131,7 @@ func (r *Redrive) Allowance(t Tally, now time.Time) int {
 		n = min(n, int(math.Ceil(float64(tick)/float64(r.Interval))))
 	}
 	if r.InCanary() { // one that ends as obsolete or cancelled has proved nothing, and another takes its place
-		n = min(n, r.Canary-t.Delivered-untried)
+		n = min(n, r.canariesMissing(t)-untried)
 	}
 	if r.StopIfFailing != nil {
 		n = min(n, window(t)-untried)
@@ -161,6 +169,3 @@ func (r *Redrive) Watched() bool {
 
 // Timed reports whether something may be due at NextAt.
 func (r *Redrive) Timed() bool { return r.State == Planned || r.State == Running && r.Left() > 0 }
-
-// InCanary reports whether what is released now is a canary.
-func (r *Redrive) InCanary() bool { return r.Canary > 0 && !r.CanaryPassed }

@@ -35,6 +35,9 @@ func StandingOf(d *delivery.Delivery) Standing {
 	return Standing(fate)
 }
 
+// Stumbled reports whether the delivery counts as a failure of the redrive's cause.
+func (s Standing) Stumbled() bool { return strings.HasSuffix(string(s), stumbled) }
+
 func fateOf(d *delivery.Delivery) string {
 	switch {
 	case d.State.Live():
@@ -58,11 +61,14 @@ type Tally struct {
 	Retrying int // have spent an attempt, and are still live
 	Ended    int
 
-	Delivered, Obsolete, Expired int // among those that have ended
-	Duplicate                    int // among the delivered
+	Delivered, Obsolete, Expired, Cancelled int // among those that have ended
+	Duplicate                               int // among the delivered
 
 	Judged   int // have had an outcome that says something of the cause
 	Stumbled int // among the judged
+
+	// Proven has the queues in which one was delivered, while a canary depends on that.
+	Proven map[string]bool
 }
 
 // Add counts n deliveries of one standing.
@@ -87,6 +93,8 @@ func (t *Tally) Add(s Standing, n int) {
 		t.Obsolete += n
 	case expired:
 		t.Expired += n
+	case cancelled:
+		t.Cancelled += n
 	}
 	t.Ended += n
 }

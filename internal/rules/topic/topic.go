@@ -4,6 +4,7 @@ package topic
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/reknock/reknock/internal/base/limit"
@@ -41,12 +42,20 @@ func Own(topic string) bool {
 // CheckPatterns refuses what cannot be the topics field of a queue or a token.
 func CheckPatterns(patterns []string) error {
 	for i, pattern := range patterns {
-		if len(pattern) > limit.ID || !patternForm.MatchString(pattern) {
-			return refuse.Invalid(fmt.Sprintf("topics[%d]", i), "must be a dotted name such as shipment.updated, of %d bytes at most, "+
-				"in which '*' may stand for a whole word and a final '>' for the rest", limit.ID)
+		if err := CheckPattern(fmt.Sprintf("topics[%d]", i), pattern); err != nil {
+			return err
 		}
 	}
 	return refuse.UnlessFew("topics", len(patterns), limit.Topics)
+}
+
+// CheckPattern refuses a field that is no pattern.
+func CheckPattern(field, pattern string) error {
+	if len(pattern) > limit.ID || !patternForm.MatchString(pattern) {
+		return refuse.Invalid(field, "must be a dotted name such as shipment.updated, of %d bytes at most, "+
+			"in which '*' may stand for a whole word and a final '>' for the rest", limit.ID)
+	}
+	return nil
 }
 
 // Covers reports whether pattern matches a topic, or every topic that another pattern does.
@@ -66,6 +75,11 @@ func Covers(pattern, other string) bool {
 		}
 	}
 	return len(want) == len(got)
+}
+
+// IsLiteral reports whether a pattern matches only itself.
+func IsLiteral(pattern string) bool {
+	return !slices.ContainsFunc(strings.Split(pattern, "."), isWildcard)
 }
 
 func isWildcard(w string) bool { return w == "*" || w == ">" }

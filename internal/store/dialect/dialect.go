@@ -68,6 +68,8 @@ type Conn interface {
 	Insert(into *Insertion, rows [][]any) error
 	// Query calls each for every row, until that returns ErrEnough or fails. each must not use the Conn.
 	Query(sql string, args []any, each func(Scanner) error) error
+	// QueryEach runs a query for each of a []string or []int64, which is its $1. args begin at $2. ErrEnough is only a hint here.
+	QueryEach(values any, sql string, args []any, each func(Scanner) error) error
 	Send() error
 	// Script runs several statements that have no arguments, at once.
 	Script(sql string) error
@@ -100,6 +102,8 @@ type Syntax interface {
 	Via(index string, hasOrder bool) string
 	// JoinByKey follows a table, and joins another to it by looking up a key for each row, whatever the statistics say.
 	JoinByKey(table, condition string) string
+	// LeftJoinByKey is the same for a row that may be missing.
+	LeftJoinByKey(table, condition string) string
 	// WithDigests returns the condition on events that they have one of these digests, and its arguments.
 	WithDigests(digests []string) (condition string, args []any, err error)
 }

@@ -17,7 +17,7 @@ const noticeChannel = "reknock"
 
 // Notify sends a text to all nodes. It uses a transaction, since a pooler may part a statement from its description outside one.
 func (db *DB) Notify(ctx context.Context, text string) error {
-	c, err := db.open(ctx, dialect.Writing, `BEGIN`)
+	c, err := db.open(ctx, dialect.Writing, fixedOpening(`BEGIN`))
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func passToListener(pg *pgconn.PgConn, heard *pgconn.Notification) {
 // InspectSessions ends abandoned writes, warns of a transaction that has been open for longer than patience, and fits the pool to
 // the database's limits. It is for one goroutine to call regularly.
 func (db *DB) InspectSessions(ctx context.Context, patience time.Duration) error {
-	c, err := db.open(ctx, dialect.ReadingBriefly, db.openings[dialect.ReadingBriefly]...)
+	c, err := db.open(ctx, dialect.ReadingBriefly, db.openingFor(dialect.ReadingBriefly))
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ type pool struct {
 func newPool(ctx context.Context, config *pgxpool.Config, log *slog.Logger) (p *pool, err error) {
 	config = config.Copy()
 	config.MinConns, config.MinIdleConns, config.MaxConnIdleTime = 0, 0, min(config.MaxConnIdleTime, longestIdle)
-	config.PingTimeout, config.AfterConnect = pingTimeout, startSession
+	config.PingTimeout = pingTimeout
 	p = &pool{most: int(config.MaxConns), log: log}
 	p.resize(p.most)
 	p.conns, err = pgxpool.NewWithConfig(ctx, config)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/reknock/reknock/internal/base/pgurl"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
@@ -24,7 +23,6 @@ type DB struct {
 	schema   string
 	log      *slog.Logger
 	pool     *pool
-	openings map[dialect.Access][]string
 	link     *link                     // nil until Join
 	answered atomic.Pointer[time.Time] // when a transaction last began
 	vacuum   vacuumWatch
@@ -37,7 +35,7 @@ func Open(ctx context.Context, o dialect.Options) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db.log, db.openings = o.Log, openings(db.schema)
+	db.log, db.config.AfterConnect = o.Log, db.startSession
 	if db.pool, err = newPool(ctx, db.config, o.Log); err != nil {
 		return nil, err
 	}
@@ -60,41 +58,9 @@ func (db *DB) Condition(c dialect.Conn) (dialect.Condition, error) {
 	return condition, err
 }
 
-// settings hold for one transaction.
-//
-// The idle timeout frees the locks of a node that has frozen or been cut off. The
-// planner is kept to index scans, for which every statement is written: live swings
-// between empty and huge faster than its statistics can follow.
-const settings = `
-	set_config('idle_in_transaction_session_timeout', '5s', true), set_config('client_min_messages', 'warning', true),
-	set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
-	set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true), set_config('jit', 'off', true)`
-
-// openings returns the statements that begin a transaction. Each locks the table reknock before it takes a snapshot
-// or any other lock. That is the gate which lets a write run alone, and lets a migration wait for everyone.
-func openings(schema string) map[dialect.Access][]string {
-	opening := func(isolation, gate string, more ...string) []string {
-		return append([]string{
-			`BEGIN ISOLATION LEVEL ` + isolation,
-			`SET LOCAL statement_timeout = '10s'`,
-			`LOCK TABLE "` + schema + `".reknock IN ` + gate + ` MODE`,
-			`SELECT set_config('search_path', '"` + schema + `"', true),` + settings,
-		}, more...)
-	}
-	// The statements of a write have one good plan, whatever their arguments.
-	const planOnce = `SET LOCAL plan_cache_mode = force_generic_plan`
-	reading := opening("REPEATABLE READ READ ONLY", "ACCESS SHARE")
-	return map[dialect.Access][]string{
-		dialect.Reading:        reading,
-		dialect.ReadingBriefly: reading,
-		dialect.Writing:        opening("READ COMMITTED", "ROW SHARE", planOnce, pgurl.DurableCommit),
-		dialect.WritingAlone:   opening("READ COMMITTED", "EXCLUSIVE", pgurl.DurableCommit),
-	}
-}
-
 // Begin implements dialect.DB. It sends nothing yet: the opening travels with the first statements.
 func (db *DB) Begin(ctx context.Context, a dialect.Access) (dialect.Conn, error) {
-	c, err := db.open(ctx, a, db.openings[a]...)
+	c, err := db.open(ctx, a, db.openingFor(a))
 	if err != nil {
 		return nil, err
 	}

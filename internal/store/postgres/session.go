@@ -37,11 +37,15 @@ type session struct {
 	varying   map[dialect.Insertion][]bool
 }
 
-func startSession(ctx context.Context, conn *pgx.Conn) (err error) {
+func (db *DB) startSession(ctx context.Context, conn *pgx.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, tripTimeout)
 	defer cancel()
-	sessionOf(conn).direct, err = isDirect(ctx, conn.PgConn())
-	return err
+	direct, err := isDirect(ctx, conn.PgConn())
+	if !direct {
+		return err
+	}
+	sessionOf(conn).direct = true
+	return conn.PgConn().Exec(ctx, settings(db.schema, false)).Close()
 }
 
 func sessionOf(conn *pgx.Conn) *session {

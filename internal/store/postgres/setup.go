@@ -30,8 +30,8 @@ func (db *DB) setUp(ctx context.Context, o dialect.Options) error {
 // trySetUp checks the server and migrates the schema, in one transaction. Of nodes that
 // start together one does the work, and the others wait and then find none to do.
 func (db *DB) trySetUp(ctx context.Context, o dialect.Options) error {
-	c, err := db.open(ctx, dialect.WritingAlone, `BEGIN ISOLATION LEVEL READ COMMITTED`, `SET LOCAL statement_timeout = 0`, `SET LOCAL lock_timeout = 0`,
-		`SET LOCAL idle_in_transaction_session_timeout = '5s'`, `SET LOCAL search_path = "`+db.schema+`"`, pgurl.DurableCommit)
+	c, err := db.open(ctx, dialect.WritingAlone, fixedOpening(`BEGIN ISOLATION LEVEL READ COMMITTED`, `SET LOCAL statement_timeout = 0`, `SET LOCAL lock_timeout = 0`,
+		`SET LOCAL idle_in_transaction_session_timeout = '5s'`, `SET LOCAL search_path = "`+db.schema+`"`, usualPlanner, pgurl.DurableCommit))
 	if err != nil {
 		return err
 	}

@@ -2,10 +2,13 @@ package postgres
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/reknock/reknock/internal/store/dialect"
 )
@@ -32,6 +35,29 @@ func (c *transaction) Insert(into *dialect.Insertion, rows [][]any) error {
 	return nil
 }
 
+var firstParam = regexp.MustCompile(`\$1\b`)
+
+// lateral has the statements of QueryEach, each under the query that it was made of.
+var lateral sync.Map
+
+func (c *transaction) QueryEach(values any, sql string, args []any, each func(dialect.Scanner) error) error {
+	joined, known := lateral.Load(sql)
+	if !known {
+		kind := "bigint"
+		if _, isText := values.([]string); isText {
+			kind = "text"
+		}
+		joined = "SELECT found.* FROM unnest($1::" + kind + "[]) AS each (given), LATERAL (" + firstParam.ReplaceAllString(sql, "each.given") + ") AS found"
+		lateral.Store(sql, joined)
+	}
+	return c.Query(joined.(string), append([]any{values}, args...), func(scan dialect.Scanner) error {
+		if err := each(scan); !errors.Is(err, dialect.ErrEnough) {
+			return err
+		}
+		return nil
+	})
+}
+
 func (*transaction) OneOf(param string) string { return "= ANY(" + param + ")" }
 
 func (*transaction) AmongRows(query string) string { return "= ANY(ARRAY(" + query + "))" }
@@ -53,6 +79,10 @@ func (c *transaction) Via(_ string, hasOrder bool) string {
 // empty, as retention may leave it, it would otherwise read all of that for each row.
 func (*transaction) JoinByKey(table, condition string) string {
 	return " CROSS JOIN LATERAL (SELECT * FROM " + table + " WHERE " + condition + " OFFSET 0) AS " + table
+}
+
+func (*transaction) LeftJoinByKey(table, condition string) string {
+	return " LEFT JOIN LATERAL (SELECT * FROM " + table + " WHERE " + condition + " OFFSET 0) AS " + table + " ON true"
 }
 
 func (c *transaction) WithDigests(digests []string) (condition string, args []any, _ error) {

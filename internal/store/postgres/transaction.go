@@ -23,7 +23,7 @@ type transaction struct {
 	db      *DB
 	pooled  *pgxpool.Conn
 	access  dialect.Access
-	opening []string
+	opening opening
 	began   time.Time // by the database's clock. It is zero until the opening has been sent
 	waiting []statement
 	timeout time.Duration // of a trip
@@ -43,7 +43,7 @@ type statement struct {
 }
 
 // open takes a connection for a transaction that begins with these statements.
-func (db *DB) open(ctx context.Context, a dialect.Access, opening ...string) (*transaction, error) {
+func (db *DB) open(ctx context.Context, a dialect.Access, opening opening) (*transaction, error) {
 	c := &transaction{db: db, access: a, opening: opening, caller: ctx, timeout: tripTimeout}
 	c.ctx, c.ended = db.link.whileUp(ctx)
 	if err := c.acquire(); err != nil {
@@ -110,7 +110,7 @@ func (c *transaction) send(batch []statement) error {
 const selectClock = `SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint`
 
 func (c *transaction) openingStatements() (opening []statement) {
-	for _, sql := range slices.Concat(c.opening, c.session().forgetOldPlans()) {
+	for _, sql := range slices.Concat(c.opening(c.session()), c.session().forgetOldPlans()) {
 		opening = append(opening, statement{sql: sql})
 	}
 	return append(opening, statement{sql: selectClock, each: func(scan dialect.Scanner) error {

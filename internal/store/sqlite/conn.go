@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -81,15 +82,18 @@ func (c *conn) Exec(sql string, args ...any) error {
 	return c.failure(err)
 }
 
-// rowsAtOnce share a run of a statement, and so its cursors.
-const rowsAtOnce = 16
+// rowsAtOnce are the sizes of an insert. Its rows share a run of the statement, and so its cursors.
+var rowsAtOnce = []int{32, 4, 1}
 
 func (c *conn) Insert(into *dialect.Insertion, rows [][]any) error {
-	many := len(rows) - len(rows)%rowsAtOnce
-	if err := c.insertBy(rowsAtOnce, into, rows[:many]); err != nil {
-		return err
+	for _, n := range rowsAtOnce {
+		whole := len(rows) - len(rows)%n
+		if err := c.insertBy(n, into, rows[:whole]); err != nil {
+			return err
+		}
+		rows = rows[whole:]
 	}
-	return c.insertBy(1, into, rows[many:])
+	return nil
 }
 
 // insertBy runs one statement for each n rows. Those of a batch are much alike, so it binds only what differs from the run before.
@@ -137,6 +141,17 @@ func (c *conn) Query(sql string, args []any, each func(dialect.Scanner) error) e
 	return c.failure(statement.Err())
 }
 
+func (c *conn) QueryEach(values any, sql string, args []any, each func(dialect.Scanner) error) error {
+	list, args := reflect.ValueOf(values), append([]any{nil}, args...)
+	for i := range list.Len() {
+		args[0] = list.Index(i).Addr().Interface()
+		if err := c.Query(sql, args, each); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (c *conn) OneOf(param string) string { return "IN (" + c.Listed(param) + ")" }
 
 func (*conn) AmongRows(query string) string { return "IN (" + query + ")" }
@@ -152,6 +167,10 @@ func (*conn) Via(index string, _ bool) string {
 
 func (*conn) JoinByKey(table, condition string) string {
 	return " CROSS JOIN " + table + " ON " + condition
+}
+
+func (*conn) LeftJoinByKey(table, condition string) string {
+	return " LEFT JOIN " + table + " ON " + condition
 }
 
 // The one writer has nobody to lock out, and nobody to share a counter with.

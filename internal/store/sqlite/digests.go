@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -57,7 +58,8 @@ type pendingDigests struct {
 	written watermarks
 	through int64
 	seqs    [digestParts]map[digestKey]int64
-	current bool // no part has been written since the watermarks were read
+	filters [digestParts]filter // of the table digests. A part gets one when it is first written
+	current bool                // no part has been written since the watermarks were read
 }
 
 func newPendingDigests(most int) *pendingDigests {
@@ -116,8 +118,7 @@ func (p *pendingDigests) readNew(c *conn) error {
 	})
 }
 
-// writeExcess takes the parts that have waited longest. It goes by way of events, since retention may have removed some.
-// Two events with one id are for a check to find: to refuse them here would fail every write from then on.
+// writeExcess takes the parts that have waited longest.
 func (p *pendingDigests) writeExcess(c *conn) error {
 	excess := -p.most
 	for _, part := range p.seqs {
@@ -125,42 +126,107 @@ func (p *pendingDigests) writeExcess(c *conn) error {
 	}
 	for written := p.written; excess > 0; {
 		part := slices.Index(written[:], slices.Min(written[:]))
-		seqs := slices.Collect(maps.Values(p.seqs[part]))
-		p.current, written[part], excess = false, p.through, excess-len(seqs)
-		if err := c.Exec(`INSERT OR IGNORE `+intoDigests+` WHERE seq `+c.OneOf("$1")+` ORDER BY digest`, seqs); err != nil {
-			return err
-		}
-		if err := c.Exec(`UPDATE filings SET through = $1 WHERE part = $2`, p.through, part); err != nil {
+		p.current, written[part], excess = false, p.through, excess-len(p.seqs[part])
+		if err := p.write(c, part); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-const intoDigests = `INTO digests (digest, seq) SELECT digest, seq FROM events`
+// Two events with one id are for a check to find: to refuse them here would fail every write from then on.
+var intoDigests = dialect.Into("digests", "digest, seq").OnConflict("digest", "seq = seq")
+
+// write leaves out the events that have been removed while their digests waited.
+func (p *pendingDigests) write(c *conn, part int) error {
+	removed := map[int64]bool{}
+	err := c.Query(`DELETE FROM removed_events WHERE letter = $1 RETURNING seq`, []any{delivery.DigestLetters[part : part+1]}, func(scan dialect.Scanner) error {
+		var seq int64
+		scan(&seq)
+		removed[seq] = true
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	rows := make([][]any, 0, len(p.seqs[part]))
+	for _, key := range slices.SortedFunc(maps.Keys(p.seqs[part]), func(a, b digestKey) int { return bytes.Compare(a[:], b[:]) }) {
+		if seq := p.seqs[part][key]; !removed[seq] {
+			rows = append(rows, []any{string(key[:]), seq})
+		}
+	}
+	return cmp.Or(p.extendFilter(c, part), c.Insert(intoDigests, rows), c.Exec(`UPDATE filings SET through = $1 WHERE part = $2`, p.through, part))
+}
+
+// extendFilter adds a part's pending digests to its filter. One that is full is made anew, which also rids it of removed events.
+func (p *pendingDigests) extendFilter(c *conn, part int) (err error) {
+	f := p.filters[part]
+	if f.room < len(p.seqs[part]) || f.words == nil {
+		if f, err = c.readFilter(delivery.DigestLetters[part], len(p.seqs[part])); err != nil {
+			return err
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for key := range p.seqs[part] {
+		f.add(key)
+	}
+	p.filters[part] = f
+	return nil
+}
+
+// readFilter returns one of the stored digests that begin with a letter. It has room for twice those and some more.
+func (c *conn) readFilter(letter byte, more int) (filter, error) {
+	const stored = ` FROM digests WHERE digest >= $1 AND digest < $2`
+	between := []any{string(letter), string(letter + 1)}
+	var n int
+	if _, err := dialect.One(c, `SELECT count(*)`+stored, between, &n); err != nil {
+		return filter{}, err
+	}
+	f := newFilter(2 * (n + more))
+	var digest string
+	row := []any{&digest}
+	err := c.Query(`SELECT digest`+stored, between, func(scan dialect.Scanner) error {
+		scan(row...)
+		f.add(keyOf(digest))
+		return nil
+	})
+	return f, err
+}
 
 // EndLoad writes the digests of all events.
 func (c *conn) EndLoad(lastID int64) error {
-	if err := c.Exec(`INSERT ` + intoDigests + ` ORDER BY digest`); err != nil {
+	if err := c.Exec(`INSERT INTO digests (digest, seq) SELECT digest, seq FROM events ORDER BY digest`); err != nil {
 		return err
 	}
 	return c.Exec(`UPDATE filings SET through = $1`, lastID)
 }
 
-// find returns what memory has of some digests, and the seq after which a transaction with these watermarks must look for itself.
-func (p *pendingDigests) find(digests []string, written *watermarks) (seqs []int64, knownThrough int64) {
+// search is where a transaction has to look for some digests.
+type search struct {
+	seqs         []int64  // that memory has
+	stored       []string // the digests that the table may have
+	knownThrough int64    // the events after this seq must be read
+}
+
+// find is for a transaction that sees these watermarks.
+func (p *pendingDigests) find(digests []string, written *watermarks) search {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	knownThrough = max(p.through, slices.Min(written[:]))
+	s := search{knownThrough: max(p.through, slices.Min(written[:]))}
 	for _, digest := range digests {
 		key := keyOf(digest)
-		if part := key.part(); written[part] < p.written[part] { // memory has let go of what this snapshot's table lacks
-			knownThrough = min(knownThrough, written[part])
+		part := key.part()
+		if p.filters[part].mayHave(key) {
+			s.stored = append(s.stored, digest)
+		}
+		if written[part] < p.written[part] { // memory has let go of what this snapshot's table lacks
+			s.knownThrough = min(s.knownThrough, written[part])
 		} else if seq, found := p.seqs[part][key]; found {
-			seqs = append(seqs, seq)
+			s.seqs = append(s.seqs, seq)
 		}
 	}
-	return seqs, knownThrough
+	return s
 }
 
 func (c *conn) WithDigests(digests []string) (condition string, args []any, _ error) {
@@ -168,9 +234,9 @@ func (c *conn) WithDigests(digests []string) (condition string, args []any, _ er
 	if err != nil {
 		return "", nil, err
 	}
-	seqs, knownThrough := c.digests.find(digests, &written)
+	s := c.digests.find(digests, &written)
 	return `seq IN (SELECT seq FROM json_each($1) CROSS JOIN digests ON digest = value UNION ALL ` + c.Listed("$2") +
-		` UNION ALL SELECT seq FROM events WHERE seq > $3 AND digest ` + c.OneOf("$1") + `)`, []any{digests, seqs, knownThrough}, nil
+		` UNION ALL SELECT seq FROM events WHERE seq > $3 AND digest ` + c.OneOf("$4") + `)`, []any{s.stored, s.seqs, s.knownThrough, digests}, nil
 }
 
 // wrongDigests names the events that the table digests is wrong about, and those whose id an earlier one has.

@@ -110,11 +110,16 @@ func (s *Server) Dial() net.Conn {
 
 // OnLoopback returns a URL for other programs, which a server in virtual time must not be given.
 func (s *Server) OnLoopback() string {
-	front := httptest.NewServer(&httputil.ReverseProxy{
+	proxy := &httputil.ReverseProxy{
 		Transport:    s.Transport(),
 		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", r.In.Host },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
-	})
+	}
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Or the start of a long answer closes the request's body under the transport, which then cuts that answer off.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		proxy.ServeHTTP(w, r)
+	}))
 	s.Cleanup(front.Close)
 	return front.URL
 }

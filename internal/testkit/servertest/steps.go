@@ -27,9 +27,20 @@ func (s *Server) Publish(event string) client.Published {
 }
 
 // Fill gives a queue n deliveries, and returns their ids.
-func (s *Server) Fill(queue string, n int) (ids []string) {
+func (s *Server) Fill(queue string, n int) []string {
 	s.Helper()
-	events := slices.Repeat([]client.Event{{Queues: []string{queue}, Payload: []byte("1")}}, n)
+	return s.FillFor("", queue, n)
+}
+
+// FillFor is Fill for a tenant.
+func (s *Server) FillFor(tenant, queue string, n int) []string {
+	s.Helper()
+	return s.PublishAll(slices.Repeat([]client.Event{{Queues: []string{queue}, Tenant: tenant, Payload: []byte("1")}}, n))
+}
+
+// PublishAll returns the id of each event's first delivery.
+func (s *Server) PublishAll(events []client.Event) (ids []string) {
+	s.Helper()
 	for batch := range slices.Chunk(events, limit.Batch) {
 		results, err := s.Client.PublishBatch(s.Context(), batch)
 		s.Check(err)
@@ -129,6 +140,20 @@ func (s *Server) Outcomes(id string) (outcomes []string) {
 func (s *Server) Counts(queue string) client.Counts {
 	s.Helper()
 	return As[client.Queue](s.Get("queue/get/" + queue)).Counts
+}
+
+// Tenant returns one at a provider.
+func (s *Server) Tenant(provider, name string) client.Tenant {
+	s.Helper()
+	t, err := s.Client.Tenant(s.Context(), client.TenantRef{Provider: provider, Tenant: name})
+	s.Check(err)
+	return t
+}
+
+// Steer pauses, resumes, probes or resets a tenant.
+func (s *Server) Steer(verb, provider, tenant string) client.Tenant {
+	s.Helper()
+	return As[client.Tenant](s.Post("tenant/"+verb, fmt.Sprintf(`{"provider":%q,"tenant":%q,"reason":"r"}`, provider, tenant)))
 }
 
 // Audit returns the audit entries that match, newest first.

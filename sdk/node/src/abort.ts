@@ -1,5 +1,3 @@
-import { setMaxListeners } from 'node:events';
-
 /**
  * An `AbortController` and its signal in one, for use within the SDK. Each call needs a few. Those of Node.js take
  * microseconds to make, and search all of their listeners for each that is added or removed.
@@ -15,6 +13,10 @@ export class Abort {
     this.reason = reason;
     for (const listener of this.#listeners ?? []) listener();
     this.#listeners = undefined;
+  }
+
+  get isHeard(): boolean {
+    return Boolean(this.#listeners?.size);
   }
 
   throwIfAborted(): void {
@@ -40,10 +42,22 @@ export function onAbort(signal: Signal | undefined, listener: () => void): () =>
     if (signal) listener();
     return nothing;
   }
-  if (signal instanceof Abort) return signal.listen(listener);
-  setMaxListeners(0, signal); // one signal serves any number of concurrent calls
-  signal.addEventListener('abort', listener, { once: true });
-  return () => signal.removeEventListener('abort', listener);
+  return signal instanceof Abort ? signal.listen(listener) : follow(signal, listener);
+}
+
+const followers = new WeakMap<AbortSignal, { abort: Abort; relay: () => void }>();
+
+/** One signal may serve any number of concurrent calls, and has one listener for them all. Node.js warns of more than ten. */
+function follow(signal: AbortSignal, listener: () => void): () => void {
+  const abort = followers.get(signal)?.abort ?? new Abort();
+  const relay = followers.get(signal)?.relay ?? (() => abort.abort());
+  followers.set(signal, { abort, relay });
+  signal.addEventListener('abort', relay);
+  const unlisten = abort.listen(listener);
+  return () => {
+    unlisten();
+    if (!abort.isHeard) signal.removeEventListener('abort', relay);
+  };
 }
 
 /** Returns a real signal that follows one, for code that is not ours. */
@@ -57,6 +71,19 @@ export function asAbortSignal(signal: Signal): AbortSignal {
 export function after(milliseconds: number, action: () => void): () => void {
   const timer = setTimeout(action, Math.min(Math.max(milliseconds, 0), 2 ** 31 - 1));
   return () => clearTimeout(timer);
+}
+
+/** A timer that is this late has met a blocked event loop. */
+export const blockedFor = 100;
+
+/** `after`, for giving up on an answer. Once the event loop has been blocked, timers come first, though the answer may be there. */
+function afterHearing(milliseconds: number, action: () => void): () => void {
+  const due = performance.now() + milliseconds;
+  let cancel = after(milliseconds, () => {
+    if (performance.now() - due > blockedFor) cancel = afterHearing(Math.min(milliseconds, 1000), action);
+    else action();
+  });
+  return () => cancel();
 }
 
 /** Resolves to whether the whole time has passed. */
@@ -88,7 +115,7 @@ export async function within<T>(
   action: (signal: Abort) => Promise<T>,
 ): Promise<T> {
   const signal = new Abort();
-  const cancel = after(milliseconds, () =>
+  const cancel = afterHearing(milliseconds, () =>
     signal.abort(new DOMException(`no answer within ${Math.round(milliseconds)}ms`, 'TimeoutError')),
   );
   const unlisten = onAbort(parent, () => signal.abort(parent?.reason));

@@ -1,12 +1,14 @@
 import { type Abort, type Signal, unlessAborted, within } from './abort.js';
 import { type Add, Batcher } from './batcher.js';
 import { decode, encode, encodeQuery } from './codec.js';
+import type { Connection } from './connection.js';
 import { invalid, type Problem, refusal } from './errors.js';
 import { routes } from './generated/shapes.js';
 import type { AckItem, ExtendItem, NackItem, Published, ReleaseItem, Routes, Settled } from './generated/types.js';
 import { asObject } from './options.js';
 import { retry, type Terms } from './retry.js';
-import type { Answer, Transport } from './transport.js';
+import type { Runtime } from './runtime.js';
+import { type Answer, Transport } from './transport.js';
 
 export type Route = keyof Routes;
 export type Input<R extends Route> = Routes[R]['input'];
@@ -33,13 +35,25 @@ type Result = { error?: Problem };
 /** The routes of the server, with their types, retries and batches. */
 export class Api {
   readonly #transport: Transport;
-  readonly #bounds: Pick<Terms, 'timeout' | 'retries'>;
-  readonly #publishes = this.#batcher('event/publish-batch', 'events');
-  readonly #settles = this.#batcher('queue/settle', 'items');
+  readonly #bounds: Pick<Terms, 'timeout' | 'retries' | 'runtime'>;
+  readonly #settles: Batcher<Result>;
+  #gathering?: Batcher<Result>;
 
-  constructor(transport: Transport, bounds: Pick<Terms, 'timeout' | 'retries'>) {
-    this.#transport = transport;
-    this.#bounds = bounds;
+  constructor(connection: Connection, runtime: Runtime) {
+    this.#transport = new Transport(connection, runtime);
+    this.#bounds = { timeout: connection.timeout, retries: connection.retries, runtime };
+    this.#settles = this.#batcher('queue/settle', 'items');
+    if (runtime.sharesRequests) this.#gathering = this.#batcher('event/publish-batch', 'events');
+  }
+
+  /** Where requests cannot be shared, only the publishes that are made in one go have the same batcher. */
+  get #publishes(): Batcher<Result> {
+    if (this.#gathering) return this.#gathering;
+    this.#gathering = this.#batcher('event/publish-batch', 'events');
+    queueMicrotask(() => {
+      this.#gathering = undefined;
+    });
+    return this.#gathering;
   }
 
   async call<R extends Route>(route: R, input: Input<R>, options: CallOptions = {}): Promise<Output<R>> {
@@ -99,9 +113,7 @@ export class Api {
   }
 
   #batched(batcher: Batcher<Result>, item: string, signal?: Signal, retries = this.#bounds.retries): Promise<Result> {
-    return retry({ timeout: this.#bounds.timeout, retries, repeatable: true, signal }, (signal) =>
-      this.#try(batcher.add, item, signal),
-    );
+    return retry({ ...this.#bounds, retries, repeatable: true, signal }, (signal) => this.#try(batcher.add, item, signal));
   }
 
   async #try(add: Add<Result>, item: string, signal: Abort): Promise<Result> {
@@ -113,7 +125,7 @@ export class Api {
   }
 
   #batcher(route: Route, list: string): Batcher<Result> {
-    return new Batcher(async (items, signal) => {
+    return new Batcher(this.#bounds.runtime, async (items, signal) => {
       const { json } = await this.#transport.send('POST', route, `{"${list}":[${items}]}`, signal);
       const results = (json as { items?: Result[] } | null)?.items;
       if (results?.length !== items.length) throw this.#transport.unreachable('what answered there is not Reknock');

@@ -1,24 +1,21 @@
-import { Abort, after, onAbort } from './abort.js';
-import { codeOf } from './errors.js';
-import { Heartbeat } from './heartbeat.js';
+import { Abort, after, onAbort, type Signal } from './abort.js';
+import { codeOf, mayBlameContent } from './errors.js';
+import type { Settled } from './generated/types.js';
+import { type Handled, type Handler, Handling } from './handling.js';
+import type { HeldLeases } from './leases.js';
 import type { Link } from './link.js';
 import { type Log, origin } from './log.js';
-import { Effects } from './once.js';
-import { slipsIn } from './outcome.js';
-import { discardBody, isResponse, unlessFailure } from './response.js';
 import { Aborted, type Ending, endingOf } from './settlement.js';
-import { causes, describe } from './thrown.js';
-import { type Claimed, type Work, workOf } from './work.js';
-
-/** Makes one attempt at a delivery. To return means delivered. What it throws is retried, unless that says otherwise. */
-export type Handler<P = unknown> = (work: Work<P>) => unknown;
+import { topOfStack } from './stack.js';
+import { describe } from './thrown.js';
+import type { Claimed, Work } from './work.js';
 
 /** What the attempts of one worker share. */
 export interface Shift {
   link: Link;
+  leases: HeldLeases;
   handler: Handler;
   onError?: (error: unknown, work: Work) => unknown;
-  lease: number;
   /** Aborts when the drain is over. */
   cutoff: Abort;
 }
@@ -35,7 +32,6 @@ export class Attempt {
   readonly #signal = new Abort();
   readonly #cleanUps: (() => void)[] = [];
   readonly #log: Log;
-  #effects?: Effects; // once the handler asks for one
 
   constructor(
     private readonly shift: Shift,
@@ -45,93 +41,54 @@ export class Attempt {
     this.#log = shift.link.log.with({ event_id: eventId, delivery_id: deliveryId, attempt });
   }
 
-  /** Keeps the lease from now on, and starts the handler on its turn. Never rejects. */
+  /** Starts the handler on its turn. The lease is kept until its outcome is in, for which another handler may block the way. Never rejects. */
   async run(turn: Promise<void>): Promise<void> {
-    const abandoned = new Promise<undefined>((abandon) => this.#watch(() => abandon(undefined)));
-    const handled = turn.then(() => this.#handle());
-    const result = await Promise.race([handled, abandoned]);
+    const { leases } = this.shift;
+    const { receipt } = this.claimed.lease;
+    const abandoned = new Promise<Aborted>((abandon) => this.#watch(abandon));
+    await turn;
+    const handled = leases.start(receipt) ? this.#handle() : undefined; // or the keeper has handed it back
+    const first = handled && (await Promise.race([handled, abandoned]));
     for (const cleanUp of this.#cleanUps) cleanUp();
-    if (result) return this.#settle(result.ending, result.thrown);
-
-    const signal = this.#signal;
-    this.#log.write('error', 'a handler goes on although its signal has aborted; its slot is given to other work', {
-      cause: describe(signal.reason),
-    });
-    if ((signal.reason as Aborted).code === 'shutdown') return this.#settle(endingOf(signal.reason, signal));
-    // After a nack the server would refuse a later success, so the lease is left to run out.
-    void handled.then(({ ending }) => (ending.op === 'ack' ? this.#settle(ending) : undefined));
+    if (first) await (first instanceof Aborted ? this.#abandon(first, handled) : this.#settle(first));
+    leases.drop(receipt);
   }
 
-  #watch(abandon: () => void): void {
-    const { link, lease: length, cutoff } = this.shift;
+  #watch(abandon: (cause: Aborted) => void): void {
     const { lease, local } = this.claimed;
     const abort = (code: Aborted['code'], patience = abandonAfter) => {
-      this.#signal.abort(new Aborted(code));
-      this.#cleanUps.push(after(patience, abandon));
+      const cause = new Aborted(code);
+      this.#signal.abort(cause);
+      // A cancel only asks. A handler that goes on keeps its lease and its slot, and its ack counts.
+      if (code !== 'cancelled') this.#cleanUps.push(after(patience, () => abandon(cause)));
     };
     const untilTimeout = local(lease.timeoutAt) - performance.now();
-    const heartbeat = new Heartbeat(link, { receipt: lease.receipt, lease: length }, local(lease.leaseUntil), () =>
-      abort('lease_lost'),
-    );
     this.#cleanUps.push(
-      () => heartbeat.stop(),
+      this.shift.leases.watch(lease.receipt, abort),
       after(untilTimeout - Math.min(timeoutMargin, untilTimeout / 10), () => abort('timeout')),
-      onAbort(cutoff, () => abort('shutdown', abandonInShutdown)),
+      onAbort(this.shift.cutoff, () => abort('shutdown', abandonInShutdown)),
     );
     if (lease.deadline) this.#cleanUps.push(after(local(lease.deadline) - performance.now(), () => abort('deadline')));
   }
 
-  async #handle(): Promise<{ ending: Ending; thrown?: unknown }> {
-    if (this.#signal.aborted) return { ending: { op: 'release' } };
-    const work = workOf(this.claimed, this.#signal, () => {
-      this.#effects ??= new Effects(this.shift.link, this.#log, this.claimed.lease, this.#signal);
-      return this.#effects;
+  #handle(): Promise<Handled> {
+    const { link, leases, handler, onError } = this.shift;
+    const onProgress = (progress: string) => leases.report(this.claimed.lease.receipt, progress);
+    return new Handling(this.claimed, { signal: this.#signal, log: this.#log, record: link, onProgress, onError }).run(handler);
+  }
+
+  async #abandon(cause: Aborted, handled: Promise<Handled>): Promise<void> {
+    this.#log.write('error', 'a handler goes on although its signal has aborted; its slot is given to other work', {
+      cause: describe(cause),
     });
+    if (cause.code === 'shutdown') return this.#settle({ ending: endingOf(this.#signal.reason, this.#signal) });
+    // After a nack the server would refuse a later success, so the lease is left to run out.
+    void handled.then((late) => (late.ending.op === 'ack' ? this.#settle(late) : undefined));
+  }
+
+  async #settle({ ending, thrown }: Handled): Promise<void> {
     try {
-      return { ending: await this.#succeeded(await this.shift.handler(work)) };
-    } catch (thrown) {
-      const ending = await this.#failed(thrown);
-      if (ending.op === 'nack') void this.#tell(thrown, work);
-      return { ending, thrown };
-    }
-  }
-
-  /** It throws if the work is not done although the handler has returned. */
-  async #succeeded(returned: unknown): Promise<Ending> {
-    if (isResponse(unlessFailure(returned))) discardBody(returned);
-    const effects = this.#effects;
-    if (!effects) return { op: 'ack' };
-    await effects.idle();
-    if (effects.postponed.length > 0) throw effects.postponed[0];
-    return { op: 'ack', outcome: effects.allWereDone ? 'duplicate' : undefined };
-  }
-
-  async #failed(thrown: unknown): Promise<Ending> {
-    const signal = this.#signal;
-    // A label on the error of a busy effect does not make a failure of it.
-    const postponed = this.#effects?.postponed.find((error) => causes(thrown).some((cause) => Object.is(cause, error)));
-    const [ending, wasAborted] = [endingOf(postponed ?? thrown, signal), signal.aborted];
-    await this.#effects?.idle(); // or the next attempt would run beside one that Promise.all has left behind
-    const wasCutOff = signal.aborted && !wasAborted;
-    if (ending.op !== 'ack' && (wasCutOff || this.#effects?.leftDoubt)) ending.maybeSent = true;
-    for (const slip of slipsIn(thrown)) this.#log.write('warn', 'an outcome was given a wrong argument', { slip });
-    return ending;
-  }
-
-  async #tell(thrown: unknown, work: Work): Promise<void> {
-    try {
-      await this.shift.onError?.(thrown, work);
-    } catch (error) {
-      this.#log.write('error', 'onError has failed', { thrown: origin(error) });
-    }
-  }
-
-  async #settle(ending: Ending, thrown?: unknown): Promise<void> {
-    const { link } = this.shift;
-    try {
-      const { state } = await link.report((signal) =>
-        link.api.settle({ receipt: this.claimed.lease.receipt, ...ending }, signal),
-      );
+      const { state } = await this.shift.link.report((signal) => this.#send(withStack(ending, thrown), signal));
       if (ending.op !== 'nack' || ending.kind === 'throttled') return;
       this.#log.write('warn', 'attempt failed', {
         class: ending.class,
@@ -144,4 +101,28 @@ export class Attempt {
       else this.#log.write('error', 'the outcome was not recorded', { outcome: ending.op, error: describe(error) });
     }
   }
+
+  /** A result or a stack must not cost its outcome. */
+  async #send(ending: Ending, signal: Signal): Promise<Settled> {
+    const settle = (sent: Ending) => this.shift.link.api.settle({ receipt: this.claimed.lease.receipt, ...sent }, signal);
+    try {
+      return await settle(ending);
+    } catch (error) {
+      const bare = mayBlameContent(error) && withoutContent(ending, error);
+      if (!bare) throw error;
+      this.#log.seldom('an outcome was refused, and is sent without its result or stack', { error: describe(error) });
+      return settle(bare);
+    }
+  }
+}
+
+/** A throttle is no fault of the code, and there may be thousands. */
+function withStack(ending: Ending, thrown: unknown): Ending {
+  return ending.op === 'nack' && ending.kind !== 'throttled' ? { ...ending, stack: topOfStack(thrown)?.slice(0, 2048) } : ending;
+}
+
+function withoutContent(ending: Ending, refusal: unknown): Ending | undefined {
+  if (ending.op === 'nack' && ending.stack) return { ...ending, stack: undefined };
+  if (ending.op !== 'ack' || !(ending.result ?? ending.resultError)) return undefined;
+  return { op: 'ack', outcome: ending.outcome, resultError: codeOf(refusal) === 'invalid' ? undefined : describe(refusal) };
 }

@@ -1,7 +1,7 @@
-import { AsyncResource } from 'node:async_hooks';
 import { Abort, after, onAbort, type Signal } from './abort.js';
 import { ReknockError } from './errors.js';
 import { Lines, type Place, takeBehind } from './order.js';
+import type { Runtime } from './runtime.js';
 
 /** How many requests may be under way before further calls gather for the next. */
 const mostRequests = 2;
@@ -28,14 +28,16 @@ type Send<Result> = (items: string[], signal: Signal) => Promise<Result[]>;
 /** Sends the items of concurrent calls together. It sets no timer: an item goes in its own tick if a request may be sent. */
 export class Batcher<Result> {
   readonly #send: Send<Result>;
-  // Outside any caller's async context, or instrumentation would put all events of a batch into that one's trace.
-  readonly #launch = AsyncResource.bind(() => this.#sendWaiting());
+  readonly #runtime: Runtime;
+  readonly #launchSoon: () => void;
   readonly #waiting: Call<Result>[] = [];
   readonly #lines = new Lines<Call<Result>>();
   #out = 0;
 
-  constructor(send: Send<Result>) {
+  constructor(runtime: Runtime, send: Send<Result>) {
     this.#send = send;
+    this.#runtime = runtime;
+    this.#launchSoon = runtime.deferred(() => this.#sendWaiting());
   }
 
   /** Makes one try. To retry is the caller's business, since each has a deadline of its own. */
@@ -59,8 +61,7 @@ export class Batcher<Result> {
 
   #offer(call: Call<Result>): void {
     if (call.place?.ahead) call.place.held = call;
-    // Behind all microtasks. As one of them it would spend both requests on the first few of a poll's acks.
-    else if (this.#waiting.push(call) === 1) process.nextTick(this.#launch);
+    else if (this.#waiting.push(call) === 1) this.#launchSoon();
   }
 
   #sendWaiting(): void {
@@ -76,7 +77,7 @@ export class Batcher<Result> {
     let [size, most] = [0, mostItems];
     const fits = (call: Call<Result> | undefined): call is Call<Result> => {
       if (!call) return false;
-      size += Buffer.byteLength(call.item) + 1;
+      size += this.#runtime.byteLength(call.item) + 1;
       most = Math.min(most, call.most);
       return batch.length === 0 || (batch.length < most && size <= mostBytes);
     };
@@ -96,7 +97,7 @@ export class Batcher<Result> {
     this.#out++;
     await new Promise<void>((free) => void this.#sendBatch(batch).then(after(patience, free)).then(free));
     this.#out--;
-    this.#launch();
+    if (this.#waiting.length > 0) this.#launchSoon();
   }
 
   /** Sends a batch for as long as anyone waits for it. */

@@ -4,9 +4,10 @@
 
 import { createHash } from 'node:crypto';
 import type { Job, JobsOptions, Queue } from 'bullmq';
-import type { Handler } from './attempt.js';
 import type { DeadLetter } from './generated/types.js';
+import type { Handler } from './handling.js';
 import { rawJson } from './json.js';
+import { largestValue } from './lossless.js';
 import { count, refuseUnknown } from './options.js';
 import { Obsolete, Permanent, Transient } from './outcome.js';
 import type { Reknock } from './reknock.js';
@@ -44,12 +45,11 @@ export interface AdoptedJobs {
 }
 
 const perPage = 100;
-const largestPayload = 1 << 20;
 /** Leaves room in a request for one more job, and for the errors of all. */
 const fullRequest = 8 << 20;
 
 /** Takes a queue's failed jobs in as dead deliveries, oldest first. It is safe to repeat, and to run on a timer. */
-export async function adoptFailed(rk: Reknock, from: Queue, options: AdoptOptions): Promise<AdoptedJobs> {
+export async function adoptFailed(rk: Pick<Reknock, 'dlq'>, from: Queue, options: AdoptOptions): Promise<AdoptedJobs> {
   refuseUnknown(options, ['queue', 'limit', 'reason', 'classOf', 'onProgress']);
   const limit = count(options.limit, 1, 'limit');
   const total: AdoptedJobs = { new: 0, again: 0, known: 0, live: 0, refused: [] };
@@ -77,14 +77,14 @@ function nextBatch(jobs: Job[], most: number, total: AdoptedJobs): Offered[] {
     const { id = '', name, data, opts, timestamp } = job;
     const payload = JSON.stringify({ id, name, data, opts, timestamp } satisfies AdoptedJob);
     const size = Buffer.byteLength(payload);
-    if (size > largestPayload) total.refused.push({ jobId: id, detail: 'it is over 1 MiB' });
+    if (size > largestValue) total.refused.push({ jobId: id, detail: 'it is over 1 MiB' });
     else if (job.finishedOn) batch.push({ job, payload });
     bytes += size;
   }
   return batch;
 }
 
-async function offer(rk: Reknock, batch: Offered[], options: AdoptOptions, total: AdoptedJobs): Promise<void> {
+async function offer(rk: Pick<Reknock, 'dlq'>, batch: Offered[], options: AdoptOptions, total: AdoptedJobs): Promise<void> {
   const items = batch.map((offered) => letterOf(offered, options));
   const results = await rk.dlq.import(options.queue, { items, reason: options.reason });
   results.forEach(({ result, error }, i) => {
@@ -119,7 +119,7 @@ export function returnTo(queue: Queue): Handler<AdoptedJob> {
       throw new Permanent('bad_payload', 'it is no adopted job: it needs id, name, data, opts and timestamp');
     const original = await queue.getJob(payload.id);
     const job = original?.timestamp === payload.timestamp ? original : await queue.getJob(key);
-    if (!job) return queue.add(payload.name, payload.data, { ...lasting(payload.opts), jobId: key });
+    if (!job) return void (await queue.add(payload.name, payload.data, { ...lasting(payload.opts), jobId: key }));
     const state = await job.getState();
     if (state === 'completed') throw new Obsolete('the job has been completed');
     if (state === 'unknown') throw new Transient('job_removed', 'the job was removed just now');

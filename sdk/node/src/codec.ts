@@ -1,11 +1,11 @@
 // Translates between this SDK's values (camelCase, Date, milliseconds) and the wire's, by the shapes
 // that are generated from the OpenAPI document. Payloads and the keys of maps are the user's, and stay as they are.
 
-import { types } from 'node:util';
 import { camelCase, invalid } from './errors.js';
 import { shapes } from './generated/shapes.js';
 import { toJson } from './json.js';
 import { asObject, below, milliseconds, refuseUnknown } from './options.js';
+import { isDate } from './thrown.js';
 
 interface Field {
   name: string;
@@ -51,7 +51,7 @@ export function encode(type: string, value: unknown, path = ''): string {
 function scalar(type: string, value: unknown, path: string): unknown {
   if (type === 'duration') return `${milliseconds(value, path)}ms`;
   if (type === 'time') {
-    if (typeof value === 'string' || (types.isDate(value) && !Number.isNaN(value.getTime()))) return value;
+    if (typeof value === 'string' || (isDate(value) && !Number.isNaN(value.getTime()))) return value;
     throw invalid(path, 'must be a valid Date, or an RFC 3339 time');
   }
   if (typeof value !== type || (type === 'number' && !Number.isFinite(value))) throw invalid(path, `must be a ${type}`);

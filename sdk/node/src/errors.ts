@@ -1,6 +1,7 @@
+import type { DeliveryResult } from './generated/types.js';
 import { at } from './thrown.js';
 
-/** The server's codes, and two of the SDK's own. Codes are stable; messages are not. */
+/** The server's codes, and some of the SDK's own. Codes are stable; messages are not. */
 export type Code =
   | 'malformed'
   | 'unauthenticated'
@@ -23,7 +24,13 @@ export type Code =
   | 'connector_failed'
   /** No Reknock server answered. The call may or may not have taken effect. */
   | 'unreachable'
-  | 'invalid_signature';
+  | 'invalid_signature'
+  /** From `result`: the delivery has died, or has ended in another way. */
+  | 'not_delivered'
+  /** From `result`: the work is done, but what its handler returned could not be kept, or was erased. */
+  | 'result_lost'
+  /** From `result`: the delivery is still live. */
+  | 'timeout';
 
 interface Details {
   status?: number;
@@ -44,6 +51,8 @@ export class ReknockError extends Error {
   readonly retryAfter?: number;
   /** After `publish`: the event's id. If it is open whether the event was accepted, publish it under this id again. */
   eventId?: string;
+  /** After `result`: where the delivery stands, and why. */
+  delivery?: DeliveryResult;
 
   constructor(code: Code, message: string, { status, field, retryAfter, cause }: Details = {}) {
     super(message, cause === undefined ? undefined : { cause });
@@ -68,7 +77,7 @@ export interface Problem {
 
 /** What the server's advice names, outside the quotes that hold a user's own text. */
 const apiWords =
-  /"(?:[^"\\]|\\.)*"|\b(?:allow_unrouted|delivery_ids|event_id|run_at|max_redrives|max_backlog|max_in_flight|(queue|event|redrive|schedule|token)\/(set|get|list|create))\b/g;
+  /"(?:[^"\\]|\\.)*"|\b(?:allow_unrouted|delivery_ids|event_id|run_at|order_key|replace_key|max_redrives|max_backlog|max_in_flight|(queue|event|redrive|schedule|token)\/(set|get|list|create))\b/g;
 
 function inOurWords(detail: string): string {
   return detail.replace(apiWords, (word, noun?: string, verb?: string) => {
@@ -95,4 +104,9 @@ export function codeOf(error: unknown): Code | undefined {
 
 export function camelCase(name: string): string {
   return name.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
+}
+
+/** Whether a call may have been refused for the result, the progress or the stack in it: by a proxy that objects, or a server that does not know of it. */
+export function mayBlameContent(error: unknown): boolean {
+  return error instanceof ReknockError && (error.code === 'invalid' || [400, 403, 413].includes(error.status ?? 0));
 }

@@ -1,5 +1,5 @@
 import { invalid } from './errors.js';
-import { type Loss, lossIn } from './lossless.js';
+import { findLoss, type Loss } from './lossless.js';
 import { describe } from './thrown.js';
 
 // Registered, so that it is the same in the ESM and the CommonJS build, of which one program may load both.
@@ -18,22 +18,36 @@ export function rawJson(text: string): RawJson {
   } catch {
     throw invalid('the text of rawJson', 'is not JSON');
   }
+  return asJson(text);
+}
+
+/** `rawJson`, for text that is known to be JSON. */
+export function asJson(text: string): RawJson {
   const wrapped = { [raw]: text, toJSON: refuseNesting };
   return wrapped;
 }
+
+/** What is left of a value that goes by way of JSON. */
+export type Kept<T> = T extends Response
+  ? undefined
+  : T extends { toJSON(): infer Json }
+    ? Json
+    : T extends object
+      ? { [K in keyof T]: Kept<T[K]> }
+      : T;
 
 function refuseNesting(): never {
   throw new TypeError('rawJson must be the whole value, and not a part of one');
 }
 
 /** Refuses what JSON would lose, and names its path below `field`. */
-export function toJson(value: unknown, field: string): string {
+export function toJson(value: unknown, field: string, isResult = false): string {
   const given = (value as Partial<RawJson> | null | undefined)?.[raw];
   if (given !== undefined) return given;
   let loss: Loss | undefined;
   let text: string | undefined;
   try {
-    loss = lossIn(value);
+    loss = findLoss(value, isResult);
     text = loss ? undefined : JSON.stringify(value);
   } catch (error) {
     throw invalid(field, `cannot be written as JSON (${describe(error)})`);
@@ -43,10 +57,9 @@ export function toJson(value: unknown, field: string): string {
   return text;
 }
 
-/** Cuts the payloads out of an answer to consume, which must be valid JSON. Node.js 20 cannot give a value's source. */
-export function payloadsIn(answer: string): string[] {
-  const itemDepth = 3; // {"items":[{
-  const payloads: string[] = [];
+/** Cuts the values of the members with one name and depth out of an answer, which must be valid JSON. Node.js 20 cannot give a value's source. */
+export function sourcesIn(answer: string, name: string, itemDepth: number): string[] {
+  const sources: string[] = [];
   let depth = 0;
   let start = -1;
   let lastString = '';
@@ -56,14 +69,14 @@ export function payloadsIn(answer: string): string[] {
       const from = i;
       for (i++; answer[i] !== '"'; i++) if (answer[i] === '\\') i++;
       lastString = answer.slice(from + 1, i);
-    } else if (depth === itemDepth && start < 0 && char === ':' && lastString === 'payload') {
+    } else if (depth === itemDepth && start < 0 && char === ':' && lastString === name) {
       start = i + 1;
     } else if (depth === itemDepth && start >= 0 && (char === ',' || char === '}')) {
-      payloads.push(answer.slice(start, i));
+      sources.push(answer.slice(start, i));
       start = -1;
     }
     if (char === '{' || char === '[') depth++;
     if (char === '}' || char === ']') depth--;
   }
-  return payloads;
+  return sources;
 }

@@ -1,17 +1,17 @@
-import { type Signal, sleep, within } from './abort.js';
+import { Abort, type Signal, sleep, within } from './abort.js';
 import type { Api } from './api.js';
+import type { BeginRequest, Effect, FinishRequest } from './generated/types.js';
 import type { Log } from './log.js';
+import type { EffectRecord } from './once.js';
 import { passing, pauseAfter } from './retry.js';
 import { describe } from './thrown.js';
 
-/** The least time between two lines about one outage. */
-const complaintGap = 30_000;
 /** How long an outcome is offered to a server that is away. Even a late ack is accepted, and spares the provider a repeat. */
 const reportTime = 120_000;
 
 /** A worker's way to the server, which outlasts an absence of it. */
-export class Link {
-  #complainedAt = Number.NEGATIVE_INFINITY;
+export class Link implements EffectRecord {
+  readonly #reports = new Set<Promise<unknown>>();
 
   constructor(
     readonly api: Api,
@@ -27,7 +27,7 @@ export class Link {
         return await call(signal);
       } catch (error) {
         if (!passing(error)) throw error;
-        this.#complain(error);
+        this.log.seldom('the server is away; trying again', { error: describe(error) });
         if (!(await sleep(pauseAfter(n, error), signal))) throw error;
       }
     }
@@ -35,12 +35,25 @@ export class Link {
 
   /** Makes a call that tells what has happened, and so goes ahead even if the handler was aborted. */
   report<T>(call: (signal: Signal) => Promise<T>): Promise<T> {
-    return within(reportTime, this.closed, (signal) => this.persist(signal, call));
+    const report = within(reportTime, this.closed, (signal) => this.persist(signal, call));
+    const forget = () => this.#reports.delete(report);
+    this.#reports.add(report);
+    report.then(forget, forget);
+    return report;
   }
 
-  #complain(error: unknown): void {
-    if (performance.now() - this.#complainedAt < complaintGap) return;
-    this.#complainedAt = performance.now();
-    this.log.write('warn', 'the server is away; trying again', { error: describe(error) });
+  /** Resolves once the reports that are under way have been answered, or after a time. */
+  async reported(milliseconds: number): Promise<void> {
+    const answered = new Abort();
+    void Promise.allSettled(this.#reports).then(() => answered.abort());
+    await sleep(milliseconds, answered);
+  }
+
+  begin(request: BeginRequest, until: Signal): Promise<Effect> {
+    return this.persist(until, (signal) => this.api.call('once/begin', request, { repeatable: true, signal }));
+  }
+
+  finish(request: FinishRequest): Promise<unknown> {
+    return this.report((signal) => this.api.call('once/finish', request, { repeatable: true, signal }));
   }
 }

@@ -2,9 +2,8 @@ import type { Signal } from './abort.js';
 import { blamesTheBody } from './batcher.js';
 import { hadNoEffect } from './classify.js';
 import { invalid } from './errors.js';
-import type { Lease } from './generated/types.js';
-import { rawJson, toJson } from './json.js';
-import type { Link } from './link.js';
+import type { BeginRequest, Effect, FinishRequest, Lease } from './generated/types.js';
+import { asJson, type Kept, toJson } from './json.js';
 import type { Log } from './log.js';
 import { Postpone } from './outcome.js';
 import { checkQueryable, inTransaction, isPool, type Pool, type Queryable, underKey } from './postgres.js';
@@ -15,15 +14,6 @@ import { at, describe } from './thrown.js';
 /** @param maybeDone An earlier attempt vanished midway or ended in doubt, so this may have happened already. */
 export type OutsideEffect<T> = (about: { maybeDone: boolean }) => T | Promise<T>;
 export type Write<Client, T> = (tx: Client) => T | Promise<T>;
-
-/** What is left of a value that goes by way of JSON. */
-export type Kept<T> = T extends Response
-  ? undefined
-  : T extends { toJSON(): infer Json }
-    ? Json
-    : T extends object
-      ? { [K in keyof T]: Kept<T[K]> }
-      : T;
 
 export interface Once {
   /**
@@ -48,6 +38,12 @@ export interface Once {
   };
 }
 
+/** Where effects are recorded. */
+export interface EffectRecord {
+  begin(request: BeginRequest, signal: Signal): Promise<Effect>;
+  finish(request: FinishRequest): Promise<unknown>;
+}
+
 /** The most that work is postponed by while another lease holds its effect. */
 const longestBusy = 30_000;
 
@@ -63,7 +59,7 @@ export class Effects {
   #skipped = false;
 
   constructor(
-    private readonly link: Link,
+    private readonly record: EffectRecord,
     private readonly log: Log,
     private readonly lease: Lease,
     private readonly signal: Signal,
@@ -117,10 +113,7 @@ export class Effects {
       throw invalid('key', 'is in use by another call of once in this attempt; give each effect its own');
     this.#running.add(key);
     try {
-      const request = { key, receipt: this.lease.receipt };
-      const { state, result } = await this.link.persist(this.signal, (signal) =>
-        this.link.api.call('once/begin', request, { repeatable: true, signal }),
-      );
+      const { state, result } = await this.record.begin({ key, receipt: this.lease.receipt }, this.signal);
       if (state === 'busy') {
         this.#busy.set(key, new Postpone(Math.min(this.lease.attempt * 1000, longestBusy)));
         throw this.#busy.get(key);
@@ -222,7 +215,6 @@ export class Effects {
   }
 
   async #finish(key: string, applied: boolean, result?: string): Promise<void> {
-    const request = { key, receipt: this.lease.receipt, applied, result: result && rawJson(result) };
-    await this.link.report((signal) => this.link.api.call('once/finish', request, { repeatable: true, signal }));
+    await this.record.finish({ key, receipt: this.lease.receipt, applied, result: result && asJson(result) });
   }
 }

@@ -1,8 +1,10 @@
 import type { Api, Filter, Input } from './api.js';
-import { camelCase, invalid } from './errors.js';
+import { decode } from './codec.js';
+import { camelCase } from './errors.js';
 import { shapes } from './generated/shapes.js';
 import type * as T from './generated/types.js';
-import { asObject } from './options.js';
+import { sourcesIn } from './json.js';
+import { milliseconds, refuseGaps } from './options.js';
 
 /** A list, whose pages are fetched as it is walked. Rows that change meanwhile are not shown twice. */
 export type List<Item> = AsyncGenerator<Item, void, undefined>;
@@ -14,7 +16,7 @@ export interface Payload<P = unknown> {
   readonly rawPayload: string;
 }
 
-abstract class Calls {
+export abstract class Calls {
   constructor(protected readonly api: Api) {}
 }
 
@@ -38,7 +40,7 @@ export class Queues extends Calls {
   /** Creates a queue, or changes the settings that are given. If that makes a webhook secret, only this answer shows it. */
   set(settings: T.QueueSettings): Promise<T.Queue> {
     // One that came from get is welcome back, and how it stood then is no setting.
-    const { counts, paused, pace, managedByConfig, ...rest } = (settings ?? {}) as T.Queue & T.QueueSettings;
+    const { counts, paused, pace, ownPace, managedByConfig, ...rest } = (settings ?? {}) as T.Queue & T.QueueSettings;
     return this.api.call('queue/set', change('QueueSettings', counts ? rest : settings), {
       repeatable: !rest.push?.webhook && !rest.unset,
     });
@@ -82,14 +84,53 @@ export class Providers extends Calls {
   }
 }
 
+export class Tenants extends Calls {
+  /** Changes the settings that are given. What has been learned stays. */
+  set(settings: T.TenantSettings): Promise<T.Tenant> {
+    return this.api.call('tenant/set', change('TenantSettings', settings), { repeatable: true });
+  }
+  /** Any tenant can be asked for. */
+  get(which: Input<'tenant/get'>): Promise<T.Tenant> {
+    return this.api.call('tenant/get', which);
+  }
+  /** Those with settings, trouble or waiting work. */
+  list(filter: Filter<'tenant/list'> = {}): List<T.Tenant> {
+    return this.api.list('tenant/list', filter);
+  }
+  /** Starts no more of its work. Events are still accepted. */
+  pause(action: T.TenantAction): Promise<T.Tenant> {
+    return this.api.call('tenant/pause', action, { repeatable: true });
+  }
+  resume(action: T.TenantAction): Promise<T.Tenant> {
+    return this.api.call('tenant/resume', action, { repeatable: true });
+  }
+  /** Has a tenant that is down or throttled tried now. */
+  probe(action: T.TenantAction): Promise<T.Tenant> {
+    return this.api.call('tenant/probe', action);
+  }
+  /** Forgets all that was learned. */
+  reset(action: T.TenantAction): Promise<T.Tenant> {
+    return this.api.call('tenant/reset', action);
+  }
+}
+
 export class Events extends Calls {
   /** An event, and where each of its deliveries stands. */
   get(id: string): Promise<T.EventRecord> {
     return this.api.call('event/get', { id });
   }
-  /** Cancels its live and dead deliveries. */
-  cancel(id: string, action: T.Action): Promise<T.CancelledEvent> {
-    return this.api.call('event/cancel', { ...action, id });
+  /** Moves its waiting and paused deliveries. It throws `wrong_state` if there are none. */
+  reschedule(id: string, to: Omit<T.RescheduleRequest, 'id'>): Promise<T.Rescheduled> {
+    return this.api.call('event/reschedule', { ...to, id });
+  }
+  /** Cancels its live and dead deliveries. The signal of a handler that is running aborts. */
+  cancel(id: string, action: T.Action): Promise<T.CancelledEvent>;
+  /** The same for all events about an entity, or for those of them on one topic. */
+  cancel(request: T.CancelEventRequest): Promise<T.CancelledEvent>;
+  async cancel(which: string | T.CancelEventRequest, action?: T.Action): Promise<T.CancelledEvent> {
+    const request = typeof which === 'object' ? which : ({ ...action, id: which } as T.CancelEventRequest);
+    refuseGaps(request, ['topic']);
+    return this.api.call('event/cancel', request);
   }
   /** Removes payloads for good, and keeps their records. */
   erase(request: T.EraseRequest): Promise<T.Erased> {
@@ -115,6 +156,17 @@ export class Deliveries extends Calls {
   async headers(id: string, query: Input<'delivery/headers'> = {}): Promise<Record<string, string>> {
     return (await this.api.call('delivery/headers', query, { name: id })).headers;
   }
+  /** Its state, progress and result, once it has ended or `wait` is over. Most callers want `rk.result`. */
+  async result(
+    id: string,
+    query: Input<'delivery/result'> & { signal?: AbortSignal } = {},
+  ): Promise<T.DeliveryResult & { rawResult?: string }> {
+    const { signal, ...rest } = query;
+    const wait = milliseconds(rest.wait ?? 0, 'wait');
+    const { json, text } = await this.api.answer('delivery/result', rest, { name: id, wait, signal });
+    const result = decode('DeliveryResult', json) as T.DeliveryResult;
+    return result.result === undefined ? result : { ...result, rawResult: sourcesIn(text, 'result', 1)[0] };
+  }
   pause(id: string, action: T.Action): Promise<T.Delivery> {
     return this.api.call('delivery/pause', action, { name: id });
   }
@@ -135,46 +187,6 @@ export class Deliveries extends Calls {
   /** Replaces the payload of this delivery. The event and its other deliveries stay as they are. */
   correct(id: string, correction: T.Correction): Promise<T.Delivery> {
     return this.api.call('delivery/correct', correction, { name: id });
-  }
-}
-
-/** Picks dead deliveries. Its fields are joined by AND. */
-export type Selector = Filter<'queue/dlq/list'>;
-
-export class Dlq extends Calls {
-  /** The dead deliveries of a queue, newest first. */
-  list(queue: string, selector: Selector = {}): List<T.Delivery> {
-    return this.api.list('queue/dlq/list', selector, queue);
-  }
-  /** The same, summed up by class. */
-  groups(queue: string, selector: Selector = {}): List<T.Group> {
-    return this.api.list<'queue/dlq/groups'>('queue/dlq/groups', selector, queue);
-  }
-  /** Releases dead deliveries, or with `dryRun` plans to. With an `id` it is safe to repeat. */
-  async redrive(queue: string, request: T.RedriveRequest): Promise<T.Redrive> {
-    refuseGaps(request);
-    return this.api.call('queue/dlq/redrive', request, { name: queue, repeatable: Boolean(request.id) });
-  }
-  /** Moves messages from a dead-letter queue of the broker that the queue pushes to. Call it again while it says `more`. */
-  adopt(queue: string, request: T.AdoptRequest): Promise<T.Adopted> {
-    return this.api.call('queue/dlq/adopt', request, { name: queue });
-  }
-  /** Makes dead deliveries of work that has failed elsewhere. The results are in the order of the items. */
-  async import(queue: string, request: T.ImportRequest): Promise<T.Imported[]> {
-    return (await this.api.call('queue/dlq/import', request, { name: queue, repeatable: true })).items;
-  }
-  /** Gives up on dead deliveries. */
-  async dismiss(queue: string, request: T.DismissRequest): Promise<T.Dismissed> {
-    refuseGaps(request);
-    return this.api.call('queue/dlq/dismiss', request, { name: queue });
-  }
-}
-
-/** A variable that happens to be unset must not widen a selection to all of the dead. */
-function refuseGaps(request: object): void {
-  for (const [name, value] of Object.entries(asObject(request, 'the request'))) {
-    const selects = Object.keys(shapes.Selector ?? {}).some((wire) => camelCase(wire) === name);
-    if (selects && (value === undefined || value === null)) throw invalid(name, `is ${value}; leave it out to match everything`);
   }
 }
 
@@ -207,7 +219,7 @@ export class Schedules extends Calls {
   list(): List<T.Schedule> {
     return this.api.list('schedule/list', {});
   }
-  /** The next ticks of a cron expression. */
+  /** The next ticks of a cron expression or an interval. */
   async preview(query: Input<'schedule/preview'>): Promise<Date[]> {
     const { items } = await this.api.call('schedule/preview', query);
     return items.map((tick) => new Date(tick));

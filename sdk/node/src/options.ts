@@ -1,4 +1,5 @@
 import { invalid } from './errors.js';
+import { tagOf } from './thrown.js';
 
 /** Milliseconds, or a string such as `500ms`, `90s`, `1h30m` or `7d`. */
 export type Duration = number | string;
@@ -25,7 +26,7 @@ export function count(value: number, least: number, field: string): number {
 
 export function asObject(value: unknown, field: string): Record<string, unknown> {
   // By its tag, which a Map or a forgotten await would fail, and an object of another realm does not.
-  if (Object.prototype.toString.call(value) !== '[object Object]') throw invalid(field, 'must be an object');
+  if (tagOf(value) !== 'Object') throw invalid(field, 'must be an object');
   return value as Record<string, unknown>;
 }
 
@@ -34,6 +35,14 @@ export function refuseUnknown(options: unknown, known: readonly string[], parent
   for (const name of Object.keys(asObject(options, parent || 'the argument'))) {
     if (known.includes(name)) continue;
     throw invalid(below(parent, name), unknownAmong(name, known));
+  }
+}
+
+/** A variable that happens to be unset must not widen a selection. */
+export function refuseGaps(request: unknown, selecting: readonly string[]): void {
+  for (const [name, value] of Object.entries(asObject(request, 'the request'))) {
+    const isGap = selecting.includes(name) && (value === undefined || value === null);
+    if (isGap) throw invalid(name, `is ${value}; leave it out to match everything`);
   }
 }
 

@@ -3,7 +3,7 @@
 import type { HeadersLike } from './headers.js';
 import { Permanent } from './outcome.js';
 import { isSuccess, type Reply, statusFailure } from './status.js';
-import { at, isError, isObject } from './thrown.js';
+import { at, isError, isObject, tagOf } from './thrown.js';
 
 /** A response of fetch, node:http, undici, got or axios. */
 export interface ResponseLike {
@@ -68,7 +68,7 @@ function firstMethodOf(response: unknown): unknown {
   return given.map((options) => at(options, 'method')).findLast(Boolean) ?? 'GET';
 }
 
-const isOfFetch = (value: unknown) => Object.prototype.toString.call(value) === '[object Response]';
+const isOfFetch = (value: unknown) => tagOf(value) === 'Response';
 
 const isStream = (value: unknown) => typeof at(value, 'pipe') === 'function';
 

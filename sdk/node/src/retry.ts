@@ -1,6 +1,6 @@
 import { type Abort, type Signal, sleep, within } from './abort.js';
 import { ReknockError } from './errors.js';
-import { networkFailure } from './network.js';
+import type { Runtime } from './runtime.js';
 import { causes } from './thrown.js';
 
 /** What a call may do about a server that is away. */
@@ -9,6 +9,7 @@ export interface Terms {
   retries: number;
   /** It does no harm if it arrives twice. */
   repeatable: boolean;
+  runtime: Runtime;
   signal?: Signal;
 }
 
@@ -22,7 +23,7 @@ export function retry<T>(terms: Terms, attempt: (signal: Abort) => Promise<T>): 
         return await attempt(signal);
       } catch (error) {
         const pause = pauseAfter(n, error);
-        const again = n < terms.retries && performance.now() + pause < deadline && allowed(error, terms.repeatable);
+        const again = n < terms.retries && performance.now() + pause < deadline && allowed(error, terms);
         if (again && (await sleep(pause, signal))) continue;
         terms.signal?.throwIfAborted();
         throw error;
@@ -31,12 +32,11 @@ export function retry<T>(terms: Terms, attempt: (signal: Abort) => Promise<T>): 
   });
 }
 
-function allowed(error: unknown, repeatable: boolean): boolean {
+function allowed(error: unknown, { repeatable, runtime }: Terms): boolean {
   if (!(error instanceof ReknockError)) return false;
   if (overloaded(error)) return true;
   if (error.status) return repeatable && error.status >= 500;
-  const failure = networkFailure(causes(error.cause));
-  return failure !== undefined && failure.class !== 'tls' && (repeatable || !failure.maybeSent);
+  return error.cause !== undefined && runtime.mayResend(error.cause, repeatable);
 }
 
 /** An item of a batch has only the code, and a proxy's answer only the status. */
@@ -46,7 +46,7 @@ function overloaded(error: ReknockError): boolean {
 
 /** Whether a call that has failed may work later, with nothing mended but the server or the way to it. */
 export function passing(error: unknown): boolean {
-  if (!(error instanceof ReknockError)) return false;
+  if (!(error instanceof ReknockError) || error.status === 413) return false;
   return error.code === 'unreachable' || overloaded(error) || (error.status ?? 0) >= 500;
 }
 

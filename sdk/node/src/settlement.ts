@@ -5,6 +5,7 @@ import { type Failure, isFailure, outcomeIn, Transient } from './outcome.js';
 import { causes, chainsOf, describe, type Thrown } from './thrown.js';
 
 const reasons = {
+  cancelled: 'the delivery was cancelled',
   lease_lost: 'the lease was lost',
   timeout: "the attempt has reached the queue's timeout",
   deadline: "the delivery's deadline has passed",
@@ -37,8 +38,8 @@ export function endingOf(thrown: unknown, signal: Signal): Ending {
   const text = classed.some(Boolean) ? withoutUrls(describe(thrown)) : describe(thrown);
   // A handler's own label on a call that was cut off must not hide that.
   if (said && !(aborted && causes(thrown).includes(signal.reason as Thrown))) return nack(said, text, beneath);
-  // Work that a shutdown has cut short is nobody's fault.
-  if (aborted?.code === 'shutdown') return { op: 'release', maybeSent: true };
+  // Work that a shutdown or a cancel has cut short is nobody's fault.
+  if (aborted?.code === 'shutdown' || aborted?.code === 'cancelled') return { op: 'release', maybeSent: true };
   if (aborted) return nack(new Transient(aborted.code, { maybeSent: true }), aborted.message);
   const ours = causes(thrown).find(isOurs);
   return nack(ours ? new Transient(`reknock_${ours.code}`) : (agreedOn(classed) ?? new Transient('error')), text, beneath);

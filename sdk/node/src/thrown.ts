@@ -1,7 +1,5 @@
 // Reads what was thrown, which can be anything: an error of another realm, a bare value, or an object whose getters throw.
 
-import { types } from 'node:util';
-
 export type Thrown = Readonly<Record<string, unknown>>;
 
 /** An error and those behind it, outermost first. */
@@ -12,7 +10,18 @@ const longestChain = 8;
 /** Where libraries keep the error behind theirs, besides `cause`. Others keep a reply's body there, so only an Error counts. */
 const otherCauses = ['originalError', 'original', 'lastError', 'innerError', 'inner', 'detail', 'raw', 'error', 'err', 'reason'];
 
-export const isError = (value: unknown): value is Error => value instanceof Error || types.isNativeError(value);
+/** The name of a value's built-in class, such as Date. Unlike instanceof, it knows those of another realm. */
+export function tagOf(value: unknown): string {
+  try {
+    return Object.prototype.toString.call(value).slice(8, -1);
+  } catch {
+    return '';
+  }
+}
+
+export const isError = (value: unknown): value is Error => value instanceof Error || tagOf(value) === 'Error';
+
+export const isDate = (value: unknown): value is Date => tagOf(value) === 'Date';
 
 export const isObject = (value: unknown): value is Thrown => typeof value === 'object' && value !== null;
 

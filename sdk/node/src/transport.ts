@@ -1,8 +1,7 @@
-import * as http from 'node:http';
-import * as https from 'node:https';
-import { onAbort, type Signal } from './abort.js';
-import { invalid, type Problem, ReknockError, refusal } from './errors.js';
+import type { Signal } from './abort.js';
+import { type Problem, ReknockError, refusal } from './errors.js';
 import { retryAfterIn } from './headers.js';
+import type { HttpReply, Runtime } from './runtime.js';
 import { causes, describe } from './thrown.js';
 
 export interface Answer {
@@ -10,30 +9,21 @@ export interface Answer {
   json: unknown;
 }
 
-/** Makes single requests to one server. `fetch` would cost several times as much for each. */
+/** Makes single requests to one server. */
 export class Transport {
   readonly #base: URL;
   readonly #token: string;
-  readonly #agent: http.Agent;
-  readonly #protocol: typeof http | typeof https;
 
-  constructor(url: string, token: string, agent?: http.Agent) {
-    this.#base = parseUrl(url);
-    this.#token = String(token).trim();
-    if (/[^ -~]/.test(this.#token)) throw invalid('token', 'has a character that no token has; copy it again');
-    this.#protocol = this.#base.protocol === 'https:' ? https : http;
-    // It hangs up on an idle connection before the server would, which could cross a request.
-    this.#agent = agent ?? new this.#protocol.Agent({ keepAlive: true, timeout: 60_000 });
+  constructor(
+    { url, token }: { url: string; token: string },
+    readonly runtime: Runtime,
+  ) {
+    this.#base = new URL(url);
+    this.#token = token;
   }
 
   async send(method: string, route: string, body: string | undefined, signal: Signal): Promise<Answer> {
-    let reply: [http.IncomingMessage, string];
-    try {
-      reply = await this.#exchange(method, route, body, signal);
-    } catch (error) {
-      throw this.unreachable(signal.aborted ? signal.reason : error);
-    }
-    const [{ statusCode: status, headers }, text] = reply;
+    const { status, headers, text } = await this.#exchange(method, route, body, signal);
     const json = parse(text);
     if (status === 200 && json !== undefined) return { text, json };
     const details = { status, retryAfter: retryAfterIn(headers) };
@@ -51,27 +41,15 @@ export class Transport {
     return new ReknockError('unreachable', `cannot reach the server at ${this.#base.origin}: ${why}`, { cause });
   }
 
-  #exchange(method: string, route: string, body: string | undefined, signal: Signal) {
-    return new Promise<[http.IncomingMessage, string]>((resolve, reject) => {
-      const path = `${this.#base.pathname.replace(/\/+$/, '')}/v1/${route}`;
-      const headers = { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json' };
-      const request = this.#protocol.request(this.#base, { method, path, headers, agent: this.#agent }, (response) => {
-        const chunks: Buffer[] = [];
-        response.on('data', (chunk: Buffer) => chunks.push(chunk));
-        response.on('end', () => resolve([response, Buffer.concat(chunks).toString()]));
-        response.on('error', reject);
-      });
-      const unlisten = onAbort(signal, () => request.destroy(new Error('the request was called off')));
-      request.on('error', reject).on('close', unlisten).end(body);
-    });
+  async #exchange(method: string, route: string, body: string | undefined, signal: Signal): Promise<HttpReply> {
+    const path = `${this.#base.pathname.replace(/\/+$/, '')}/v1/${route}`;
+    const headers = { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json' };
+    try {
+      return await this.runtime.exchange(this.#base, { method, path, headers, body }, signal);
+    } catch (error) {
+      throw this.unreachable(signal.aborted ? signal.reason : error);
+    }
   }
-}
-
-function parseUrl(text: string): URL {
-  const whole = String(text).includes('://') ? text : `http://${text}`;
-  const url = URL.canParse(whole) ? new URL(whole) : undefined;
-  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') throw invalid('url', 'must be one such as http://127.0.0.1:7411');
-  return url;
 }
 
 function parse(text: string): unknown {

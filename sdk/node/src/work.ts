@@ -9,10 +9,15 @@ export interface Work<P = unknown>
     Payload<P>,
     Once {
   /**
-   * Aborts when the lease is lost, at the queue's timeout, at the deadline, and when a shutdown has waited long
-   * enough. The `code` of its reason says which. Pass it to whatever you wait for.
+   * Aborts when the delivery is cancelled, when the lease is lost, at the queue's timeout, at the deadline, and when
+   * a shutdown has waited long enough. The `code` of its reason says which. Pass it to whatever you wait for.
    */
   readonly signal: AbortSignal;
+  /**
+   * Reports how far the attempt is. The latest value goes with a heartbeat within a second, so there is nothing to await.
+   * A number from 0 to 100, or `{ done, total }`, is shown as a bar. Any JSON value of up to 1 KiB will do.
+   */
+  readonly progress: (value: unknown) => void;
 }
 
 export interface Claimed {
@@ -53,10 +58,10 @@ const lazyMembers: PropertyDescriptorMap = {
   },
 };
 
-export function workOf(claimed: Claimed, abort: Abort, effects: () => Effects): Work {
+export function workOf(claimed: Claimed, abort: Abort, effects: () => Effects, progress: Work['progress']): Work {
   const { receipt, leaseUntil, timeoutAt, ...shown } = claimed.lease;
   const once: Effects['once'] = (...args) => effects().once(...args);
   const onceInTx: Effects['onceInTx'] = (...args) => effects().onceInTx(...args);
-  const work = Object.defineProperty({ once, onceInTx, ...shown }, parts, { value: { claimed, abort } });
+  const work = Object.defineProperty({ once, onceInTx, progress, ...shown }, parts, { value: { claimed, abort } });
   return Object.defineProperties(work, lazyMembers) as Work;
 }

@@ -1,18 +1,21 @@
-import { setImmediate } from 'node:timers/promises';
 import { Abort, onAbort, type Signal, sleep, within } from './abort.js';
 import type { Api } from './api.js';
-import { Attempt, type Handler, type Shift } from './attempt.js';
+import { Attempt, type Shift } from './attempt.js';
 import { mostItems } from './batcher.js';
 import { callers, named } from './caller.js';
 import { decode } from './codec.js';
 import { invalid } from './errors.js';
 import type { ConsumeRequest, Leases } from './generated/types.js';
+import type { Handler } from './handling.js';
 import { newId } from './id.js';
-import { payloadsIn } from './json.js';
+import { sourcesIn } from './json.js';
+import { HeldLeases, type Way } from './leases.js';
 import { Link } from './link.js';
 import { Log, type Logger } from './log.js';
 import { count, type Duration, milliseconds, refuseUnknown } from './options.js';
+import { handBack } from './poll.js';
 import { describe } from './thrown.js';
+import { Turns } from './turns.js';
 import type { Claimed, Work } from './work.js';
 
 export interface WorkOptions<P = unknown> {
@@ -38,7 +41,13 @@ export type WakeOptions<P = unknown> = Pick<WorkOptions<P>, 'lease' | 'drain' | 
 /** @internal What a worker takes: the work of a queue, or with a receipt only the lease of one wake-up. */
 export type Wanted = Pick<ConsumeRequest, 'queue' | 'receipt'>;
 
-const longestTurns = 10;
+/** @internal What the workers of one client share. */
+export interface Host {
+  api: Api;
+  logger: Logger;
+  way: Way;
+}
+
 const pollTime = 20_000;
 /** How long a worker has to report on the handlers that it has cut off. */
 const lastWord = 3000;
@@ -84,6 +93,7 @@ export class Worker {
   readonly #wanted: Wanted;
   readonly #options: ReturnType<typeof resolve>;
   readonly #shift: Shift;
+  readonly #turns: Turns;
   readonly #running = new Map<Slot, Promise<void>>();
   readonly #free: Slot[] = [];
   readonly #ended: Promise<unknown>;
@@ -95,14 +105,16 @@ export class Worker {
   #wake = () => {};
 
   /** @internal */
-  constructor(api: Api, logger: Logger, wanted: Wanted, handler: Handler, options: WorkOptions, onEnd: () => void) {
+  constructor({ api, logger, way }: Host, wanted: Wanted, handler: Handler, options: WorkOptions, onEnd: () => void) {
     const { queue } = wanted;
     if (typeof queue !== 'string') throw invalid('queue', 'must be a string');
     if (typeof handler !== 'function') throw invalid('handler', 'must be a function');
     this.#wanted = wanted;
     this.#options = resolve(options);
     const link = new Link(api, new Log(logger, { queue }), this.#closed);
-    this.#shift = { link, handler, onError: options.onError, lease: this.#options.lease, cutoff: this.#cutoff };
+    const leases = new HeldLeases(link, way, this.#options.lease);
+    this.#turns = new Turns(link);
+    this.#shift = { link, leases, handler, onError: options.onError, cutoff: this.#cutoff };
     onAbort(this.#stopping, () => void this.#drain());
     const unlisten = onAbort(options.signal, () => this.#stopping.abort());
     const run = this.#run().finally(unlisten).finally(onEnd);
@@ -150,6 +162,7 @@ export class Worker {
       this.#taking = false;
       await Promise.all(this.#running.values());
       for (const { shift } of this.#free) slotsByName.delete(shift.handler.name);
+      this.#shift.leases.close();
       this.#closed.abort();
     }
   }
@@ -180,10 +193,10 @@ export class Worker {
   }
 
   #start(claims: Claimed[]): void {
-    const nextTurn = turns();
+    this.#turns.resume();
     for (const claimed of claims) {
       const slot = this.#free.pop() ?? this.#newSlot();
-      const attempt = new Attempt(slot.shift, claimed).run(nextTurn()).finally(() => {
+      const attempt = new Attempt(slot.shift, claimed).run(this.#turns.next()).finally(() => {
         this.#running.delete(slot);
         this.#free.push(slot);
         this.#wake();
@@ -198,23 +211,31 @@ export class Worker {
     return slot;
   }
 
-  /** Makes one poll. Its id stays the same through an outage, so that leases whose answer was lost are found again. */
+  /** Polls until an answer is the worker's own, and not one that its keeper has seized during a block of the event loop. */
   async #take(max: number): Promise<Claimed[]> {
-    const request = { ...this.#wanted, max, lease: this.#options.lease, requestId: newId() };
+    const { link, leases } = this.#shift;
+    while (!this.#stopping.aborted) {
+      const request = { ...this.#wanted, max, lease: this.#options.lease, requestId: newId() };
+      const ticket = leases.beginPoll(request);
+      const claims = await this.#poll(request);
+      if (leases.endPoll(ticket, claims ?? []) && claims) return claims;
+      await within(1000, undefined, (signal) => handBack(link.api, request, signal)).catch(() => {}); // failing that, the leases run out
+    }
+    return [];
+  }
+
+  /**
+   * Resolves to undefined if a stop has called it off. Its id stays the same
+   * through an outage, so that leases whose answer was lost are found again.
+   */
+  async #poll(request: ConsumeRequest): Promise<Claimed[] | undefined> {
     const signal = this.#stopping;
     try {
       return await this.#shift.link.persist(signal, () => this.#consume(request, this.#options.untilIdle ? 0 : pollTime, signal));
     } catch (error) {
       if (!signal.aborted) throw error;
-      await within(1000, undefined, (signal) => this.#handBack(request, signal)).catch(() => {}); // failing that, the leases run out
-      return [];
+      return undefined;
     }
-  }
-
-  /** Releases what a poll may have been granted just as it was called off. */
-  async #handBack(request: ConsumeRequest, signal: Signal): Promise<void> {
-    const claims = await this.#consume({ ...request, heldOnly: true }, 0, signal);
-    await Promise.all(claims.map(({ lease }) => this.#shift.link.api.settle({ op: 'release', receipt: lease.receipt }, signal)));
   }
 
   async #consume(request: ConsumeRequest, wait: number, signal: Signal): Promise<Claimed[]> {
@@ -227,23 +248,9 @@ export class Worker {
     const offset = performance.now() - Number(now);
     let payloads: string[] | undefined;
     const rawPayload = (i: number) => {
-      payloads ??= payloadsIn(text);
+      payloads ??= sourcesIn(text, 'payload', 3); // {"items":[{
       return payloads[i] as string;
     };
     return items.map((lease, i) => ({ lease, rawPayload: () => rawPayload(i), local: (time) => time.getTime() + offset }));
   }
-}
-
-/** Hands out turns in order, and lets the event loop go round when they get long, or no heartbeat could leave until the last. */
-function turns(): () => Promise<void> {
-  let turn = Promise.resolve();
-  let since = performance.now();
-  return () => {
-    turn = turn.then(async () => {
-      if (performance.now() - since < longestTurns) return;
-      await setImmediate();
-      since = performance.now();
-    });
-    return turn;
-  };
 }

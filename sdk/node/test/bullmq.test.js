@@ -1,25 +1,16 @@
 import assert from 'node:assert/strict';
-import { spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { describe, test } from 'node:test';
 import { adoptFailed, returnTo } from 'reknock/bullmq';
+import { needsRedis, startRedis } from './redis.js';
 import { all, eventually, rig } from './rig.js';
 
-const needsRedis = { skip: spawnSync('redis-server', ['--version']).status !== 0 && 'Redis is not installed' };
 const why = { reason: 'a test' };
 const none = { new: 0, again: 0, known: 0, live: 0, refused: [] };
 
 /** A BullMQ queue on a Redis of its own, and a worker that fails each job until `app.fixed` is set. */
 async function bull(t, version, settings, workerOptions) {
   const { Queue, Worker } = await import(version);
-  const dir = await mkdtemp(join(tmpdir(), 'reknock-redis-'));
-  const connection = { path: join(dir, 'socket') };
-  const redis = spawn('redis-server', ['--port', '0', '--unixsocket', connection.path, '--dir', dir, '--save', '']);
-  for await (const line of createInterface(redis.stdout)) if (/ready to accept/i.test(line)) break;
+  const { connection, stop } = await startRedis();
   const app = { fixed: false, runs: [] };
   const queue = new Queue('mail', { connection });
   const handle = async (job) => {
@@ -29,9 +20,7 @@ async function bull(t, version, settings, workerOptions) {
   const worker = new Worker('mail', handle, { connection, concurrency: 10, ...workerOptions });
   t.after(async () => {
     await Promise.all([worker.close(true), queue.close()]);
-    redis.kill('SIGKILL');
-    await once(redis, 'exit');
-    await rm(dir, { recursive: true });
+    await stop();
   });
   const made = await rig(t, settings);
   const adopt = (more) => adoptFailed(made.rk, queue, { queue: 'q', limit: 1000, ...why, ...more });

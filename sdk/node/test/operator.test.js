@@ -12,6 +12,8 @@ async function deliveriesAndRedrives(rk, send) {
   await rk.deliveries.correct(id, { ...why, payload: { to_whom: 2 } });
   assert.deepEqual((await rk.deliveries.payload(id, why)).payload, { to_whom: 2 });
   assert.deepEqual(await rk.deliveries.headers(id, why), {});
+  assert.equal((await rk.events.reschedule('e/1', { delay: 0 })).rescheduled, 1);
+  assert.equal((await rk.deliveries.result(id)).state, 'pending');
   const more = await Promise.all([send(), send(), send()]);
   await rk.work('q', () => Promise.reject(new Permanent('invalid_phone')), { untilIdle: true }).done;
 
@@ -22,6 +24,9 @@ async function deliveriesAndRedrives(rk, send) {
       .length,
     1,
   );
+  assert.deepEqual([(await all(rk.dlq.groups({})))[0].count, (await all(rk.dlq.list({ queues: ['q'] }))).length], [4, 4]);
+  assert.equal((await rk.dlq.correct({ ...why, id: 'c', limit: 1 }, () => 3)).corrected, 1);
+  assert.deepEqual(await rk.dlq.dismiss({ ...why, topic: 'none', limit: 9 }), { dismissed: 0 });
   const plan = await rk.dlq.redrive('q', { ...why, id: 'a/b c', eventId: 'e/1', dryRun: true });
   assert.deepEqual([plan.state, plan.classes], ['planned', { invalid_phone: 1 }]);
   await rk.redrives.apply(plan.id, why);
@@ -32,11 +37,12 @@ async function deliveriesAndRedrives(rk, send) {
   assert.equal((await rk.deliveries.replay(more[1], why)).state, 'retrying');
   assert.equal((await rk.deliveries.cancel(more[1], why)).state, 'cancelled');
   assert.deepEqual(await rk.dlq.dismiss('q', { ...why, limit: 9 }), { dismissed: 1 });
+  assert.equal((await rk.dlq.redrive({ ...why, limit: 9 })).selected, 0);
   assert.equal((await rk.events.cancel('e/1', why)).cancelled, 1);
   assert.equal((await rk.events.erase({ ...why, id: 'e/1' })).erased, 1);
   assert.equal((await rk.events.get('e/1')).deliveries[0].erased, true);
   assert.equal((await rk.deliveries.get(id)).history[0].class, 'invalid_phone');
-  assert.equal((await all(rk.audit.list({ deliveryId: id, action: 'correct' }))).length, 1);
+  assert.equal((await all(rk.audit.list({ deliveryId: id, action: 'correct' }))).length, 2);
 }
 
 async function settings(rk) {
@@ -64,6 +70,12 @@ async function settings(rk) {
   await rk.providers.probe('q', why);
   await rk.providers.reset('q', why);
   assert.deepEqual((await all(rk.providers.list())).at(-1), await rk.providers.get('q'));
+
+  const tenant = { provider: 'q', tenant: 'a/b é' };
+  assert.equal((await rk.tenants.set({ ...tenant, maxInFlight: 2 })).limits.maxInFlight, 2);
+  assert.equal((await rk.tenants.pause({ ...tenant, ...why })).paused, true);
+  assert.deepEqual(await all(rk.tenants.list({ inTrouble: true })), [await rk.tenants.get(tenant)]);
+  for (const verb of ['resume', 'probe', 'reset']) assert.equal((await rk.tenants[verb]({ ...tenant, ...why })).paused, false);
 
   await rk.schedules.set({ name: 's', cron: '@yearly', queues: ['q'] });
   assert.deepEqual(await rk.schedules.preview({ cron: '0 9 * * *', after: new Date(0), count: 1 }), [new Date(9 * 3_600_000)]);

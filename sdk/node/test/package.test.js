@@ -1,15 +1,12 @@
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
-import { mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdir, readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { test } from 'node:test';
-import { promisify } from 'node:util';
 import { startServer } from 'reknock/testing';
-
-const run = promisify(execFile);
-const { resolve } = createRequire(import.meta.url);
+import { project, sdk, sdkAndServer } from './project.js';
 
 // Each takes Permanent from the other build, and leaves its server for the exit to clean up.
 const program = (imports) => `${imports}
@@ -30,13 +27,9 @@ new Reknock().work('q', async ({ payload, once }: Work<{ n: number }>) => void (
 new Reknock().queues.set({ name: 'q', retry: { maxAttemps: 1 } });
 startServer().then((server) => server.client.publish({ topic: 't', payload: 1, delay: '5s', deadline: new Date() }));`;
 
-test('the packed tarball works in an empty project, from import and from require', async (t) => {
-  const cwd = await mkdtemp(join(tmpdir(), 'reknock-project-'));
-  t.after(() => rm(cwd, { recursive: true }));
-  // Without its scripts, which would rebuild what the other tests are reading.
-  const { stdout: tarball } = await run('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', cwd]);
-  const files = {
-    'package.json': '{}',
+test('the packed SDK and server work in an empty project without Go, from import and from require', async (t) => {
+  const { cwd, env, write, run, node, tsc } = await project(t, sdkAndServer, '@types');
+  await write({
     'app.mjs':
       program(`import { createRequire } from 'node:module'; import { Reknock } from 'reknock'; import { startServer } from 'reknock/testing';
       const other = () => createRequire(import.meta.url)('reknock');`),
@@ -44,52 +37,41 @@ test('the packed tarball works in an empty project, from import and from require
       const other = () => import('reknock');`),
     'typed.mts': typed,
     'typed.cts': typed,
-  };
-  for (const [name, text] of Object.entries(files)) await writeFile(join(cwd, name), text);
-  await run('npm', ['install', '--offline', '--no-audit', `./${tarball.trim()}`], { cwd });
-  assert.deepEqual(
-    (await readdir(join(cwd, 'node_modules'))).filter((name) => name[0] !== '.'),
-    ['reknock'],
-  );
-
-  for (const app of ['app.mjs', 'app.cjs']) {
-    const env = { ...process.env, TMPDIR: cwd, REKNOCK_DB: '/not/for/tests' };
+  });
+  const only = { PATH: '', TMPDIR: cwd, REKNOCK_DB: '/not/for/tests' };
+  for (const app of ['app.mjs', 'app.cjs'])
     assert.equal(
-      (
-        await run(process.execPath, ['--no-experimental-require-module', app].slice(process.features.require_module ? 0 : 1), {
-          cwd,
-          env,
-        })
-      ).stdout,
+      await node(['--no-experimental-require-module', app].slice(process.features.require_module ? 0 : 1), only),
       '1\n',
     );
-  }
   assert.deepEqual(
     (await readdir(cwd)).filter((name) => /^reknock-\w{6}$/.test(name)),
     [],
   );
-  const types = ['--typeRoots', dirname(dirname(resolve('@types/node/package.json'))), '--types', 'node'];
-  const flags = ['--strict', '--noEmit', '--module', 'node16', '--target', 'es2022', ...types];
-  await run(process.execPath, [resolve('typescript/bin/tsc'), ...flags, 'typed.mts', 'typed.cts'], { cwd }).catch((error) =>
-    assert.fail(error.stdout),
-  );
+  await tsc('--noEmit', '--module', 'node16', '--types', 'node', 'typed.mts', 'typed.cts');
+
+  assert.match(await run('npx', ['--offline', 'reknock', 'demo']), /redrive/i);
+  await assert.rejects(run('npx', ['--offline', 'reknock', 'no-such-command']), /unknown command/);
+
+  const options = { cwd, env: { ...env, REKNOCK_TOKEN: 'x'.repeat(32) } };
+  const serving = spawn(join(cwd, 'node_modules/.bin/reknock'), ['serve', '--listen', '127.0.0.1:0'], options);
+  for await (const line of createInterface(serving.stderr)) if (line.includes('listening')) serving.kill('SIGTERM');
+  assert.equal(serving.exitCode ?? (await once(serving, 'exit'))[0], 0);
+
+  await rm(join(cwd, `node_modules/@reknock/server-${process.platform}-${process.arch}`), { recursive: true });
+  await assert.rejects(node('node_modules/.bin/reknock'), /the package @reknock\/server-.* is missing/);
 });
 
-test('the package installs beside BullMQ 5 and 6', async (t) => {
-  const cwd = await mkdtemp(join(tmpdir(), 'reknock-project-'));
-  t.after(() => rm(cwd, { recursive: true }));
-  const pack = async (folder) => {
-    const { stdout } = await run('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', cwd], { cwd: folder });
-    return `./${stdout.trim()}`;
-  };
-  const sdk = await pack('.');
+test('the SDK brings no server and no other package, and installs beside BullMQ 5 and 6', async (t) => {
+  const { cwd, installed, write, run } = await project(t, sdk);
+  assert.deepEqual(installed, ['reknock']);
+  await mkdir(join(cwd, 'peer'));
   for (const version of ['5.0.0', '6.0.0']) {
     // npm goes by the name and the version, and a package of only those needs no registry.
-    const peer = await mkdtemp(join(cwd, 'bullmq-'));
-    await writeFile(join(peer, 'package.json'), JSON.stringify({ name: 'bullmq', version }));
-    await writeFile(join(cwd, 'package.json'), '{}');
-    await run('npm', ['install', '--offline', '--no-audit', await pack(peer), sdk], { cwd });
-    assert.match((await run('npm', ['ls', 'bullmq'], { cwd })).stdout, new RegExp(`bullmq@${version} deduped`));
+    await write({ 'peer/package.json': JSON.stringify({ name: 'bullmq', version }) });
+    const tarball = await run('npm', ['pack', '--silent', './peer']);
+    await run('npm', ['install', '--offline', '--no-audit', `./${tarball.trim()}`]);
+    assert.match(await run('npm', ['ls', 'bullmq']), new RegExp(`bullmq@${version} deduped`));
   }
 });
 

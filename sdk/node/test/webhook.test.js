@@ -12,7 +12,13 @@ test('a real push is verified, and nothing that differs from it', async (t) => {
     response.end();
   });
   const [secret] = (await rk.queues.set({ name: 'hook', topics: ['t'], push: { webhook: { url } } })).push.webhook.secrets;
-  const { deliveries } = await rk.publish({ id: 'é 4+2/x', topic: 't', payload: rawJson('{"é": 1.10}') });
+  const { deliveries } = await rk.publish({
+    id: 'é 4+2/x',
+    topic: 't',
+    tenant: 'é 100%',
+    priority: 2,
+    payload: rawJson('{"é": 1.10}'),
+  });
   const { headers, body } = await arrived;
   const { key } = await rk.deliveries.get(deliveries[0].id);
   const other = `whsec_${'A'.repeat(32)}`;
@@ -23,6 +29,8 @@ test('a real push is verified, and nothing that differs from it', async (t) => {
     rawPayload: '{"é": 1.10}',
     eventId: 'é 4+2/x',
     topic: 't',
+    tenant: 'é 100%',
+    priority: 2,
     attempt: 1,
     maybeSent: false,
   };

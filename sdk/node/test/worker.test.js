@@ -343,3 +343,11 @@ test('a test server does not outlive a test that is killed', async (t) => {
     ),
   );
 });
+
+test('a handler is told the tenant and the priority', async (t) => {
+  const { rk, send } = await rig(t);
+  await send(1, { tenant: 'acme', priority: 2 });
+  const seen = [];
+  await rk.work('q', ({ tenant, priority }) => void seen.push([tenant, priority]), { untilIdle: true }).done;
+  assert.deepEqual(seen, [['acme', 2]]);
+});

@@ -24,11 +24,11 @@ var kinds = map[int]client.Kind{65: client.Permanent, 69: client.Unavailable, 75
 var errNoStart = errors.New("cannot start the command")
 
 // execute runs the command for one lease, and kills it if ctx ends.
-func (w *Worker) execute(ctx context.Context, lease client.Lease) error {
+func (w *Worker) execute(ctx context.Context, lease client.Lease, stdout io.Writer) error {
 	var complaint tail
 	headers, _ := json.Marshal(lease.Headers, json.Deterministic(true)) // they came as JSON
 	cmd := exec.CommandContext(ctx, w.Command[0], w.Command[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(lease.Payload), w.Stdout, io.MultiWriter(&complaint, w.Stderr)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(lease.Payload), stdout, io.MultiWriter(&complaint, w.Stderr)
 	cmd.Env = append(os.Environ(),
 		"REKNOCK_KEY="+lease.Key,
 		"REKNOCK_EVENT_ID="+lease.EventID,
@@ -36,6 +36,7 @@ func (w *Worker) execute(ctx context.Context, lease client.Lease) error {
 		"REKNOCK_QUEUE="+lease.Queue,
 		"REKNOCK_TOPIC="+lease.Topic,
 		"REKNOCK_ENTITY="+lease.Entity,
+		"REKNOCK_TENANT="+lease.Tenant,
 		"REKNOCK_HEADERS="+string(headers),
 		"REKNOCK_ATTEMPT="+strconv.Itoa(lease.Attempt),
 		"REKNOCK_MAYBE_SENT="+strconv.FormatBool(lease.MaybeSent),

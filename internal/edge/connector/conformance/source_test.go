@@ -54,12 +54,13 @@ func (n node) source() client.Source {
 
 func messagesBecomeEvents(t *testing.T, r brokerRig) {
 	place := r.create(t)
-	named := message{body: `{"a": 1.10}`, group: "g", headers: map[string]string{"X-Id": "7", "about": "order:1", "traceparent": traceparent}}
+	named := message{body: `{"a": 1.10}`, group: "g", headers: map[string]string{"X-Id": "7", "about": "order:1", "shop": "acme", "rank": "2", "traceparent": traceparent}}
 	twin := message{body: `"twin"`, group: "g"}
 	r.put(t, place, named, named, twin, twin, message{id: "own", body: "2", group: "g", headers: map[string]string{"x-id": strings.Repeat("long", 100)}})
-	n := start(t, r, config(t, r, queueIn+receiving(r, place, "topic: t, id_header: x-id, entity_header: about")))
+	n := start(t, r, config(t, r, queueIn+receiving(r, place, "topic: t, id_header: x-id, entity_header: about, tenant_header: shop, priority_header: rank")))
 
 	leases := n.received(4)
+	n.Equal([]any{leases[0].Tenant, leases[0].Priority, leases[1].Tenant}, []any{"acme", 2, ""})
 	var payloads []string
 	for _, lease := range leases {
 		payloads = append(payloads, string(lease.Payload))

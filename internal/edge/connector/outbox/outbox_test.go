@@ -38,7 +38,7 @@ func TestACommitPublishesOnceInAnyOrderAndARollbackNever(t *testing.T) {
 		slow, rolledBack, quick := app.Tx(), app.Tx(), app.PgxTx()
 		var ids []string
 		for _, tx := range []client.Tx{client.SQLTx(slow), client.SQLTx(rolledBack), client.PgxTx(quick)} {
-			id, err := client.PublishInTx(s.Context(), tx, client.Event{Topic: "t", Entity: "e:1", Headers: map[string]string{"locale": "de"}, Payload: []byte(payload)})
+			id, err := client.PublishInTx(s.Context(), tx, client.Event{Topic: "t", Entity: "e:1", Tenant: "acme", Priority: 2, Headers: map[string]string{"locale": "de"}, Payload: []byte(payload)})
 			s.Check(err)
 			ids = append(ids, id)
 		}
@@ -46,6 +46,7 @@ func TestACommitPublishesOnceInAnyOrderAndARollbackNever(t *testing.T) {
 		s.Check(quick.Commit(s.Context()))
 		lease := s.Take("q")
 		s.Equal([]string{lease.EventID, lease.Entity, lease.Headers["locale"], string(lease.Payload)}, []string{ids[2], "e:1", "de", payload})
+		s.Equal([]any{lease.Tenant, lease.Priority}, []any{"acme", 2})
 		s.Check(slow.Commit())
 		s.Equal(s.Take("q").EventID, ids[0])
 		awaitEmpty(s, app)

@@ -2,7 +2,6 @@ package sqs
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,47 +9,28 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/reknock/reknock/internal/edge/connector"
+	"github.com/reknock/reknock/internal/edge/sqs/message"
 )
 
 const (
-	// mostAttributes is the limit of SQS for one message.
-	mostAttributes = 10
 	// mostNeeded counts those of Reknock's headers that go before an event's: the key and the mark.
 	mostNeeded = 2
 	// restHeader has, as a JSON object, the headers that SQS has no room for or would refuse.
 	restHeader = connector.OwnPrefix + "headers"
 )
 
-// attributes is all of a message but its body. Its tags, and those of attribute, are the stored format.
-type attributes struct {
-	Values map[string]attribute `json:"values"`
-	Rest   map[string]string    `json:"rest,omitempty"` // the event's headers that came in restHeader
-	Group  string               `json:"group,omitzero"`
-	XRay   string               `json:"xray,omitzero"`
-}
-
-type attribute struct {
-	Type  string  `json:"type"`
-	Text  *string `json:"text,omitzero"`
-	Bytes []byte  `json:"bytes,omitzero"`
-}
-
-// What SQS takes as the name and as the text of an attribute.
-var (
-	nameForm     = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
-	reservedName = regexp.MustCompile(`(?i)^(aws|amazon)\.`)
-	refusedText  = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]`)
-)
+// attributes is those of a message on its way to or from SQS.
+type attributes message.Attributes
 
 func allowed(h connector.Header) bool {
-	return nameForm.MatchString(h.Name) && !reservedName.MatchString(h.Name) && h.Value != "" && !refusedText.MatchString(h.Value)
+	return message.IsName(h.Name) && !message.IsReserved(h.Name) && message.IsText(h.Value)
 }
 
 // add reports whether SQS takes the header, and has room for it.
 func (a *attributes) add(h connector.Header) bool {
-	fits := allowed(h) && len(a.Values) < mostAttributes
+	fits := allowed(h) && len(a.Values) < message.MostAttributes
 	if fits {
-		a.Values[h.Name] = attribute{Type: "String", Text: &h.Value}
+		a.Values[h.Name] = message.Attribute{Type: "String", Text: &h.Value}
 	}
 	return fits
 }
@@ -66,7 +46,7 @@ func (a *attributes) fill(m connector.Outgoing, own []connector.Header) {
 			lesser = append(lesser, h)
 		}
 	}
-	others, room := slices.Concat(m.Headers, connector.EventHeaders(a.Rest), lesser), mostAttributes-len(a.Values)
+	others, room := slices.Concat(m.Headers, connector.EventHeaders(a.Rest), lesser), message.MostAttributes-len(a.Values)
 	if len(others) > room || slices.ContainsFunc(others, func(h connector.Header) bool { return !allowed(h) }) {
 		room-- // for the rest
 	}
@@ -98,14 +78,14 @@ func (a *attributes) unpack() map[string]string {
 	for name, value := range a.Values {
 		headers[name] = aws.ToString(value.Text) + string(value.Bytes)
 	}
-	maps.DeleteFunc(a.Values, func(name string, _ attribute) bool { return strings.HasPrefix(name, connector.OwnPrefix) })
+	maps.DeleteFunc(a.Values, func(name string, _ message.Attribute) bool { return strings.HasPrefix(name, connector.OwnPrefix) })
 	return headers
 }
 
 // yieldTo gives the places of reserved attributes to Reknock's headers of the same names. It returns those that have no place yet.
 func (a *attributes) yieldTo(m connector.Outgoing, own []connector.Header) (left []connector.Header) {
 	had := maps.Clone(a.Values)
-	maps.DeleteFunc(a.Values, func(name string, _ attribute) bool { return m.Reserved(name) })
+	maps.DeleteFunc(a.Values, func(name string, _ message.Attribute) bool { return m.Reserved(name) })
 	for _, h := range own {
 		if _, was := had[h.Name]; !was {
 			left = append(left, h)

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/reknock/reknock/internal/edge/connector"
+	"github.com/reknock/reknock/internal/edge/sqs/message"
 )
 
 const (
@@ -78,12 +79,12 @@ func (in *inbox) incoming(m *types.Message) connector.Incoming {
 	}
 	a := attributesOf(m)
 	read.Headers = a.unpack()
-	if strings.HasSuffix(*in.from, fifo) { // in a standard queue, a group is a tenant
+	if message.IsFIFO(*in.from) { // in a standard queue, a group is a tenant
 		read.OrderKey = a.Group
 	}
 	if in.dlq {
 		read.Death = in.deathOf(m)
-		if len(a.Values) >= mostAttributes {
+		if len(a.Values) >= message.MostAttributes {
 			read.Unfit = "it has all ten attributes that SQS allows, which leaves no room for the one that it would be known by if it died again"
 		}
 	} else if read.OrderKey != "" {
@@ -103,9 +104,9 @@ func (in *inbox) deathOf(m *types.Message) connector.Death {
 }
 
 func attributesOf(m *types.Message) attributes {
-	a := attributes{Values: map[string]attribute{}, Group: m.Attributes["MessageGroupId"], XRay: m.Attributes["AWSTraceHeader"]}
+	a := attributes{Values: map[string]message.Attribute{}, Group: m.Attributes["MessageGroupId"], XRay: m.Attributes["AWSTraceHeader"]}
 	for name, value := range m.MessageAttributes {
-		a.Values[name] = attribute{aws.ToString(value.DataType), value.StringValue, value.BinaryValue}
+		a.Values[name] = message.Attribute{Type: aws.ToString(value.DataType), Text: value.StringValue, Bytes: value.BinaryValue}
 	}
 	return a
 }

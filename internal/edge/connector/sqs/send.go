@@ -3,7 +3,6 @@ package sqs
 import (
 	"context"
 	"net/http/httptrace"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"unicode/utf8"
@@ -12,10 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/reknock/reknock/internal/edge/connector"
+	"github.com/reknock/reknock/internal/edge/sqs/message"
 	"github.com/reknock/reknock/internal/rules/delivery"
 )
-
-var groupForm = regexp.MustCompile(`^[!-~]{1,128}$`)
 
 // Send makes do with the first of Reknock's headers if the others make a message too large that SQS has taken before.
 func (c *conn) Send(ctx context.Context, m connector.Outgoing) error {
@@ -27,7 +25,7 @@ func (c *conn) Send(ctx context.Context, m connector.Outgoing) error {
 }
 
 func (c *conn) sendOutgoing(ctx context.Context, m connector.Outgoing, own []connector.Header) error {
-	a := attributes{Values: map[string]attribute{}}
+	a := attributes{Values: map[string]message.Attribute{}}
 	if err := m.ReadAttributes(&a); err != nil {
 		return err
 	}
@@ -35,9 +33,9 @@ func (c *conn) sendOutgoing(ctx context.Context, m connector.Outgoing, own []con
 		return connector.Refusal(delivery.Permanent, connector.ClassBadPayload, "SQS takes only text, and this body is empty or binary")
 	}
 	a.fill(m, own)
-	if strings.HasSuffix(m.To, fifo) && (a.Group == "" || !m.Adopted) {
+	if message.IsFIFO(m.To) && (a.Group == "" || !m.Adopted) {
 		a.Group = m.OrderKey
-		if !groupForm.MatchString(a.Group) {
+		if !message.IsID(a.Group) {
 			a.Group = delivery.EventDigest(a.Group)
 		}
 	}
@@ -63,7 +61,7 @@ func (c *conn) SetAside(ctx context.Context, queue string, m connector.Incoming,
 
 func (c *conn) createSetAside(ctx context.Context, queue string) error {
 	settings := map[string]string{"MessageRetentionPeriod": "1209600"} // the most: 14 days
-	if strings.HasSuffix(queue, fifo) {
+	if message.IsFIFO(queue) {
 		settings["FifoQueue"] = "true"
 	}
 	_, err := c.CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: &queue, Attributes: settings})
@@ -82,7 +80,7 @@ func (c *conn) send(ctx context.Context, queue, body string, a attributes, copyI
 	if a.Group != "" {
 		in.MessageGroupId = &a.Group
 	}
-	if strings.HasSuffix(queue, fifo) {
+	if message.IsFIFO(queue) {
 		in.MessageDeduplicationId = &copyID
 	}
 	if a.XRay != "" {

@@ -24,10 +24,9 @@ import (
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/base/refuse"
 	"github.com/reknock/reknock/internal/edge/connector"
+	"github.com/reknock/reknock/internal/edge/sqs/message"
 	"github.com/reknock/reknock/internal/rules/delivery"
 )
-
-const fifo = ".fifo"
 
 // Settings are those of the config file. What is left out is found as the AWS CLI would find it.
 type Settings struct {
@@ -60,7 +59,7 @@ func (d driver) Secrets() []string { return []string{d.AccessKeyID, d.SecretAcce
 func (driver) Check(to client.Destination) error { return connector.UnlessPlain(to, "queue") }
 
 func (driver) CheckSubscription(s connector.Subscription) error {
-	if strings.HasSuffix(s.From, fifo) != strings.HasSuffix(s.SetAside, fifo) {
+	if message.IsFIFO(s.From) != message.IsFIFO(s.SetAside) {
 		return refuse.Invalid("set_aside", "must be a FIFO queue if from is one, and only then")
 	}
 	return connector.UnlessQueue(s)
@@ -68,10 +67,10 @@ func (driver) CheckSubscription(s connector.Subscription) error {
 
 func (driver) SetAsideName(from string) string {
 	const longest = 80
-	name, isFIFO := strings.CutSuffix(from[strings.LastIndex(from, "/")+1:], fifo)
+	name, isFIFO := strings.CutSuffix(from[strings.LastIndex(from, "/")+1:], message.FIFO)
 	suffix := connector.SetAsideSuffix
 	if isFIFO {
-		suffix += fifo
+		suffix += message.FIFO
 	}
 	return name[:min(len(name), longest-len(suffix))] + suffix
 }

@@ -24,13 +24,15 @@ import (
 
 // Check implements catalog.Targets. Its refusals quote no secret, and no URL: that may be one.
 func (s *Sender) Check(target client.Push) error {
+	if target.PagerDuty != (client.PagerDuty{}) {
+		return s.checkPagerDuty(target)
+	}
 	hook := target.Webhook
-	return cmp.Or(s.checkURL(hook.URL), checkSecrets(hook.Secrets), checkHeaders(hook.Headers))
+	return cmp.Or(s.checkURL("push.webhook.url", hook.URL), checkSecrets(hook.Secrets), checkHeaders(hook.Headers))
 }
 
 // checkURL refuses early what the guard would refuse at every attempt.
-func (s *Sender) checkURL(text string) error {
-	const field = "push.webhook.url"
+func (s *Sender) checkURL(field, text string) error {
 	u, err := parseURL(text)
 	if !clean.Printable(text) || err == nil && strings.ContainsFunc(u.Host, clean.Blank) {
 		return refuse.Invalid(field, "has an invisible character inside it; remove that")

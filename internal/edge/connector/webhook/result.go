@@ -27,7 +27,7 @@ func answered(response *http.Response, body []byte) connector.Result {
 
 // unanswered judges a call that got no reply. None of the transport's errors quotes
 // the URL's path, which may be a secret.
-func unanswered(err error, hook client.Webhook, progress *progress) connector.Result {
+func unanswered(err error, timeout client.Duration, progress *progress) connector.Result {
 	f := &delivery.Failure{Kind: delivery.Unavailable, Class: "connection", Error: err.Error(), MaybeSent: progress.sent.Load()}
 	switch blocked, isBlocked := errors.AsType[*blockedError](err); {
 	case isBlocked:
@@ -35,7 +35,7 @@ func unanswered(err error, hook client.Webhook, progress *progress) connector.Re
 	case progress.resolving.Load() && !f.MaybeSent:
 		f.Class = "dns"
 	case errors.Is(err, context.DeadlineExceeded):
-		f.Class, f.Error = "timeout", fmt.Sprintf("no answer within %s", hook.Timeout)
+		f.Class, f.Error = "timeout", fmt.Sprintf("no answer within %s", timeout)
 	case errors.Is(err, context.Canceled):
 		f.Error = "the server shut down before the endpoint answered"
 	case progress.tlsFailed.Load():

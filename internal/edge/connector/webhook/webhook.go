@@ -1,4 +1,4 @@
-// Package webhook sends deliveries to HTTP endpoints, as Standard Webhooks describes.
+// Package webhook sends deliveries to HTTP endpoints, as Standard Webhooks describes, or to PagerDuty.
 package webhook
 
 import (
@@ -69,17 +69,24 @@ func (s *Sender) Close() {
 
 // Send implements connector.Sender.
 func (s *Sender) Send(ctx context.Context, push dispatch.Push) connector.Result {
+	if push.Target.PagerDuty != (client.PagerDuty{}) {
+		return s.page(ctx, push)
+	}
+	return s.call(ctx, push, newRequest)
+}
+
+func (s *Sender) call(ctx context.Context, push dispatch.Push, newRequest func(context.Context, dispatch.Push) (*http.Request, error)) connector.Result {
 	target := push.Target
-	ctx, cancel := context.WithTimeout(ctx, target.Webhook.Timeout.Std())
+	ctx, cancel := context.WithTimeout(ctx, target.Timeout().Std())
 	defer cancel()
 	var progress progress
 	request, err := newRequest(httptrace.WithClientTrace(ctx, progress.trace()), push)
 	if err != nil {
-		return unanswered(err, target.Webhook, &progress)
+		return unanswered(err, target.Timeout(), &progress)
 	}
 	response, err := s.transports[request.URL.Scheme].RoundTrip(request)
 	if err != nil {
-		return unanswered(err, target.Webhook, &progress)
+		return unanswered(err, target.Timeout(), &progress)
 	}
 	defer response.Body.Close()
 	defer time.AfterFunc(bodyTime, cancel).Stop()
@@ -90,19 +97,26 @@ func (s *Sender) Send(ctx context.Context, push dispatch.Push) connector.Result 
 	return answered(response, body)
 }
 
-func newRequest(ctx context.Context, push dispatch.Push) (*http.Request, error) {
-	hook := push.Target.Webhook
-	target, err := parseURL(hook.URL)
+func newPost(ctx context.Context, address string, body []byte) (*http.Request, error) {
+	target, err := parseURL(address)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(push.Payload))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
+	if err == nil {
+		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("User-Agent", "Reknock")
+	}
+	return request, err
+}
+
+func newRequest(ctx context.Context, push dispatch.Push) (*http.Request, error) {
+	hook := push.Target.Webhook
+	request, err := newPost(ctx, hook.URL, push.Payload)
 	if err != nil {
 		return nil, err
 	}
 	h := request.Header
-	h.Set("Content-Type", "application/json")
-	h.Set("User-Agent", "Reknock")
 	for name, value := range hook.Headers {
 		h.Set(name, value)
 	}

@@ -67,7 +67,7 @@ addEventListener('keydown', (event) => {
 /** The token is in the fragment, which a browser sends to no server and so to no log. @param {HTMLFormElement} form */
 function signInFromLink(form) {
   const token = new URLSearchParams(location.hash.slice(1).replaceAll('+', '%2B')).get('token');
-  const field = form.querySelector('input');
+  const field = /** @type {HTMLInputElement | null} */ (form.querySelector('[name=token]'));
   if (!token || !field) return;
   history.replaceState(null, '', location.pathname + location.search);
   field.value = token;

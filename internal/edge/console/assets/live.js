@@ -73,7 +73,8 @@ function morphChildren(old, fresh) {
 
 async function load() {
   const response = await fetch(location.href, { headers: { 'Reknock-Refresh': '1' }, signal: AbortSignal.timeout(patience) });
-  if (response.redirected && document.querySelector('dialog[open]')) throw 'The session has ended. Copy what you have typed.';
+  if (response.redirected && document.querySelector('dialog[open]'))
+    throw 'The session has ended. Send the form to sign in again: it comes back as you have filled it in.';
   if (response.redirected) return location.assign(response.url);
   const fresh = new DOMParser().parseFromString(await response.text(), 'text/html');
   const content = fresh.getElementById('page');
@@ -82,10 +83,19 @@ async function load() {
   if (!stopped) update(content);
 }
 
+/** What a notice can be about: the state in the title, the actions on offer, and the explanation. @param {Element} content */
+function standing(content) {
+  const parts = [...content.querySelectorAll('h1, .title .button, #why, #verdict, #subscribers header, #pace')];
+  const copies = parts.map((part) => /** @type {Element} */ (part.cloneNode(true)));
+  for (const time of copies.flatMap((copy) => [...copy.querySelectorAll('time')])) time.replaceWith(time.dateTime);
+  return copies.map((copy) => copy.textContent).join();
+}
+
 /** If what had the focus is gone, that goes to what has taken its place. @param {Element} content */
 function update(content) {
   const focused = document.activeElement;
   const around = focused?.closest('.buttons, tbody, .panel');
+  if (standing(content) !== standing(page)) document.getElementById('notice')?.remove();
   held = false;
   morph(page, content);
   if (focused && !focused.isConnected) (around?.isConnected ? around : page).querySelector('a')?.focus({ preventScroll: true });
@@ -142,6 +152,9 @@ function countOn() {
 }
 
 setInterval(countOn, 1000);
+
+// A page that Back brings back is as it was left, however long ago.
+addEventListener('pagehide', () => document.getElementById('notice')?.remove());
 
 if (toggle) {
   toggle.addEventListener('click', () => {

@@ -1,5 +1,5 @@
-// Package cast has the clients of a server under test: publishers, workers, an operator and a provider, who
-// behave as badly as real ones. They go by the clock of the test, be that virtual or real, and by a seed.
+// Package cast has the clients of a server under test: publishers, workers, clients of SQS, an operator and a provider,
+// who behave as badly as real ones. They go by the clock of the test, be that virtual or real, and by a seed.
 package cast
 
 import (
@@ -33,6 +33,8 @@ type Cast struct {
 	troublemakers, rest sync.WaitGroup
 	weather             atomic.Int32
 	actors              uint64
+	providers           []string // of the queues
+	inbox, deadLetters  string   // the queues of the SQS clients
 
 	mu        sync.Mutex
 	published []*client.Published // all that publishers were told of, for the operator to pick from
@@ -43,7 +45,7 @@ func (c *Cast) Start() error {
 	if err := c.actor("admin").declare(); err != nil {
 		return err
 	}
-	for _, role := range append(slices.Repeat([]func(*actor){(*actor).publish}, c.Publishers), (*actor).operate, (*actor).makeWeather) {
+	for _, role := range append(slices.Repeat([]func(*actor){(*actor).publish}, c.Publishers), (*actor).send, (*actor).operate, (*actor).makeWeather) {
 		a := c.actor("client")
 		c.troublemakers.Go(func() {
 			for !c.calm.Load() {
@@ -52,14 +54,21 @@ func (c *Cast) Start() error {
 		})
 	}
 	for _, queue := range []string{Email, Email, SMS, SMS, Ledger, Ledger, Deaths} {
-		a := c.actor(queue)
-		c.rest.Go(func() {
-			for !c.over.Load() {
-				a.work(queue)
-			}
-		})
+		c.employ(queue, (*actor).work)
+	}
+	for _, queue := range []string{c.inbox, c.inbox, c.deadLetters} {
+		c.employ(queue, (*actor).receive)
 	}
 	return nil
+}
+
+func (c *Cast) employ(queue string, step func(*actor, string)) {
+	a := c.actor(queue)
+	c.rest.Go(func() {
+		for !c.over.Load() {
+			step(a, queue)
+		}
+	})
 }
 
 // Calm stops the publishers and the operator, and has workers and the provider behave from now on.

@@ -2,6 +2,7 @@ package cast
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/reknock/reknock/client"
@@ -17,6 +18,11 @@ const (
 )
 
 var topics = map[string]string{Email: "order.*", SMS: "order.>", Hook: "order.placed", Ledger: "order.paid"}
+
+// busyTenant now and then publishes much more than the others.
+const busyTenant = "busy"
+
+var tenants = []string{busyTenant, "small", "tiny"}
 
 const (
 	schedule        = "tick"
@@ -42,16 +48,29 @@ func (a *actor) declare() error {
 	}
 	for _, q := range []client.QueueSettings{a.queue(Email), a.queue(SMS), a.queue(Ledger), hook, deaths} {
 		set("queue/set", q)
+		if q.Provider != "" && !slices.Contains(a.providers, q.Provider) {
+			a.providers = append(a.providers, q.Provider)
+		}
 	}
 	carrier := client.ProviderSettings{Name: "carrier", MaxInFlight: oneOf(a, 0, 2, 5), Adaptive: new(a.chance(0.8))}
 	if a.chance(0.3) {
 		carrier.Rate, carrier.Burst = client.PerSecond(oneOf(a, 10.0, 20)), oneOf(a, 0, 3)
 	}
+	if a.chance(0.3) {
+		carrier.PerTenant = &client.TenantLimits{Rate: oneOf(a, client.Rate{}, client.PerSecond(5)), MaxInFlight: oneOf(a, 1, 2)}
+	}
 	set("provider/set", carrier)
+	for _, provider := range a.providers {
+		set("tenant/set", client.TenantSettings{
+			TenantRef: client.TenantRef{Provider: provider, Tenant: busyTenant}, Weight: oneOf(a, 1, 2),
+			TenantLimits: client.TenantLimits{Rate: oneOf(a, client.Rate{}, client.Rate{}, client.PerSecond(10))},
+		})
+	}
 	set("schedule/set", client.SetScheduleRequest{
 		ScheduleSettings: client.ScheduleSettings{Name: schedule, Cron: "* * * * * *", Queues: []string{Email}, Missed: client.MissedAll},
 		Payload:          []byte(tickPayload),
 	})
+	a.declareSQS(set)
 	return errors.Join(errs...)
 }
 

@@ -12,7 +12,7 @@ import (
 func (a *actor) operate() {
 	a.pause(600 * time.Millisecond)
 	why, queue := client.Action{Reason: a.name()}, oneOf(a, Email, SMS, Hook, Ledger)
-	switch a.dice.IntN(14) {
+	switch a.dice.IntN(15) {
 	case 0:
 		a.act("queue/pause/"+queue, why)
 		a.pause(time.Second)
@@ -23,6 +23,11 @@ func (a *actor) operate() {
 		a.act("queue/dlq/dismiss/"+queue, client.DismissRequest{Action: why, Limit: 1})
 	case 4: // as a service does at each start
 		a.act("queue/set", client.QueueSettings{Name: queue, Topics: []string{topics[queue]}})
+	case 5:
+		tenant := client.TenantRef{Provider: oneOf(a, a.providers...), Tenant: oneOf(a, tenants...)}
+		a.act("tenant/"+oneOf(a, "pause", "pause", "pause", "probe", "reset"), client.TenantAction{TenantRef: tenant, Action: why})
+		a.pause(time.Second)
+		a.act("tenant/resume", client.TenantAction{TenantRef: tenant, Action: client.Action{Reason: a.name()}})
 	default:
 		a.meddle(why)
 	}
@@ -80,6 +85,11 @@ func (a *actor) tidy(ctx context.Context) (quiet bool) {
 			a.actOnAll(ctx, "resolve", client.DeliveryFilter{Queue: q.Name, State: client.StateDead})
 		}
 		quiet = quiet && q.Counts.Pending+q.Counts.Retrying+q.Counts.Leased+q.Counts.Paused == 0
+	}
+	for t, err := range a.Client().Tenants(ctx, client.TenantFilter{InTrouble: true}) {
+		if err == nil && t.Paused {
+			a.act("tenant/resume", client.TenantAction{TenantRef: t.TenantRef, Action: client.Action{Reason: a.name()}})
+		}
 	}
 	for r, err := range a.Client().Redrives(ctx) {
 		quiet = quiet && err == nil && r.State != client.RedriveRunning

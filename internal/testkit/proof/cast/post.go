@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -26,6 +27,9 @@ func (a *actor) post(route string, request, answer any) (decided bool, err error
 		return true, err
 	}
 	r.Header.Set("Authorization", "Bearer "+a.Token)
+	if strings.HasPrefix(route, sqsTarget) {
+		r.URL.Path, r.Header = "/", http.Header{"X-Amz-Target": {route}, "X-Amz-Security-Token": {a.Token}}
+	}
 	response, err := a.Transport.RoundTrip(r)
 	if err != nil {
 		return false, err

@@ -21,6 +21,8 @@ func (a *actor) publish() {
 	switch e := a.event(); {
 	case a.chance(0.01) && a.spoilt.CompareAndSwap(false, true):
 		a.act("event/publish-batch", a.spoiltBatch())
+	case a.chance(0.06):
+		a.act("event/publish-batch", a.flood())
 	case a.chance(0.08):
 		_ = a.insist("event/publish", likeTheNextTick(), &answer.Items[0])
 	case a.chance(0.3):
@@ -47,6 +49,19 @@ func (a *actor) spoiltBatch() (batch client.Batch) {
 	return batch
 }
 
+// flood has work that must not wait for all that is ahead of it: another tenant's, or of a higher priority.
+func (a *actor) flood() (batch client.Batch) {
+	e := client.Event{Queues: []string{oneOf(a, Email, Hook)}, Tenant: busyTenant, Priority: oneOf(a, 0, 0, 4)}
+	for i := range 12 {
+		if i == 11 {
+			e.Tenant, e.Priority = oneOf(a, "", "rare-"+a.name()), 0
+		}
+		e.ID, e.Payload = a.name(), a.payload()
+		batch.Events = append(batch.Events, e)
+	}
+	return batch
+}
+
 // repeat publishes an event again, as it was or for a later time.
 func (a *actor) repeat(e client.Event) {
 	a.pause(300 * time.Millisecond)
@@ -65,6 +80,7 @@ func (a *actor) event() client.Event {
 	e := client.Event{
 		ID: a.name(), Topic: oneOf(a, "order.placed", "order.paid", "order.line.added"), Payload: a.payload(),
 		Entity: fmt.Sprint("order:", a.dice.IntN(20)), OrderKey: oneOf(a, "", "", "a", "b"),
+		Tenant: oneOf(a, "", oneOf(a, tenants...)), Priority: oneOf(a, 0, 0, 0, 1, 5),
 	}
 	switch a.dice.IntN(12) {
 	case 0:

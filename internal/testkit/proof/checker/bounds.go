@@ -105,16 +105,23 @@ func (c *check) pauses() {
 		case entry.Action == "pause":
 			since[entry.Queue] = entry.At.Std()
 		case entry.Action == "resume":
-			c.idle(entry.Queue, since[entry.Queue], entry.At.Std())
+			records := slices.DeleteFunc(slices.Clone(c.records), func(r *record) bool { return r.Queue != entry.Queue })
+			c.idle("the queue", records, since[entry.Queue], entry.At.Std())
 		}
 	}
 }
 
-func (c *check) idle(queue string, from, until time.Time) {
-	for _, r := range c.records {
+// lockWait is how far the times of two writers may be out of their order, since each reads the clock before it waits for its locks.
+const lockWait = time.Second
+
+func (c *check) idle(paused string, records []*record, from, until time.Time) {
+	if c.SeveralWriters {
+		from, until = from.Add(lockWait), until.Add(-lockWait)
+	}
+	for _, r := range records {
 		for _, a := range r.History {
-			if start := a.StartedAt.Std(); r.Queue == queue && start.After(from) && start.Before(until) {
-				c.fault(Bound, "attempt %d of %s began while the queue was paused", a.Attempt, r)
+			if start := a.StartedAt.Std(); start.After(from) && start.Before(until) {
+				c.fault(Bound, "attempt %d of %s began while %s was paused", a.Attempt, r, paused)
 			}
 		}
 	}

@@ -23,6 +23,7 @@ const (
 	Dishonest  Kind = "repeat without maybe_sent"
 	Bound      Kind = "exceeded bound"
 	Order      Kind = "broken order"
+	Unfair     Kind = "missed turn"
 	Counts     Kind = "wrong counts"
 	Unaudited  Kind = "missing audit row"
 	Failure    Kind = "internal error"
@@ -85,7 +86,7 @@ func Check(h *History, e Ending) ([]Fault, Figures) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	c := &check{Ending: e, byID: map[string]*record{}, byEvent: map[string][]*record{}}
-	c.seen = seen{offers: map[string][]offer{}, leases: map[string]*lease{}, schedules: map[string]client.SetScheduleRequest{}}
+	c.seen = seen{offers: map[string][]offer{}, leases: map[string]*lease{}, receipts: map[string]*receipt{}, schedules: map[string]client.SetScheduleRequest{}}
 	for _, e := range h.exchanges {
 		if c.read(e); e.status == 0 || e.status/100 == 5 {
 			c.figures.Unanswered++
@@ -93,13 +94,17 @@ func Check(h *History, e Ending) ([]Fault, Figures) {
 	}
 	c.join(h.calls)
 	for _, rule := range []func(){
-		c.events, c.ticks, c.deaths, c.guarded, c.order, c.providers, c.pauses, c.redrives, c.cancels, c.keptSettings,
-		c.counts, c.actionsAudited, c.queuesAudited, c.redrivesAudited,
+		c.events, c.ticks, c.deaths, c.guarded, c.order, c.providers, c.tenants, c.turns, c.pauses, c.redrives, c.cancels, c.keptSettings,
+		c.counts, c.actionsAudited, c.queuesAudited, c.redrivesAudited, c.sent, c.received,
 	} {
 		rule()
 	}
 	for _, r := range c.records {
-		for _, rule := range []func(*record){c.origin, c.fate, c.content, c.attempts, c.honesty, c.budget, c.revivals, c.timing, c.changesAudited} {
+		ofItsDoor := []func(*record){c.origin, c.content, c.attempts, c.honesty, c.timing}
+		if r.isMessage() {
+			ofItsDoor = []func(*record){c.deleted}
+		}
+		for _, rule := range append(ofItsDoor, c.fate, c.budget, c.revivals, c.changesAudited) {
 			rule(r)
 		}
 		c.figures.Attempts += r.Attempts

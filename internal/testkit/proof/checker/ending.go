@@ -13,9 +13,12 @@ import (
 type Ending struct {
 	Queues     []client.Queue
 	Providers  []client.Provider
+	Tenants    []client.Tenant
 	Deliveries []client.DeliveryRecord
 	Redrives   []client.Redrive
 	Audit      []client.AuditEntry // oldest first
+	// SeveralWriters is for the caller to set, if claims could be decided at the same time.
+	SeveralWriters bool
 }
 
 // Ask reads all of it.
@@ -24,6 +27,7 @@ func Ask(ctx context.Context, c *client.Client) (e Ending, err error) {
 	err = errors.Join(
 		collect(&e.Queues, c.Queues(ctx)), collect(&e.Providers, c.Providers(ctx)), collect(&e.Redrives, c.Redrives(ctx)),
 		collect(&e.Audit, c.Audit(ctx, client.AuditFilter{})), collect(&listed, c.Deliveries(ctx, client.DeliveryFilter{})),
+		collect(&e.Tenants, c.Tenants(ctx, client.TenantFilter{})),
 	)
 	slices.Reverse(e.Audit)
 	e.Deliveries = make([]client.DeliveryRecord, len(listed))

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -101,6 +102,9 @@ func (c *check) origin(r *record) {
 // content wants each attempt to have the key, and the bytes of the event or of a correction.
 func (c *check) content(r *record) {
 	e, ok := c.published(r.EventID)
+	if ok && (r.Tenant != e.Tenant || r.Priority != cmp.Or(e.Priority, usualPriority)) {
+		c.fault(Altered, "%s has the tenant %q and the priority %d", r, r.Tenant, r.Priority)
+	}
 	hold := func(attempt int, key, payload string) {
 		corrected := slices.ContainsFunc(c.actions, func(a action) bool { return a.target == r.ID && !a.refused && string(a.Payload) == payload })
 		if key != r.Key || ok && payload != string(e.Payload) && !corrected {

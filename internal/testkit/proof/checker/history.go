@@ -4,6 +4,7 @@ package checker
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -21,7 +22,7 @@ type History struct {
 
 // exchange is one request, as its sender saw it.
 type exchange struct {
-	route           string // below /v1/
+	route           string // below /v1/, or an action of SQS
 	request, answer []byte
 	sent, answered  time.Time
 	status          int // 0 if no answer came
@@ -59,7 +60,7 @@ func (r recorder) RoundTrip(request *http.Request) (_ *http.Response, err error)
 		return r.next.RoundTrip(request)
 	}
 	request = request.Clone(request.Context())
-	e := &exchange{route: strings.TrimPrefix(request.URL.Path, "/v1/"), sent: time.Now()}
+	e := &exchange{route: cmp.Or(request.Header.Get("X-Amz-Target"), strings.TrimPrefix(request.URL.Path, "/v1/")), sent: time.Now()}
 	if e.request, err = keep(&request.Body); err != nil {
 		return nil, err
 	}

@@ -36,18 +36,22 @@ func (c *check) providers() {
 		byProvider[r.queue.Provider] = append(byProvider[r.queue.Provider], r)
 	}
 	for _, p := range c.Providers {
-		if most := mostAtOnce(byProvider[p.Name]); p.MaxInFlight > 0 && most > p.MaxInFlight {
-			c.fault(Bound, "%s had %d attempts in flight, and allows %d", p.Name, most, p.MaxInFlight)
-		}
-		c.rate(p.ProviderSettings, byProvider[p.Name])
+		c.limits(p.Name, client.TenantLimits{Rate: p.Rate, Burst: p.Burst, MaxInFlight: p.MaxInFlight}, byProvider[p.Name])
 	}
+}
+
+func (c *check) limits(name string, limits client.TenantLimits, records []*record) {
+	if most := mostAtOnce(records); limits.MaxInFlight > 0 && most > limits.MaxInFlight {
+		c.fault(Bound, "%s had %d attempts in flight, and allows %d", name, most, limits.MaxInFlight)
+	}
+	c.rate(name, limits, records)
 }
 
 // leeway is how far attempts may get ahead of a rate, since timers are late and clocks are read early.
 const leeway = 100 * time.Millisecond
 
 // rate wants no stretch of time to have had more attempts than the rate and the burst allow.
-func (c *check) rate(p client.ProviderSettings, records []*record) {
+func (c *check) rate(name string, p client.TenantLimits, records []*record) {
 	var starts []time.Time
 	for _, r := range records {
 		for _, a := range r.History {
@@ -60,7 +64,7 @@ func (c *check) rate(p client.ProviderSettings, records []*record) {
 		if paid.Before(start) {
 			paid = start
 		} else if paid.Sub(start) > time.Duration(max(p.Burst-1, 0))*interval+leeway {
-			c.fault(Bound, "%s was past its rate of %s at %s", p.Name, p.Rate, client.Time(start))
+			c.fault(Bound, "%s was past its rate of %s at %s", name, p.Rate, client.Time(start))
 			return
 		}
 		paid = paid.Add(interval)

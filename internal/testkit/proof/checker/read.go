@@ -73,6 +73,8 @@ type seen struct {
 	leases    map[string]*lease  // by receipt
 	actions   []action
 	guards    []guard
+	sends     []sqsCall
+	receipts  map[string]*receipt // by handle
 	schedules map[string]client.SetScheduleRequest
 	settings  []client.QueueSettings // that a set has answered with
 }
@@ -92,6 +94,8 @@ func (c *check) read(e *exchange) {
 		}
 	case "queue/ack", "queue/nack", "queue/extend", "queue/release", "queue/settle":
 		c.readReports(e, rest)
+	case "AmazonSQS.SendMessage", "AmazonSQS.ReceiveMessage", "AmazonSQS.DeleteMessage", "AmazonSQS.ChangeMessageVisibility":
+		c.readSQS(e)
 	case "once/begin", "once/finish":
 		c.guards = append(c.guards, guard{e.verdict(nil), parse[client.FinishRequest](e.request), parse[client.Effect](e.answer).State})
 	default:

@@ -8,6 +8,10 @@ export interface Ack {
   /** A note for the history. */
   reason?: string;
   receipt: string;
+  /** Any JSON value, up to 1 MiB, for delivery/result. It is guarded, kept and erased like a payload. One that is too large is dropped, and the ack still counts. */
+  result?: unknown;
+  /** In the place of result: why the worker cannot send it. */
+  resultError?: string;
 }
 
 export interface AckItem {
@@ -17,6 +21,10 @@ export interface AckItem {
   /** A note for the history. */
   reason?: string;
   receipt: string;
+  /** Any JSON value, up to 1 MiB, for delivery/result. It is guarded, kept and erased like a payload. One that is too large is dropped, and the ack still counts. */
+  result?: unknown;
+  /** In the place of result: why the worker cannot send it. */
+  resultError?: string;
 }
 
 export interface Action {
@@ -52,11 +60,14 @@ export interface Adopted {
 }
 
 export interface Alert {
-  /** The deliveries that it is about. Counting may stop at 10000, and for auto_redrives_spent at 1000. */
+  /** The deliveries that it is about, for tenants_down the tenants, and for a schedule or a source 1. Counting may stop at 10000, and for auto_redrives_spent at 1000. */
   count: number;
+  /** Empty if it is about a schedule or a source. */
   queue: string;
   rule: string;
+  schedule?: string;
   since: Date;
+  source?: string;
   /** For a person. */
   text: string;
 }
@@ -78,10 +89,10 @@ export interface AlertSettings {
   /** How long work may be due while no attempt runs: 10s or more. Default: 2m. */
   noWorker?: Duration;
   /** Rules that never fire for this queue. */
-  off?: ReadonlyArray<'deadline_near' | 'oldest_due' | 'dlq_depth' | 'dlq_age' | 'provider_down' | 'no_worker' | 'auto_redrives_spent' | 'endpoint_gone'>;
-  /** How long a delivery may be due without an attempt. Default: 15m. */
+  off?: ReadonlyArray<'deadline_near' | 'oldest_due' | 'dlq_depth' | 'dlq_age' | 'provider_down' | 'tenants_down' | 'no_worker' | 'auto_redrives_spent' | 'endpoint_gone' | 'order_held'>;
+  /** How long a delivery may be due without an attempt, and for order_held behind a paused or dead one. Default: 15m. */
   oldestDue?: Duration;
-  /** How long the provider may be down while it holds work. Default: 1m. */
+  /** How long the provider, or for tenants_down a tenant, may be down while it holds work. Default: 1m. */
   providerDown?: Duration;
   /** How long a rule must not hold before the event that says so. Default: 5m. */
   resolveAfter?: Duration;
@@ -125,6 +136,7 @@ export interface AuditEntry {
   /** The state that it led to, or a word such as noted, corrected or created. */
   result: string;
   schedule?: string;
+  tenant?: string;
   /** The name of the token that was created or revoked. */
   token?: string;
   /** The delivery's state before. */
@@ -143,6 +155,7 @@ export interface AuditListQuery {
   queue?: string;
   redriveId?: string;
   schedule?: string;
+  tenant?: string;
 }
 
 export interface AutoRedrive {
@@ -178,10 +191,14 @@ export interface BeginRequest {
 }
 
 export interface CancelEventRequest {
-  /** The event's id. */
-  id: string;
+  /** In the place of id: all events about this entity that the token may cancel. Those on reknock.* topics are left, unless topic names them. */
+  entity?: string;
+  /** An event's id. */
+  id?: string;
   /** Why, for the audit trail. */
   reason: string;
+  /** Only events on this topic, which may be a pattern. */
+  topic?: string;
 }
 
 export interface CancelledEvent {
@@ -252,6 +269,20 @@ export interface ConsumeRequest {
   wait?: Duration;
 }
 
+export interface CorrectRequest {
+  /** Names the correction, in letters, digits, '.', '_' and '-'. A delivery that has had it is not corrected again. */
+  id: string;
+  items: ReadonlyArray<NewPayload>;
+  /** Why, for the audit trail. */
+  reason: string;
+}
+
+export interface CorrectResult {
+  /** It had it before. */
+  duplicate?: boolean;
+  error?: Problem;
+}
+
 export interface Correction {
   /** Allow new_key although the effect may then happen twice. */
   force?: boolean;
@@ -292,6 +323,7 @@ export interface DeadLetter {
   /** Of the delivery that it came from, if Reknock sent it. That goes before the id. */
   key?: string;
   payload: unknown;
+  tenant?: string;
 }
 
 export interface Debounce {
@@ -323,7 +355,11 @@ export interface Delivery {
   class?: string;
   /** It has a payload of its own. */
   corrected?: boolean;
-  /** permanent, attempts_spent, gave_up, outcome_unknown or imported. */
+  /** Its last correction was of it alone, and it has not failed since. */
+  correctedByHand?: boolean;
+  /** Of the last 16 bulk corrections that it has had. */
+  correctionIds?: Array<string>;
+  /** permanent, attempts_spent, gave_up, outcome_unknown, queue_full, waited_too_long or imported. */
   deadReason?: string;
   deadline?: Date;
   /** If delivered: acked, duplicate or resolved. If obsolete: unwanted or superseded. If expired: published_late, never_attempted, paused, retrying or no_time_to_retry. */
@@ -333,10 +369,14 @@ export interface Delivery {
   erased?: boolean;
   /** Of the last failure. */
   error?: string;
+  /** While it is dead: the group of its class and error. */
+  errorGroup?: string;
   eventId: string;
   finishedAt?: Date;
   firstAttemptAt?: Date;
   firstSeenAt: Date;
+  /** Its handler has returned a value, which delivery/result gives. */
+  hasResult?: boolean;
   id: string;
   /** The idempotency key. */
   key: string;
@@ -344,17 +384,27 @@ export interface Delivery {
   maybeSent: boolean;
   /** While it is pending or retrying. */
   nextAttemptAt?: Date;
-  /** paused or cancelled, if an operator asked for that during the running attempt. An ack overrides either, and a death overrides a pause. */
+  /** paused, cancelled or obsolete, if that was asked for during the running attempt. An ack overrides each, and a death overrides a pause. */
   noted?: string;
   orderKey?: string;
+  /** From 1, which goes first, to 5. */
+  priority: number;
+  /** What the running attempt has last reported. Its texts are masked like error. */
+  progress?: unknown;
   queue: string;
   /** By a person. */
   redrives: number;
+  replaceKey?: string;
   /** It may have run between a backup and its restore, which the history cannot show. */
   restored?: boolean;
+  /** Changes when it ends, is paused, redriven, corrected or erased, and not from one attempt to the next. */
+  revision: string;
   state: string;
-  /** The event that made it obsolete, by debounce. */
+  /** The event that made it obsolete, by its debounce key or replace key. */
   supersededBy?: string;
+  tenant?: string;
+  /** Of its event. */
+  topic?: string;
 }
 
 export interface DeliveryHeadersQuery {
@@ -375,6 +425,7 @@ export interface DeliveryListQuery {
   limit?: number;
   queue?: string;
   state?: 'pending' | 'retrying' | 'leased' | 'paused' | 'dead' | 'delivered' | 'obsolete' | 'expired' | 'cancelled' | 'dismissed';
+  tenant?: string;
 }
 
 export interface DeliveryPayloadQuery {
@@ -390,7 +441,11 @@ export interface DeliveryRecord {
   class?: string;
   /** It has a payload of its own. */
   corrected?: boolean;
-  /** permanent, attempts_spent, gave_up, outcome_unknown or imported. */
+  /** Its last correction was of it alone, and it has not failed since. */
+  correctedByHand?: boolean;
+  /** Of the last 16 bulk corrections that it has had. */
+  correctionIds?: Array<string>;
+  /** permanent, attempts_spent, gave_up, outcome_unknown, queue_full, waited_too_long or imported. */
   deadReason?: string;
   deadline?: Date;
   /** If delivered: acked, duplicate or resolved. If obsolete: unwanted or superseded. If expired: published_late, never_attempted, paused, retrying or no_time_to_retry. */
@@ -400,10 +455,14 @@ export interface DeliveryRecord {
   erased?: boolean;
   /** Of the last failure. */
   error?: string;
+  /** While it is dead: the group of its class and error. */
+  errorGroup?: string;
   eventId: string;
   finishedAt?: Date;
   firstAttemptAt?: Date;
   firstSeenAt: Date;
+  /** Its handler has returned a value, which delivery/result gives. */
+  hasResult?: boolean;
   /** The last 100 attempts, oldest first. */
   history: Array<Attempt>;
   id: string;
@@ -415,17 +474,29 @@ export interface DeliveryRecord {
   maybeSent: boolean;
   /** While it is pending or retrying. */
   nextAttemptAt?: Date;
-  /** paused or cancelled, if an operator asked for that during the running attempt. An ack overrides either, and a death overrides a pause. */
+  /** paused, cancelled or obsolete, if that was asked for during the running attempt. An ack overrides each, and a death overrides a pause. */
   noted?: string;
   orderKey?: string;
+  /** From 1, which goes first, to 5. */
+  priority: number;
+  /** What the running attempt has last reported. Its texts are masked like error. */
+  progress?: unknown;
   queue: string;
   /** By a person. */
   redrives: number;
+  replaceKey?: string;
   /** It may have run between a backup and its restore, which the history cannot show. */
   restored?: boolean;
+  /** Changes when it ends, is paused, redriven, corrected or erased, and not from one attempt to the next. */
+  revision: string;
+  /** Where its last failure was thrown, if the worker has said so. It is masked like error. */
+  stack?: string;
   state: string;
-  /** The event that made it obsolete, by debounce. */
+  /** The event that made it obsolete, by its debounce key or replace key. */
   supersededBy?: string;
+  tenant?: string;
+  /** Of its event. */
+  topic?: string;
   /** While it is live, and if it is dead, obsolete or expired. */
   why?: Why;
 }
@@ -435,6 +506,27 @@ export interface DeliveryRef {
   queue: string;
   /** With duplicate: where it stands now, unless retention has removed it. */
   state?: string;
+}
+
+export interface DeliveryResult {
+  /** Of the last failure, unless it was delivered. */
+  class?: string;
+  /** Of the same. */
+  error?: string;
+  /** While an attempt is running, what that has last reported. */
+  progress?: unknown;
+  /** The bytes that came with the ack, if any did. */
+  result?: unknown;
+  /** Why there is no result although there may have been one: it could not be kept, or was erased. */
+  resultError?: string;
+  state: string;
+}
+
+export interface DeliveryResultQuery {
+  /** Why, for the audit trail. */
+  reason?: string;
+  /** How long to wait for the delivery to end or die, up to 60s. Default: 0s. */
+  wait?: Duration;
 }
 
 export interface Destination {
@@ -466,17 +558,72 @@ export interface DismissRequest {
   deadBefore?: Date | string;
   deliveryIds?: ReadonlyArray<string>;
   entity?: string;
+  /** As dlq/groups gives it. */
+  errorGroup?: string;
   eventId?: string;
   /** The most to dismiss, up to 100000. Required unless delivery_ids or event_id is given. */
   limit?: number;
   /** Whether some attempt ended without a known outcome. */
   maybeSent?: boolean;
+  /** Where the route names no queue. Default: all that the token reaches. */
+  queues?: ReadonlyArray<string>;
   /** Why, for the audit trail. */
   reason: string;
+  tenant?: string;
+  /** Of the event. It may be a pattern. */
+  topic?: string;
 }
 
 export interface Dismissed {
   dismissed: number;
+}
+
+export interface DlqGroupsQuery {
+  /** Of the last failure. */
+  class?: string;
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  deadAfter?: Date | string;
+  deadBefore?: Date | string;
+  deliveryIds?: ReadonlyArray<string>;
+  entity?: string;
+  /** As dlq/groups gives it. */
+  errorGroup?: string;
+  eventId?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+  /** Whether some attempt ended without a known outcome. */
+  maybeSent?: boolean;
+  /** Where the route names no queue. Default: all that the token reaches. */
+  queues?: ReadonlyArray<string>;
+  tenant?: string;
+  /** Of the event. It may be a pattern. */
+  topic?: string;
+}
+
+export interface DlqListQuery {
+  /** Of the last failure. */
+  class?: string;
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  deadAfter?: Date | string;
+  deadBefore?: Date | string;
+  deliveryIds?: ReadonlyArray<string>;
+  entity?: string;
+  /** As dlq/groups gives it. */
+  errorGroup?: string;
+  eventId?: string;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+  /** Whether some attempt ended without a known outcome. */
+  maybeSent?: boolean;
+  /** Begin with the longest dead, as a redrive does. */
+  oldestFirst?: boolean;
+  /** Where the route names no queue. Default: all that the token reaches. */
+  queues?: ReadonlyArray<string>;
+  tenant?: string;
+  /** Of the event. It may be a pattern. */
+  topic?: string;
 }
 
 export interface Effect {
@@ -509,8 +656,32 @@ export interface ErrorCount {
   count: number;
   /** One that has it. */
   deliveryId: string;
+  /** Selects them. */
+  errorGroup: string;
   /** How they begin, with # for each word that has a digit or an @. */
   text: string;
+}
+
+export interface ErrorGroup {
+  /** Empty for those that never failed, and gave up after releases. */
+  class: string;
+  count: number;
+  /** The one that was published last. */
+  deliveryId: string;
+  /** How their errors begin, with # for each word that has a digit or an @. */
+  error: string;
+  /** Selects them. The same error always has the same one. */
+  errorGroup: string;
+  /** How many of them may have had their effect. */
+  maybeSent: number;
+  newestAt: Date;
+  /** When it began: the first death among them. */
+  oldestAt: Date;
+  queues: Array<string>;
+  /** How many of them died in the last 5m. While there are any, it may still be growing. */
+  recent: number;
+  /** Where the error of that one was thrown. */
+  stack?: string;
 }
 
 export interface Event {
@@ -532,10 +703,16 @@ export interface Event {
   orderKey?: string;
   /** Any JSON value, up to 1 MiB. Its bytes are kept exactly. */
   payload: unknown;
+  /** 1 goes first. One lease in ten goes to lower priorities. Default: 3. */
+  priority?: number;
   /** Names the subscribers outright, whatever the topic. */
   queues?: ReadonlyArray<string>;
+  /** In each of its queues, ends the waiting, paused and dead deliveries of earlier events with this key as obsolete. One that is running may finish, and is not retried. */
+  replaceKey?: string;
   /** Holds the deliveries back until then. Not with delay. */
   runAt?: Date | string;
+  /** Whose work it is: a customer, an account or an API key. Tenants take turns, and fail apart. Up to 255 bytes of printable UTF-8. */
+  tenant?: string;
   /** A dotted name that finds the subscribers. */
   topic?: string;
   /** A W3C trace context, which reaches workers and webhooks. Default: the request's header of that name. */
@@ -554,12 +731,17 @@ export interface EventRecord {
   entity?: string;
   id: string;
   publishedAt: Date;
+  /** Deliveries that have ended, and have been removed after their queues' retention. */
+  removed?: Array<DeliveryRef>;
+  tenant?: string;
   topic?: string;
 }
 
 export interface Extend {
   /** Counted from now, and capped by the queue's timeout. Default: the queue's lease. */
   lease?: Duration;
+  /** Any JSON value, up to 1 KiB. A number from 0 to 100, or an object with done and total, is shown as a bar. One that is too large is dropped, and the lease is still extended. */
+  progress?: unknown;
   receipt: string;
 }
 
@@ -567,6 +749,8 @@ export interface ExtendItem {
   /** Counted from now, and capped by the queue's timeout. Default: the queue's lease. */
   lease?: Duration;
   op: 'extend';
+  /** Any JSON value, up to 1 KiB. A number from 0 to 100, or an object with done and total, is shown as a bar. One that is too large is dropped, and the lease is still extended. */
+  progress?: unknown;
   receipt: string;
 }
 
@@ -586,14 +770,18 @@ export interface Finished {
 }
 
 export interface Grant {
+  /** How long it is good, from when it is made. Default: until it is revoked. */
+  expiresIn?: Duration;
   /** The actor in the audit trail. Letters, digits, '.', '_' and '-', up to 128. */
   name: string;
   /** The only queues that it reaches. */
   queues?: ReadonlyArray<string>;
   /** The most calls on each node, such as 100/s. Each event of a batch counts, and settling never does. Default: no limit. */
   rate?: string;
-  /** operate and reveal include read, and admin includes all. */
-  scopes: ReadonlyArray<'publish' | 'work' | 'read' | 'operate' | 'reveal' | 'admin'>;
+  /** retry and reveal include read, operate includes retry, and admin includes all. */
+  scopes: ReadonlyArray<'publish' | 'work' | 'read' | 'retry' | 'operate' | 'reveal' | 'admin'>;
+  /** The only tenants whose work it reaches. It learns nothing of any other. Not with the scopes work and admin. */
+  tenants?: ReadonlyArray<string>;
   /** Patterns of the only topics that it may publish on, whoever subscribes, or subscribe its queues to. */
   topics?: ReadonlyArray<string>;
 }
@@ -645,9 +833,12 @@ export interface Lease {
   maybeSent: boolean;
   /** The bytes that were published. */
   payload: unknown;
+  /** If its publisher gave one. */
+  priority?: number;
   queue: string;
   /** Proves the lease to ack, nack, extend and release. */
   receipt: string;
+  tenant?: string;
   /** As far as heartbeats can stretch this attempt. */
   timeoutAt: Date;
   topic?: string;
@@ -682,6 +873,12 @@ export interface ListConnector {
 
 export interface ListDelivery {
   items: Array<Delivery>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
+export interface ListErrorGroup {
+  items: Array<ErrorGroup>;
   /** Present if there is more. */
   nextCursor?: string;
 }
@@ -722,6 +919,12 @@ export interface ListSource {
   nextCursor?: string;
 }
 
+export interface ListTenant {
+  items: Array<Tenant>;
+  /** Present if there is more. */
+  nextCursor?: string;
+}
+
 export interface ListToken {
   items: Array<Token>;
   /** Present if there is more. */
@@ -740,6 +943,8 @@ export interface Nack {
   receipt: string;
   /** A floor under the next wait. */
   retryAfter?: Duration;
+  /** The top of the stack where it was thrown. Cut to 2 KiB, and masked like error. It has no part in grouping. */
+  stack?: string;
 }
 
 export interface NackItem {
@@ -755,21 +960,36 @@ export interface NackItem {
   receipt: string;
   /** A floor under the next wait. */
   retryAfter?: Duration;
+  /** The top of the stack where it was thrown. Cut to 2 KiB, and masked like error. It has no part in grouping. */
+  stack?: string;
+}
+
+export interface NewPayload {
+  deliveryId: string;
+  /** Any JSON value, up to 1 MiB. Its bytes are kept exactly. */
+  payload: unknown;
+  /** As a list gave it. If it is another by now, the item is refused as wrong_state. */
+  revision: string;
 }
 
 export interface NewToken {
   createdAt: Date;
   createdBy: string;
+  expiresAt?: Date;
+  /** How long it is good, from when it is made. Default: until it is revoked. */
+  expiresIn?: string;
   /** The actor in the audit trail. Letters, digits, '.', '_' and '-', up to 128. */
   name: string;
   /** The only queues that it reaches. */
   queues?: Array<string>;
   /** The most calls on each node, such as 100/s. Each event of a batch counts, and settling never does. Default: no limit. */
   rate?: string;
-  /** operate and reveal include read, and admin includes all. */
-  scopes: Array<'publish' | 'work' | 'read' | 'operate' | 'reveal' | 'admin'>;
+  /** retry and reveal include read, operate includes retry, and admin includes all. */
+  scopes: Array<'publish' | 'work' | 'read' | 'retry' | 'operate' | 'reveal' | 'admin'>;
   /** What to send as the bearer token. No other answer shows it. */
   secret: string;
+  /** The only tenants whose work it reaches. It learns nothing of any other. Not with the scopes work and admin. */
+  tenants?: Array<string>;
   /** Patterns of the only topics that it may publish on, whoever subscribes, or subscribe its queues to. */
   topics?: Array<string>;
 }
@@ -791,6 +1011,28 @@ export interface Pace {
   since?: Date;
   /** healthy, throttled or down. */
   state: string;
+}
+
+export interface PagerDuty {
+  /** The integration key. Answers show it as (hidden), which keeps it when sent back with the same host. */
+  routingKey: string;
+  /** Default: error. */
+  severity?: 'critical' | 'error' | 'warning' | 'info';
+  /** For the whole call, up to 10m. Default: 15s. */
+  timeout?: string;
+  /** Default: https://events.pagerduty.com/v2/enqueue. An account in the EU has events.eu.pagerduty.com. */
+  url?: string;
+}
+
+export interface PagerDutyChange {
+  /** The integration key. Answers show it as (hidden), which keeps it when sent back with the same host. */
+  routingKey?: string;
+  /** Default: error. */
+  severity?: 'critical' | 'error' | 'warning' | 'info';
+  /** For the whole call, up to 10m. Default: 15s. */
+  timeout?: Duration;
+  /** Default: https://events.pagerduty.com/v2/enqueue. An account in the EU has events.eu.pagerduty.com. */
+  url?: string;
 }
 
 export interface Point {
@@ -834,6 +1076,8 @@ export interface Provider {
   burst?: number;
   /** While it is down: of the last failure. */
   class?: string;
+  /** In the answer to a probe or a reset: what that has done, for a person. */
+  effect?: string;
   /** The waiting deliveries of its queues, due or not, while it is throttled, down or recovering. */
   held: number;
   inFlight: number;
@@ -849,6 +1093,10 @@ export interface Provider {
   nextProbeAt?: Date;
   /** After a throttle. */
   pausedUntil?: Date;
+  /** Limits that hold for each tenant by itself, unless tenant/set gives it others. */
+  perTenant?: TenantLimits;
+  /** Up to 100 of its queues that are in trouble of their own. */
+  queues?: Array<QueuePace>;
   /** The most attempts to start, such as 100/s or 600/m. Default: as many as it accepts. */
   rate?: string;
   /** It is healthy after an outage, and waiting work is being let back in. */
@@ -857,6 +1105,8 @@ export interface Provider {
   since?: Date;
   /** healthy, throttled or down. */
   state: string;
+  /** If any of its tenants are in trouble of their own. */
+  tenants?: TenantTrouble;
 }
 
 export interface ProviderListQuery {
@@ -875,6 +1125,8 @@ export interface ProviderSettings {
   maxInFlight?: number;
   /** Letters, digits, '.', '_' and '-', up to 128. */
   name: string;
+  /** Limits that hold for each tenant by itself, unless tenant/set gives it others. */
+  perTenant?: TenantLimits;
   /** The most attempts to start, such as 100/s or 600/m. Default: as many as it accepts. */
   rate?: string;
   /** Put the settings that are left out back to their defaults. */
@@ -900,6 +1152,7 @@ export interface Published {
 
 export interface Push {
   connector?: Destination;
+  pagerduty?: PagerDuty;
   /** With 'consumer', a broker is sent a wake-up and a webhook may answer 202. The delivery then stays leased until it is acked or nacked. Default: target. */
   settle?: 'target' | 'consumer';
   webhook?: Webhook;
@@ -907,6 +1160,7 @@ export interface Push {
 
 export interface PushChange {
   connector?: DestinationChange;
+  pagerduty?: PagerDutyChange;
   /** With 'consumer', a broker is sent a wake-up and a webhook may answer 202. The delivery then stays leased until it is acked or nacked. Default: target. */
   settle?: 'target' | 'consumer';
   webhook?: WebhookChange;
@@ -921,16 +1175,22 @@ export interface Queue {
   lease?: string;
   /** The server's config file declares it, so the API cannot set or delete it. */
   managedByConfig?: boolean;
-  /** With so many live deliveries, a new event for the queue is refused as overloaded. Default: no limit. */
+  /** With so many live deliveries, a new event for the queue is refused as overloaded, or as on_full says. Default: no limit. */
   maxBacklog?: number;
   /** How often one delivery may be redriven: 0 to 1000. Default: 3. */
   maxRedrives?: number;
+  /** A delivery that has been due for so long without being taken is dead: 1s to 366d. Default: no limit. */
+  maxWait?: string;
   /** Letters, digits, '.', '_' and '-', up to 128. */
   name: string;
   /** What follows the death of a delivery with an order_key. 'hold' keeps those behind it waiting until a person has dealt with it. Default: continue. */
   onDeadHead?: 'continue' | 'hold';
+  /** What becomes of a new event at max_backlog. 'dead' accepts it, and puts this queue's delivery into the DLQ. Default: refuse. */
+  onFull?: 'refuse' | 'dead';
   /** What follows an attempt whose outcome is unknown. 'hold' sends the delivery to the DLQ. Default: retry. */
   onUnknown?: 'retry' | 'hold';
+  /** pace is that of this queue alone, and not of its provider's other queues. */
+  ownPace?: boolean;
   /** Of its provider, while that is throttled, down or recovering. */
   pace?: Pace;
   /** A paused queue accepts events and starts no attempt. */
@@ -942,6 +1202,8 @@ export interface Queue {
   /** How long a delivery is kept once it has ended. The dead are kept whatever it says. Default: 30d. */
   retention?: string;
   retry?: Retry;
+  /** What only SQS clients have a use for. */
+  sqs?: SQSSettings;
   /** The longest that one attempt may hold its lease. Default: 1h, or lease if that is longer. */
   timeout?: string;
   /** Dotted names. '*' stands for one word, and a final '>' for one or more. */
@@ -957,11 +1219,18 @@ export interface QueueDlqGroupsQuery {
   deadBefore?: Date | string;
   deliveryIds?: ReadonlyArray<string>;
   entity?: string;
+  /** As dlq/groups gives it. */
+  errorGroup?: string;
   eventId?: string;
   /** The most items to return. Default: 100. */
   limit?: number;
   /** Whether some attempt ended without a known outcome. */
   maybeSent?: boolean;
+  /** Where the route names no queue. Default: all that the token reaches. */
+  queues?: ReadonlyArray<string>;
+  tenant?: string;
+  /** Of the event. It may be a pattern. */
+  topic?: string;
 }
 
 export interface QueueDlqListQuery {
@@ -973,11 +1242,20 @@ export interface QueueDlqListQuery {
   deadBefore?: Date | string;
   deliveryIds?: ReadonlyArray<string>;
   entity?: string;
+  /** As dlq/groups gives it. */
+  errorGroup?: string;
   eventId?: string;
   /** The most items to return. Default: 100. */
   limit?: number;
   /** Whether some attempt ended without a known outcome. */
   maybeSent?: boolean;
+  /** Begin with the longest dead, as a redrive does. */
+  oldestFirst?: boolean;
+  /** Where the route names no queue. Default: all that the token reaches. */
+  queues?: ReadonlyArray<string>;
+  tenant?: string;
+  /** Of the event. It may be a pattern. */
+  topic?: string;
 }
 
 export interface QueueListQuery {
@@ -987,20 +1265,42 @@ export interface QueueListQuery {
   limit?: number;
 }
 
+export interface QueuePace {
+  /** While it is down: of the last failure. */
+  class?: string;
+  learnedInFlight?: number;
+  learnedRate?: string;
+  /** While it is down, unless a probe is running. */
+  nextProbeAt?: Date;
+  /** After a throttle. */
+  pausedUntil?: Date;
+  queue: string;
+  /** It is healthy after an outage, and waiting work is being let back in. */
+  recovering?: boolean;
+  /** Unless it is healthy. */
+  since?: Date;
+  /** healthy, throttled or down. */
+  state: string;
+}
+
 export interface QueueSettings {
   alerts?: AlertSettings;
   /** Has the server redrive some dead deliveries by itself. */
   autoRedrive?: AutoRedriveChange;
   /** How long a worker has before it must ack or extend: 1s to 12h. Default: 2m. */
   lease?: Duration;
-  /** With so many live deliveries, a new event for the queue is refused as overloaded. Default: no limit. */
+  /** With so many live deliveries, a new event for the queue is refused as overloaded, or as on_full says. Default: no limit. */
   maxBacklog?: number;
   /** How often one delivery may be redriven: 0 to 1000. Default: 3. */
   maxRedrives?: number;
+  /** A delivery that has been due for so long without being taken is dead: 1s to 366d. Default: no limit. */
+  maxWait?: Duration;
   /** Letters, digits, '.', '_' and '-', up to 128. */
   name: string;
   /** What follows the death of a delivery with an order_key. 'hold' keeps those behind it waiting until a person has dealt with it. Default: continue. */
   onDeadHead?: 'continue' | 'hold';
+  /** What becomes of a new event at max_backlog. 'dead' accepts it, and puts this queue's delivery into the DLQ. Default: refuse. */
+  onFull?: 'refuse' | 'dead';
   /** What follows an attempt whose outcome is unknown. 'hold' sends the delivery to the DLQ. Default: retry. */
   onUnknown?: 'retry' | 'hold';
   /** The outside dependency behind the queue. Default: the queue's name. */
@@ -1012,6 +1312,8 @@ export interface QueueSettings {
   /** How long a delivery is kept once it has ended. The dead are kept whatever it says. Default: 30d. */
   retention?: Duration;
   retry?: Retry;
+  /** What only SQS clients have a use for. */
+  sqs?: SQSSettings;
   /** The longest that one attempt may hold its lease. Default: 1h, or lease if that is longer. */
   timeout?: Duration;
   /** Dotted names. '*' stands for one word, and a final '>' for one or more. */
@@ -1025,8 +1327,11 @@ export interface Redrive {
   actor: string;
   /** The queue's auto_redrive started it. */
   automatic?: boolean;
-  /** Release this many, and the rest once they are delivered. Stop if one spends an attempt. */
+  /** Release this many, and at least one of each queue, and the rest once they are delivered. Stop if one spends an attempt. */
   canary?: number;
+  /** The queues in which a canary is still out. Not in a list. */
+  canaryWaitsIn?: Array<string>;
+  cancelled: number;
   /** How many of each class it selected, for the 20 commonest. */
   classes?: Record<string, number>;
   delivered: number;
@@ -1036,21 +1341,36 @@ export interface Redrive {
   expired: number;
   /** Ended in any other way, or have spent an attempt and are being retried. */
   failed: number;
+  /** If it has stopped by itself: one of the failures that stopped it. Not in a list. */
+  failure?: RedriveFailure;
   id: string;
+  /** It is running, and the rest wait for its canary. */
+  inCanary?: boolean;
+  /** Among the skipped: those whose deadline had passed. */
+  late: number;
   limit?: number;
   /** How many of the selected may have had their effect. */
   maybeSent: number;
   /** More match than the limit allowed. */
   more?: boolean;
   obsolete: number;
-  /** Whose the reason is. */
+  /** Those of its queues that are paused, while it has work for them. Not in a list. */
+  pausedQueues?: Array<string>;
   plannedBy: string;
+  /** The reason of who planned it. */
+  plannedFor: string;
+  /** Empty if it is of several. */
   queue: string;
+  /** How many of each queue it selected. */
+  queues?: Record<string, number>;
   /** Release no faster than this, such as 100/s, 600/m or 1000/h. */
   rate?: string;
+  /** That of its actor. */
   reason: string;
   refused: Refused;
   released: number;
+  /** Among the failed: those that are being retried. */
+  retrying: number;
   selected: number;
   /** As it was given, with the first 20 of its delivery_ids. */
   selector: Selector;
@@ -1068,6 +1388,13 @@ export interface Redrive {
   unfinished: number;
 }
 
+export interface RedriveFailure {
+  class: string;
+  deliveryId: string;
+  error: string;
+  queue: string;
+}
+
 export interface RedriveListQuery {
   /** The next_cursor of the page before. */
   cursor?: string;
@@ -1076,7 +1403,7 @@ export interface RedriveListQuery {
 }
 
 export interface RedriveRequest {
-  /** Release this many, and the rest once they are delivered. Stop if one spends an attempt. */
+  /** Release this many, and at least one of each queue, and the rest once they are delivered. Stop if one spends an attempt. */
   canary?: number;
   /** Of the last failure. */
   class?: string;
@@ -1086,6 +1413,8 @@ export interface RedriveRequest {
   /** Only select. The plan can be applied within 24h. */
   dryRun?: boolean;
   entity?: string;
+  /** As dlq/groups gives it. */
+  errorGroup?: string;
   eventId?: string;
   /** Sending it again returns the same redrive. */
   id?: string;
@@ -1093,12 +1422,17 @@ export interface RedriveRequest {
   limit?: number;
   /** Whether some attempt ended without a known outcome. */
   maybeSent?: boolean;
+  /** Where the route names no queue. Default: all that the token reaches. */
+  queues?: ReadonlyArray<string>;
   /** Release no faster than this, such as 100/s, 600/m or 1000/h. */
   rate?: string;
   /** Why, for the audit trail. */
   reason: string;
   /** Stop once more than this share have spent an attempt, of at least ten that have had one. It starts with ten, and widens as they succeed. */
   stopIfFailing?: number;
+  tenant?: string;
+  /** Of the event. It may be a pattern. */
+  topic?: string;
 }
 
 export interface Refused {
@@ -1131,6 +1465,27 @@ export interface ReplayRequest {
   reason: string;
 }
 
+export interface RescheduleRequest {
+  /** Takes the place of the old one. It is required if that would have passed by then. */
+  deadline?: Date | string;
+  /** In the place of run_at: how long from now. 0s is at once. */
+  delay?: Duration;
+  /** The event's id. */
+  id: string;
+  /** Why, for the audit trail. */
+  reason?: string;
+  /** When they are due, up to 366d from now. */
+  runAt?: Date | string;
+}
+
+export interface Rescheduled {
+  rescheduled: number;
+}
+
+export interface ResultsCorrectResult {
+  items: Array<CorrectResult>;
+}
+
 export interface ResultsImported {
   items: Array<Imported>;
 }
@@ -1156,13 +1511,60 @@ export interface Retry {
   maxAttempts?: number;
 }
 
+export interface RevealRequest {
+  items: ReadonlyArray<Version>;
+  /** Why, for the audit trail. */
+  reason: string;
+}
+
 export interface RevealedHeaders {
   headers: Record<string, string>;
 }
 
+export interface RevealedPayload {
+  /** In the place of payload. */
+  error?: Problem;
+  /** Its bytes, exactly. */
+  payload?: unknown;
+}
+
+export interface RevealedPayloads {
+  /** For the first of the request's, in order: as many as 4 MiB hold. Ask again for the rest. */
+  items: Array<RevealedPayload>;
+}
+
+export interface SQSSettings {
+  /** Those of byQueue, up to 10. */
+  allowedSources?: ReadonlyArray<string>;
+  /** In a FIFO queue, a message without a deduplication id has the SHA-256 of its body. */
+  contentDeduplication?: boolean;
+  /** The queue from which SQS clients receive this one's dead deliveries. */
+  deadLetterQueue?: string;
+  /** Default: queue. */
+  deduplicationScope?: 'queue' | 'messageGroup';
+  /** For a message that is sent without one, up to 15m. */
+  delay?: Duration;
+  /** In bytes. Default: 1 MiB. */
+  maxMessageSize?: number;
+  /** Which queues may have this one as their dead-letter queue. Default: allowAll. */
+  redrivePermission?: 'allowAll' | 'denyAll' | 'byQueue';
+  /** Up to 50, with keys of 1 to 128 characters and values of up to 256. */
+  tags?: Record<string, string>;
+  /** Where SQS would apply its quota. Reknock has none. Default: perQueue. */
+  throughputLimit?: 'perQueue' | 'perMessageGroupId';
+  /** A receive that names no visibility timeout has one of 0, and not the lease. */
+  visibleAtOnce?: boolean;
+  /** For a receive that names none, up to 20s. */
+  wait?: Duration;
+}
+
 export interface Schedule {
-  /** Five fields, six with seconds first, or a word such as @hourly. */
+  /** The ticks that a resume sends at once. It is there while it is paused, and in the answer to that resume, but not in a list. */
+  catchUp?: Array<string>;
+  /** Five fields, six with seconds first, or a word such as @hourly. An answer has it empty if there is every. */
   cron: string;
+  /** In the place of cron: the time between ticks, in whole seconds up to 366d. They fall on its multiples, counted from 1970 in UTC. */
+  every?: string;
   lastSkippedAt?: Date;
   /** Of the last that was published. */
   lastTickAt?: Date;
@@ -1174,14 +1576,20 @@ export interface Schedule {
   name: string;
   /** Unless it is paused. */
   nextTickAt?: Date;
+  /** With skip, a tick is skipped while a delivery of an earlier one is live. Default: allow. */
+  overlap?: 'allow' | 'skip';
   paused: boolean;
+  /** That of each tick's event. Default: 3. */
+  priority?: number;
   /** Why the last tick did not reach all whom it was meant for. */
   problem?: string;
   /** Names the subscribers outright, whatever the topic. */
   queues?: Array<string>;
   /** Ticks that were not published. One gap adds 10000 at most. The audit trail says when and why. */
   skipped: number;
-  /** An IANA name, such as America/New_York. Default: UTC. */
+  /** That of each tick's event. */
+  tenant?: string;
+  /** An IANA name, such as America/New_York, for cron. Default: UTC. */
   timezone?: string;
   /** A dotted name that finds the subscribers at each tick. */
   topic?: string;
@@ -1200,7 +1608,9 @@ export interface SchedulePreviewQuery {
   /** Default: 10. */
   count?: number;
   /** As in schedule/set. */
-  cron: string;
+  cron?: string;
+  /** In the place of cron. */
+  every?: Duration;
   /** Default: UTC. */
   timezone?: string;
 }
@@ -1212,25 +1622,40 @@ export interface Selector {
   deadBefore?: Date;
   deliveryIds?: Array<string>;
   entity?: string;
+  /** As dlq/groups gives it. */
+  errorGroup?: string;
   eventId?: string;
   /** Whether some attempt ended without a known outcome. */
   maybeSent?: boolean;
+  /** Where the route names no queue. Default: all that the token reaches. */
+  queues?: Array<string>;
+  tenant?: string;
+  /** Of the event. It may be a pattern. */
+  topic?: string;
 }
 
 export interface SetScheduleRequest {
-  /** Five fields, six with seconds first, or a word such as @hourly. */
+  /** Five fields, six with seconds first, or a word such as @hourly. An answer has it empty if there is every. */
   cron?: string;
+  /** In the place of cron: the time between ticks, in whole seconds up to 366d. They fall on its multiples, counted from 1970 in UTC. */
+  every?: Duration;
   /** Which of the ticks to publish that are 5s late, after downtime or a pause. 'all' is the newest 1000. Default: latest. */
   missed?: 'latest' | 'all' | 'skip';
   /** Letters, digits, '.', '_' and '-', up to 128. A tick's event has the id NAME@TIME. */
   name: string;
+  /** With skip, a tick is skipped while a delivery of an earlier one is live. Default: allow. */
+  overlap?: 'allow' | 'skip';
   /** Any JSON value, up to 1 MiB. Default: null. */
   payload?: unknown;
+  /** That of each tick's event. Default: 3. */
+  priority?: number;
   /** Names the subscribers outright, whatever the topic. */
   queues?: ReadonlyArray<string>;
   /** Put the settings that are left out back to their defaults. */
   replace?: boolean;
-  /** An IANA name, such as America/New_York. Default: UTC. */
+  /** That of each tick's event. */
+  tenant?: string;
+  /** An IANA name, such as America/New_York, for cron. Default: UTC. */
   timezone?: string;
   /** A dotted name that finds the subscribers at each tick. */
   topic?: string;
@@ -1239,6 +1664,10 @@ export interface SetScheduleRequest {
 }
 
 export interface Settled {
+  /** After an extend: the delivery has been cancelled, so stop the work and release it. An ack still counts. */
+  cancelRequested?: boolean;
+  /** Why the result or the progress was not kept. The rest has taken effect. */
+  dropped?: string;
   /** In a batch, in place of the rest. */
   error?: Problem;
   /** After an extend. */
@@ -1277,6 +1706,103 @@ export interface SourceListQuery {
   limit?: number;
 }
 
+export interface Tenant {
+  /** With rate: how many may start at once after a lull. */
+  burst?: number;
+  /** While it is down: of the last failure. */
+  class?: string;
+  dead: number;
+  /** In the answer to an action: what that has done, for a person. */
+  effect?: string;
+  /** The same as waiting, while it is paused, throttled, down or recovering. */
+  held: number;
+  inFlight: number;
+  learnedInFlight?: number;
+  learnedRate?: string;
+  /** Those that hold: its own, and otherwise the provider's per_tenant. */
+  limits: TenantLimits;
+  /** The most attempts at once. */
+  maxInFlight?: number;
+  /** While it is down, unless a probe is running. */
+  nextProbeAt?: Date;
+  paused: boolean;
+  /** After a throttle. */
+  pausedUntil?: Date;
+  /** By default each queue is its own. */
+  provider: string;
+  /** The most attempts to start, such as 20/s. */
+  rate?: string;
+  /** It is healthy after an outage, and waiting work is being let back in. */
+  recovering?: boolean;
+  /** Unless it is healthy. */
+  since?: Date;
+  /** healthy, throttled or down. */
+  state: string;
+  tenant: string;
+  /** Its pending and retrying deliveries, due or not. */
+  waiting: number;
+  /** How many leases it has in a turn. Default: 1. */
+  weight?: number;
+}
+
+export interface TenantAction {
+  /** By default each queue is its own. */
+  provider: string;
+  /** Why, for the audit trail. */
+  reason: string;
+  tenant: string;
+}
+
+export interface TenantGetQuery {
+  /** By default each queue is its own. */
+  provider: string;
+  tenant: string;
+}
+
+export interface TenantLimits {
+  /** With rate: how many may start at once after a lull. */
+  burst?: number;
+  /** The most attempts at once. */
+  maxInFlight?: number;
+  /** The most attempts to start, such as 20/s. */
+  rate?: string;
+}
+
+export interface TenantListQuery {
+  /** The next_cursor of the page before. */
+  cursor?: string;
+  /** Only those that are paused, throttled or down. */
+  inTrouble?: boolean;
+  /** The most items to return. Default: 100. */
+  limit?: number;
+  provider?: string;
+  tenant?: string;
+}
+
+export interface TenantSettings {
+  /** With rate: how many may start at once after a lull. */
+  burst?: number;
+  /** The most attempts at once. */
+  maxInFlight?: number;
+  /** By default each queue is its own. */
+  provider: string;
+  /** The most attempts to start, such as 20/s. */
+  rate?: string;
+  /** Put the settings that are left out back to their defaults. */
+  replace?: boolean;
+  tenant: string;
+  /** Settings to put back to their defaults first, each with a dot after any object that it is in. */
+  unset?: ReadonlyArray<string>;
+  /** How many leases it has in a turn. Default: 1. */
+  weight?: number;
+}
+
+export interface TenantTrouble {
+  down: number;
+  paused: number;
+  throttled: number;
+}
+
 export interface Ticks {
   items: Array<string>;
 }
@@ -1284,14 +1810,19 @@ export interface Ticks {
 export interface Token {
   createdAt: Date;
   createdBy: string;
+  expiresAt?: Date;
+  /** How long it is good, from when it is made. Default: until it is revoked. */
+  expiresIn?: string;
   /** The actor in the audit trail. Letters, digits, '.', '_' and '-', up to 128. */
   name: string;
   /** The only queues that it reaches. */
   queues?: Array<string>;
   /** The most calls on each node, such as 100/s. Each event of a batch counts, and settling never does. Default: no limit. */
   rate?: string;
-  /** operate and reveal include read, and admin includes all. */
-  scopes: Array<'publish' | 'work' | 'read' | 'operate' | 'reveal' | 'admin'>;
+  /** retry and reveal include read, operate includes retry, and admin includes all. */
+  scopes: Array<'publish' | 'work' | 'read' | 'retry' | 'operate' | 'reveal' | 'admin'>;
+  /** The only tenants whose work it reaches. It learns nothing of any other. Not with the scopes work and admin. */
+  tenants?: Array<string>;
   /** Patterns of the only topics that it may publish on, whoever subscribes, or subscribe its queues to. */
   topics?: Array<string>;
 }
@@ -1301,6 +1832,12 @@ export interface TokenListQuery {
   cursor?: string;
   /** The most items to return. Default: 100. */
   limit?: number;
+}
+
+export interface Version {
+  deliveryId: string;
+  /** As a list gave it. If it is another by now, the item is refused as wrong_state. */
+  revision: string;
 }
 
 export interface Webhook {
@@ -1326,7 +1863,7 @@ export interface WebhookChange {
 }
 
 export interface Why {
-  /** delayed, backing_off, paused, queue_paused, provider_down, provider_throttled, provider_limit, order, behind, due, running, auto_redrive, auto_redrives_spent, dead, obsolete or expired. More may be added. */
+  /** delayed, backing_off, paused, queue_paused, provider_down, provider_throttled, provider_limit, queue_down, queue_throttled, tenant_paused, tenant_down, tenant_throttled, tenant_limit, order, behind, due, running, auto_redrive, auto_redrives_spent, dead, obsolete or expired. More may be added. */
   cause: string;
   /** The same for a person. */
   text: string;
@@ -1348,12 +1885,20 @@ export interface Routes {
   'delivery/payload': { input: DeliveryPayloadQuery; output: unknown };
   'delivery/replay': { input: ReplayRequest; output: Delivery };
   'delivery/resolve': { input: Action; output: Delivery };
+  'delivery/result': { input: DeliveryResultQuery; output: DeliveryResult };
   'delivery/resume': { input: Action; output: Delivery };
+  'dlq/correct': { input: CorrectRequest; output: ResultsCorrectResult };
+  'dlq/dismiss': { input: DismissRequest; output: Dismissed };
+  'dlq/groups': { input: DlqGroupsQuery; output: ListErrorGroup };
+  'dlq/list': { input: DlqListQuery; output: ListDelivery };
+  'dlq/redrive': { input: RedriveRequest; output: Redrive };
+  'dlq/reveal': { input: RevealRequest; output: RevealedPayloads };
   'event/cancel': { input: CancelEventRequest; output: CancelledEvent };
   'event/erase': { input: EraseRequest; output: Erased };
   'event/get': { input: EventGetQuery; output: EventRecord };
   'event/publish': { input: Event; output: Published };
   'event/publish-batch': { input: Batch; output: ResultsPublishResult };
+  'event/reschedule': { input: RescheduleRequest; output: Rescheduled };
   'once/begin': { input: BeginRequest; output: Effect };
   'once/finish': { input: FinishRequest; output: Finished };
   'provider/get': { input: NoQuery; output: Provider };
@@ -1392,6 +1937,13 @@ export interface Routes {
   'schedule/run': { input: Action; output: Published };
   'schedule/set': { input: SetScheduleRequest; output: Schedule };
   'source/list': { input: SourceListQuery; output: ListSource };
+  'tenant/get': { input: TenantGetQuery; output: Tenant };
+  'tenant/list': { input: TenantListQuery; output: ListTenant };
+  'tenant/pause': { input: TenantAction; output: Tenant };
+  'tenant/probe': { input: TenantAction; output: Tenant };
+  'tenant/reset': { input: TenantAction; output: Tenant };
+  'tenant/resume': { input: TenantAction; output: Tenant };
+  'tenant/set': { input: TenantSettings; output: Tenant };
   'token/create': { input: Grant; output: NewToken };
   'token/list': { input: TokenListQuery; output: ListToken };
   'token/revoke': { input: Action; output: Token };
