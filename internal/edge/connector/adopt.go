@@ -3,6 +3,7 @@ package connector
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -30,14 +31,25 @@ type Adopter struct {
 	stalls   Stalls
 
 	mu         sync.Mutex
-	unfinished []*adoption
+	unfinished map[route]*adoption
+	busy       map[route]chan struct{} // closed when the route is free again
 	stopped    bool
-	left       wake.Bell // rings when one is added
+	left       wake.Bell // rings when one is added to unfinished
+}
+
+// route is from where to where an adoption moves messages. Each route has one adoption at a time:
+// a second would not see the messages that the first holds, and would report that there are none.
+type route struct {
+	link        *link
+	from, queue string
 }
 
 // NewAdopter returns one that needs Run to be running.
 func NewAdopter(t *Targets, c *catalog.Catalog, r *recovery.Recovery, s Stalls) *Adopter {
-	return &Adopter{targets: t, catalog: c, recovery: r, stalls: s, left: wake.NewBell()}
+	return &Adopter{
+		targets: t, catalog: c, recovery: r, stalls: s,
+		unfinished: map[route]*adoption{}, busy: map[route]chan struct{}{}, left: wake.NewBell(),
+	}
 }
 
 // Adopt moves messages from a dead-letter queue into the DLQ of a queue that pushes to the same broker.
@@ -52,7 +64,12 @@ func (a *Adopter) Adopt(ctx context.Context, who auth.Caller, queue string, requ
 	if run.to, run.link, err = a.target(ctx, queue, request.From); err != nil {
 		return none, err
 	}
-	if earlier := a.resume(run.continues); earlier != nil {
+	unlock, err := a.lock(ctx, run.route())
+	if err != nil {
+		return none, err
+	}
+	defer unlock()
+	if earlier := a.resume(run.route()); earlier != nil {
 		run.holder = earlier.holder
 	}
 	defer a.leave(run)
@@ -77,14 +94,39 @@ func (a *Adopter) target(ctx context.Context, queue, from string) (to client.Des
 	return to, l, nil
 }
 
-// resume takes the first unfinished adoption that passes a test, or returns nil.
-func (a *Adopter) resume(test func(*adoption) bool) (run *adoption) {
+// lock waits until no other call, and no retry, is at work on a route.
+func (a *Adopter) lock(ctx context.Context, r route) (unlock func(), _ error) {
+	for {
+		a.mu.Lock()
+		free, taken := a.busy[r]
+		if !taken {
+			a.busy[r] = make(chan struct{})
+		}
+		a.mu.Unlock()
+		if !taken {
+			return func() { a.unlock(r) }, nil
+		}
+		select {
+		case <-free:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (a *Adopter) unlock(r route) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if i := slices.IndexFunc(a.unfinished, test); i >= 0 {
-		run = a.unfinished[i]
-		a.unfinished = slices.Delete(a.unfinished, i, i+1)
-	}
+	close(a.busy[r])
+	delete(a.busy, r)
+}
+
+// resume takes the unfinished adoption of a route, or returns nil.
+func (a *Adopter) resume(r route) *adoption {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	run := a.unfinished[r]
+	delete(a.unfinished, r)
 	return run
 }
 
@@ -96,7 +138,7 @@ func (a *Adopter) leave(run *adoption) {
 	a.mu.Lock()
 	stays := !a.stopped && len(run.holder.held) > 0 && !run.holder.spent()
 	if stays {
-		a.unfinished = append(a.unfinished, run)
+		a.unfinished[run.route()] = run
 	}
 	a.mu.Unlock()
 	if stays {
@@ -116,19 +158,23 @@ func (a *Adopter) Run(ctx context.Context) {
 		}
 		stopped = ctx.Err() != nil
 		a.mu.Lock()
-		all := slices.Clone(a.unfinished)
+		routes := slices.Collect(maps.Keys(a.unfinished))
 		a.stopped = stopped
 		a.mu.Unlock()
-		for _, run := range all {
-			if a.resume(func(other *adoption) bool { return other == run }) != nil {
-				a.retry(ctx, run)
-			}
+		for _, r := range routes {
+			a.retry(ctx, r)
 		}
 	}
 }
 
 // retry gives up on an adoption whose queue has been deleted.
-func (a *Adopter) retry(ctx context.Context, run *adoption) {
+func (a *Adopter) retry(ctx context.Context, r route) {
+	unlock, _ := a.lock(context.WithoutCancel(ctx), r) // a shutdown must still close what is held
+	defer unlock()
+	run := a.resume(r)
+	if run == nil {
+		return
+	}
 	run.retry(ctx)
 	if client.CodeOf(run.storeErr) == client.CodeNotFound {
 		run.holder.close()

@@ -32,9 +32,7 @@ type adoption struct {
 	problem  string  // as last logged
 }
 
-func (a *adoption) continues(earlier *adoption) bool {
-	return a.queue == earlier.queue && a.link == earlier.link && a.From == earlier.From
-}
+func (a *adoption) route() route { return route{a.link, a.From, a.queue} }
 
 func (a *adoption) run(ctx context.Context) error {
 	if err := a.open(ctx); err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -157,9 +158,15 @@ func adoptingAgainAndAgainCostsNothing(t *testing.T, r deadLetterRig) {
 		r.reject(t, place, 12)
 		n := startOn(t, r, config(t, r, pushing(r, place, "")), storetest.PostgreSQL.New(t))
 		mend := n.refuseRows(refused...)
-		for range 22 {
-			n.Equal(n.Post("queue/dlq/adopt/out", fmt.Sprintf(`{"from":%q,"limit":99,"reason":"r"}`, dlq)).Status, http.StatusServiceUnavailable)
+		var operators sync.WaitGroup
+		for range 2 { // neither may be told that there is nothing to adopt, while the other's call holds it all
+			operators.Go(func() {
+				for range 11 {
+					n.Equal(n.Post("queue/dlq/adopt/out", fmt.Sprintf(`{"from":%q,"limit":99,"reason":"r"}`, dlq)).Status, http.StatusServiceUnavailable)
+				}
+			})
 		}
+		operators.Wait()
 		mend()
 		n.adopt(dlq, 99)
 		n.Eventually("all", func() bool { return n.Counts("out").Dead == 12 })

@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -90,14 +91,25 @@ func (in *inbox) read(d *amqp.Delivery) connector.Incoming {
 	return incoming(d, nil)
 }
 
-// fetchDead subscribes for just as many as are wanted, since to hand one back counts against its delivery limit.
-// basic.get would be simpler, but a quorum queue's channel holds back all acks of those beyond 32, and forgets them as it closes.
+// fetchDead returns nothing only if the queue is empty. A busy broker may take longer than pollTime to hand a message out.
 func (in *inbox) fetchDead(ctx context.Context, most int) ([]connector.Incoming, error) {
-	waiting, err := in.count(in.From)
-	most = min(most, waiting)
-	if most == 0 {
-		return nil, err
+	for {
+		waiting, err := in.count(in.From)
+		if waiting == 0 {
+			return nil, err
+		}
+		if ctx.Err() != nil {
+			return nil, fmt.Errorf("%s has %d messages, and hands none out; another consumer may have it to itself", in.From, waiting)
+		}
+		if fetched, err := in.take(ctx, min(most, waiting)); len(fetched) > 0 || err != nil {
+			return fetched, err
+		}
 	}
+}
+
+// take subscribes for just as many as are wanted, since to hand one back counts against its delivery limit.
+// basic.get would be simpler, but a quorum queue's channel holds back all acks of those beyond 32, and forgets them as it closes.
+func (in *inbox) take(ctx context.Context, most int) ([]connector.Incoming, error) {
 	if err := in.consume(most); err != nil {
 		return nil, err
 	}
