@@ -37,7 +37,7 @@ func TestACallThatMustNotArriveTwiceIsSentAgainOnlyIfItDidNotArrive(t *testing.T
 		r.Equal([]any{client.CodeOf(err), r.Counts("q").Dismissed}, []any{client.CodeUnreachable, 1})
 
 		r.Stop()
-		time.AfterFunc(time.Second, r.Start)
+		defer r.After(time.Second, r.Start)()
 		_, err = r.sdk.Dismiss(r.Context(), "q", one)
 		r.Equal([]any{err, r.Counts("q").Dismissed}, []any{nil, 2})
 	})

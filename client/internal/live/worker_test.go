@@ -189,9 +189,7 @@ func TestLostAnswersCostAWorkerNoAttempt(t *testing.T) {
 func TestAWorkerStopsLoudlyOnAWrongTokenOrQueue(t *testing.T) {
 	run(t, func(r *rig) {
 		r.Equal(client.CodeOf(r.NewClient("wrong").Work(r.Context(), "q", nil, quietly(client.WorkOptions{}))), client.CodeUnauthenticated)
-		deleted := make(chan struct{})
-		defer func() { <-deleted }() // the worker may hear of it first
-		time.AfterFunc(time.Hour, func() { r.Post("queue/delete/q", `{"reason":"r"}`); close(deleted) })
+		defer r.After(time.Hour, func() { r.Post("queue/delete/q", `{"reason":"r"}`) })()
 		err := r.NewClient(servertest.Token).Work(r.Context(), "q", nil, quietly(client.WorkOptions{}))
 		r.Equal(client.CodeOf(err), client.CodeNotFound)
 		r.Contains(err.Error(), "the worker of queue q has stopped")

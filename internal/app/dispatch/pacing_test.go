@@ -75,7 +75,7 @@ func TestASlotIsFoundAfterItsHolderHasLeftTheProvider(t *testing.T) {
 		}
 		s.Take("a")
 		start := time.Now()
-		time.AfterFunc(time.Second, func() { s.Set(`{"name":"a","unset":["provider"]}`) })
+		defer s.After(time.Second, func() { s.Set(`{"name":"a","unset":["provider"]}`) })()
 		s.Take("b")
 		s.Equal(time.Since(start), 5*time.Second)
 	})

@@ -152,7 +152,7 @@ func TestAPausedTenantWaitsAloneAndIsWokenByItsResume(t *testing.T) {
 		s.Restart()
 		time.Sleep(48 * time.Hour)
 		resumedAt := time.Now().Add(time.Second)
-		time.AfterFunc(time.Second, func() { s.Steer("resume", "q", "a/1 é") })
+		defer s.After(time.Second, func() { s.Steer("resume", "q", "a/1 é") })()
 		s.Equal([]any{s.Take("q").DeliveryID, time.Since(resumedAt)}, []any{held[0], time.Duration(0)})
 		s.Equal(len(s.Audit(client.AuditFilter{Tenant: "a/1 é"})), 2)
 	})
@@ -172,10 +172,11 @@ func TestATenantsCapHoldsOverAllQueuesOfItsProvider(t *testing.T) {
 		s.Equal(byTenant(s.Due("r")), map[string]int{"large": 2})
 
 		ackedAt := time.Now().Add(time.Millisecond)
-		time.AfterFunc(time.Millisecond, func() {
+		acked := s.After(time.Millisecond, func() {
 			s.Ack(first[slices.IndexFunc(first, func(l client.Lease) bool { return l.Tenant == "small" })])
 		})
 		s.Equal([]any{s.Take("r").Tenant, time.Since(ackedAt)}, []any{"small", time.Duration(0)})
+		acked()
 
 		s.Post("provider/set", `{"name":"p","unset":["per_tenant"]}`).OK()
 		s.Equal(byTenant(s.Due("r")), map[string]int{"small": 2})

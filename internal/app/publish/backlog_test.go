@@ -51,7 +51,7 @@ func TestTheSDKWaitsForRoomInAQueue(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		s.Set(`{"name":"q","max_backlog":1}`)
 		s.Fill("q", 1)
-		time.AfterFunc(2*time.Second, func() { s.Drain("q") })
+		defer s.After(2*time.Second, func() { s.Drain("q") })()
 		_, err := s.NewClient(servertest.Token).Publish(s.Context(), client.Event{Queues: []string{"q"}, Payload: []byte("1")})
 		s.Check(err)
 		s.Equal(s.Counts("q"), client.Counts{Pending: 1, Delivered: 1})

@@ -188,7 +188,7 @@ func TestARepeatedReceiveGetsTheSameDeadLettersAndAPauseHoldsThem(t *testing.T) 
 
 		r.Post("queue/pause/dlq.fifo", `{"reason":"r"}`).OK()
 		r.receives(dlq, "", attempt("second"))
-		time.AfterFunc(time.Second, func() { r.Post("queue/resume/dlq.fifo", `{"reason":"r"}`).OK() })
+		defer r.After(time.Second, func() { r.Post("queue/resume/dlq.fifo", `{"reason":"r"}`).OK() })()
 		r.receives(dlq, "a3", attempt("second"), waiting)
 	})
 }
@@ -245,7 +245,7 @@ func TestAPurgeFreesTheSlotsOfWhatWasInFlight(t *testing.T) {
 		}
 		r.one("a")
 		began := time.Now()
-		time.AfterFunc(time.Second, func() { r.call("PurgeQueue", `{"QueueUrl":"a"}`) })
+		defer r.After(time.Second, func() { r.call("PurgeQueue", `{"QueueUrl":"a"}`) })()
 		r.one("b", waiting)
 		r.Equal(time.Since(began), time.Second)
 	})

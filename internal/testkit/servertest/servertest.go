@@ -169,6 +169,17 @@ func (s *Server) Failure() error {
 	}
 }
 
+// After runs f beside the test, once d has passed. Call what it returns to wait for f: what f causes, such as
+// a poll that wakes, may be seen before f has its own answer.
+func (s *Server) After(d time.Duration, f func()) (wait func()) {
+	done := make(chan struct{})
+	time.AfterFunc(d, func() {
+		defer close(done)
+		f()
+	})
+	return func() { <-done }
+}
+
 // Restart is Stop, then Start.
 func (s *Server) Restart() {
 	s.Helper()
