@@ -115,7 +115,7 @@ func (w *worker) attempt(work *Work, local func(Time) time.Time) {
 			return
 		}
 		work.heartbeat.stop()
-		work.settle(outcome, w.free)
+		w.finish(work, outcome)
 	})
 }
 
@@ -163,7 +163,7 @@ func (w *Work) await(ctx context.Context, late <-chan Settlement) {
 	outcome := w.worker.bearWith(late)
 	w.heartbeat.stop()
 	if outcome != nil {
-		w.settle(outcome, w.worker.free)
+		w.worker.finish(w, outcome)
 		return
 	}
 	w.log(slog.LevelError, "a handler goes on although its context has ended; its slot is given to other work", "cause", context.Cause(ctx))

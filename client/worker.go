@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -60,7 +61,8 @@ type worker struct {
 	handlers            context.Context // ends with the drain
 	reporting           context.Context // ends a little after that
 	attempts            sync.WaitGroup
-	freed               chan struct{}
+	running, held       atomic.Int64  // handlers, and leases whose outcome is not yet recorded
+	freed               chan struct{} // tells that either has fallen
 	outage, badProgress seldom
 }
 
@@ -86,7 +88,7 @@ func (c *Client) newWorker(queue string, handler Handler, options WorkOptions) (
 	}
 	options.Concurrency, options.Lease = cmp.Or(options.Concurrency, 1), cmp.Or(options.Lease, defaultLease)
 	options.Drain, options.Log = cmp.Or(options.Drain, defaultDrain), cmp.Or(options.Log, slog.Default()).With("queue", queue)
-	return &worker{WorkOptions: options, client: c, queue: queue, handler: handler, freed: make(chan struct{}, options.Concurrency)}, nil
+	return &worker{WorkOptions: options, client: c, queue: queue, handler: handler, freed: make(chan struct{}, 1)}, nil
 }
 
 func (w *worker) run(ctx context.Context) error {
@@ -120,37 +122,34 @@ func (w *worker) drainAfter(ctx context.Context) (end func()) {
 	return end
 }
 
-// fillSlots takes as many leases as there are free slots. A slot is free again once its outcome is recorded.
+// fillSlots takes as many leases as there is room for.
 func (w *worker) fillSlots(ctx context.Context) error {
-	for running := 0; ctx.Err() == nil && (w.Limit == 0 || w.begun < w.Limit); {
-		for ; len(w.freed) > 0; running-- {
-			<-w.freed
-		}
-		if free := w.room(running); free > 0 {
-			leases, err := w.take(ctx, free)
+	for ctx.Err() == nil && (w.Limit == 0 || w.begun < w.Limit) {
+		if room, wasBusy := w.room(), w.held.Load() > 0; room > 0 {
+			leases, err := w.take(ctx, room)
 			w.start(leases)
-			running, w.begun = running+len(leases.Items), w.begun+len(leases.Items)
-			if err != nil || w.UntilIdle && running == 0 {
+			idle := w.UntilIdle && len(leases.Items) == 0
+			if err != nil || idle && !wasBusy {
 				return err
-			} else if len(leases.Items) > 0 || !w.UntilIdle {
+			} else if !idle {
 				continue
 			}
 		}
 		select {
 		case <-w.freed:
-			running--
 		case <-ctx.Done():
 		}
 	}
 	return nil
 }
 
-func (w *worker) room(running int) int {
-	free := min(w.Concurrency-running, mostItems)
+// room allows twice as many leases as slots, since a slot goes to the next handler while its ack is on its way.
+func (w *worker) room() int {
+	room := min(w.Concurrency-max(int(w.running.Load()), int(w.held.Load())-w.Concurrency), mostItems)
 	if w.Limit > 0 {
-		return min(free, w.Limit-w.begun)
+		return min(room, w.Limit-w.begun)
 	}
-	return free
+	return room
 }
 
 // take makes one poll. Its id stays the same through an outage, so that leases whose answer was lost are found again.
@@ -189,15 +188,47 @@ func (w *worker) start(leases Leases) {
 	received := time.Now()
 	local := func(t Time) time.Time { return received.Add(t.Std().Sub(leases.Now.Std())) }
 	w.attempts.Add(len(leases.Items))
+	w.running.Add(int64(len(leases.Items)))
+	w.held.Add(int64(len(leases.Items)))
+	w.begun += len(leases.Items)
 	for i := range leases.Items {
 		go w.attempt(&Work{Lease: leases.Items[i], worker: w}, local)
 	}
 }
 
-// free ends an attempt. It never blocks.
+// finish settles an attempt whose handler has returned. A failure keeps its slot
+// until it is recorded: the server must hear of a 429 before it hands out more.
+func (w *worker) finish(work *Work, outcome Settlement) {
+	if _, succeeded := outcome.(Ack); !succeeded {
+		work.settle(outcome, w.free)
+		return
+	}
+	work.settle(outcome, w.letGo)
+	w.vacate()
+}
+
+// free gives up an attempt's slot and its lease. Like vacate and letGo, it never blocks.
 func (w *worker) free() {
-	w.freed <- struct{}{}
+	w.running.Add(-1)
+	w.letGo()
+}
+
+func (w *worker) vacate() {
+	w.running.Add(-1)
+	w.noteFreed()
+}
+
+func (w *worker) letGo() {
+	w.held.Add(-1)
+	w.noteFreed()
 	w.attempts.Done()
+}
+
+func (w *worker) noteFreed() {
+	select {
+	case w.freed <- struct{}{}:
+	default:
+	}
 }
 
 // persist repeats a call for as long as the server is away and ctx lasts, and says so.

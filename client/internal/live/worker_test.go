@@ -50,6 +50,26 @@ func TestAWorkerHoldsNoMoreThanItsSlotsKeepsItsLeasesAndAcksLast(t *testing.T) {
 	})
 }
 
+func TestASlotIsHandedOnBehindAnAckAndKeptBehindAFailure(t *testing.T) {
+	for leased, outcome := range map[int]error{6: nil, 3: errors.New("no")} {
+		t.Run(fmt.Sprint(outcome), func(t *testing.T) {
+			run(t, func(r *rig) {
+				r.Fill("q", 10)
+				answer := make(chan struct{})
+				defer close(answer)
+				r.through(func(request *http.Request) (*http.Response, error) {
+					if strings.Contains(request.URL.Path, "settle") {
+						<-answer
+					}
+					return r.Transport().RoundTrip(request)
+				})
+				r.work(client.WorkOptions{Concurrency: 3}, func(context.Context, *client.Work) error { return outcome })
+				r.Equal(r.Counts("q"), client.Counts{Leased: leased, Pending: 10 - leased})
+			})
+		})
+	}
+}
+
 func TestWhatAHandlerReturnsIsItsOutcome(t *testing.T) {
 	var nothing *client.Failure
 	cases := []struct {

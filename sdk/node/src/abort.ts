@@ -76,14 +76,21 @@ export function after(milliseconds: number, action: () => void): () => void {
 /** A timer that is this late has met a blocked event loop. */
 export const blockedFor = 100;
 
-/** `after`, for giving up on an answer. Once the event loop has been blocked, timers come first, though the answer may be there. */
-function afterHearing(milliseconds: number, action: () => void): () => void {
+/**
+ * `after`, for giving up on an answer. Once the event loop has been blocked, timers come
+ * first, though the answer may be there. It then gets the `grace` to be read.
+ */
+export function afterHearing(milliseconds: number, grace: number, action: () => void): () => void {
   const due = performance.now() + milliseconds;
   let cancel = after(milliseconds, () => {
-    if (performance.now() - due > blockedFor) cancel = afterHearing(Math.min(milliseconds, 1000), action);
+    if (performance.now() - due > blockedFor) cancel = afterHearing(Math.min(grace, 1000), grace, action);
     else action();
   });
   return () => cancel();
+}
+
+export function noAnswer(milliseconds: number): Error {
+  return new DOMException(`no answer within ${Math.round(milliseconds)}ms`, 'TimeoutError');
 }
 
 /** Resolves to whether the whole time has passed. */
@@ -115,9 +122,7 @@ export async function within<T>(
   action: (signal: Abort) => Promise<T>,
 ): Promise<T> {
   const signal = new Abort();
-  const cancel = afterHearing(milliseconds, () =>
-    signal.abort(new DOMException(`no answer within ${Math.round(milliseconds)}ms`, 'TimeoutError')),
-  );
+  const cancel = afterHearing(milliseconds, milliseconds, () => signal.abort(noAnswer(milliseconds)));
   const unlisten = onAbort(parent, () => signal.abort(parent?.reason));
   try {
     return await action(signal);

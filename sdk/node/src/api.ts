@@ -1,5 +1,5 @@
-import { type Abort, type Signal, unlessAborted, within } from './abort.js';
-import { type Add, Batcher } from './batcher.js';
+import { noAnswer, type Signal, unlessAborted, within } from './abort.js';
+import { Batcher } from './batcher.js';
 import { decode, encode, encodeQuery } from './codec.js';
 import type { Connection } from './connection.js';
 import { invalid, type Problem, refusal } from './errors.js';
@@ -30,26 +30,24 @@ interface CallOptions {
   signal?: Signal;
 }
 
-type Result = { error?: Problem };
-
 /** The routes of the server, with their types, retries and batches. */
 export class Api {
   readonly #transport: Transport;
   readonly #bounds: Pick<Terms, 'timeout' | 'retries' | 'runtime'>;
-  readonly #settles: Batcher<Result>;
-  #gathering?: Batcher<Result>;
+  readonly #settles: Batcher<Settled>;
+  #gathering?: Batcher<Published>;
 
   constructor(connection: Connection, runtime: Runtime) {
     this.#transport = new Transport(connection, runtime);
     this.#bounds = { timeout: connection.timeout, retries: connection.retries, runtime };
-    this.#settles = this.#batcher('queue/settle', 'items');
-    if (runtime.sharesRequests) this.#gathering = this.#batcher('event/publish-batch', 'events');
+    this.#settles = this.#batcher('queue/settle', 'items', 'Settled');
+    if (runtime.sharesRequests) this.#gathering = this.#batcher('event/publish-batch', 'events', 'Published');
   }
 
   /** Where requests cannot be shared, only the publishes that are made in one go have the same batcher. */
-  get #publishes(): Batcher<Result> {
+  get #publishes(): Batcher<Published> {
     if (this.#gathering) return this.#gathering;
-    this.#gathering = this.#batcher('event/publish-batch', 'events');
+    this.#gathering = this.#batcher('event/publish-batch', 'events', 'Published');
     queueMicrotask(() => {
       this.#gathering = undefined;
     });
@@ -72,7 +70,7 @@ export class Api {
     const body = method === 'POST' ? encode(shape, input) : undefined;
     if (method === 'GET') path += `?${encodeQuery(shape, input)}`;
     const terms = { ...this.#bounds, timeout: this.#bounds.timeout + wait, repeatable: repeatable ?? method === 'GET', signal };
-    return retry(terms, (signal) => this.#transport.send(method, path, body, signal));
+    return within(terms.timeout, signal, (bounded) => retry(terms, () => this.#transport.send(method, path, body, bounded)));
   }
 
   async *list<R extends Route>(route: R, filter: Filter<R>, name?: string): AsyncGenerator<Item<R>, void, undefined> {
@@ -92,44 +90,36 @@ export class Api {
   }
 
   /** Takes an event that is encoded, and has an id. Those that share a `key` arrive in the order of the calls. */
-  async publish(event: string, key: string | undefined, signal?: Signal): Promise<Published> {
-    const result = key ? this.#publishInLine(event, key, signal) : this.#batched(this.#publishes, event, signal);
-    return decode('Published', await result) as Published;
+  publish(event: string, key: string | undefined, signal?: Signal): Promise<Published> {
+    if (!key) return this.#batched(this.#publishes, event, signal);
+    // The signal ends the caller's wait and the retries. It ends no try, which those behind could then overtake.
+    const terms = this.#terms(signal);
+    return unlessAborted(
+      signal,
+      this.#publishes.inLine(key, (add) => retry(terms, (deadline) => add(event, deadline))),
+    );
   }
 
-  /** The signal ends the caller's wait and the retries. It ends no try, which those behind could then overtake. */
-  #publishInLine(event: string, key: string, signal?: Signal): Promise<Result> {
-    const deadline = performance.now() + this.#bounds.timeout;
-    const tries = (add: Add<Result>) =>
-      retry({ ...this.#bounds, repeatable: true, signal }, () =>
-        within(deadline - performance.now(), undefined, (timer) => this.#try(add, event, timer)),
-      );
-    return unlessAborted(signal, this.#publishes.inLine(key, tries));
+  settle(settlement: Settlement, signal: Signal, retries?: number): Promise<Settled> {
+    return this.#batched(this.#settles, encode(settlementShapes[settlement.op], settlement), signal, retries);
   }
 
-  async settle(settlement: Settlement, signal: Signal, retries?: number): Promise<Settled> {
-    const item = encode(settlementShapes[settlement.op], settlement);
-    return decode('Settled', await this.#batched(this.#settles, item, signal, retries)) as Settled;
+  #batched<Result>(batcher: Batcher<Result>, item: string, signal?: Signal, retries?: number): Promise<Result> {
+    return retry(this.#terms(signal, retries), (deadline) => batcher.add(item, deadline, signal));
   }
 
-  #batched(batcher: Batcher<Result>, item: string, signal?: Signal, retries = this.#bounds.retries): Promise<Result> {
-    return retry({ ...this.#bounds, retries, repeatable: true, signal }, (signal) => this.#try(batcher.add, item, signal));
+  #terms(signal?: Signal, retries = this.#bounds.retries): Terms {
+    return { timeout: this.#bounds.timeout, runtime: this.#bounds.runtime, retries, repeatable: true, signal };
   }
 
-  async #try(add: Add<Result>, item: string, signal: Abort): Promise<Result> {
-    const result = await add(item, signal).catch((error: unknown) => {
-      throw signal.aborted ? this.#transport.unreachable(error) : error;
-    });
-    if (result.error) throw refusal(result.error);
-    return result;
-  }
-
-  #batcher(route: Route, list: string): Batcher<Result> {
-    return new Batcher(this.#bounds.runtime, async (items, signal) => {
+  #batcher<Result>(route: Route, list: string, shape: string): Batcher<Result> {
+    const { runtime, timeout } = this.#bounds;
+    const send = async (items: string[], signal: Signal) => {
       const { json } = await this.#transport.send('POST', route, `{"${list}":[${items}]}`, signal);
-      const results = (json as { items?: Result[] } | null)?.items;
+      const results = (json as { items?: { error?: Problem }[] } | null)?.items;
       if (results?.length !== items.length) throw this.#transport.unreachable('what answered there is not Reknock');
-      return results;
-    });
+      return results.map((result) => (result.error ? refusal(result.error) : (decode(shape, result) as Result)));
+    };
+    return new Batcher<Result>(runtime, { send, timeout, timedOut: () => this.#transport.unreachable(noAnswer(timeout)) });
   }
 }

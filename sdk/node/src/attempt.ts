@@ -30,7 +30,9 @@ const timeoutMargin = 500;
 /** Runs the handler on one lease, and settles last. */
 export class Attempt {
   readonly #signal = new Abort();
-  readonly #cleanUps: (() => void)[] = [];
+  /** It is undefined once the handler has ended, or has been given up on. */
+  #cleanUps?: (() => void)[] = [];
+  #giveUp?: (cause: Aborted) => void;
   readonly #log: Log;
 
   constructor(
@@ -41,34 +43,51 @@ export class Attempt {
     this.#log = shift.link.log.with({ event_id: eventId, delivery_id: deliveryId, attempt });
   }
 
-  /** Starts the handler on its turn. The lease is kept until its outcome is in, for which another handler may block the way. Never rejects. */
-  async run(turn: Promise<void>): Promise<void> {
+  /**
+   * Starts the handler on its turn, and calls `onSuccess` if an ack is all that is left to do. The lease is
+   * kept until its outcome is in, for which another handler may block the way. Never rejects.
+   */
+  async run(turn: Promise<void>, onSuccess: () => void): Promise<void> {
     const { leases } = this.shift;
     const { receipt } = this.claimed.lease;
-    const abandoned = new Promise<Aborted>((abandon) => this.#watch(abandon));
+    this.#cleanUps?.push(leases.watch(receipt, (news) => this.#abort(news)));
     await turn;
     const handled = leases.start(receipt) ? this.#handle() : undefined; // or the keeper has handed it back
-    const first = handled && (await Promise.race([handled, abandoned]));
-    for (const cleanUp of this.#cleanUps) cleanUp();
-    if (first) await (first instanceof Aborted ? this.#abandon(first, handled) : this.#settle(first));
+    const first = handled && (await this.#unlessGivenUp(handled));
+    for (const cleanUp of this.#cleanUps ?? []) cleanUp();
+    this.#cleanUps = undefined;
+    if (first instanceof Aborted) await this.#abandon(first, handled as Promise<Handled>);
+    else if (first) {
+      if (first.ending.op === 'ack') onSuccess();
+      await this.#settle(first);
+    }
     leases.drop(receipt);
   }
 
-  #watch(abandon: (cause: Aborted) => void): void {
+  /** Must be called before the event loop next goes round. A handler that has ended by then has cost no timer. */
+  setTimers(): void {
+    if (!this.#cleanUps) return;
     const { lease, local } = this.claimed;
-    const abort = (code: Aborted['code'], patience = abandonAfter) => {
-      const cause = new Aborted(code);
-      this.#signal.abort(cause);
-      // A cancel only asks. A handler that goes on keeps its lease and its slot, and its ack counts.
-      if (code !== 'cancelled') this.#cleanUps.push(after(patience, () => abandon(cause)));
-    };
     const untilTimeout = local(lease.timeoutAt) - performance.now();
     this.#cleanUps.push(
-      this.shift.leases.watch(lease.receipt, abort),
-      after(untilTimeout - Math.min(timeoutMargin, untilTimeout / 10), () => abort('timeout')),
-      onAbort(this.shift.cutoff, () => abort('shutdown', abandonInShutdown)),
+      after(untilTimeout - Math.min(timeoutMargin, untilTimeout / 10), () => this.#abort('timeout')),
+      onAbort(this.shift.cutoff, () => this.#abort('shutdown', abandonInShutdown)),
     );
-    if (lease.deadline) this.#cleanUps.push(after(local(lease.deadline) - performance.now(), () => abort('deadline')));
+    if (lease.deadline) this.#cleanUps.push(after(local(lease.deadline) - performance.now(), () => this.#abort('deadline')));
+  }
+
+  #abort(code: Aborted['code'], patience = abandonAfter): void {
+    const cause = new Aborted(code);
+    this.#signal.abort(cause);
+    // A cancel only asks. A handler that goes on keeps its lease and its slot, and its ack counts.
+    if (code !== 'cancelled') this.#cleanUps?.push(after(patience, () => this.#giveUp?.(cause)));
+  }
+
+  #unlessGivenUp(handled: Promise<Handled>): Promise<Handled | Aborted> {
+    return new Promise((resolve) => {
+      this.#giveUp = resolve;
+      void handled.then(resolve);
+    });
   }
 
   #handle(): Promise<Handled> {

@@ -1,4 +1,5 @@
 import { Abort, after, onAbort, type Signal } from './abort.js';
+import { Deadlines } from './deadlines.js';
 import { ReknockError } from './errors.js';
 import { Lines, type Place, takeBehind } from './order.js';
 import type { Runtime } from './runtime.js';
@@ -14,45 +15,69 @@ const mostBytes = 1_000_000;
 
 interface Call<Result> {
   item: string;
-  signal: Signal;
+  /** By `performance.now`. */
+  deadline: number;
   place?: Place<Call<Result>>;
   /** How many may share its request. */
   most: number;
+  /** The one that it is in. That goes on for as long as anyone waits for it. */
+  request?: { signal: Abort; callers: number };
+  unlisten?: () => void;
   resolve(result: Result): void;
   reject(error: unknown): void;
 }
 
-export type Add<Result> = (item: string, signal: Abort) => Promise<Result>;
-type Send<Result> = (items: string[], signal: Signal) => Promise<Result[]>;
+export interface Sender<Result> {
+  /** An error among the results is the refusal of that one item. */
+  send(items: string[], signal: Signal): Promise<(Result | Error)[]>;
+  timeout: number;
+  timedOut(): Error;
+}
 
-/** Sends the items of concurrent calls together. It sets no timer: an item goes in its own tick if a request may be sent. */
+/** Sends the items of concurrent calls together. It waits for no batch to form: an item goes in its own tick if a request may be sent. */
 export class Batcher<Result> {
-  readonly #send: Send<Result>;
+  readonly #sender: Sender<Result>;
   readonly #runtime: Runtime;
   readonly #launchSoon: () => void;
+  readonly #open: Deadlines<Call<Result>>;
   readonly #waiting: Call<Result>[] = [];
   readonly #lines = new Lines<Call<Result>>();
   #out = 0;
 
-  constructor(runtime: Runtime, send: Send<Result>) {
-    this.#send = send;
+  constructor(runtime: Runtime, sender: Sender<Result>) {
+    this.#sender = sender;
     this.#runtime = runtime;
     this.#launchSoon = runtime.deferred(() => this.#sendWaiting());
+    this.#open = new Deadlines(sender.timeout, (call) => this.#fail(call, sender.timedOut()));
   }
 
   /** Makes one try. To retry is the caller's business, since each has a deadline of its own. */
-  readonly add = (item: string, signal: Abort, place?: Place<Call<Result>>): Promise<Result> => {
+  add(item: string, deadline: number, signal?: Signal, place?: Place<Call<Result>>): Promise<Result> {
     return new Promise<Result>((resolve, reject) => {
-      onAbort(signal, () => reject(signal.reason)); // the signal is the call's own, and goes with it
-      this.#offer({ item, signal, place, most: mostItems, resolve, reject });
+      const call: Call<Result> = {
+        item,
+        deadline,
+        place,
+        most: mostItems,
+        request: undefined,
+        unlisten: undefined,
+        resolve,
+        reject,
+      };
+      this.#open.add(call);
+      if (signal) call.unlisten = onAbort(signal, () => this.#fail(call, signal.reason));
+      this.#offer(call);
     });
-  };
+  }
 
   /** Gives `tries` a place behind the earlier calls with that key, for as long as it runs. */
-  async inLine(key: string, tries: (add: Add<Result>) => Promise<Result>): Promise<Result> {
+  async inLine(
+    key: string,
+    tries: (add: (item: string, deadline: number) => Promise<Result>) => Promise<Result>,
+  ): Promise<Result> {
     const place = this.#lines.join(key);
     try {
-      return await tries((item, signal) => this.add(item, signal, place));
+      return await tries((item, deadline) => this.add(item, deadline, undefined, place));
     } finally {
       const next = this.#lines.leave(place);
       if (next) this.#offer(next);
@@ -66,7 +91,7 @@ export class Batcher<Result> {
 
   #sendWaiting(): void {
     while (this.#out < mostRequests && this.#waiting.length > 0) {
-      const batch = this.#take().filter((call) => !call.signal.aborted);
+      const batch = this.#take().filter((call) => this.#open.has(call));
       if (batch.length > 0) void this.#sendCounted(batch);
     }
   }
@@ -100,23 +125,38 @@ export class Batcher<Result> {
     if (this.#waiting.length > 0) this.#launchSoon();
   }
 
-  /** Sends a batch for as long as anyone waits for it. */
   async #sendBatch(batch: Call<Result>[]): Promise<void> {
-    const request = new Abort();
-    let left = batch.length;
-    const listeners = batch.map((call) => onAbort(call.signal, () => --left === 0 && request.abort()));
+    const request = { signal: new Abort(), callers: batch.length };
+    for (const call of batch) call.request = request;
     try {
       const items = batch.map((call) => call.item);
-      for (const [i, result] of (await this.#send(items, request)).entries()) batch[i]?.resolve(result);
+      const results = await this.#sender.send(items, request.signal);
+      for (const [i, call] of batch.entries()) this.#answer(call, results[i] as Result | Error);
     } catch (error) {
       for (const call of batch) {
-        // In halves, until the item at fault is alone.
-        if (batch.length > 1 && blamesTheBody(error)) this.#offer({ ...call, most: Math.ceil(batch.length / 2) });
-        else call.reject(error);
+        call.request = undefined;
+        call.most = Math.ceil(batch.length / 2); // in halves, until the item at fault is alone
+        if (batch.length > 1 && blamesTheBody(error)) this.#offer(call);
+        else this.#fail(call, error);
       }
-    } finally {
-      for (const unlisten of listeners) unlisten();
     }
+  }
+
+  #answer(call: Call<Result>, result: Result | Error): void {
+    call.request = undefined;
+    if (result instanceof Error) this.#fail(call, result);
+    else if (this.#close(call)) call.resolve(result);
+  }
+
+  #fail(call: Call<Result>, error: unknown): void {
+    if (!this.#close(call)) return;
+    call.reject(error);
+    if (call.request && --call.request.callers === 0) call.request.signal.abort();
+  }
+
+  #close(call: Call<Result>): boolean {
+    call.unlisten?.();
+    return this.#open.delete(call);
   }
 }
 

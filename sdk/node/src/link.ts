@@ -1,4 +1,4 @@
-import { Abort, type Signal, sleep, within } from './abort.js';
+import { Abort, type Signal, sleep } from './abort.js';
 import type { Api } from './api.js';
 import type { BeginRequest, Effect, FinishRequest } from './generated/types.js';
 import type { Log } from './log.js';
@@ -20,22 +20,23 @@ export class Link implements EffectRecord {
     readonly closed: Signal,
   ) {}
 
-  /** Repeats a call for as long as the server is away and the signal lasts, and says so. */
-  async persist<T>(signal: Signal, call: (signal: Signal) => Promise<T>): Promise<T> {
+  /** Repeats a call for as long as the server is away and the signal lasts, and says so. It begins none after `end`. */
+  async persist<T>(signal: Signal, call: (signal: Signal) => Promise<T>, end = Number.POSITIVE_INFINITY): Promise<T> {
     for (let n = 0; ; n++) {
       try {
         return await call(signal);
       } catch (error) {
         if (!passing(error)) throw error;
         this.log.seldom('the server is away; trying again', { error: describe(error) });
-        if (!(await sleep(pauseAfter(n, error), signal))) throw error;
+        const pause = pauseAfter(n, error);
+        if (performance.now() + pause > end || !(await sleep(pause, signal))) throw error;
       }
     }
   }
 
   /** Makes a call that tells what has happened, and so goes ahead even if the handler was aborted. */
   report<T>(call: (signal: Signal) => Promise<T>): Promise<T> {
-    const report = within(reportTime, this.closed, (signal) => this.persist(signal, call));
+    const report = this.persist(this.closed, call, performance.now() + reportTime);
     const forget = () => this.#reports.delete(report);
     this.#reports.add(report);
     report.then(forget, forget);

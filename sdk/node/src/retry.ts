@@ -1,4 +1,4 @@
-import { type Abort, type Signal, sleep, within } from './abort.js';
+import { type Signal, sleep } from './abort.js';
 import { ReknockError } from './errors.js';
 import type { Runtime } from './runtime.js';
 import { causes } from './thrown.js';
@@ -13,23 +13,21 @@ export interface Terms {
   signal?: Signal;
 }
 
-/** Tries until that succeeds, another try cannot help, or the terms are used up. */
-export function retry<T>(terms: Terms, attempt: (signal: Abort) => Promise<T>): Promise<T> {
+/** Tries until that succeeds, another try cannot help, or the terms are used up. A try must itself give up at the deadline. */
+export async function retry<T>(terms: Terms, attempt: (deadline: number) => Promise<T>): Promise<T> {
   const deadline = performance.now() + terms.timeout;
-  return within(terms.timeout, terms.signal, async (signal) => {
-    for (let n = 0; ; n++) {
+  for (let n = 0; ; n++) {
+    terms.signal?.throwIfAborted();
+    try {
+      return await attempt(deadline);
+    } catch (error) {
+      const pause = pauseAfter(n, error);
+      const again = n < terms.retries && performance.now() + pause < deadline && allowed(error, terms);
+      if (again && (await sleep(pause, terms.signal))) continue;
       terms.signal?.throwIfAborted();
-      try {
-        return await attempt(signal);
-      } catch (error) {
-        const pause = pauseAfter(n, error);
-        const again = n < terms.retries && performance.now() + pause < deadline && allowed(error, terms);
-        if (again && (await sleep(pause, signal))) continue;
-        terms.signal?.throwIfAborted();
-        throw error;
-      }
+      throw error;
     }
-  });
+  }
 }
 
 function allowed(error: unknown, { repeatable, runtime }: Terms): boolean {

@@ -94,7 +94,9 @@ export class Worker {
   readonly #options: ReturnType<typeof resolve>;
   readonly #shift: Shift;
   readonly #turns: Turns;
-  readonly #running = new Map<Slot, Promise<void>>();
+  readonly #running = new Set<Slot>();
+  /** Those that run, and those whose outcome is on its way. */
+  readonly #attempts = new Set<Promise<void>>();
   readonly #free: Slot[] = [];
   readonly #ended: Promise<unknown>;
   // A stop has three stages: no more polls, no more handlers, no more reports.
@@ -145,7 +147,7 @@ export class Worker {
 
   /** Lets a handler wait for this worker, but not in a circle, and not until that handler is given up on. */
   async #stopFor(waiter: Slot): Promise<void> {
-    const isBusy = () => this.#taking || [...this.#running.keys()].some((slot) => slot.awaitedStops === 0);
+    const isBusy = () => this.#taking || this.#attempts.size > [...this.#running].filter((slot) => slot.awaitedStops > 0).length;
     waiter.awaitedStops++;
     while (isBusy() && !waiter.worker.#cutoff.aborted && !this.#closed.aborted) await sleep(lookAgain, this.#closed);
     waiter.awaitedStops--;
@@ -160,7 +162,7 @@ export class Worker {
       throw error;
     } finally {
       this.#taking = false;
-      await Promise.all(this.#running.values());
+      await Promise.all(this.#attempts);
       for (const { shift } of this.#free) slotsByName.delete(shift.handler.name);
       this.#shift.leases.close();
       this.#closed.abort();
@@ -175,34 +177,57 @@ export class Worker {
     this.#closed.abort();
   }
 
-  /** Takes as many leases as there are free slots. A slot is free again once its outcome is recorded. */
+  /** Takes as many leases as there is room for. */
   async #fillSlots(): Promise<void> {
-    const { concurrency, limit, untilIdle } = this.#options;
+    const { limit, untilIdle } = this.#options;
     while (this.begun < limit && !this.#stopping.aborted) {
       const freed = new Promise<void>((wake) => {
         this.#wake = wake;
       });
-      const busy = this.#running.size;
-      const claims = busy < concurrency ? await this.#take(Math.min(concurrency - busy, limit - this.begun, mostItems)) : [];
-      this.#start(claims);
-      this.begun += claims.length;
+      const [room, wasBusy] = [this.#room(), this.#attempts.size > 0];
+      const claims = room > 0 ? await this.#take(room) : [];
+      const attempts = this.#start(claims);
       const idle = untilIdle && claims.length === 0;
-      if (idle && busy === 0) return;
-      if (idle || busy === concurrency) await freed;
+      if (idle && !wasBusy) return;
+      if (idle || room === 0) await freed;
+      await new Promise(process.nextTick); // so that the slots which come free together are filled by one poll
+      for (const attempt of attempts) attempt.setTimers();
     }
   }
 
-  #start(claims: Claimed[]): void {
+  /**
+   * A slot goes to the next handler while its ack is on its way, so the worker may hold twice as many leases as it has slots.
+   * A failure keeps its slot until it is recorded: the server must hear of a 429 before it hands out more.
+   */
+  #room(): number {
+    const { concurrency, limit } = this.#options;
+    return Math.min(concurrency - this.#running.size, 2 * concurrency - this.#attempts.size, limit - this.begun, mostItems);
+  }
+
+  #start(claims: Claimed[]): Attempt[] {
     this.#turns.resume();
-    for (const claimed of claims) {
+    this.begun += claims.length;
+    return claims.map((claimed) => {
       const slot = this.#free.pop() ?? this.#newSlot();
-      const attempt = new Attempt(slot.shift, claimed).run(this.#turns.next()).finally(() => {
-        this.#running.delete(slot);
-        this.#free.push(slot);
-        this.#wake();
-      });
-      this.#running.set(slot, attempt);
-    }
+      const attempt = new Attempt(slot.shift, claimed);
+      this.#occupy(slot, attempt);
+      return attempt;
+    });
+  }
+
+  #occupy(slot: Slot, attempt: Attempt): void {
+    let occupied = true;
+    const vacate = () => {
+      if (occupied && this.#running.delete(slot)) this.#free.push(slot);
+      occupied = false;
+      this.#wake();
+    };
+    const ended = attempt.run(this.#turns.next(), vacate).then(() => {
+      this.#attempts.delete(ended);
+      vacate();
+    });
+    this.#running.add(slot);
+    this.#attempts.add(ended);
   }
 
   #newSlot(): Slot {

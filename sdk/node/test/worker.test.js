@@ -33,6 +33,27 @@ test('a worker holds no more than its slots, keeps its leases, and acks last', a
   assert.ok(way.calls.some(({ body }) => body.match(/"ack"/g)?.length === 3));
 });
 
+for (const [outcome, handler, most] of [
+  ['is handed on behind an ack', () => {}, 6],
+  ['is kept behind a failure', () => Promise.reject(new Permanent('no')), 3],
+]) {
+  test(`a slot ${outcome} that is on its way`, async (t) => {
+    const { server, connect, send, counts } = await rig(t, {}, { providers: [{ name: 'q', adaptive: false }] });
+    await Promise.all(Array.from({ length: 10 }, (_, n) => send(n)));
+    const [way, recorded] = [await proxy(t, server), gate()];
+    way.meddle = async ({ body, pass }) => {
+      if (/"n?ack"/.test(body)) await recorded;
+      return pass();
+    };
+    const worker = connect({ url: way.url }).work('q', handler, { concurrency: 3, lease: '3s', untilIdle: true });
+    await eventually(async () => (await counts()).leased >= most && way.calls.some(({ body }) => body.includes('extend')));
+    assert.deepEqual(await counts(), { leased: most, pending: 10 - most });
+    recorded.open();
+    await worker.done;
+    assert.equal(worker.begun, 10);
+  });
+}
+
 test('the acks of handlers that end together are one request', async (t) => {
   const { server, connect, send } = await rig(t);
   await Promise.all(Array.from({ length: 20 }, (_, n) => send(n)));
