@@ -25,19 +25,20 @@ type Flaw struct {
 // Flaws is all that a check has found.
 type Flaws []Flaw
 
-func (f *Flaws) add(rule, example string) {
-	i := slices.IndexFunc(*f, func(flaw Flaw) bool { return flaw.Rule == rule })
+func (f *Flaws) add(rule, example string) { f.merge(Flaw{rule, 1, []string{example}}) }
+
+func (f *Flaws) merge(found Flaw) {
+	i := slices.IndexFunc(*f, func(flaw Flaw) bool { return flaw.Rule == found.Rule })
 	if i < 0 {
-		i, *f = len(*f), append(*f, Flaw{Rule: rule})
+		i, *f = len(*f), append(*f, Flaw{Rule: found.Rule})
 	}
 	most := 5
-	if rule == ruleChecksum { // each is mended by itself
+	if found.Rule == ruleChecksum { // each is mended by itself
 		most = limit.Batch
 	}
-	if flaw := &(*f)[i]; len(flaw.Examples) < most {
-		flaw.Examples = append(flaw.Examples, example)
-	}
-	(*f)[i].Count++
+	flaw := &(*f)[i]
+	flaw.Examples = append(flaw.Examples, found.Examples[:min(len(found.Examples), most-len(flaw.Examples))]...)
+	flaw.Count += found.Count
 }
 
 const (
@@ -78,22 +79,25 @@ var invariants = [][2]string{
 
 // Check returns the invariants that a store breaks. progress is given the steps that are done, and how many there are.
 func (s *Snapshot) Check(ctx context.Context, progress func(done, total int)) (flaws Flaws, err error) {
-	steps := []func(*Flaws) error{s.checkPages, s.checkColumns, s.checkDeliveries, s.checkIDs}
-	for _, invariant := range invariants {
-		steps = append(steps, func(f *Flaws) error { return s.checkThat(f, invariant[0], invariant[1]) })
-	}
-	if s.version < Version {
-		steps = []func(*Flaws) error{s.checkPages, func(f *Flaws) error { return s.checkCopy(ctx, f, progress) }}
-	}
-	for i := 0; i < len(steps) && err == nil; i++ {
-		progress(i, len(steps))
-		err = steps[i](&flaws)
+	if s.Current() {
+		flaws, err = s.runSteps(ctx, checkSteps(), progress)
+	} else if err = s.checkPages(&flaws); err == nil {
+		err = s.checkCopy(ctx, &flaws, progress)
 	}
 	if errors.Is(err, ErrDamaged) {
 		flaws.add("all of it can be read", err.Error())
 		return flaws, nil
 	}
 	return flaws, err
+}
+
+// checkSteps begins with the longest.
+func checkSteps() []checkStep {
+	steps := []checkStep{(*Snapshot).checkPages, (*Snapshot).checkDeliveries, (*Snapshot).checkColumns, (*Snapshot).checkIDs}
+	for _, invariant := range invariants {
+		steps = append(steps, func(s *Snapshot, f *Flaws) error { return s.checkThat(f, invariant[0], invariant[1]) })
+	}
+	return steps
 }
 
 // checkCopy is for a store of an earlier version, which must not be changed. The invariants are those of today's tables.

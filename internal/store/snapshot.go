@@ -19,11 +19,15 @@ type Snapshot struct {
 	db      dialect.DB
 	view    *View
 	version int
+	reopen  string // its location, if other connections can see what it sees
 }
 
 // Inspect calls fn with a snapshot of a store, for as long as that takes. It changes nothing, and a server may be running.
 func Inspect(ctx context.Context, location string, fn func(*Snapshot) error) error {
-	return withWhole(ctx, Options{Location: location, asFound: true}, dialect.Reading, fn)
+	return withWhole(ctx, Options{Location: location, asFound: true}, dialect.Reading, func(s *Snapshot) error {
+		s.reopen = location
+		return fn(s)
+	})
 }
 
 func withWhole(ctx context.Context, o Options, a dialect.Access, fn func(*Snapshot) error) (err error) {
@@ -126,6 +130,9 @@ func (s *Snapshot) CopyTo(l *Loader, progress func(done, total int)) error {
 	}
 	return l.End(extent.LastID)
 }
+
+// Current reports whether the store has today's schema.
+func (s *Snapshot) Current() bool { return s.version == Version }
 
 // CopyPages copies an SQLite store into an empty file, which is much faster than by rows. For any other it returns errors.ErrUnsupported.
 func (s *Snapshot) CopyPages(path string, progress func(done, total int)) error {

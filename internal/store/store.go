@@ -90,6 +90,9 @@ func Open(ctx context.Context, o Options) (s *Store, err error) {
 	return s, nil
 }
 
+// IsPath reports whether a location is that of an SQLite file.
+func IsPath(location string) bool { return !notAPath.MatchString(location) }
+
 func openDialect(ctx context.Context, o Options) (dialect.DB, error) {
 	log := cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	in := func(folder string) dialect.Options {
@@ -99,7 +102,7 @@ func openDialect(ctx context.Context, o Options) (dialect.DB, error) {
 	switch {
 	case strings.HasPrefix(o.Location, "postgres://"), strings.HasPrefix(o.Location, "postgresql://"):
 		return postgres.Open(ctx, in("postgres"))
-	case notAPath.MatchString(o.Location):
+	case !IsPath(o.Location):
 		// Not echoed: it may hold a password.
 		return nil, errors.New("the database must be the path of an SQLite file, or a URL that begins with postgres://")
 	}

@@ -65,8 +65,8 @@ func Backup(ctx context.Context, db string, to File, progress Progress) (report 
 	}
 	report.DB = to.Path
 	if len(report.Flaws) > 0 {
-		file.path += ".damaged"
-		report.DB = file.path
+		file.to = File{Path: file.to.Path + ".damaged", Replace: true}
+		report.DB = file.to.Path
 	}
 	return report, file.keep()
 }

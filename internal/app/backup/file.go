@@ -20,7 +20,8 @@ type File struct {
 // draft is a File that is being written, under another name.
 type draft struct {
 	*os.File
-	path string // where a link leads, if the File is one
+	to File // with the path that a link leads to
+	db string
 }
 
 // begin must be followed by discard.
@@ -35,17 +36,20 @@ func (f File) begin(db string) (*draft, error) {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot write in %s: %w", filepath.Dir(f.Path), failure.Err)
 	}
-	return &draft{file, f.Path}, err
+	return &draft{file, f, db}, err
 }
 
 func (d *draft) keep() error {
 	if err := cmp.Or(d.Sync(), d.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(d.Name(), d.path); err != nil {
+	if err := d.to.checkFree(d.db); err != nil { // a server may have been started there meanwhile
 		return err
 	}
-	if folder, err := os.Open(filepath.Dir(d.path)); err == nil {
+	if err := os.Rename(d.Name(), d.to.Path); err != nil {
+		return err
+	}
+	if folder, err := os.Open(filepath.Dir(d.to.Path)); err == nil {
 		_, _ = folder.Sync(), folder.Close() // not every system can
 	}
 	return nil

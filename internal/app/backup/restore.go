@@ -13,6 +13,7 @@ import (
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/redrive"
 	"github.com/reknock/reknock/internal/store"
+	"github.com/reknock/reknock/internal/store/sqlite"
 )
 
 // Doubt counts the deliveries that may have run since a backup was made.
@@ -26,21 +27,61 @@ func Restore(ctx context.Context, path string, to Destination, progress Progress
 	if isExport(path) {
 		return report, fmt.Errorf("%s is an export, and no backup; use reknock import", path)
 	}
-	err = store.Inspect(ctx, path, func(from *store.Snapshot) error {
-		return store.Load(ctx, to.DB, func(l *store.Loader) (err error) {
-			if err := from.CopyTo(l, progress.of("copying")); err != nil {
-				return err
-			}
-			if report, err = to.approve(ctx, l, progress); err != nil {
-				return err
-			}
-			report.Doubt, err = admitDoubt(l.Editor, progress)
-			return err
-		})
+	err = store.Inspect(ctx, path, func(from *store.Snapshot) (err error) {
+		if report, err = restorePages(ctx, from, to, progress); errors.Is(err, errors.ErrUnsupported) {
+			report, err = restoreRows(ctx, from, to, progress)
+		}
+		return err
 	})
 	if errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrMisfit) {
 		err = fmt.Errorf("nothing was restored, since %s is damaged; use another backup (%w)", path, err)
 	}
+	return report, err
+}
+
+// restorePages makes a new SQLite file out of a sound backup of this version. For all else it returns errors.ErrUnsupported:
+// a copy by rows migrates, builds the indexes anew, and says what is wrong with a destination.
+func restorePages(ctx context.Context, from *store.Snapshot, to Destination, progress Progress) (none Report, _ error) {
+	if !from.Current() || !store.IsPath(to.DB) {
+		return none, errors.ErrUnsupported
+	}
+	file, err := File{Path: to.DB}.begin(from.Name)
+	if err != nil {
+		return none, errors.ErrUnsupported
+	}
+	defer file.discard()
+	if err := from.CopyPages(file.Name(), progress.of("copying")); err != nil {
+		return none, err
+	}
+	report, err := Check(ctx, file.Name(), progress)
+	if err != nil || len(report.Flaws) > 0 {
+		return none, cmp.Or(ctx.Err(), errors.ErrUnsupported)
+	}
+	if err := sqlite.Unseal(file.Name()); err != nil {
+		return none, err
+	}
+	err = store.Edit(ctx, file.Name(), func(e *store.Editor) (err error) {
+		report.Doubt, err = admitDoubt(e, progress)
+		return err
+	})
+	if err != nil {
+		return none, err
+	}
+	report.DB = to.DB
+	return report, file.keep()
+}
+
+func restoreRows(ctx context.Context, from *store.Snapshot, to Destination, progress Progress) (report Report, err error) {
+	err = store.Load(ctx, to.DB, func(l *store.Loader) (err error) {
+		if err := from.CopyTo(l, progress.of("copying")); err != nil {
+			return err
+		}
+		if report, err = to.approve(ctx, l, progress); err != nil {
+			return err
+		}
+		report.Doubt, err = admitDoubt(l.Editor, progress)
+		return err
+	})
 	return report, err
 }
 

@@ -1,9 +1,11 @@
 package backup_test
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -72,6 +74,30 @@ func TestWhateverMayHaveRunSinceABackupIsInDoubt(t *testing.T) {
 		})
 		s.Equal(s.Take("q").MaybeSent, true)
 		s.Contains(s.Audit(client.AuditFilter{Action: "restore"})[0].Detail, "maybe sent: 6")
+	})
+}
+
+func TestARestoreByPagesGivesWhatOneByRowsDoes(t *testing.T) {
+	absent, empty := filepath.Join(t.TempDir(), "new.db"), filepath.Join(t.TempDir(), "empty.db")
+	servertest.RunOn(t, empty, func(*servertest.Server) {})
+	var exports []string
+	servertest.RunOn(t, storetest.SQLite.New(t), func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		inEveryState(s)
+		file := backup.File{Path: filepath.Join(t.TempDir(), "backup.db")}
+		_, err := backup.Backup(s.Context(), s.Options.DB, file, quiet)
+		s.Check(err)
+		for _, target := range []string{absent, empty} {
+			var export strings.Builder
+			report, restoreErr := backup.Restore(s.Context(), file.Path, backup.Destination{DB: target}, quiet)
+			_, exportErr := backup.Export(s.Context(), target, &export, quiet)
+			s.Check(errors.Join(restoreErr, exportErr))
+			s.Equal(report.DB, target)
+			exports = append(exports, export.String())
+		}
+		s.Equal(exports[0], exports[1])
+		left, _ := filepath.Glob(absent + ".partial*")
+		s.Equal(len(left), 0)
 	})
 }
 

@@ -31,6 +31,7 @@ func local(cmd *cobra.Command, run func(k keeping, args []string) error) *cobra.
 		out := output{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), json: *asJSON}
 		line, shown := out.progress(), -1
 		defer line.clear()
+		defer tendHeap()()
 		return run(keeping{out, db, func(stage string, done, total int) {
 			if tenths := 1000 * done / max(total, done, 1); tenths != shown {
 				shown = tenths

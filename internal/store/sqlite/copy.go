@@ -20,7 +20,8 @@ func (c *conn) LastID() (last int64, err error) {
 
 func (c *conn) SetLastID(last int64) error { return c.Exec(`UPDATE ids SET last = $1`, last) }
 
-func (*conn) LiftLimits() error { return nil }
+// LiftLimits makes room in the cache for an index that a check looks up in random order.
+func (c *conn) LiftLimits() error { return c.Script(largeCache) }
 
 func (c *conn) Damage() ([]string, error) {
 	if findings, err := c.findings(`PRAGMA integrity_check(20)`); len(findings) > 0 || err != nil {
@@ -49,12 +50,17 @@ func (c *conn) CopyPages(path string, progress func(done, total int)) error {
 
 // Seal makes an SQLite store that nobody is using one plain file, which can be read where nothing can be written.
 // Like any copy, it then has no sessions. Its user_version marks it as a backup.
-func Seal(path string) error {
+func Seal(path string) error { return markCopy(path, `PRAGMA user_version = 1`) }
+
+// Unseal makes a copy of a backup a store that can be opened for writing.
+func Unseal(path string) error { return markCopy(path, `PRAGMA user_version = 0`) }
+
+func markCopy(path, mark string) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return err
 	}
-	c, err := openConn(fileURI(path, ""), writerPragmas+`PRAGMA journal_mode = DELETE; DELETE FROM sessions; PRAGMA user_version = 1;`, nil)
+	c, err := openConn(fileURI(path, ""), writerPragmas+`PRAGMA journal_mode = DELETE; DELETE FROM sessions;`+mark, nil)
 	if err != nil {
 		return err
 	}

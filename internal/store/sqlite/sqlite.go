@@ -21,12 +21,13 @@ const commonPragmas = `PRAGMA busy_timeout = 5000; PRAGMA synchronous = FULL; PR
 
 const readerPragmas = commonPragmas + `PRAGMA query_only = ON; PRAGMA cache_size = -4096;`
 
+const largeCache = `PRAGMA cache_size = -32768;`
+
 // Checkpoints are ten times rarer than SQLite's default, so that a page which
 // changes often is copied into the database file once, not ten times.
 // secure_delete overwrites what an erase removes, and the older copies of it that updates leave.
-const writerPragmas = commonPragmas + `
+const writerPragmas = commonPragmas + largeCache + `
 	PRAGMA secure_delete = ON;
-	PRAGMA cache_size = -32768;
 	PRAGMA temp_store = MEMORY;
 	PRAGMA wal_autocheckpoint = 10000;
 	PRAGMA journal_size_limit = 67108864;`
