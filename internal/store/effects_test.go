@@ -25,17 +25,22 @@ func remove(id int64) func(*Tx) error {
 // overlap keeps first from committing until second has ended, or is waiting for it.
 func overlap(t *testing.T, s *Store, first, second func(*Tx) error) {
 	t.Helper()
-	const blocked = `SELECT pid FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))`
 	ended := make(chan error, 1)
 	must(t, write(t.Context(), s, func(tx *Tx) error {
 		err := cmp.Or(first(tx), errOf(tx.schemaVersion())) // the query sends the changes
 		go func() { ended <- write(t.Context(), s, second) }()
-		for waits := false; !waits && err == nil && len(ended) == 0; {
-			waits, err = tx.one(blocked, nil, new(int64))
-		}
-		return err
+		return cmp.Or(err, awaitWaiter(tx, ended))
 	}))
 	must(t, <-ended)
+}
+
+// awaitWaiter returns once another write is waiting for tx, or has ended.
+func awaitWaiter(tx *Tx, ended <-chan error) (err error) {
+	const blocked = `SELECT pid FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))`
+	for waits := false; !waits && err == nil && len(ended) == 0; {
+		waits, err = tx.one(blocked, nil, new(int64))
+	}
+	return err
 }
 
 func TestAnEffectLastsAsLongAsItsUsersThoughRetentionOverlapsThem(t *testing.T) {

@@ -65,7 +65,9 @@ func (tx *Tx) LockQueues(names ...string) error {
 	} else if tx.alone {
 		return tx.writeCounts()
 	}
-	return cmp.Or(tx.lock(manyQueues), tx.lock(prefixed("queue/", names)...), tx.writeCounts())
+	err := cmp.Or(tx.lock(manyQueues), tx.lock(prefixed("queue/", names)...), tx.writeCounts(), tx.conn.ReadClock(), tx.conn.Send())
+	tx.Now = tx.conn.Now() // so that a pause is later than each attempt that it has waited for
+	return err
 }
 
 func prefixed(prefix string, names []string) []string {

@@ -98,7 +98,8 @@ func (l *loader) loadQueues(named []string) {
 	if len(names) == 0 {
 		return
 	}
-	l.do(func() error { return l.useQueues(names) })
+	// The clock follows the lock, or an attempt that has waited for a resume would be recorded as begun during the pause.
+	l.do(func() error { return cmp.Or(l.useQueues(names), l.conn.ReadClock()) })
 	sql := selectFrom(fromQueues, queueColumns+", "+runningOf("q.provider")) + ` WHERE name ` + l.conn.OneOf("$1")
 	l.query(sql, []any{names}, func(scan dialect.Scanner) error {
 		q := &Queue{}

@@ -80,6 +80,8 @@ type Conn interface {
 
 	// Now is known after the first Send. It is never earlier than the moment at which Begin was called.
 	Now() time.Time
+	// ReadClock moves Now on, at the next Send, to the end of the statements so far.
+	ReadClock() error
 	// NearlyFull reports whether the disk has only the room that is kept for finishing and removing work.
 	NearlyFull() bool
 

@@ -24,7 +24,7 @@ type transaction struct {
 	pooled  *pgxpool.Conn
 	access  dialect.Access
 	opening opening
-	began   time.Time // by the database's clock. It is zero until the opening has been sent
+	now     time.Time // by the database's clock. It is zero until the opening has been sent
 	waiting []statement
 	timeout time.Duration // of a trip
 	lastTag pgconn.CommandTag
@@ -76,7 +76,7 @@ func (c *transaction) Send() error {
 		return errHungUp
 	}
 	err := c.send(batch)
-	if errors.Is(err, errHungUp) && c.began.IsZero() {
+	if errors.Is(err, errHungUp) && c.now.IsZero() {
 		// The connection broke while it lay in the pool, and most likely so did the others.
 		c.db.pool.release(c.pooled, c.access)
 		c.db.pool.conns.Reset()
@@ -91,7 +91,7 @@ func (c *transaction) Send() error {
 // first, and that needs the transaction's search path, so the opening then takes a trip of its own.
 func (c *transaction) send(batch []statement) error {
 	var opening []statement
-	if c.began.IsZero() {
+	if c.now.IsZero() {
 		opening = c.openingStatements()
 	}
 	if c.session().knowsAll(batch, c.access) {
@@ -113,13 +113,17 @@ func (c *transaction) openingStatements() (opening []statement) {
 	for _, sql := range slices.Concat(c.opening(c.session()), c.session().forgetOldPlans()) {
 		opening = append(opening, statement{sql: sql})
 	}
-	return append(opening, statement{sql: selectClock, each: func(scan dialect.Scanner) error {
-		var millis int64
-		scan(&millis)
-		c.began = time.UnixMilli(millis)
-		c.db.answered.Store(new(time.Now()))
-		return nil
-	}})
+	return append(opening, statement{sql: selectClock, each: c.setClock})
+}
+
+func (c *transaction) ReadClock() error { return c.Query(selectClock, nil, c.setClock) }
+
+func (c *transaction) setClock(scan dialect.Scanner) error {
+	var millis int64
+	scan(&millis)
+	c.now = time.UnixMilli(millis)
+	c.db.answered.Store(new(time.Now()))
+	return nil
 }
 
 // trip sends statements, and reads all of their results.
@@ -174,7 +178,7 @@ func (c *transaction) Now() time.Time {
 	if c.db.link == nil {
 		return dialect.ProcessTime()
 	}
-	return c.began
+	return c.now
 }
 
 // NearlyFull cannot tell: PostgreSQL does not say how much room its disk has.
@@ -183,7 +187,7 @@ func (*transaction) NearlyFull() bool { return false }
 // Commit succeeds only on the database's own word. If the answer is lost it fails
 // as unavailable, which is never tried again: the first try may have gone through.
 func (c *transaction) Commit() error {
-	if c.began.IsZero() { // Send repeats a first trip that breaks, so that must not have the commit
+	if c.now.IsZero() { // Send repeats a first trip that breaks, so that must not have the commit
 		if err := c.Send(); err != nil {
 			return err
 		}

@@ -193,7 +193,8 @@ func (c *conn) Reserve(ids []int64) error {
 
 func (c *conn) Use(last int64) error { return c.SetLastID(last) }
 
-func (*conn) Now() time.Time { return dialect.ProcessTime() }
+func (*conn) Now() time.Time   { return dialect.ProcessTime() }
+func (*conn) ReadClock() error { return nil }
 
 func (c *conn) failure(err error) error {
 	if err == nil {

@@ -111,13 +111,7 @@ func (c *check) pauses() {
 	}
 }
 
-// lockWait is how far the times of two writers may be out of their order, since each reads the clock before it waits for its locks.
-const lockWait = time.Second
-
 func (c *check) idle(paused string, records []*record, from, until time.Time) {
-	if c.SeveralWriters {
-		from, until = from.Add(lockWait), until.Add(-lockWait)
-	}
 	for _, r := range records {
 		for _, a := range r.History {
 			if start := a.StartedAt.Std(); start.After(from) && start.Before(until) {

@@ -48,9 +48,17 @@ func (c *check) tenants() {
 		case entry.Action == "pause":
 			since[ref] = entry.At.Std()
 		case entry.Action == "resume":
-			c.idle("its tenant", byTenant[ref], since[ref], entry.At.Std())
+			c.idle("its tenant", byTenant[ref], since[ref].Add(c.overlap()), entry.At.Std().Add(-c.overlap()))
 		}
 	}
+}
+
+// overlap is how long a claim may run beside the pause or resume of a tenant. Unlike that of a queue, it does not wait for claims.
+func (c *check) overlap() time.Duration {
+	if c.SeveralWriters {
+		return time.Second
+	}
+	return 0
 }
 
 // turns looks at each delivery whose tenant nothing can have held back, and at who went while it waited for its first attempt.
