@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -67,6 +66,10 @@ func newDocument() *document {
 			Title: "Reknock", Version: "1", Description: introduction,
 			License: &huma.License{Name: "Apache-2.0", Identifier: "Apache-2.0"},
 		},
+		Servers: []*huma.Server{{
+			URL: "{url}", Description: "Your server",
+			Variables: map[string]*huma.ServerVariable{"url": {Default: client.DefaultURL}},
+		}},
 		Components: &huma.Components{
 			Schemas:         schemas,
 			SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
@@ -112,6 +115,7 @@ func (d *document) operation(method, path, summary string, scopes []client.Scope
 	problem := &huma.MediaType{Schema: d.schema(reflect.TypeFor[client.Error](), true)}
 	op := &huma.Operation{
 		Method: method, Path: path, Summary: summary, OperationID: strings.Join(words, "-"), Tags: words[:1],
+		Security: []map[string][]string{}, // an empty list says that the route is open
 		Responses: map[string]*huma.Response{
 			"200":     {Description: "Success"},
 			"default": {Description: "A refusal", Content: map[string]*huma.MediaType{"application/problem+json": problem}},
@@ -152,10 +156,11 @@ func (d *document) queryParameters(t reflect.Type, example string) (list []*huma
 			Name: name, In: "query", Required: slices.Contains(s.Required, name),
 			Description: property.Description, Schema: property,
 		}
-		if n, err := strconv.Atoi(examples.Get(name)); err == nil {
-			p.Example = n
-		} else if examples.Has(name) {
+		if examples.Has(name) {
 			p.Example = examples.Get(name)
+			if property.Type == huma.TypeInteger || property.Type == huma.TypeBoolean {
+				p.Example = json.RawMessage(examples.Get(name))
+			}
 		}
 		list = append(list, p)
 	}
