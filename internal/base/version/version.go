@@ -7,7 +7,7 @@ import (
 )
 
 // Number is also that of the Node.js SDK.
-const Number = "0.1.0"
+const Number = "0.2.0"
 
 // Full is the Number, and the commit if the build knows it.
 func Full() string {
