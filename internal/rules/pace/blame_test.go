@@ -142,7 +142,7 @@ func TestFailuresThatHoldingBackDoesNotCureAreLetGo(t *testing.T) {
 			bad, good float64
 		}{{0, 5, 20}, {2000, 5, 20}, {0, 1, 20}, {0, 20, 20}, {0, 0.5, 2}} {
 			if c.backlog > 0 && r.retryAfter > 0 {
-				continue // each probe of such a backlog is followed by its pause; see docs/tenants.md
+				continue // each probe of such a backlog is followed by its pause; see docs/reference/pace.md
 			}
 			m := mix{fmt.Sprint(c, " get ", name), unlimited, together(doomed(1, r, c.backlog, c.bad), trickles(1, c.good)), unlabelled, 40}
 			checkPrompt(t, m, 15*time.Second, 3, m.play(0, false).figures(0).doomedCalls*11/10)
