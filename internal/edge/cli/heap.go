@@ -10,7 +10,7 @@ import (
 const (
 	// The live heap is a few megabytes, and would be collected after every few batches.
 	// The ballast is never touched, so it takes no memory itself, and sets a floor under that pace.
-	ballast = 16 << 20
+	ballast = 48 << 20
 
 	// A burst has allocated this much, and is over once a whole heapTick has seen next to nothing.
 	burstBytes = 64 << 20
