@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/reknock/reknock/internal/app/auth"
@@ -42,7 +43,7 @@ func Restore(ctx context.Context, path string, to Destination, progress Progress
 // restorePages makes a new SQLite file out of a sound backup of this version. For all else it returns errors.ErrUnsupported:
 // a copy by rows migrates, builds the indexes anew, and says what is wrong with a destination.
 func restorePages(ctx context.Context, from *store.Snapshot, to Destination, progress Progress) (none Report, _ error) {
-	if !from.Current() || !store.IsPath(to.DB) {
+	if _, err := os.Lstat(to.DB); err == nil || !from.Current() || !store.IsPath(to.DB) { // a link may lead to a file that is yet to be made
 		return none, errors.ErrUnsupported
 	}
 	file, err := File{Path: to.DB}.begin(from.Name)
@@ -65,6 +66,10 @@ func restorePages(ctx context.Context, from *store.Snapshot, to Destination, pro
 		return err
 	})
 	if err != nil {
+		return none, err
+	}
+	// Only the file itself is kept, and closing it does not tell whether its log has been copied in. This does.
+	if err := sqlite.Unseal(file.Name()); err != nil {
 		return none, err
 	}
 	report.DB = to.DB

@@ -3,6 +3,7 @@ package backup_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -80,6 +81,7 @@ func TestWhateverMayHaveRunSinceABackupIsInDoubt(t *testing.T) {
 func TestARestoreByPagesGivesWhatOneByRowsDoes(t *testing.T) {
 	absent, empty := filepath.Join(t.TempDir(), "new.db"), filepath.Join(t.TempDir(), "empty.db")
 	servertest.RunOn(t, empty, func(*servertest.Server) {})
+	link, linked := filepath.Join(t.TempDir(), "link.db"), filepath.Join(t.TempDir(), "linked.db")
 	var exports []string
 	servertest.RunOn(t, storetest.SQLite.New(t), func(s *servertest.Server) {
 		s.Set(`{"name":"q"}`)
@@ -87,7 +89,8 @@ func TestARestoreByPagesGivesWhatOneByRowsDoes(t *testing.T) {
 		file := backup.File{Path: filepath.Join(t.TempDir(), "backup.db")}
 		_, err := backup.Backup(s.Context(), s.Options.DB, file, quiet)
 		s.Check(err)
-		for _, target := range []string{absent, empty} {
+		s.Check(os.Symlink(linked, link))
+		for _, target := range []string{absent, empty, link} {
 			var export strings.Builder
 			report, restoreErr := backup.Restore(s.Context(), file.Path, backup.Destination{DB: target}, quiet)
 			_, exportErr := backup.Export(s.Context(), target, &export, quiet)
@@ -95,9 +98,11 @@ func TestARestoreByPagesGivesWhatOneByRowsDoes(t *testing.T) {
 			s.Equal(report.DB, target)
 			exports = append(exports, export.String())
 		}
-		s.Equal(exports[0], exports[1])
-		left, _ := filepath.Glob(absent + ".partial*")
-		s.Equal(len(left), 0)
+		s.Equal(exports[1:], []string{exports[0], exports[0]})
+		beside, _ := filepath.Glob(absent + "*")
+		s.Equal(beside, []string{absent}) // a restore by rows leaves the store's lock file
+		_, err = os.Stat(linked)
+		s.Check(err)
 	})
 }
 

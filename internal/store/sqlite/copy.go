@@ -52,7 +52,7 @@ func (c *conn) CopyPages(path string, progress func(done, total int)) error {
 // Like any copy, it then has no sessions. Its user_version marks it as a backup.
 func Seal(path string) error { return markCopy(path, `PRAGMA user_version = 1`) }
 
-// Unseal makes a copy of a backup a store that can be opened for writing.
+// Unseal makes a copy of a backup one plain file that can be opened for writing.
 func Unseal(path string) error { return markCopy(path, `PRAGMA user_version = 0`) }
 
 func markCopy(path, mark string) error {
