@@ -32,23 +32,29 @@ type Adopter struct {
 
 	mu         sync.Mutex
 	unfinished map[route]*adoption
-	busy       map[route]chan struct{} // closed when the route is free again
+	busy       map[dlq]chan struct{} // closed when its call ends
 	stopped    bool
 	left       wake.Bell // rings when one is added to unfinished
 }
 
-// route is from where to where an adoption moves messages. Each route has one adoption at a time:
-// a second would not see the messages that the first holds, and would report that there are none.
+// dlq is a broker's dead-letter queue. Calls for it take turns: a second would not
+// see the messages that the first has taken, and would report that there are none.
+type dlq struct {
+	link *link
+	name string
+}
+
+// route is from where to where an adoption moves messages.
 type route struct {
-	link        *link
-	from, queue string
+	from  dlq
+	queue string
 }
 
 // NewAdopter returns one that needs Run to be running.
 func NewAdopter(t *Targets, c *catalog.Catalog, r *recovery.Recovery, s Stalls) *Adopter {
 	return &Adopter{
 		targets: t, catalog: c, recovery: r, stalls: s,
-		unfinished: map[route]*adoption{}, busy: map[route]chan struct{}{}, left: wake.NewBell(),
+		unfinished: map[route]*adoption{}, busy: map[dlq]chan struct{}{}, left: wake.NewBell(),
 	}
 }
 
@@ -64,7 +70,7 @@ func (a *Adopter) Adopt(ctx context.Context, who auth.Caller, queue string, requ
 	if run.to, run.link, err = a.target(ctx, queue, request.From); err != nil {
 		return none, err
 	}
-	unlock, err := a.lock(ctx, run.route())
+	unlock, err := a.lock(ctx, run.route().from)
 	if err != nil {
 		return none, err
 	}
@@ -94,17 +100,17 @@ func (a *Adopter) target(ctx context.Context, queue, from string) (to client.Des
 	return to, l, nil
 }
 
-// lock waits until no other call, and no retry, is at work on a route.
-func (a *Adopter) lock(ctx context.Context, r route) (unlock func(), _ error) {
+// lock waits until no other call, and no retry, is at work on a dead-letter queue.
+func (a *Adopter) lock(ctx context.Context, from dlq) (unlock func(), _ error) {
 	for {
 		a.mu.Lock()
-		free, taken := a.busy[r]
+		free, taken := a.busy[from]
 		if !taken {
-			a.busy[r] = make(chan struct{})
+			a.busy[from] = make(chan struct{})
 		}
 		a.mu.Unlock()
 		if !taken {
-			return func() { a.unlock(r) }, nil
+			return func() { a.unlock(from) }, nil
 		}
 		select {
 		case <-free:
@@ -114,11 +120,11 @@ func (a *Adopter) lock(ctx context.Context, r route) (unlock func(), _ error) {
 	}
 }
 
-func (a *Adopter) unlock(r route) {
+func (a *Adopter) unlock(from dlq) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	close(a.busy[r])
-	delete(a.busy, r)
+	close(a.busy[from])
+	delete(a.busy, from)
 }
 
 // resume takes the unfinished adoption of a route, or returns nil.
@@ -169,7 +175,7 @@ func (a *Adopter) Run(ctx context.Context) {
 
 // retry gives up on an adoption whose queue has been deleted.
 func (a *Adopter) retry(ctx context.Context, r route) {
-	unlock, _ := a.lock(context.WithoutCancel(ctx), r) // a shutdown must still close what is held
+	unlock, _ := a.lock(context.WithoutCancel(ctx), r.from) // a shutdown must still close what is held
 	defer unlock()
 	run := a.resume(r)
 	if run == nil {

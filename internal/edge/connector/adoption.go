@@ -32,7 +32,7 @@ type adoption struct {
 	problem  string  // as last logged
 }
 
-func (a *adoption) route() route { return route{a.link, a.From, a.queue} }
+func (a *adoption) route() route { return route{dlq{a.link, queueName(a.From)}, a.queue} }
 
 func (a *adoption) run(ctx context.Context) error {
 	if err := a.open(ctx); err != nil {

@@ -139,6 +139,9 @@ func (h *holder) at(s stage) []*taken {
 	return slices.DeleteFunc(slices.Clone(h.held), func(t *taken) bool { return t.stage != s })
 }
 
+// ErrWithheld is for a Fetch that got nothing from a queue that is not empty. The inbox is still sound.
+var ErrWithheld = errors.New("the broker hands none out; another consumer may have the queue to itself")
+
 // fetch returns how many more it holds. It takes nothing until they could be kept.
 func (h *holder) fetch(ctx context.Context, most int) (int, error) {
 	if !h.taking {
@@ -152,7 +155,7 @@ func (h *holder) fetch(ctx context.Context, most int) (int, error) {
 	}
 	fetched, err := h.inbox.Fetch(ctx, min(most, perFetch))
 	if err != nil {
-		h.failed = !errors.Is(ctx.Err(), context.Canceled) // a shutdown leaves it for close to save the rest
+		h.failed = !errors.Is(err, ErrWithheld) && !errors.Is(ctx.Err(), context.Canceled) // a shutdown leaves it for close to save the rest
 		return 0, err
 	}
 	h.hold(h.held, fetched...)

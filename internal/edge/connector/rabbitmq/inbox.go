@@ -99,7 +99,7 @@ func (in *inbox) fetchDead(ctx context.Context, most int) ([]connector.Incoming,
 			return nil, err
 		}
 		if ctx.Err() != nil {
-			return nil, fmt.Errorf("%s has %d messages, and hands none out; another consumer may have it to itself", in.From, waiting)
+			return nil, fmt.Errorf("%s has %d messages, but %w", in.From, waiting, connector.ErrWithheld)
 		}
 		if fetched, err := in.take(ctx, min(most, waiting)); len(fetched) > 0 || err != nil {
 			return fetched, err
