@@ -23,8 +23,9 @@ const (
 	settleTime = 2 * time.Minute
 	// timeoutMargin is for the nack that names a timeout to arrive before the lease ends.
 	timeoutMargin = 500 * time.Millisecond
+	// quickHandler is the longest after which it is worth handing a slot on before the ack is recorded.
+	quickHandler = time.Second
 
-	largestResult   = 1 << 20
 	largestProgress = 1 << 10
 )
 
@@ -33,6 +34,7 @@ type Work struct {
 	Lease
 
 	worker    *worker
+	began     time.Time
 	effects   effects
 	heartbeat heartbeat
 	result    atomic.Pointer[Ack] // only its Result and ResultError
@@ -49,7 +51,7 @@ func (w *Work) Decode(v any) error {
 // SetResult gives the attempt a result, which is kept if the handler then returns nil, and which [Client.Await] reads.
 // A value that is not JSON, or is over 1 MiB, does not fail the work: it is logged, and who waits for it is told.
 func (w *Work) SetResult(v any) {
-	result, err := encodeWithin(v, largestResult)
+	result, err := encodeWithin(v, mostPayload)
 	if err != nil {
 		w.log(slog.LevelWarn, "the result cannot be kept", "error", err)
 		w.result.Store(&Ack{ResultError: "result " + err.Error()})

@@ -161,7 +161,7 @@ func (b BulkCorrection) changed(before json.RawMessage) (json.RawMessage, error)
 	after, err := b.Rewrite(bytes.Clone(before))
 	if err != nil || after == nil || bytes.Equal(after, before) {
 		return nil, err
-	} else if after, err = encodeWithin(after, largestResult); err != nil {
+	} else if after, err = encodeWithin(after, mostPayload); err != nil {
 		return nil, invalid("the new payload", err.Error())
 	}
 	return after, nil

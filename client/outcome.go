@@ -71,14 +71,12 @@ func withoutContent(s Settlement, err error) Settlement {
 		return nack
 	case ack.Result == nil && ack.ResultError == "":
 		return nil
-	case CodeOf(err) == CodeInvalid:
-		return Ack{Receipt: ack.Receipt, Outcome: ack.Outcome}
 	}
 	return Ack{Receipt: ack.Receipt, Outcome: ack.Outcome, ResultError: err.Error()}
 }
 
-// mayBlameContent reports whether a settlement may have been refused for the result, the progress or the stack in it:
-// by a proxy that objects to that, or by a server that does not know of it.
+// mayBlameContent reports whether a settlement may have been refused for the result, the progress or the stack in it,
+// as by a proxy that objects to that.
 func mayBlameContent(err error) bool {
 	refusal, ok := errors.AsType[*Error](err)
 	return ok && (refusal.Code == CodeInvalid || slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusRequestEntityTooLarge}, refusal.Status))

@@ -62,7 +62,10 @@ func (t terms) allow(err error) bool {
 // passing reports whether a call that has failed may work later, with nothing mended but the server or the way to it.
 func passing(err error) bool {
 	e, ok := errors.AsType[*Error](err)
-	return ok && (e.Code == CodeUnreachable || e.Status == http.StatusTooManyRequests || e.Status >= http.StatusInternalServerError)
+	if !ok || e.Status == http.StatusRequestEntityTooLarge { // a proxy's has the code unreachable
+		return false
+	}
+	return e.Code == CodeUnreachable || e.Status == http.StatusTooManyRequests || e.Status >= http.StatusInternalServerError
 }
 
 // saysDown reports whether the server or its store is known to be down, where silence could be a cut in the network.

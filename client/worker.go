@@ -192,14 +192,14 @@ func (w *worker) start(leases Leases) {
 	w.held.Add(int64(len(leases.Items)))
 	w.begun += len(leases.Items)
 	for i := range leases.Items {
-		go w.attempt(&Work{Lease: leases.Items[i], worker: w}, local)
+		go w.attempt(&Work{Lease: leases.Items[i], worker: w, began: received}, local)
 	}
 }
 
-// finish settles an attempt whose handler has returned. A failure keeps its slot
-// until it is recorded: the server must hear of a 429 before it hands out more.
+// finish settles an attempt whose handler has returned. Only a quick success hands its slot on at once.
+// A failure keeps it until it is recorded: the server must hear of a 429 before it hands out more.
 func (w *worker) finish(work *Work, outcome Settlement) {
-	if _, succeeded := outcome.(Ack); !succeeded {
+	if _, succeeded := outcome.(Ack); !succeeded || time.Since(work.began) >= quickHandler {
 		work.settle(outcome, w.free)
 		return
 	}

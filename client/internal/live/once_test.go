@@ -171,3 +171,21 @@ func TestABusyEffectPostponesTheWorkEvenIfItsErrorIsDropped(t *testing.T) {
 		r.Equal(r.Counts("q"), client.Counts{Delivered: 1, Retrying: 1})
 	})
 }
+
+func TestAResultThatAProxyRefusesCostsAnEffectNoTime(t *testing.T) {
+	run(t, func(r *rig) {
+		id := r.Fill("q", 1)[0]
+		r.through(func(request *http.Request) (*http.Response, error) {
+			if request.ContentLength > 10_000 {
+				return reply(http.StatusRequestEntityTooLarge, nil)
+			}
+			return r.Transport().RoundTrip(request)
+		})
+		r.work(client.WorkOptions{}, func(ctx context.Context, work *client.Work) error {
+			_, err := client.Once(ctx, work, "k", func(context.Context, bool) (string, error) { return strings.Repeat("x", 20_000), nil })
+			return err
+		})
+		r.Equal(r.Outcomes(id), []string{"delivered"})
+		r.Lacks(r.complaints(), "that was not recorded")
+	})
+}

@@ -50,9 +50,16 @@ func TestAWorkerHoldsNoMoreThanItsSlotsKeepsItsLeasesAndAcksLast(t *testing.T) {
 	})
 }
 
-func TestASlotIsHandedOnBehindAnAckAndKeptBehindAFailure(t *testing.T) {
-	for leased, outcome := range map[int]error{6: nil, 3: errors.New("no")} {
-		t.Run(fmt.Sprint(outcome), func(t *testing.T) {
+func TestOnlyAQuickSuccessHandsItsSlotOnBeforeItIsRecorded(t *testing.T) {
+	for name, c := range map[string]struct {
+		handler client.Handler
+		leased  int
+	}{
+		"quick":  {taking(0), 6},
+		"slow":   {taking(time.Second), 3},
+		"failed": {func(context.Context, *client.Work) error { return errors.New("no") }, 3},
+	} {
+		t.Run(name, func(t *testing.T) {
 			run(t, func(r *rig) {
 				r.Fill("q", 10)
 				answer := make(chan struct{})
@@ -63,8 +70,9 @@ func TestASlotIsHandedOnBehindAnAckAndKeptBehindAFailure(t *testing.T) {
 					}
 					return r.Transport().RoundTrip(request)
 				})
-				r.work(client.WorkOptions{Concurrency: 3}, func(context.Context, *client.Work) error { return outcome })
-				r.Equal(r.Counts("q"), client.Counts{Leased: leased, Pending: 10 - leased})
+				r.work(client.WorkOptions{Concurrency: 3}, c.handler)
+				time.Sleep(2 * time.Second)
+				r.Equal(r.Counts("q"), client.Counts{Leased: c.leased, Pending: 10 - c.leased})
 			})
 		})
 	}

@@ -27,6 +27,9 @@ const abandonInShutdown = 1000;
 /** For the nack that names a timeout to arrive before the lease ends. */
 const timeoutMargin = 500;
 
+/** A handler that takes longer gains nothing from handing its slot on, and may have blocked the event loop that its ack needs. */
+const quickHandler = 1000;
+
 /** Runs the handler on one lease, and settles last. */
 export class Attempt {
   readonly #signal = new Abort();
@@ -44,21 +47,22 @@ export class Attempt {
   }
 
   /**
-   * Starts the handler on its turn, and calls `onSuccess` if an ack is all that is left to do. The lease is
+   * Starts the handler on its turn, and calls `handOn` if it was quick and only its ack is left. The lease is
    * kept until its outcome is in, for which another handler may block the way. Never rejects.
    */
-  async run(turn: Promise<void>, onSuccess: () => void): Promise<void> {
+  async run(turn: Promise<void>, handOn: () => void): Promise<void> {
     const { leases } = this.shift;
     const { receipt } = this.claimed.lease;
     this.#cleanUps?.push(leases.watch(receipt, (news) => this.#abort(news)));
     await turn;
+    const began = performance.now();
     const handled = leases.start(receipt) ? this.#handle() : undefined; // or the keeper has handed it back
     const first = handled && (await this.#unlessGivenUp(handled));
     for (const cleanUp of this.#cleanUps ?? []) cleanUp();
     this.#cleanUps = undefined;
     if (first instanceof Aborted) await this.#abandon(first, handled as Promise<Handled>);
     else if (first) {
-      if (first.ending.op === 'ack') onSuccess();
+      if (first.ending.op === 'ack' && performance.now() - began < quickHandler) handOn();
       await this.#settle(first);
     }
     leases.drop(receipt);
@@ -143,5 +147,5 @@ function withStack(ending: Ending, thrown: unknown): Ending {
 function withoutContent(ending: Ending, refusal: unknown): Ending | undefined {
   if (ending.op === 'nack' && ending.stack) return { ...ending, stack: undefined };
   if (ending.op !== 'ack' || !(ending.result ?? ending.resultError)) return undefined;
-  return { op: 'ack', outcome: ending.outcome, resultError: codeOf(refusal) === 'invalid' ? undefined : describe(refusal) };
+  return { op: 'ack', outcome: ending.outcome, resultError: describe(refusal) };
 }

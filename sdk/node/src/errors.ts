@@ -106,7 +106,7 @@ export function camelCase(name: string): string {
   return name.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
 }
 
-/** Whether a call may have been refused for the result, the progress or the stack in it: by a proxy that objects, or a server that does not know of it. */
+/** Whether a call may have been refused for the result, the progress or the stack in it, as by a proxy that objects to that. */
 export function mayBlameContent(error: unknown): boolean {
   return error instanceof ReknockError && (error.code === 'invalid' || [400, 403, 413].includes(error.status ?? 0));
 }

@@ -196,7 +196,7 @@ export class Worker {
   }
 
   /**
-   * A slot goes to the next handler while its ack is on its way, so the worker may hold twice as many leases as it has slots.
+   * A quick handler's slot goes to the next while its ack is on its way, so the worker may hold twice as many leases as it has slots.
    * A failure keeps its slot until it is recorded: the server must hear of a 429 before it hands out more.
    */
   #room(): number {

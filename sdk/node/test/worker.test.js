@@ -24,7 +24,7 @@ test('a worker holds no more than its slots, keeps its leases, and acks last', a
   const { server, connect, send, counts, outcomes, lines } = await rig(t);
   const ids = await Promise.all([1, 2, 3, 4, 5].map((n) => send(n)));
   const [way, finish] = [await proxy(t, server), gate()];
-  const worker = connect({ url: way.url }).work('q', () => finish, { concurrency: 3, lease: '3s', untilIdle: true });
+  const worker = connect({ url: way.url }).work('q', () => finish, { concurrency: 3, lease: '6s', untilIdle: true });
   await eventually(() => way.calls.filter(({ body }) => body.includes('extend') && body.includes(`${ids[0]}.`)).length > 3);
   assert.deepEqual(await counts(), { leased: 3, pending: 2 });
   finish.open();
@@ -35,6 +35,7 @@ test('a worker holds no more than its slots, keeps its leases, and acks last', a
 
 for (const [outcome, handler, most] of [
   ['is handed on behind an ack', () => {}, 6],
+  ['is kept behind the ack of a long block', () => void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1010), 3],
   ['is kept behind a failure', () => Promise.reject(new Permanent('no')), 3],
 ]) {
   test(`a slot ${outcome} that is on its way`, async (t) => {
@@ -45,12 +46,12 @@ for (const [outcome, handler, most] of [
       if (/"n?ack"/.test(body)) await recorded;
       return pass();
     };
-    const worker = connect({ url: way.url }).work('q', handler, { concurrency: 3, lease: '3s', untilIdle: true });
+    const worker = connect({ url: way.url }).work('q', handler, { concurrency: 3, limit: 7 });
     await eventually(async () => (await counts()).leased >= most && way.calls.some(({ body }) => body.includes('extend')));
     assert.deepEqual(await counts(), { leased: most, pending: 10 - most });
     recorded.open();
     await worker.done;
-    assert.equal(worker.begun, 10);
+    assert.equal((await counts()).pending, 3);
   });
 }
 
