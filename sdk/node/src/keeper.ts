@@ -7,8 +7,8 @@ import type { SharedTickets } from './tickets.js';
 
 /** What a worker tells its keeper. */
 export type Order =
-  /** Each receipt with the milliseconds that are left of its lease. */
-  | { kind: 'keep'; leases: [receipt: string, left: number, ticket: number][] }
+  /** Each receipt with the milliseconds that were left of its lease, at a time by `sharedClock`. A thread may take a second to start. */
+  | { kind: 'keep'; at: number; leases: [receipt: string, left: number, ticket: number][] }
   | { kind: 'drop'; receipts: string[] }
   | { kind: 'progress'; receipt: string; progress: string }
   | { kind: 'poll'; request: ConsumeRequest; ticket: number }
@@ -17,6 +17,9 @@ export type Order =
 
 /** What a keeper tells its worker. */
 export type Notice = { kind: News; receipt: string } | { kind: 'relay'; beat: Beat } | { kind: 'ping' };
+
+/** Milliseconds, the same in all threads. */
+export const sharedClock = () => Number(process.hrtime.bigint()) / 1e6;
 
 interface Kept {
   heartbeat: Heartbeat;
@@ -49,9 +52,11 @@ export class Keeper {
 
   take(order: Order): void {
     switch (order.kind) {
-      case 'keep':
-        for (const lease of order.leases) this.#keep(...lease);
+      case 'keep': {
+        const late = Math.max(sharedClock() - order.at, 0);
+        for (const [receipt, left, ticket] of order.leases) this.#keep(receipt, left - late, ticket);
         break;
+      }
       case 'drop':
         for (const receipt of order.receipts) this.#drop(receipt);
         break;

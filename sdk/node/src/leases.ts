@@ -3,7 +3,7 @@ import { MessageChannel, receiveMessageOnPort } from 'node:worker_threads';
 import type { Connection } from './connection.js';
 import type { ConsumeRequest } from './generated/types.js';
 import { type Beat, type News, sendBeat } from './heartbeat.js';
-import { Keeper, type Notice, type Order } from './keeper.js';
+import { Keeper, type Notice, type Order, sharedClock } from './keeper.js';
 import type { Link } from './link.js';
 import { hire } from './thread-owner.js';
 import { describe } from './thrown.js';
@@ -64,7 +64,7 @@ export class HeldLeases {
       this.#held.set(lease.receipt, { ticket, relayed: 0 });
       return [lease.receipt, local(lease.leaseUntil) - now, ticket];
     });
-    if (leases.length > 0) this.#keeper.take({ kind: 'keep', leases });
+    if (leases.length > 0) this.#keeper.take({ kind: 'keep', at: sharedClock(), leases });
     return true;
   }
 
@@ -140,7 +140,7 @@ export class HeldLeases {
     this.#warn(describe(cause));
     const keeper = new Keeper(this.link.api, this.lease, this.#tickets, (notice) => this.#hear(notice));
     // Nobody knows when a thread that has failed last extended them, so their first beat is soon.
-    keeper.take({ kind: 'keep', leases: [...this.#held].map(([receipt, { ticket }]) => [receipt, this.lease / 3, ticket]) });
+    keeper.take({ kind: 'keep', at: sharedClock(), leases: [...this.#held].map(([receipt, { ticket }]) => [receipt, this.lease / 3, ticket]) });
     return keeper;
   }
 

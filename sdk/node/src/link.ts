@@ -1,4 +1,4 @@
-import { Abort, type Signal, sleep } from './abort.js';
+import { afterHearing, type Signal, sleep } from './abort.js';
 import type { Api } from './api.js';
 import type { BeginRequest, Effect, FinishRequest } from './generated/types.js';
 import type { Log } from './log.js';
@@ -44,10 +44,11 @@ export class Link implements EffectRecord {
   }
 
   /** Resolves once the reports that are under way have been answered, or after a time. */
-  async reported(milliseconds: number): Promise<void> {
-    const answered = new Abort();
-    void Promise.allSettled(this.#reports).then(() => answered.abort());
-    await sleep(milliseconds, answered);
+  reported(milliseconds: number): Promise<void> {
+    return new Promise((resolve) => {
+      const cancel = afterHearing(milliseconds, milliseconds, resolve);
+      void Promise.allSettled(this.#reports).then(cancel).then(resolve);
+    });
   }
 
   begin(request: BeginRequest, until: Signal): Promise<Effect> {

@@ -131,10 +131,11 @@ test('an attempt is not settled while one of its effects runs', async (t) => {
 });
 
 test('an effect that is left behind and cut off adds doubt, and does not hide why the attempt failed', async (t) => {
-  const { rk, send } = await rig(t, { lease: '4s', timeout: '4s' });
+  const { rk, send } = await rig(t);
   const id = await send();
+  const untilCancelled = (signal) => rk.deliveries.cancel(id, { reason: 'a test' }).then(() => untilAborted(signal));
   const handler = ({ once, signal }) =>
-    Promise.all([once('left behind', () => untilAborted(signal)), Promise.reject(new Transient('real_cause'))]);
+    Promise.all([once('left behind', () => untilCancelled(signal)), Promise.reject(new Transient('real_cause'))]);
   await rk.work('q', handler, { limit: 1 }).done;
   const { maybeSent, history } = await rk.deliveries.get(id);
   assert.deepEqual([maybeSent, history[0].class], [true, 'real_cause']);

@@ -6,9 +6,9 @@ import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { build } from 'esbuild';
 import { project, sdk } from './project.js';
-import { eventually, rig } from './rig.js';
+import { eventually, gate, proxy, rig } from './rig.js';
 
-const lease = 2000;
+const lease = 4000;
 
 // It blocks its event loop for as many milliseconds as the payload says, on the first attempt. With null that is for ever.
 const worker = `import { writeSync } from 'node:fs';
@@ -43,8 +43,8 @@ test('a handler that blocks the event loop, from a bundle', { concurrency: true 
   async function stage(t, queue) {
     const made = await rig(t, { retry: { base: '1ms' }, ...queue });
     const started = [];
-    const start = (bundle, concurrency) => {
-      const { url: REKNOCK_URL, token: REKNOCK_TOKEN } = made.server;
+    const start = (bundle, concurrency, REKNOCK_URL = made.server.url) => {
+      const { token: REKNOCK_TOKEN } = made.server;
       const child = spawn(process.execPath, [bundle, concurrency], { cwd, env: { ...env, REKNOCK_URL, REKNOCK_TOKEN } });
       t.after(() => child.kill('SIGKILL'));
       createInterface(child.stdout).on('line', (id) => started.push(id));
@@ -79,11 +79,18 @@ test('a handler that blocks the event loop, from a bundle', { concurrency: true 
     }),
 
     t.test('hands back what its poll is granted meanwhile', async (t) => {
-      const { rk, send, outcomes, started, start, begun } = await stage(t);
-      start('bundle.cjs', 2);
-      const blocker = await send(4 * lease, { headers: { after: '500' } }); // by when the next poll is out
+      const { server, rk, send, outcomes, started, start, begun } = await stage(t);
+      const [way, granted] = [await proxy(t, server), gate()];
+      way.meddle = async ({ body, pass }) => {
+        if (body?.includes('"held_only":true')) await granted;
+        return pass();
+      };
+      start('bundle.cjs', 2, way.url);
+      const blocker = await send(3 * lease, { headers: { after: '500' } }); // by when the next poll is out
       await begun(blocker);
       const other = await send(0);
+      await eventually(async () => (await rk.deliveries.get(other)).attempts > 0);
+      granted.open();
       start('bundle.cjs', 1);
       await rk.result(other);
       assert.equal((await rk.deliveries.get(blocker)).state, 'leased');

@@ -22,6 +22,7 @@ test('a publisher waits for a result, with its progress and through a restart of
   const job = await rk.publish({ queues: ['q'], payload: 1 });
   await assert.rejects(rk.result(job, { timeout: 50 }), { code: 'timeout' });
   await assert.rejects(rk.result(job, { signal: AbortSignal.timeout(50) }), { name: 'TimeoutError' });
+  await eventually(async () => (await rk.deliveries.get(job.deliveries[0].id)).progress?.done === 5000);
   const result = connect({ retries: 0 }).result(job, { onProgress: (progress) => seen.push(progress) && halfway.open() });
   await halfway;
   await server.stop('SIGKILL');
@@ -67,7 +68,7 @@ test('a cancel aborts the signal, and a handler that goes on all the same is ack
     const ids = await Promise.all(['stops', 'goes on'].map((payload) => send(payload, { entity: 'e' })));
     const handler = ({ payload, signal }) =>
       untilAborted(signal).catch((error) => (payload === 'stops' ? Promise.reject(error) : error.code));
-    const worker = client.work('q', handler, { concurrency: 2, limit: 2, lease: '3s' });
+    const worker = client.work('q', handler, { concurrency: 2, limit: 2 });
     await eventually(async () => (await rk.queues.get('q')).counts.leased === 2);
     await assert.rejects(rk.events.cancel({ entity: 'e', topic: undefined, ...why }), /topic is undefined/);
     assert.deepEqual(await rk.events.cancel({ entity: 'e', ...why }), { cancelled: 0, noted: 2 });
@@ -118,8 +119,9 @@ test('heartbeats get through although progress is refused, or their thread canno
     [{ url: way.url, agent: patched }, /a function of its own/],
   ]) {
     const [id, enough] = [await send(), beats + 4];
-    const handler = ({ progress, signal }) => progress('forbidden') ?? eventually(() => beats >= enough || signal.aborted);
-    await connect(options).work('q', handler, { limit: 1, lease: '2s' }).done;
+    const isShown = () => beats >= enough && warning.test(lines.join());
+    const handler = ({ progress, signal }) => progress('forbidden') ?? eventually(() => isShown() || signal.aborted);
+    await connect(options).work('q', handler, { limit: 1, lease: '5s' }).done;
     assert.deepEqual([await outcomes(id), beats >= enough], [['delivered'], true]);
     assert.match(lines.splice(0).join(), warning);
   }
