@@ -38,8 +38,10 @@ func (l Loaded) QueueOrDefault(name string) (*Queue, error) {
 }
 
 // Accepts refuses a queue that takes no new work.
-func (l Loaded) Accepts(name string) error {
-	if row := l.set.Queue(name); row == nil {
+func (l Loaded) Accepts(name string) error { return accepts(name, l.set.Queue(name)) }
+
+func accepts(name string, row *store.Queue) error {
+	if row == nil {
 		return noSuchQueue(name)
 	} else if row.Deleting {
 		return refuse.NotFound("queue", name, "it is being deleted; repeat that to finish it, or resume it to keep it")

@@ -30,6 +30,15 @@ func (l *Lookup) Queue(name string) (*Queue, error) {
 	return q, err
 }
 
+// Accepts refuses a queue that takes no new work.
+func (l *Lookup) Accepts(name string) error {
+	q, err := l.Queue(name)
+	if err != nil {
+		return err
+	}
+	return accepts(name, &q.row)
+}
+
 func noSuchQueue(name string) error {
 	return refuse.NotFound("queue", name, "check the name, or create it with queue/set")
 }

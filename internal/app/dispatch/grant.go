@@ -277,7 +277,7 @@ func (g *grant) committed() Claim {
 func sizeOf(granted []*store.Work) (bytes int) {
 	const besidesBody = 512
 	for _, w := range granted {
-		bytes += len(w.Payload) + len(w.Headers) + besidesBody
+		bytes += len(w.Payload) + w.MetadataSize() + besidesBody
 	}
 	return bytes
 }

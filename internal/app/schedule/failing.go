@@ -28,16 +28,25 @@ func stillFails(row *store.Schedule, queues *catalog.Lookup) (bool, error) {
 	if err != nil || row.Paused {
 		return strings.HasPrefix(row.Problem, unreadable), err
 	}
-	for _, name := range s.settings.Queues {
-		if _, err := queues.Queue(name); refuse.As(err) != nil {
-			return true, nil
-		} else if err != nil {
-			return false, err
-		}
-	}
-	if len(s.settings.Queues) > 0 {
-		return false, nil
+	if named := s.settings.Queues; len(named) > 0 {
+		accepting, err := countAccepting(queues, named)
+		return accepting < len(named), err
 	}
 	subscribers, err := queues.Subscribers(s.settings.Topic)
-	return len(subscribers) == 0, err
+	if err != nil {
+		return false, err
+	}
+	accepting, err := countAccepting(queues, subscribers)
+	return accepting == 0, err
+}
+
+func countAccepting(queues *catalog.Lookup, names []string) (n int, _ error) {
+	for _, name := range names {
+		if err := queues.Accepts(name); err == nil {
+			n++
+		} else if refuse.As(err) == nil {
+			return 0, err
+		}
+	}
+	return n, nil
 }

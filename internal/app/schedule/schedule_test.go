@@ -14,6 +14,7 @@ import (
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/testkit/servertest"
+	"github.com/reknock/reknock/internal/testkit/storetest/dump"
 )
 
 // Virtual time begins at midnight on 1 January 2000.
@@ -141,6 +142,19 @@ func TestATickThatReachesNobodyIsRecordedOnce(t *testing.T) {
 		s.Set(`{"name":"late","topics":["tick"]}`)
 		time.Sleep(time.Minute)
 		s.Equal([]string{ticks(s, "late"), get(s, "unheard").Problem}, []string{"00:04", ""})
+	})
+}
+
+func TestAQueueThatIsBeingDeletedKeepsNoTickFromTheOthers(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"a"}`)
+		s.Set(`{"name":"b"}`)
+		set(s, `{"name":"both","cron":"* * * * *","queues":["a","b"]}`)
+		synctest.Wait()
+		dump.Load(s, s.Options.DB, `UPDATE queues SET deleting = true, paused = true WHERE name = 'b';`)
+		time.Sleep(3*time.Minute + time.Second)
+		s.Contains(s.Get("alert/list").OK().Body, "schedule_failing")
+		s.Equal(ticks(s, "a"), "00:01 00:02 00:03")
 	})
 }
 

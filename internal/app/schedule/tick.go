@@ -174,7 +174,7 @@ func (s *schedule) setAside(tx *store.Tx) error {
 func (s *schedule) event(tx *store.Tx, queues *catalog.Lookup) (e client.Event, err error) {
 	e = client.Event{Topic: s.settings.Topic, Entity: s.entity(), Tenant: s.settings.Tenant, Priority: s.settings.Priority}
 	for _, name := range s.settings.Queues {
-		if _, err := queues.Queue(name); err == nil {
+		if err := queues.Accepts(name); err == nil {
 			e.Queues = append(e.Queues, name)
 		} else if refuse.As(err) == nil {
 			return e, err

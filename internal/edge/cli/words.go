@@ -48,7 +48,7 @@ var inCommands = strings.NewReplacer(
 	"event/get lists", "'reknock why EVENT_ID' lists", "with queue/set", "with 'reknock queue set'",
 	"from token/create", "from 'reknock token create'", "schedule/list", "'reknock schedule list'", "token/list", "'reknock token list'", "redrive/list", "'reknock redrive list'",
 	"use force", "use --force", "with force", "with --force", "force drops", "--force drops", "with allow_unrouted", "with --allow-unrouted",
-	"push needs a webhook with a url, or a connector with a name", "the queue has no target; add --connector NAME or --webhook URL",
+	"push needs a webhook with a url, or a connector with a name, or pagerduty with a routing_key", "the queue has no target; add --connector NAME or --webhook URL or --pagerduty KEY",
 	"unset its push first", "set it with --pull first", "; start it, or check its URL", "",
 ).Replace
 

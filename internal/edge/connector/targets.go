@@ -91,7 +91,7 @@ func (t *Targets) link(field, name string) (*link, error) {
 func (t *Targets) Check(target client.Push) error {
 	to := target.Connector
 	if to.Name == "" && target.Webhook.URL == "" && target.PagerDuty == (client.PagerDuty{}) {
-		return refuse.Invalid("push", "needs a webhook with a url, or a connector with a name")
+		return refuse.Invalid("push", "needs a webhook with a url, or a connector with a name, or pagerduty with a routing_key")
 	} else if to.Name == "" {
 		return t.Webhooks.Check(target)
 	}
