@@ -134,3 +134,6 @@ func (c *Client) Redrive(ctx context.Context, id string) (Redrive, error) {
 func (c *Client) Redrives(ctx context.Context) iter.Seq2[Redrive, error] {
 	return all(func(page Page) (List[Redrive], error) { return get[List[Redrive]](ctx, c, "redrive/list", page) })
 }
+
+// Left is how many of the selected deliveries have been neither released nor skipped.
+func (r Redrive) Left() int { return r.Selected - r.Released - r.Skipped }

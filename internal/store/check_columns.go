@@ -73,7 +73,7 @@ func (s *Snapshot) checkDamagedEvent(f *Flaws, id string) error {
 	var corrected, needed bool
 	for _, d := range deliveries {
 		corrected = corrected || d.Corrected
-		needed = needed || !d.Corrected && (d.State.Live() || d.State == delivery.Dead)
+		needed = needed || !d.Corrected && !d.State.Settled()
 	}
 	if needed || !corrected || err != nil {
 		f.add(ruleChecksum, "event "+id)

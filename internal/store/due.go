@@ -21,9 +21,8 @@ type Want struct {
 // Ask is what a claim may take of one flow.
 type Ask struct {
 	Most, Weight int
-	// Prefer, unless it is nil, orders the Among deliveries that have been due longest, or with Newest shortest.
+	// Prefer, unless it is nil, orders the pace.Near deliveries that have been due longest, or with Newest shortest.
 	Prefer func(a, b *delivery.Delivery) int
-	Among  int
 	Newest bool
 }
 

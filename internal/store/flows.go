@@ -33,6 +33,9 @@ func tierOf(d *delivery.Delivery) int64 {
 
 var tiers = []int64{1, 2, 3, 4, 5, fair.Tiers}
 
+// workingTiers is those and leasedTier, for a statement that must reach each by the index.
+const workingTiers = "-1, 1, 2, 3, 4, 5, 6"
+
 // A statement reaches a partial index only by repeating its condition word for word. Those of live_due and live_by_flow
 // differ more than they need to, so that no planner can take one for the other.
 const (

@@ -115,7 +115,7 @@ func (w *rowWriter) send() error {
 func (w *rowWriter) insert() error {
 	table := deliveryTableOf(w.table)
 	if table == nil {
-		return w.conn.Insert(dialect.Into(w.table.Name, w.table.columns()), dialect.Mapped(w.rows, func(row Row) []any { return row }))
+		return w.conn.Insert(dialect.Into(w.table.Name, w.table.columnsAsOf(Version)), dialect.Mapped(w.rows, func(row Row) []any { return row }))
 	}
 	deliveries := dialect.Mapped(w.rows, deliveryOf)
 	if err := moveDetails(w.conn, deliveries); err != nil {

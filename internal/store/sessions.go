@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
@@ -26,10 +27,10 @@ func (v *View) Session(digest string) (*Session, error) {
 	return first(v, selectFrom("sessions", sessionColumns)+` WHERE digest = $1`, []any{digest}, sessionFields)
 }
 
-// AddSession stores a session. It removes those that have expired, and the token's oldest beyond most.
-func (tx *Tx) AddSession(s *Session, most int) error {
+// AddSession stores a session. It removes those that have expired, and the token's oldest beyond limit.Sessions.
+func (tx *Tx) AddSession(s *Session) error {
 	err := tx.exec(`DELETE FROM sessions WHERE expires_at <= $1 OR token = $2
-		AND digest NOT IN (SELECT digest FROM sessions WHERE token = $2 ORDER BY expires_at DESC LIMIT $3)`, tx.Now, s.Token, most-1)
+		AND digest NOT IN (SELECT digest FROM sessions WHERE token = $2 ORDER BY expires_at DESC LIMIT $3)`, tx.Now, s.Token, limit.Sessions-1)
 	return cmp.Or(err, tx.insert(intoSessions, sessionFields(s)))
 }
 

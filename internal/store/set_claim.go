@@ -8,6 +8,7 @@ import (
 
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/fair"
+	"github.com/reknock/reknock/internal/rules/pace"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
@@ -272,7 +273,7 @@ func (l *loader) readNear(d *Due, f *flow) {
 	if f.ask.Newest {
 		order = ` ORDER BY due_at DESC, id DESC`
 	}
-	l.query(live.selectWith(isDueInFlow+order+` LIMIT $5`), []any{f.Tenant, d.queue, f.Tier, l.Now, max(f.ask.Among, f.asked)},
+	l.query(live.selectWith(isDueInFlow+order+` LIMIT $5`), []any{f.Tenant, d.queue, f.Tier, l.Now, max(pace.Near, f.asked)},
 		eachSummary(func(near *Summary) { f.near = append(f.near, (*Delivery)(near)) }))
 }
 

@@ -126,10 +126,6 @@ func (t *Table) fillChecksums(row Row) {
 	}
 }
 
-func (t *Table) columns() string {
-	return strings.Join(dialect.Mapped(t.Columns, func(c Column) string { return c.Name }), ", ")
-}
-
 // zeroes has the zero value of each kind of column that has been added, in the SQL of both dialects.
 var zeroes = map[string]string{"bool": "false", "int": "CAST(0 AS bigint)", "text": "''", "json": "''", "time": "CAST(NULL AS timestamptz)"}
 

@@ -136,7 +136,7 @@ func (v *View) HeldTenants(queue, provider string) (h HeldTenants, _ error) {
 	if err != nil {
 		return h, err
 	}
-	const hasWork = `(SELECT id FROM live WHERE tenant = name AND tenant <> '' AND tier IN (-1, 1, 2, 3, 4, 5, 6) AND queue = $1 LIMIT 1) IS NOT NULL`
+	const hasWork = `(SELECT id FROM live WHERE tenant = name AND tenant <> '' AND tier IN (` + workingTiers + `) AND queue = $1 LIMIT 1) IS NOT NULL`
 	_, err = v.one(`SELECT count(*) FROM tenants WHERE provider = $2 AND `+inTrouble+` AND health = 'down' AND NOT paused AND `+hasWork, []any{queue, provider}, &h.Down)
 	return h, err
 }

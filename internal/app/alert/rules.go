@@ -46,7 +46,7 @@ type finding struct {
 }
 
 func (e *exam) found(count int, format string, args ...any) *finding {
-	return &finding{count: count, text: "Queue " + e.queue.Name + ": " + fmt.Sprintf(format, args...)}
+	return &finding{count: count, text: title(client.Alert{Queue: e.queue.Name}) + fmt.Sprintf(format, args...)}
 }
 
 // Gist is an alert's text without its subject and its command, for where both are links.

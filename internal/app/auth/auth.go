@@ -80,6 +80,15 @@ func trustedIn(trusted *sync.Map, digest string) (_ Caller, ok bool) {
 	return known.(trust).caller, true
 }
 
+// liveToken refuses one that is unknown or has expired.
+func liveToken(v *store.View, digest string) (*store.Token, error) {
+	row, err := v.TokenWithDigest(digest)
+	if row == nil || row.Expired(v.Now) {
+		return nil, cmp.Or(err, errUnknown)
+	}
+	return row, nil
+}
+
 func (t *Tokens) lookUp(ctx context.Context, digest string) (Caller, error) {
 	trusted, now := t.trusted.Load(), time.Now()
 	if caller, ok := trustedIn(trusted, digest); ok {
@@ -87,9 +96,9 @@ func (t *Tokens) lookUp(ctx context.Context, digest string) (Caller, error) {
 	}
 	var left time.Duration
 	row, err := store.ReadBriefly(ctx, t.store, func(v *store.View) (*store.Token, error) {
-		row, err := v.TokenWithDigest(digest)
-		if row == nil || row.Expired(v.Now) {
-			return nil, cmp.Or(err, errUnknown)
+		row, err := liveToken(v, digest)
+		if err != nil {
+			return nil, err
 		}
 		left = cmp.Or(row.ExpiresAt, v.Now.Add(trustFor)).Sub(v.Now)
 		return row, nil

@@ -209,11 +209,8 @@ func (c Caller) Recheck(v *store.View) error {
 	if c.trusted == nil || c.trusted() {
 		return nil
 	}
-	row, err := v.TokenWithDigest(c.digest)
-	if row == nil || row.Expired(v.Now) {
-		return cmp.Or(err, errUnknown)
-	}
-	return nil
+	_, err := liveToken(v, c.digest)
+	return err
 }
 
 // PlanRecheck returns what refuses the caller, in Decide, if its token has been revoked since the call began.

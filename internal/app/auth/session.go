@@ -40,7 +40,7 @@ func (t *Tokens) SignIn(ctx context.Context, token string) (secret string, _ err
 	secret = rand.Text()
 	return store.Write(ctx, t.store, func(tx *store.Tx) (string, error) {
 		row := store.Session{Digest: digestOf(secret), Token: who.Name, Proof: derive(secret, digestOf(token)), ExpiresAt: tx.Now.Add(limit.Session)}
-		return secret, tx.AddSession(&row, limit.Sessions)
+		return secret, tx.AddSession(&row)
 	})
 }
 

@@ -82,7 +82,7 @@ func (g *gate) hasSay(t *catalog.Tenant) bool {
 // ask says how much of a tenant's work is worth loading, and which.
 func (g *gate) ask(name string) store.Ask {
 	t, _ := g.knownTenant(name) // planTenants or judge reports that
-	ask, chain := store.Ask{Most: g.slotsFor(name), Weight: 1, Among: pace.Near}, g.chain(t)
+	ask, chain := store.Ask{Most: g.slotsFor(name), Weight: 1}, g.chain(t)
 	if t != nil {
 		ask.Weight, ask.Most = t.Weight, min(ask.Most, t.Pacer.Allow(t.Limits(), 0, g.set.Now))
 		if t.Paused || chain.Defers(pace.OfTenant).After(g.set.Now) {

@@ -34,7 +34,7 @@ func (a *accept) replace(w *delivery.Delivery) {
 // makesRoom reports whether a draft ends as much of a queue's backlog as it adds.
 func (a *accept) makesRoom(d *draft, queue string) bool {
 	return slices.ContainsFunc(a.replaced(queue, d.ReplaceKey), func(earlier *store.Delivery) bool {
-		return earlier.State.Waiting() || earlier.State == delivery.Paused
+		return earlier.State.Queued()
 	})
 }
 

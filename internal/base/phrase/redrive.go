@@ -69,7 +69,7 @@ func Fates(r client.Redrive) []Fate {
 		{"expired", "not sent, being past the deadline", r.Late},
 		{"obsolete", "changed by someone else first", r.Skipped - r.Late},
 		{"leased", "under way", r.Unfinished - r.Retrying},
-		{"rest", "not released", r.Selected - r.Released - r.Skipped},
+		{"rest", "not released", r.Left()},
 	}
 }
 

@@ -149,7 +149,7 @@ func tellRemarks(o output, r client.Redrive) {
 
 func verdictOn(r client.Redrive) error {
 	const whyFailed = "'reknock dlq groups' and 'reknock delivery list --state retrying' show why"
-	switch left := r.Selected - r.Released - r.Skipped; {
+	switch left := r.Left(); {
 	case r.State == client.RedriveStopped && r.Failed == 0:
 		return exit(exitFailed, "%s not released", phrase.Count(left, "delivery was", "deliveries were"))
 	case r.State == client.RedriveStopped:

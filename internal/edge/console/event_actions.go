@@ -34,7 +34,7 @@ const cancelDetail = "No redrive sends them later. A worker hears of it at its n
 
 func entityLink(entity string) string { return link("/deliveries", "entity", entity) }
 
-func movable(d client.Delivery) bool   { return d.State.Live() && d.State != client.StateLeased }
+func movable(d client.Delivery) bool   { return delivery.State(d.State).Queued() }
 func unsettled(d client.Delivery) bool { return !delivery.State(d.State).Settled() }
 
 // describeEvent names the queues in which an action would change work.

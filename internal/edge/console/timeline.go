@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/client"
-	"github.com/reknock/reknock/internal/rules/delivery"
 )
 
 // timeline lays the attempts of some deliveries of one event along one axis.
@@ -87,7 +86,7 @@ func newTimelineRow(d client.DeliveryRecord, now time.Time) timelineRow {
 
 // rulesOf has now while something is live, and the deadline while it matters.
 func rulesOf(deliveries []client.DeliveryRecord, now time.Time) (rules []mark) {
-	if slices.ContainsFunc(deliveries, func(d client.DeliveryRecord) bool { return delivery.State(d.State).Live() }) {
+	if slices.ContainsFunc(deliveries, func(d client.DeliveryRecord) bool { return d.State.Live() }) {
 		rules = append(rules, mark{from: now, to: now, Kind: "now", Label: "now"})
 	}
 	for _, d := range deliveries {

@@ -169,7 +169,7 @@ func leftBehind(r *client.Redrive) string {
 
 // statusOf takes a task for completed once all are released, where the redrive goes on until they have been worked on.
 func statusOf(r *client.Redrive) string {
-	switch through := r.Released+r.Skipped == r.Selected; {
+	switch through := r.Left() == 0; {
 	case through && leftBehind(r) == "":
 		return "COMPLETED"
 	case through:

@@ -47,8 +47,11 @@ var States = []State{Pending, Retrying, Leased, Paused, Dead, Delivered, Obsolet
 // Waiting reports whether the delivery waits for an attempt.
 func (s State) Waiting() bool { return s == Pending || s == Retrying }
 
+// Queued reports whether the delivery is waiting or paused. Only then does it have a due time.
+func (s State) Queued() bool { return s.Waiting() || s == Paused }
+
 // Live reports whether the delivery has yet to end.
-func (s State) Live() bool { return s.Waiting() || s == Leased || s == Paused }
+func (s State) Live() bool { return s.Queued() || s == Leased }
 
 // Settled reports whether the delivery has ended for good: nothing but force sends it.
 func (s State) Settled() bool { return !s.Live() && s != Dead }

@@ -8,7 +8,7 @@ var shape = []struct {
 	holds func(*Delivery) bool
 }{
 	{"a state is one of the ten", func(d *Delivery) bool { return slices.Contains(States, d.State) }},
-	{"only waiting or paused work is due", func(d *Delivery) bool { return d.DueAt.IsZero() != (d.State.Waiting() || d.State == Paused) }},
+	{"only waiting or paused work is due", func(d *Delivery) bool { return d.DueAt.IsZero() != d.State.Queued() }},
 	{"only leased work has a lease", func(d *Delivery) bool { return d.LeaseUntil.IsZero() != (d.State == Leased) }},
 	{"only finished work has an end", func(d *Delivery) bool { return d.FinishedAt.IsZero() == d.State.Live() }},
 	{"each end but an operator's has its reason", func(d *Delivery) bool {

@@ -41,7 +41,7 @@ func (d *Delivery) Resume() (changed bool, err error) {
 // Reschedule moves a waiting or paused delivery to another time, and to another deadline unless that is zero.
 // It never shortens a retry_after. It refuses a time that the deadline rules out, since whoever moves work wants it done.
 func (d *Delivery) Reschedule(due, deadline, now time.Time) error {
-	if !d.State.Waiting() && d.State != Paused {
+	if !d.State.Queued() {
 		return ErrWrongState
 	}
 	due, deadline = latest(due, now), cmp.Or(deadline, d.Deadline)

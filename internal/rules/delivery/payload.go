@@ -41,7 +41,7 @@ func (d *Delivery) Correct(newKey, force bool) error {
 	switch {
 	case d.Erased:
 		return ErrErased
-	case !d.State.Waiting() && d.State != Paused && d.State != Dead:
+	case !d.State.Queued() && d.State != Dead:
 		return ErrWrongState
 	case newKey && d.MaybeSent && !force:
 		return ErrMaybeSent
@@ -72,7 +72,7 @@ func (d *Delivery) Revision() string {
 	} else if d.Erased {
 		state += "-erased"
 	}
-	return fmt.Sprintf("%s.%d.%d", state, d.Redrives+d.AutoRedrives, d.Corrections)
+	return fmt.Sprintf("%s.%d.%d", state, d.Round(), d.Corrections)
 }
 
 // Result is what the record says of the value that came with an ack. The value itself is kept apart, like a payload.

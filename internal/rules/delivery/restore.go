@@ -8,7 +8,7 @@ const ClassRestored = "restored"
 // Restore notes that the delivery's record is from a backup, and reports whether it may have run since that was made.
 // That goes for all that is due by now, and for what a person could have resumed or redriven.
 func (d *Delivery) Restore(p Policy, now time.Time) (inDoubt bool) {
-	due := (d.State.Waiting() || d.State == Paused) && !d.DueAt.After(now)
+	due := d.State.Queued() && !d.DueAt.After(now)
 	if !due && d.State != Leased && d.State != Dead {
 		return false
 	}

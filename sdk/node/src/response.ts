@@ -39,7 +39,7 @@ const redirectAdvice =
   'the call was redirected, and what answered may have got a GET without the body; call the final URL, ' +
   'or if the redirect is expected, use throwForStatus(response, { allowRedirect: true })';
 
-export function statusOf(response: unknown): number | undefined {
+function statusOf(response: unknown): number | undefined {
   return [at(response, 'status'), at(response, 'statusCode')].find((status) => typeof status === 'number');
 }
 

@@ -51,7 +51,11 @@ export function passing(error: unknown): boolean {
 /** Whether the server or its store is known to be down, where silence could be a cut in the network. */
 export function saysDown(error: unknown): boolean {
   if (!(error instanceof ReknockError)) return false;
-  return error.status === 502 || error.status === 503 || causes(error).some(({ code }) => code === 'ECONNREFUSED');
+  return error.status === 502 || error.status === 503 || wasRefused(error);
+}
+
+export function wasRefused(error: unknown): boolean {
+  return causes(error).some(({ code }) => code === 'ECONNREFUSED');
 }
 
 /** The wait after the nth failure in a row, counted from 0. */

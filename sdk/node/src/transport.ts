@@ -1,8 +1,9 @@
 import type { Signal } from './abort.js';
 import { type Problem, ReknockError, refusal } from './errors.js';
 import { retryAfterIn } from './headers.js';
+import { wasRefused } from './retry.js';
 import type { HttpReply, Runtime } from './runtime.js';
-import { causes, describe } from './thrown.js';
+import { describe } from './thrown.js';
 
 export interface Answer {
   text: string;
@@ -36,8 +37,7 @@ export class Transport {
   }
 
   unreachable(cause: unknown): ReknockError {
-    const refused = causes(cause).some(({ code }) => code === 'ECONNREFUSED');
-    const why = describe(cause) + (refused ? '; start it, or check the url or REKNOCK_URL' : '');
+    const why = describe(cause) + (wasRefused(cause) ? '; start it, or check the url or REKNOCK_URL' : '');
     return new ReknockError('unreachable', `cannot reach the server at ${this.#base.origin}: ${why}`, { cause });
   }
 
