@@ -140,7 +140,11 @@ export class HeldLeases {
     this.#warn(describe(cause));
     const keeper = new Keeper(this.link.api, this.lease, this.#tickets, (notice) => this.#hear(notice));
     // Nobody knows when a thread that has failed last extended them, so their first beat is soon.
-    keeper.take({ kind: 'keep', at: sharedClock(), leases: [...this.#held].map(([receipt, { ticket }]) => [receipt, this.lease / 3, ticket]) });
+    keeper.take({
+      kind: 'keep',
+      at: sharedClock(),
+      leases: [...this.#held].map(([receipt, { ticket }]) => [receipt, this.lease / 3, ticket]),
+    });
     return keeper;
   }
 
