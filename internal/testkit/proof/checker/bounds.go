@@ -135,8 +135,9 @@ func (c *check) redrives() {
 		}
 		if r.State == client.RedriveRunning {
 			c.fault(Unfinished, "redrive %s is still running", r.ID)
-		} else if r.Delivered+r.Obsolete+r.Failed != r.Released {
-			c.fault(Counts, "redrive %s released %d, of which %d are delivered, %d obsolete and %d failed", r.ID, r.Released, r.Delivered, r.Obsolete, r.Failed)
+		} else if r.Delivered+r.Obsolete+r.Cancelled+r.Failed != r.Released {
+			c.fault(Counts, "redrive %s released %d, of which %d are delivered, %d obsolete, %d cancelled and %d failed",
+				r.ID, r.Released, r.Delivered, r.Obsolete, r.Cancelled, r.Failed)
 		}
 	}
 }
