@@ -11,7 +11,6 @@ import (
 	"strconv"
 
 	"github.com/reknock/reknock/internal/base/limit"
-	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
 
@@ -42,22 +41,19 @@ func (f *Flaws) merge(found Flaw) {
 }
 
 const (
-	everyDelivery = `(SELECT id, queue, state, event_row, event_id FROM live UNION ALL SELECT id, queue, state, event_row, event_id FROM finished) AS d`
-	isLive        = `state IN ('pending', 'retrying', 'leased', 'paused')`
-	deliveryName  = `SELECT 'dlv_' || d.id FROM `
+	isLive       = `state IN ('pending', 'retrying', 'leased', 'paused')`
+	deliveryName = `SELECT 'dlv_' || d.id FROM `
 )
 
 // noDelivery is the condition that neither table has one that meets another.
 func noDelivery(condition string) string {
-	return `NOT EXISTS (SELECT 1 FROM live d WHERE ` + condition + `) AND NOT EXISTS (SELECT 1 FROM finished d WHERE ` + condition + `)`
+	return `NOT EXISTS (SELECT 1 FROM finished d WHERE ` + condition + `) AND NOT EXISTS (SELECT 1 FROM live d WHERE ` + condition + `)`
 }
 
 // invariants hold between rows after each commit. The query of each names the rows that break it.
 var invariants = [][2]string{
 	{"a delivery is in the one table for its state", deliveryName + `live d WHERE NOT ` + isLive + ` OR EXISTS (SELECT 1 FROM finished WHERE id = d.id)
 		UNION ALL ` + deliveryName + `finished d WHERE ` + isLive},
-	{"a delivery has its event", deliveryName + everyDelivery + ` WHERE NOT EXISTS (
-		SELECT 1 FROM events e WHERE seq = d.event_row AND e.id = d.event_id AND d.id BETWEEN seq AND last_id)`},
 	{"an event is kept only with a delivery", `SELECT id FROM events e WHERE fan_out <> '[]' AND ` + noDelivery(`d.id BETWEEN e.seq AND e.last_id AND d.event_row = e.seq`)},
 	{ruleOwnPayload, `SELECT 'dlv_' || delivery_id FROM corrections c WHERE ` + noDelivery(`d.id = c.delivery_id`)},
 	{ruleInLine, `SELECT 'dlv_' || delivery_id FROM lines l WHERE ` + noDelivery(`d.id = l.delivery_id`)},
@@ -67,9 +63,6 @@ var invariants = [][2]string{
 		UNION ALL ` + leasedByProvider("-1", "true") + `) AS r GROUP BY provider, way HAVING sum(n) <> 0`},
 	{"a tenant's waiting work has its flow", deliveryName + `live d WHERE tenant <> '' AND tier > 0
 		AND NOT EXISTS (SELECT 1 FROM flows f WHERE f.tenant = d.tenant AND f.queue = d.queue AND f.tier = d.tier)`},
-	{"the counts are exact", `SELECT queue || ' ' || state FROM (SELECT queue, state, n FROM counts
-		UNION ALL SELECT queue, state, -count(*) FROM live GROUP BY queue, state
-		UNION ALL SELECT queue, state, -count(*) FROM finished GROUP BY queue, state) AS c GROUP BY queue, state HAVING sum(n) <> 0`},
 	{"an effect is kept with the deliveries that asked for it", `SELECT name FROM effects e WHERE NOT EXISTS (SELECT 1 FROM effect_uses WHERE name = e.name)
 		UNION ALL SELECT name FROM effect_uses u WHERE NOT EXISTS (SELECT 1 FROM effects WHERE name = u.name) OR ` + noDelivery(`d.id = u.delivery_id`)},
 	{"a subscription has its queue", `SELECT queue FROM subscriptions WHERE NOT EXISTS (SELECT 1 FROM queues WHERE name = queue)`},
@@ -146,17 +139,8 @@ func (s *Snapshot) checkPages(f *Flaws) error {
 
 func (s *Snapshot) checkIDs(f *Flaws) error {
 	last, err := s.view.conn.LastID()
-	if err == nil {
-		err = s.checkThat(f, "no id will be handed out again", `SELECT id FROM events WHERE last_id > $1 UNION ALL SELECT id FROM redrives WHERE seq > $1`, last)
-	}
 	if err != nil {
 		return err
 	}
-	return s.view.each(`SELECT id, digest FROM events`, nil, func(scan dialect.Scanner) error {
-		var id, digest string
-		if scan(&id, &digest); digest != delivery.EventDigest(id) {
-			f.add("an event is found by its id", id)
-		}
-		return nil
-	})
+	return s.checkThat(f, "no id will be handed out again", `SELECT id FROM events WHERE last_id > $1 UNION ALL SELECT id FROM redrives WHERE seq > $1`, last)
 }

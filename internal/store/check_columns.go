@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
+	"github.com/reknock/reknock/internal/store/dialect"
 )
 
 const ruleChecksum = "a payload matches its checksum"
@@ -19,14 +20,19 @@ func (s *Snapshot) checkColumns(f *Flaws) (err error) {
 		if deliveryTableOf(t) != nil {
 			continue
 		}
-		err = s.view.eachRow(t, Version, t.Name, nil, func(row Row) error {
+		row, id, digest := t.NewRow(), t.index("id"), t.index("digest")
+		err = s.view.each(selectFrom(t.Name, t.columnsAsOf(Version)), nil, func(scan dialect.Scanner) error {
+			scan(row...)
+			if t.Name == "events" && *row[digest].(*string) != delivery.EventDigest(*row[id].(*string)) {
+				f.add("an event is found by its id", *row[id].(*string))
+			}
 			switch damaged := t.damaged(row); {
 			case damaged == "":
 				checkJSON(f, t, row)
 			case damaged == "metadata_checksum":
-				f.add(ruleChecksum, "the headers of event "+*row[t.index("id")].(*string))
+				f.add(ruleChecksum, "the headers of event "+*row[id].(*string))
 			case t.Name == "events":
-				damagedEvents = append(damagedEvents, *row[t.index("id")].(*string))
+				damagedEvents = append(damagedEvents, *row[id].(*string))
 			case t.Name == "schedules":
 				f.add(ruleChecksum, "schedule "+*row[0].(*string))
 			default:

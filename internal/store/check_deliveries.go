@@ -16,18 +16,21 @@ const (
 
 // surroundings is what other tables say of a delivery.
 type surroundings struct {
-	payloadGone, hasCorrection, hasResult, hasQueue bool
-	line                                            string
-	behindAnother                                   bool
+	hasEvent, payloadGone, hasCorrection, hasResult, hasQueue bool
+	line                                                      string
+	behindAnother                                             bool
 }
 
-const surroundingColumns = `EXISTS (SELECT 1 FROM events WHERE seq = d.event_row AND octet_length(payload) = 0),
+const surroundingColumns = `coalesce(id_of_event = d.event_id AND d.id BETWEEN seq AND last_id, false), coalesce(size = 0, false),
 	EXISTS (SELECT 1 FROM corrections WHERE delivery_id = d.id), EXISTS (SELECT 1 FROM results WHERE delivery_id = d.id),
 	EXISTS (SELECT 1 FROM queues WHERE name = d.queue),
 	coalesce(l.line, ''), l.line IS NOT NULL AND EXISTS (SELECT 1 FROM lines WHERE line = l.line AND position < l.position)`
 
+const surroundingTables = ` LEFT JOIN lines l ON delivery_id = d.id
+	LEFT JOIN (SELECT seq, last_id, id AS id_of_event, octet_length(payload) AS size FROM events) AS e ON seq = d.event_row`
+
 func (s *surroundings) fields() []any {
-	return []any{&s.payloadGone, &s.hasCorrection, &s.hasResult, &s.hasQueue, &s.line, &s.behindAnother}
+	return []any{&s.hasEvent, &s.payloadGone, &s.hasCorrection, &s.hasResult, &s.hasQueue, &s.line, &s.behindAnother}
 }
 
 func (s *surroundings) flaws(d *Delivery) (rules []string) {
@@ -37,6 +40,7 @@ func (s *surroundings) flaws(d *Delivery) (rules []string) {
 		}
 	}
 	unsettled := !d.State.Settled() && d.Noted != delivery.Cancelled
+	require(s.hasEvent, "a delivery has its event")
 	require(d.Erased || !s.payloadGone, "only an erase takes a payload")
 	require(d.Corrected == s.hasCorrection, ruleOwnPayload)
 	require(d.HasResult == s.hasResult, "a delivery has the result that its record tells of")
@@ -47,24 +51,51 @@ func (s *surroundings) flaws(d *Delivery) (rules []string) {
 }
 
 func (s *Snapshot) checkDeliveries(f *Flaws) error {
-	return cmp.Or(s.checkTable(f, live), s.checkTable(f, finished))
+	found := counters[string]{}
+	if err := cmp.Or(s.checkTable(f, live, found), s.checkTable(f, finished, found)); err != nil {
+		return err
+	}
+	return s.checkCounts(f, found)
 }
 
-func (s *Snapshot) checkTable(f *Flaws, table *deliveryTable) error {
+func (s *Snapshot) checkCounts(f *Flaws, found counters[string]) error {
+	err := s.view.each(`SELECT queue, state, n FROM counts`, nil, func(scan dialect.Scanner) error {
+		var c counter[string]
+		var n int
+		scan(&c.of, &c.state, &n)
+		found[c] -= n
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	var wrong []string
+	for c, difference := range found {
+		if difference != 0 {
+			wrong = append(wrong, c.of+" "+c.state)
+		}
+	}
+	for _, example := range slices.Sorted(slices.Values(wrong)) {
+		f.add("the counts are exact", example)
+	}
+	return nil
+}
+
+func (s *Snapshot) checkTable(f *Flaws, table *deliveryTable, found counters[string]) error {
 	var around surroundings
 	searched := table.appendSearchFields(nil, &row{Delivery: &Delivery{}})
-	reader := newDeliveryReader(append(around.fields(), searched...)...)
-	sql := `SELECT ` + deliveryColumns + `, ` + surroundingColumns + `, ` + table.searchColumns + ` FROM ` + table.name + ` d LEFT JOIN lines l ON delivery_id = d.id`
+	reader, derived := newDeliveryReader(append(around.fields(), searched...)...), make([]any, 0, len(searched))
+	sql := `SELECT ` + deliveryColumns + `, ` + surroundingColumns + `, ` + table.searchColumns + ` FROM ` + table.name + ` d` + surroundingTables
 	return s.view.each(sql, nil, func(scan dialect.Scanner) error {
 		d, err := reader.read(scan)
-		if err != nil {
+		if found[counter[string]{d.Queue, string(d.State)}]++; err != nil {
 			f.add("a history can be read", d.ID.String())
 			return nil
 		}
 		for _, rule := range append(d.Flaws(), around.flaws(d)...) {
 			f.add(rule, d.ID.String())
 		}
-		if !slices.EqualFunc(searched, table.appendSearchFields(nil, &row{Delivery: d}), sameValue) {
+		if !slices.EqualFunc(searched, table.appendSearchFields(derived, &row{Delivery: d}), sameValue) {
 			f.add("a delivery's columns agree with its record", d.ID.String())
 		}
 		return nil

@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/binary"
 	"errors"
+	"math/bits"
 	"time"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
@@ -50,10 +51,8 @@ func appendFields(record []byte, fields []any) []byte {
 		}
 	}
 	record = binary.AppendUvarint(record, present)
-	for i, field := range fields {
-		if present&(1<<i) != 0 {
-			record = appendField(record, field)
-		}
+	for ; present != 0; present &= present - 1 {
+		record = appendField(record, fields[bits.TrailingZeros64(present)])
 	}
 	return record
 }
@@ -117,10 +116,8 @@ func (r *recordReader) fields(fields []any) {
 	present, n := binary.Uvarint(r.rest)
 	r.require(n > 0 && present>>len(fields) == 0)
 	r.take(n)
-	for i, field := range fields {
-		if present&(1<<i) != 0 && !r.failed {
-			r.field(field)
-		}
+	for ; present != 0 && !r.failed; present &= present - 1 {
+		r.field(fields[bits.TrailingZeros64(present)])
 	}
 }
 

@@ -114,6 +114,7 @@ func TestACheckFindsADigestThatIsIndexedWrongly(t *testing.T) {
 	t.Parallel()
 	for name, spoil := range map[string]func(*Tx) error{
 		"missing":     func(tx *Tx) error { return tx.exec(`DELETE FROM digests`) },
+		"misplaced":   func(tx *Tx) error { return tx.exec(`UPDATE digests SET seq = seq + 1`) },
 		"left behind": func(tx *Tx) error { return tx.exec(`INSERT INTO digests VALUES ('x', 99)`) },
 		"ahead":       func(tx *Tx) error { return tx.exec(`UPDATE ids SET last = 0`) },
 		"twice":       func(tx *Tx) error { return addEvent(tx, "e0") },

@@ -52,8 +52,12 @@ func (r *Recorder) hear(news store.News) {
 	defer r.mu.Unlock()
 	minute := store.MinuteOf(news.Commit.At)
 	all := r.countsOf(cell{minute, allQueues})
+	own := all
 	for _, c := range news.Changes() {
-		for _, m := range [...]*store.Minute{r.countsOf(cell{minute, c.Queue}), all} {
+		if own.Queue != c.Queue { // most are of the same queue as the one before
+			own = r.countsOf(cell{minute, c.Queue})
+		}
+		for _, m := range [...]*store.Minute{own, all} {
 			countAttempt(m, c, news.Commit.At)
 			countState(m, c)
 		}

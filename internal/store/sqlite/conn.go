@@ -18,8 +18,10 @@ import (
 // conn implements dialect.Conn on SQLite's own API. It runs each statement at once, and keeps it prepared.
 type conn struct {
 	db         *sqlite3.Conn
-	statements map[string]*sqlite3.Stmt
+	statements map[string]*statement
 	digests    *pendingDigests // shared by all of one database
+	writes     bool            // it is that database's writer
+	log        *logFile        // the writer's, if each commit is flushed
 	ended      func()
 	begun      bool // a transaction should be open
 	nearlyFull bool
@@ -37,7 +39,7 @@ func openConn(uri, pragmas string, digests *pendingDigests) (*conn, error) {
 	if err != nil {
 		return nil, errors.Join(classify(err), db.Close())
 	}
-	return &conn{db: db, statements: map[string]*sqlite3.Stmt{}, digests: digests}, nil
+	return &conn{db: db, statements: map[string]*statement{}, digests: digests}, nil
 }
 
 // begin opens a transaction that ctx can interrupt. ended is called when it is over.
@@ -56,7 +58,13 @@ func (*conn) Send() error { return nil }
 
 func (c *conn) NearlyFull() bool { return c.nearlyFull }
 
-func (c *conn) Commit() error { return c.Exec(`COMMIT`) }
+func (c *conn) Commit() error {
+	if log := c.log; log != nil {
+		log.gathering = true
+		defer log.stopGathering()
+	}
+	return c.Exec(`COMMIT`)
+}
 
 func (c *conn) Rollback() {
 	defer c.ended()
@@ -96,7 +104,7 @@ func (c *conn) Insert(into *dialect.Insertion, rows [][]any) error {
 	return nil
 }
 
-// insertBy runs one statement for each n rows. Those of a batch are much alike, so it binds only what differs from the run before.
+// insertBy runs one statement for each n rows.
 func (c *conn) insertBy(n int, into *dialect.Insertion, rows [][]any) error {
 	if len(rows) == 0 {
 		return nil
@@ -107,9 +115,7 @@ func (c *conn) insertBy(n int, into *dialect.Insertion, rows [][]any) error {
 	statement, err := c.bound("INSERT OR FAIL "+into.From("VALUES "+row+strings.Repeat(", "+row, n-1)), nil)
 	for r := 0; r < len(rows) && err == nil; r++ {
 		for i := 0; i < width && err == nil; i++ {
-			if r < n || !dialect.Same(rows[r][i], rows[r-n][i]) {
-				err = bind(statement, r%n*width+i+1, rows[r][i])
-			}
+			err = statement.bind(r%n*width+i+1, rows[r][i])
 		}
 		if err == nil && r%n == n-1 {
 			err = statement.Exec()
@@ -128,7 +134,7 @@ func (c *conn) Query(sql string, args []any, each func(dialect.Scanner) error) e
 	defer func() { _ = statement.Reset() }() // it would repeat statement.Err
 	scan := func(dest ...any) {
 		for i, d := range dest {
-			scanColumn(statement, i, d)
+			scanColumn(statement.Stmt, i, d)
 		}
 	}
 	for statement.Step() {
@@ -227,23 +233,26 @@ func classify(err error) error {
 
 var errRolledBack = errors.New("an earlier failure has ended the transaction")
 
-func (c *conn) bound(sql string, args []any) (statement *sqlite3.Stmt, err error) {
+func (c *conn) bound(sql string, args []any) (*statement, error) {
 	if c.begun && c.db.GetAutocommit() { // as on a full disk; SQLite would now commit each statement by itself
 		return nil, errRolledBack
 	}
-	statement = c.statements[sql]
-	if statement == nil {
-		// SQLite would number $1 and $2 by where they first appear; ?1 and ?2 mean what they say.
-		statement, _, err = c.db.PrepareFlags(strings.ReplaceAll(sql, "$", "?"), sqlite3.PREPARE_PERSISTENT)
-		if err != nil {
-			return nil, err
-		}
-		c.statements[sql] = statement
+	s, err := c.prepared(sql)
+	for i := 0; i < len(args) && err == nil; i++ {
+		err = s.bind(i+1, args[i])
 	}
-	for i, arg := range args {
-		if err := bind(statement, i+1, arg); err != nil {
-			return nil, err
-		}
+	return s, err
+}
+
+func (c *conn) prepared(sql string) (*statement, error) {
+	if known := c.statements[sql]; known != nil {
+		return known, nil
 	}
-	return statement, nil
+	// SQLite would number $1 and $2 by where they first appear; ?1 and ?2 mean what they say.
+	prepared, _, err := c.db.PrepareFlags(strings.ReplaceAll(sql, "$", "?"), sqlite3.PREPARE_PERSISTENT)
+	if err != nil {
+		return nil, err
+	}
+	c.statements[sql] = &statement{prepared, make([]binding, prepared.BindCount()+1)}
+	return c.statements[sql], nil
 }

@@ -21,7 +21,7 @@ func (c *conn) LastID() (last int64, err error) {
 func (c *conn) SetLastID(last int64) error { return c.Exec(`UPDATE ids SET last = $1`, last) }
 
 // LiftLimits makes room in the cache for an index that a check looks up in random order.
-func (c *conn) LiftLimits() error { return c.Script(largeCache) }
+func (c *conn) LiftLimits() error { return c.Script(`PRAGMA cache_size = -32768`) }
 
 func (c *conn) Damage() ([]string, error) {
 	if findings, err := c.findings(`PRAGMA integrity_check(20)`); len(findings) > 0 || err != nil {

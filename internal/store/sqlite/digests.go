@@ -229,25 +229,25 @@ func (p *pendingDigests) find(digests []string, written *watermarks) search {
 	return s
 }
 
+// seenWatermarks spares the writer a query for what it has just read.
+func (c *conn) seenWatermarks() (watermarks, error) {
+	if c.writes && c.digests.current {
+		return c.digests.written, nil
+	}
+	return c.watermarks()
+}
+
 func (c *conn) WithDigests(digests []string) (condition string, args []any, _ error) {
-	written, err := c.watermarks()
-	if err != nil {
+	var last int64
+	_, lastErr := dialect.One(c, `SELECT max(seq) FROM events`, nil, &last)
+	written, err := c.seenWatermarks()
+	if err := cmp.Or(lastErr, err); err != nil {
 		return "", nil, err
 	}
 	s := c.digests.find(digests, &written)
+	if last <= s.knownThrough { // as is usual for the writer, which then need not hand SQLite the list
+		digests = nil
+	}
 	return `seq IN (SELECT seq FROM json_each($1) CROSS JOIN digests ON digest = value UNION ALL ` + c.Listed("$2") +
 		` UNION ALL SELECT seq FROM events WHERE seq > $3 AND digest ` + c.OneOf("$4") + `)`, []any{s.stored, s.seqs, s.knownThrough, digests}, nil
-}
-
-// wrongDigests names the events that the table digests is wrong about, and those whose id an earlier one has.
-func (c *conn) wrongDigests() ([]string, error) {
-	const events = `events e CROSS JOIN filings ON part = max(instr($1, substr(digest, 1, 1)) - 1, 0)`
-	// If each event has its entry, there can only be a stray one if the counts differ. To look up every entry would read the events in random order.
-	return dialect.Collect(c, `SELECT 'the digest of event ' || seq || ' is indexed wrongly' FROM (
-		SELECT seq FROM `+events+` WHERE (seq <= through) <> EXISTS (SELECT 1 FROM digests WHERE digest = e.digest AND seq = e.seq)
-		UNION ALL SELECT last + 1 FROM ids WHERE last < (SELECT max(through) FROM filings)
-		UNION ALL SELECT seq FROM digests d WHERE (SELECT count(*) FROM digests) <> (SELECT count(*) FROM `+events+` WHERE seq <= through)
-			AND NOT EXISTS (SELECT 1 FROM events WHERE seq = d.seq AND digest = d.digest)
-		UNION ALL SELECT max(seq) FROM (SELECT digest, seq FROM events WHERE seq > (SELECT min(through) FROM filings)) e GROUP BY digest
-			HAVING count(*) > 1 OR max(seq) <> (SELECT seq FROM digests WHERE digest = e.digest)) LIMIT 20`, []any{delivery.DigestLetters}, dialect.Only[string])
 }

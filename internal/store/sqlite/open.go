@@ -31,7 +31,7 @@ func Open(ctx context.Context, o dialect.Options, t Tuning) (*DB, error) {
 		return nil, fmt.Errorf("cannot open the database: %w", err)
 	}
 	db := &DB{
-		name: o.Location,
+		name: o.Location, vfs: registerGathering(t.VFS),
 		// SQLite's own locks would admit a second server, whose long polls would miss this one's events.
 		lock:   flock.New(path + lockSuffix),
 		writer: newPool(1), readers: newPool(readers), briefReader: newPool(1),
@@ -45,7 +45,7 @@ func Open(ctx context.Context, o dialect.Options, t Tuning) (*DB, error) {
 	if o.AsFound {
 		err = db.openAsFound(ctx, path, o.Schema)
 	} else {
-		err = db.open(ctx, fileURI(path, t.VFS), t.Pragmas, o.Schema)
+		err = db.open(ctx, fileURI(path, db.vfs), t.Pragmas, o.Schema)
 	}
 	if errors.Is(err, sqlite3.NOTADB) {
 		err = fmt.Errorf("%w; give --db another path or, if it was one and is damaged, restore a backup", dialect.ErrForeign)
@@ -63,6 +63,7 @@ func (db *DB) open(ctx context.Context, uri, pragmas string, schema dialect.Sche
 	if err != nil {
 		return err
 	}
+	c.writes = true
 	db.writer.add(c)
 	if _, err := checkOwner(c); err != nil {
 		return err
@@ -81,6 +82,8 @@ func (db *DB) open(ctx context.Context, uri, pragmas string, schema dialect.Sche
 	if err := migrate(ctx, c, schema); err != nil {
 		return err
 	}
+	c.gatherCommits()
+	db.space.pageSize = c.pragma(`PRAGMA page_size`)
 	return cmp.Or(db.openReaders(uri, &db.readers, readers), db.openReaders(uri, &db.briefReader, 1))
 }
 

@@ -17,26 +17,26 @@ const allocationStep = 1 << 20
 type space struct {
 	folder    string
 	measure   func(folder string) (free, total int64, _ error)
+	pageSize  int64
 	allocated int64
 }
 
-// prepare is called with the writer, before it begins. It reports whether new work must be refused.
-func (s *space) prepare(writer *conn) (nearlyFull bool) {
-	pages, pageSize := writer.pragma(`PRAGMA page_count`), writer.pragma(`PRAGMA page_size`)
-	s.allocate(writer, pages*pageSize)
+// isNearlyFull is called with the writer, before it begins. It reports whether new work must be refused.
+func (s *space) isNearlyFull(writer *conn) bool {
 	free, total, err := s.measure(s.folder)
 	reserve := min(limit.DiskReserve, total/4)
 	if err != nil || free >= reserve {
 		return false
 	}
 	writer.checkpoint() // the log then starts over, and does not grow
-	reusable := writer.pragma(`PRAGMA freelist_count`) * pageSize
+	reusable := writer.pragma(`PRAGMA freelist_count`) * s.pageSize
 	return free+reusable < reserve || free < reserve/8
 }
 
 // allocate claims the room for the pages that are so far only in the log. If another program then
 // takes the rest of the disk, the log can still be copied into the file, and used again.
-func (s *space) allocate(writer *conn, size int64) {
+func (s *space) allocate(writer *conn) {
+	size := writer.pragma(`PRAGMA page_count`) * s.pageSize
 	if size < s.allocated+allocationStep {
 		return
 	}

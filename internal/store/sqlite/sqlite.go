@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/gofrs/flock"
+	"github.com/ncruces/go-sqlite3/vfs"
 
 	"github.com/reknock/reknock/internal/store/dialect"
 )
@@ -21,12 +22,12 @@ const commonPragmas = `PRAGMA busy_timeout = 5000; PRAGMA synchronous = FULL; PR
 
 const readerPragmas = commonPragmas + `PRAGMA query_only = ON; PRAGMA cache_size = -4096;`
 
-const largeCache = `PRAGMA cache_size = -32768;`
-
 // Checkpoints are ten times rarer than SQLite's default, so that a page which
 // changes often is copied into the database file once, not ten times.
 // secure_delete overwrites what an erase removes, and the older copies of it that updates leave.
-const writerPragmas = commonPragmas + largeCache + `
+// The cache is small because most commits look through all of it.
+const writerPragmas = commonPragmas + `
+	PRAGMA cache_size = -8192;
 	PRAGMA secure_delete = ON;
 	PRAGMA temp_store = MEMORY;
 	PRAGMA wal_autocheckpoint = 10000;
@@ -47,8 +48,8 @@ type Tuning struct {
 
 // DB is an open file. Each of its pools holds the connections that are not in use.
 type DB struct {
-	name string
-	lock *flock.Flock
+	name, vfs string
+	lock      *flock.Flock
 
 	writer, readers, briefReader pool
 	digests                      *pendingDigests
@@ -91,11 +92,12 @@ func (db *DB) poolFor(a dialect.Access) *pool {
 }
 
 func (db *DB) beginWriting(ctx context.Context, c *conn) (dialect.Conn, error) {
-	c.nearlyFull = db.space.prepare(c)
+	c.nearlyFull = db.space.isNearlyFull(c)
 	db.keepLogShort(c)
 	if err := c.begin(ctx, beginWriting, func() { db.writer.idle <- c }); err != nil {
 		return nil, err
 	}
+	db.space.allocate(c)
 	if err := db.digests.keepUp(c); err != nil {
 		c.Rollback()
 		return nil, err
@@ -113,6 +115,7 @@ func (db *DB) Close() error {
 			errs = append(errs, c.Close())
 		}
 	}
+	vfs.Unregister(db.vfs)
 	return errors.Join(append(errs, db.lock.Unlock())...)
 }
 

@@ -10,32 +10,52 @@ import (
 	"github.com/ncruces/go-sqlite3"
 )
 
-func bind(s *sqlite3.Stmt, i int, arg any) error {
+// statement is a prepared one. The rows of an insert and the arguments of a query are much like
+// those of its last run, so it remembers what is bound, and binds only what differs.
+type statement struct {
+	*sqlite3.Stmt
+	bound []binding // by the number of the parameter
+}
+
+// binding is zero for a value that is not worth comparing.
+type binding struct {
+	kind   sqlite3.Datatype
+	number int64
+	text   string
+}
+
+func (s *statement) bind(i int, arg any) error {
 	switch a := arg.(type) {
 	case string:
-		return s.BindText(i, a)
+		return s.bindText(i, a)
 	case *string:
-		return s.BindText(i, *a)
+		return s.bindText(i, *a)
 	case int:
-		return s.BindInt(i, a)
+		return s.bindNumber(i, int64(a))
 	case *int:
-		return s.BindInt(i, *a)
+		return s.bindNumber(i, int64(*a))
 	case int64:
-		return s.BindInt64(i, a)
+		return s.bindNumber(i, a)
 	case *int64:
-		return s.BindInt64(i, *a)
+		return s.bindNumber(i, *a)
 	case bool:
-		return s.BindBool(i, a)
+		return s.bindBool(i, a)
 	case *bool:
-		return s.BindBool(i, *a)
+		return s.bindBool(i, *a)
+	case time.Time:
+		return s.bindTime(i, a)
+	case *time.Time:
+		return s.bindTime(i, *a)
+	}
+	return s.note(i, binding{}, s.bindBytes(i, arg))
+}
+
+func (s *statement) bindBytes(i int, arg any) error {
+	switch a := arg.(type) {
 	case []byte:
 		return s.BindBlob(i, a)
 	case *[]byte:
 		return s.BindBlob(i, *a)
-	case time.Time:
-		return bindTime(s, i, a)
-	case *time.Time:
-		return bindTime(s, i, *a)
 	case []int64, []string:
 		list, err := json.Marshal(a, jsontext.AllowInvalidUTF8(true))
 		return errors.Join(err, s.BindRawText(i, list))
@@ -43,11 +63,42 @@ func bind(s *sqlite3.Stmt, i int, arg any) error {
 	panic(fmt.Sprintf("store: cannot bind a %T", arg))
 }
 
-func bindTime(s *sqlite3.Stmt, i int, t time.Time) error {
-	if t.IsZero() {
-		return s.BindNull(i)
+func (s *statement) bindText(i int, text string) error {
+	if b := s.bound[i]; b.kind == sqlite3.TEXT && b.text == text {
+		return nil
 	}
-	return s.BindInt64(i, t.UnixMilli())
+	return s.note(i, binding{kind: sqlite3.TEXT, text: text}, s.BindText(i, text))
+}
+
+func (s *statement) bindNumber(i int, n int64) error {
+	if b := s.bound[i]; b.kind == sqlite3.INTEGER && b.number == n {
+		return nil
+	}
+	return s.note(i, binding{kind: sqlite3.INTEGER, number: n}, s.BindInt64(i, n))
+}
+
+func (s *statement) bindBool(i int, b bool) error {
+	if b {
+		return s.bindNumber(i, 1)
+	}
+	return s.bindNumber(i, 0)
+}
+
+func (s *statement) bindTime(i int, t time.Time) error {
+	if !t.IsZero() {
+		return s.bindNumber(i, t.UnixMilli())
+	} else if s.bound[i].kind == sqlite3.NULL {
+		return nil
+	}
+	return s.note(i, binding{kind: sqlite3.NULL}, s.BindNull(i))
+}
+
+// note takes the result of binding b, and passes it on.
+func (s *statement) note(i int, b binding, err error) error {
+	if s.bound[i] = b; err != nil {
+		s.bound[i] = binding{}
+	}
+	return err
 }
 
 func scanColumn(s *sqlite3.Stmt, i int, dest any) {

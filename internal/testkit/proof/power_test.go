@@ -17,7 +17,7 @@ import (
 	"github.com/reknock/reknock/internal/testkit/servertest"
 )
 
-var stride = flag.Int("stride", 23, "strike at every so many writes, and at every flush")
+var stride = flag.Int("stride", 23, "strike at every so many writes, at every flush, and at the write before each")
 
 // mishap is what happens at one op. The power is cut some time after each.
 type mishap struct {
@@ -43,7 +43,7 @@ func TestAcceptedMeansOnDisk(t *testing.T) {
 	runs := 0
 	for _, m := range mishaps {
 		for at, op := range ops {
-			if op == disk.Write && at%*stride != 0 {
+			if !slices.Contains(ops[at:min(at+2, len(ops))], disk.Flush) && at%*stride != 0 {
 				continue
 			}
 			runs++
