@@ -3,15 +3,20 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/base/strict"
 )
 
-// eventBatch is client.Batch with its events still unread, so that one can fail alone.
-type eventBatch struct {
-	Events []json.RawMessage `json:"events" maxItems:"1000"`
+// eventList is client.Batch, with events that are read or that have yet to be.
+type eventList[Event any] struct {
+	Events []Event `json:"events" maxItems:"1000"`
 }
+
+func (l eventList[Event]) items() []Event { return l.Events }
+
+var readEvents = batchReader[eventList[client.Event], eventList[json.RawMessage]](strict.Decode[client.Event])
 
 func (a *api) eventRoutes() {
 	post(a, route{
@@ -25,20 +30,20 @@ func (a *api) eventRoutes() {
 		return a.Publisher.Publish(ctx, c.Who, c.traced(in)[0])
 	})
 
-	post(a, route{
+	add(a, http.MethodPost, route{
 		path:       "event/publish-batch",
 		scope:      client.ScopePublish,
 		summary:    "Publish up to 1,000 events",
 		detail:     "Each is accepted or refused by itself. The items of the answer are in the order of the events.",
 		example:    `{"events":[{"topic":"shipment.updated","payload":{"n":43}},{"queues":["sms"],"payload":{"n":44}}]}`,
 		documented: client.Batch{},
-	}, func(ctx context.Context, c call, in eventBatch) (client.Results[client.PublishResult], error) {
-		return eachItem(c, in.Events, strict.Decode[client.Event],
-			func(events []client.Event) ([]client.PublishResult, error) {
-				c.Who.Owe(max(len(events)-1, 0))
-				return a.Publisher.PublishBatch(ctx, c.Who, c.traced(events...))
-			},
-			func(refusal *client.Error) client.PublishResult { return client.PublishResult{Error: refusal} })
+	}, readEvents, func(ctx context.Context, c call, in batch[client.Event]) (none client.Results[client.PublishResult], _ error) {
+		c.Who.Owe(max(len(in.items)-1, 0))
+		results, err := a.Publisher.PublishBatch(ctx, c.Who, c.traced(in.items...))
+		if err != nil {
+			return none, err
+		}
+		return withRefusals(results, in.refused, func(e *client.Error) client.PublishResult { return client.PublishResult{Error: e} }), nil
 	})
 
 	get(a, route{

@@ -97,14 +97,18 @@ func readQuery[In any](r *http.Request, _ call) (In, error) {
 
 // readBody reads JSON whatever the Content-Type says, so that a bare curl -d works.
 func readBody[In any](r *http.Request, c call) (in In, err error) {
-	if r.URL.RawQuery != "" {
-		return in, refuse.Invalid("the query", "is not read on a POST; put its fields in the JSON body")
-	}
-	data, err := c.ReadBody()
+	data, err := bodyOf(r, c)
 	if err != nil {
 		return in, err
 	}
 	return strict.Decode[In](data)
+}
+
+func bodyOf(r *http.Request, c call) ([]byte, error) {
+	if r.URL.RawQuery != "" {
+		return nil, refuse.Invalid("the query", "is not read on a POST; put its fields in the JSON body")
+	}
+	return c.ReadBody()
 }
 
 func write(w http.ResponseWriter, answer any) error {

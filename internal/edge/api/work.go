@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -61,17 +62,19 @@ func (a *api) settleRoutes() {
 		example: `{` + exampleReceipt + `,"delay":"5s"}`,
 	}, settleOne(a, dispatch.Release))
 
-	post(a, route{
+	add(a, http.MethodPost, route{
 		path:       "queue/settle",
 		scope:      client.ScopeWork,
 		summary:    "Ack, nack, extend or release up to 1,000 leases",
 		detail:     "Each item is the body of the route that its op names, and is applied or refused by itself, in order.",
 		example:    `{"items":[{"op":"ack",` + exampleReceipt + `}]}`,
 		documented: settlements{},
-	}, func(ctx context.Context, c call, in settleBatch) (client.Results[client.Settled], error) {
-		return eachItem(c, in.Items, readOp,
-			func(ops []dispatch.Op) ([]client.Settled, error) { return a.Dispatcher.SettleBatch(ctx, c.Who, ops) },
-			func(refusal *client.Error) client.Settled { return client.Settled{Error: refusal} })
+	}, readOps, func(ctx context.Context, c call, in batch[dispatch.Op]) (none client.Results[client.Settled], _ error) {
+		results, err := a.Dispatcher.SettleBatch(ctx, c.Who, in.items)
+		if err != nil {
+			return none, err
+		}
+		return withRefusals(results, in.refused, func(e *client.Error) client.Settled { return client.Settled{Error: e} }), nil
 	})
 }
 
@@ -85,6 +88,23 @@ func settleOne[In any](a *api, op func(In) dispatch.Op) handler[In, client.Settl
 type settleBatch struct {
 	Items []json.RawMessage `json:"items" maxItems:"1000"`
 }
+
+func (b settleBatch) items() []json.RawMessage { return b.Items }
+
+// ackBatch is the usual one.
+type ackBatch struct {
+	Items []ackItem `json:"items" maxItems:"1000"`
+}
+
+func (b ackBatch) items() []dispatch.Op {
+	ops := make([]dispatch.Op, len(b.Items))
+	for i := range ops {
+		ops[i] = dispatch.Ack(b.Items[i].Ack)
+	}
+	return ops
+}
+
+var readOps = batchReader[ackBatch, settleBatch](readOp)
 
 type (
 	ackItem struct {
