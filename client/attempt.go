@@ -8,21 +8,16 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
 )
 
 const (
-	// A handler whose context has ended is waited for this long, or briefly in a shutdown.
-	// After that its slot goes to other work, or one that hangs could stall the worker for good.
-	abandonAfter      = 30 * time.Second
-	abandonInShutdown = time.Second
 	// settleTime is how long an outcome is offered to a server that is away. Even
 	// a late ack is accepted, and spares the provider a repeat.
 	settleTime = 2 * time.Minute
-	// timeoutMargin is for the nack that names a timeout to arrive before the lease ends.
-	timeoutMargin = 500 * time.Millisecond
 	// quickHandler is the longest after which it is worth handing a slot on before the ack is recorded.
 	quickHandler = time.Second
 
@@ -33,11 +28,13 @@ const (
 type Work struct {
 	Lease
 
-	worker    *worker
-	began     time.Time
-	effects   effects
-	heartbeat heartbeat
-	result    atomic.Pointer[Ack] // only its Result and ResultError
+	worker   *worker
+	began    time.Time
+	granted  time.Time // the same moment by the server's clock
+	effects  effects
+	result   atomic.Pointer[Ack] // only its Result and ResultError
+	watching sync.Once
+	watch    *watch
 }
 
 // Decode reads the payload into v. One that does not fit never will, so the error is a permanent Failure.
@@ -68,7 +65,9 @@ func (w *Work) Progress(v any) {
 		w.worker.badProgress.Do(func() { w.log(slog.LevelWarn, "the progress cannot be reported", "error", err) })
 		return
 	}
-	w.heartbeat.report(progress)
+	if beats := w.watched().heartbeat; beats != nil {
+		beats.report(progress)
+	}
 }
 
 // encodeWithin keeps the bytes of a json.RawMessage. Its errors continue a sentence, and quote nothing of v.
@@ -97,42 +96,9 @@ func (w *Work) log(level slog.Level, message string, args ...any) {
 	}
 }
 
-// attempt runs the handler, and settles last. local turns the server's times into this machine's.
-func (w *worker) attempt(work *Work, local func(Time) time.Time) {
-	leased, abort := context.WithCancelCause(w.handlers)
-	defer abort(nil)
-	ctx, cancel := bound(leased, &work.Lease, local)
-	defer cancel()
-	// A cancel only asks. A handler that goes on keeps its lease and its slot, and its ack counts.
-	wanted, unwant := context.WithCancelCause(ctx)
-	defer unwant(nil)
-	work.heartbeat.start(work, local(work.LeaseUntil), abort, unwant)
-
-	// Only a handler that outlasts its context needs a second goroutine.
-	late := make(chan Settlement, 1)
-	unwatch := context.AfterFunc(ctx, func() { work.await(ctx, late) })
-	work.handle(wanted, func(outcome Settlement) {
-		if !unwatch() {
-			late <- outcome
-			return
-		}
-		work.heartbeat.stop()
-		w.finish(work, outcome)
-	})
-}
-
-// bound ends a context at the queue's timeout or at the deadline.
-func bound(ctx context.Context, lease *Lease, local func(Time) time.Time) (context.Context, context.CancelFunc) {
-	end := local(lease.TimeoutAt)
-	end = end.Add(-min(timeoutMargin, time.Until(end)/10))
-	if !lease.Deadline.IsZero() && local(lease.Deadline).Before(end) {
-		return context.WithDeadlineCause(ctx, local(lease.Deadline), ErrDeadline)
-	}
-	return context.WithDeadlineCause(ctx, end, ErrTimeout)
-}
-
-// handle calls then however the handler ends.
-func (w *Work) handle(ctx context.Context, then func(Settlement)) {
+// attempt runs the handler, and settles however that ends.
+func (w *Work) attempt() {
+	ctx := handlerContext{w}
 	err := errGoexit
 	defer func() {
 		if p := recover(); p != nil {
@@ -146,7 +112,7 @@ func (w *Work) handle(ctx context.Context, then func(Settlement)) {
 		if w.effects.leftDoubt() {
 			outcome = withDoubt(outcome)
 		}
-		then(outcome)
+		w.end(outcome)
 	}()
 	failed := w.worker.handler(ctx, w)
 	if failed != nil {
@@ -158,38 +124,3 @@ func (w *Work) handle(ctx context.Context, then func(Settlement)) {
 }
 
 var errGoexit error = &Failure{Class: "panic", Err: errors.New("the handler ended its goroutine"), MaybeSent: true}
-
-// await settles an attempt whose context has ended. If it gives up on the handler, a later success is still reported.
-// The server would refuse that after a nack, so the lease is left to run out. Only a shutdown hands the work back.
-func (w *Work) await(ctx context.Context, late <-chan Settlement) {
-	outcome := w.worker.bearWith(late)
-	w.heartbeat.stop()
-	if outcome != nil {
-		w.worker.finish(w, outcome)
-		return
-	}
-	w.log(slog.LevelError, "a handler goes on although its context has ended; its slot is given to other work", "cause", context.Cause(ctx))
-	if errors.Is(context.Cause(ctx), ErrShutdown) {
-		w.settle(Release{Receipt: w.Receipt, MaybeSent: true}, w.worker.free)
-		return
-	}
-	w.worker.free()
-	if ack, succeeded := (<-late).(Ack); succeeded {
-		w.settle(ack, func() {})
-	}
-}
-
-// bearWith returns nil if the handler takes too long.
-func (w *worker) bearWith(late <-chan Settlement) Settlement {
-	shutdown, over := w.handlers.Done(), time.After(abandonAfter)
-	for {
-		select {
-		case outcome := <-late:
-			return outcome
-		case <-shutdown:
-			shutdown, over = nil, time.After(abandonInShutdown)
-		case <-over:
-			return nil
-		}
-	}
-}

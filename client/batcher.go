@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -16,18 +17,21 @@ const (
 	// patience is how long one request counts among them, so that a dead connection holds up no other call.
 	patience = time.Second
 
+	longestGathering = time.Millisecond
+
 	mostItems = 1000
 	mostBytes = 1_000_000 // within what nginx takes by default
 )
 
 // batcher sends the items of concurrent calls together. It sets no timer:
-// an item goes at once, unless mostRequests are under way.
+// an item goes once no other caller is ready to run, unless mostRequests are under way.
 type batcher[Result any] struct {
 	send func(context.Context, [][]byte) ([]Result, error)
 
-	mu      sync.Mutex
-	waiting []*batchCall[Result]
-	out     int
+	mu        sync.Mutex
+	waiting   []*batchCall[Result]
+	out       int
+	launching bool // one of those has yet to take its items
 }
 
 // batchCall is one caller's item.
@@ -79,26 +83,45 @@ func (b *batcher[Result]) leave(call *batchCall[Result]) {
 	}
 }
 
-// launch sends as many batches as may be under way. It needs mu.
+// launch has the waiting items sent, if a request may be. It needs mu.
 func (b *batcher[Result]) launch() {
-	for b.out < mostRequests {
-		batch := b.take()
-		if len(batch) == 0 {
+	if b.out < mostRequests && len(b.waiting) > 0 && !b.launching {
+		b.out, b.launching = b.out+1, true
+		go b.sendWaiting()
+	}
+}
+
+// gather yields for as long as that brings more items. The callers whom one answer has
+// woken come back one by one, and the first must not use up a request without the others.
+func (b *batcher[Result]) gather() {
+	for had, began := 0, time.Now(); time.Since(began) < longestGathering; runtime.Gosched() {
+		b.mu.Lock()
+		has := len(b.waiting)
+		b.mu.Unlock()
+		if has == had || has >= mostItems {
 			return
 		}
-		b.out++
-		free := sync.OnceFunc(func() {
-			b.mu.Lock()
-			defer b.mu.Unlock()
-			b.out--
-			b.launch()
-		})
-		go func() {
-			defer time.AfterFunc(patience, free).Stop()
-			defer free()
-			b.sendBatch(batch)
-		}()
+		had = has
 	}
+}
+
+func (b *batcher[Result]) sendWaiting() {
+	b.gather()
+	b.mu.Lock()
+	batch := b.take()
+	b.launching = false
+	b.launch()
+	b.mu.Unlock()
+
+	free := sync.OnceFunc(func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.out--
+		b.launch()
+	})
+	defer time.AfterFunc(patience, free).Stop()
+	defer free()
+	b.sendBatch(batch)
 }
 
 // beginRequest returns those of a batch who still wait, and the context of their request. That has the values

@@ -79,7 +79,7 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte, ans
 	if response.StatusCode != http.StatusOK {
 		return errorOf(response, data, c.token != "")
 	}
-	if leases, ok := answer.(*Leases); ok && leases.readQuickly(data) {
+	if readQuickly(data, answer) {
 		return nil
 	}
 	if err := json.Unmarshal(data, answer); err != nil {

@@ -9,7 +9,7 @@ import (
 // progressGap is how long new progress waits for a heartbeat, and so bounds how many it causes.
 const progressGap = 500 * time.Millisecond
 
-// heartbeat keeps a lease until it is stopped. A quick handler costs it only a timer.
+// heartbeat keeps a lease until it is stopped.
 type heartbeat struct {
 	work          *Work
 	abort, unwant context.CancelCauseFunc
@@ -23,12 +23,13 @@ type heartbeat struct {
 	stopped  bool
 }
 
-func (h *heartbeat) start(work *Work, until time.Time, abort, unwant context.CancelCauseFunc) {
+func startHeartbeat(work *Work, abort, unwant context.CancelCauseFunc) *heartbeat {
+	h := &heartbeat{work: work, until: work.local(work.LeaseUntil), abort: abort, unwant: unwant}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.work, h.until, h.abort, h.unwant = work, until, abort, unwant
-	pause := min(time.Until(until), work.worker.Lease) / 3
-	h.timer, h.due = time.AfterFunc(pause, h.beat), time.Now().Add(pause)
+	h.due = work.began.Add(min(h.until.Sub(work.began), work.worker.Lease) / 3)
+	h.timer = time.AfterFunc(time.Until(h.due), h.beat)
+	return h
 }
 
 func (h *heartbeat) stop() {

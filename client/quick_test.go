@@ -39,7 +39,7 @@ func TestWhatAServerWritesIsReadQuickly(t *testing.T) {
 	}
 	data, err := want.MarshalJSON()
 	var got Leases
-	if err != nil || !got.readQuickly(append(data, '\n')) || !reflect.DeepEqual(got, want) {
+	if err != nil || !readQuickly(append(data, '\n'), &got) || !reflect.DeepEqual(got, want) {
 		t.Errorf("%s\nwas read as %+v (%v)", data, got, err)
 	}
 	var standard Leases
@@ -47,13 +47,13 @@ func TestWhatAServerWritesIsReadQuickly(t *testing.T) {
 		t.Errorf("%s\nwas read by encoding/json as %+v (%v)", data, standard, err)
 	}
 	for cut := range len(data) {
-		if new(Leases).readQuickly(data[:cut]) {
+		if readQuickly(data[:cut], new(Leases)) {
 			t.Errorf("took %s for a whole answer", data[:cut])
 		}
 	}
 }
 
-func FuzzLeasesAreReadAsByEncodingJSON(f *testing.F) {
+func FuzzAnswersAreReadAsByEncodingJSON(f *testing.F) {
 	for _, payload := range payloads {
 		data, _ := Leases{Items: []Lease{fullLease(payload)}}.MarshalJSON()
 		f.Add(data)
@@ -62,16 +62,42 @@ func FuzzLeasesAreReadAsByEncodingJSON(f *testing.F) {
 		f.Add([]byte(`{"items":[{` + lease + `}]}`))
 	}
 	f.Add([]byte(`{"items":[]}`))
+	f.Add(usualPublished)
+	f.Add(usualSettled)
+	f.Add([]byte(`{"items":[{"id":"a","duplicate":true,"deliveries":[]},{"error":{"code":"invalid"}},{}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var got, want Leases
-		if !got.readQuickly(data) {
-			if !reflect.DeepEqual(got, want) {
-				t.Errorf("gave up, and left %+v", got)
-			}
-		} else if err := json.Unmarshal(data, &want); json.Valid(data) && (err != nil || !reflect.DeepEqual(got, want)) {
-			t.Errorf("got %+v, want %+v (%v)", got, want, err)
-		}
+		readsAlike[Leases](t, data)
+		readsAlike[Results[PublishResult]](t, data)
+		readsAlike[Results[Settled]](t, data)
 	})
+}
+
+func readsAlike[Answer any](t *testing.T, data []byte) (quickly bool) {
+	var got, want Answer
+	if quickly = readQuickly(data, &got); !quickly {
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("gave up, and left %+v", got)
+		}
+	} else if err := json.Unmarshal(data, &want); json.Valid(data) && (err != nil || !reflect.DeepEqual(got, want)) {
+		t.Errorf("got %+v, want %+v (%v)", got, want, err)
+	}
+	return quickly
+}
+
+var usualPublished, usualSettled = answerOf(
+	PublishResult{Published: &Published{ID: "a", Deliveries: []DeliveryRef{{ID: "dlv_1", Queue: "sms"}, {ID: "dlv_2", Queue: "email"}}}},
+	PublishResult{Published: &Published{ID: "b", Deliveries: []DeliveryRef{}}},
+), answerOf(Settled{State: StateDelivered}, Settled{State: StateDead})
+
+func answerOf[T any](items ...T) []byte {
+	data, _ := json.Marshal(Results[T]{Items: items})
+	return data
+}
+
+func TestTheUsualAnswersToBatchesAreReadQuickly(t *testing.T) {
+	if !readsAlike[Results[PublishResult]](t, usualPublished) || !readsAlike[Results[Settled]](t, usualSettled) {
+		t.Errorf("gave up on %s or on %s", usualPublished, usualSettled)
+	}
 }
 
 func FuzzAnAckKeepsItsReceipt(f *testing.F) {

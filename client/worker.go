@@ -60,6 +60,7 @@ type worker struct {
 
 	handlers            context.Context // ends with the drain
 	reporting           context.Context // ends a little after that
+	over                watch           // of the attempts that have ended without one
 	attempts            sync.WaitGroup
 	running, held       atomic.Int64  // handlers, and leases whose outcome is not yet recorded
 	freed               chan struct{} // tells that either has fallen
@@ -109,6 +110,8 @@ func (w *worker) drainAfter(ctx context.Context) (end func()) {
 	var cutOff context.CancelCauseFunc
 	w.reporting, end = context.WithCancel(context.WithoutCancel(ctx))
 	w.handlers, cutOff = context.WithCancelCause(w.reporting)
+	w.over.ctx, w.over.cancel = context.WithCancel(w.reporting)
+	w.over.cancel()
 	context.AfterFunc(ctx, func() {
 		select {
 		case <-time.After(w.Drain):
@@ -185,15 +188,24 @@ func (w *worker) handBack(request ConsumeRequest) {
 }
 
 func (w *worker) start(leases Leases) {
-	received := time.Now()
-	local := func(t Time) time.Time { return received.Add(t.Std().Sub(leases.Now.Std())) }
-	w.attempts.Add(len(leases.Items))
-	w.running.Add(int64(len(leases.Items)))
-	w.held.Add(int64(len(leases.Items)))
-	w.begun += len(leases.Items)
-	for i := range leases.Items {
-		go w.attempt(&Work{Lease: leases.Items[i], worker: w, began: received}, local)
+	n, received := len(leases.Items), time.Now()
+	if n == 0 {
+		return
 	}
+	w.attempts.Add(n)
+	w.running.Add(int64(n))
+	w.held.Add(int64(n))
+	w.begun += n
+	all := make([]*Work, n)
+	for i := range all {
+		all[i] = &Work{Lease: leases.Items[i], worker: w, began: received, granted: leases.Now.Std()}
+	}
+	runAll(all, (*Work).attempt)
+	time.AfterFunc(unwatched, func() {
+		for _, work := range all {
+			work.watched()
+		}
+	})
 }
 
 // finish settles an attempt whose handler has returned. Only a quick success hands its slot on at once.

@@ -342,3 +342,36 @@ func TestASlipInTheKindOfAFailureIsLogged(t *testing.T) {
 		r.Contains(r.complaints(), "wrong kind")
 	})
 }
+
+func TestAContextThatIsFirstUsedAfterItsHandlerHasEndedIsOverAndHasItsValues(t *testing.T) {
+	run(t, func(r *rig) {
+		type key struct{}
+		r.Fill("q", 1)
+		var kept context.Context
+		var work *client.Work
+		r.Check(r.sdk.Work(context.WithValue(r.Context(), key{}, "mine"), "q", func(ctx context.Context, w *client.Work) error {
+			kept, work = ctx, w
+			return nil
+		}, client.WorkOptions{Limit: 1}))
+		<-kept.Done()
+		work.Progress(50)
+		time.Sleep(time.Minute)
+		r.Equal([]any{context.Cause(kept), kept.Value(key{}), r.called("queue/settle")}, []any{context.Canceled, "mine", 1})
+	})
+}
+
+func TestHandlersThatNeverLookAtTheirContextsAllRunAtOnceAndKeepTheirLeases(t *testing.T) {
+	run(t, func(r *rig) {
+		r.Fill("q", 300)
+		r.work(client.WorkOptions{Concurrency: 300}, func(_ context.Context, work *client.Work) error {
+			if n, _ := strconv.Atoi(strings.TrimPrefix(work.DeliveryID, "dlv_")); n%3 > 0 {
+				time.Sleep(time.Minute)
+			}
+			return nil
+		})
+		time.Sleep(59 * time.Second)
+		r.Equal(r.Counts("q"), client.Counts{Leased: 200, Delivered: 100})
+		time.Sleep(2 * time.Second)
+		r.Equal([]any{r.Counts("q"), r.complaints()}, []any{client.Counts{Delivered: 300}, ""})
+	})
+}
