@@ -1,3 +1,5 @@
+import { Bag } from './bag.js';
+
 /**
  * An `AbortController` and its signal in one, for use within the SDK. Each call needs a few. Those of Node.js take
  * microseconds to make, and search all of their listeners for each that is added or removed.
@@ -5,7 +7,7 @@
 export class Abort {
   aborted = false;
   reason: unknown;
-  #listeners?: Set<() => void>;
+  #listeners?: Bag<() => void>;
 
   abort(reason: unknown = new DOMException('This operation was aborted', 'AbortError')): void {
     if (this.aborted) return;
@@ -25,9 +27,9 @@ export class Abort {
 
   /** The listener must not throw. */
   listen(listener: () => void): () => void {
-    this.#listeners ??= new Set();
-    this.#listeners.add(listener);
-    return () => this.#listeners?.delete(listener);
+    this.#listeners ??= new Bag();
+    const entry = this.#listeners.add(listener);
+    return () => this.#listeners?.delete(entry);
   }
 }
 

@@ -1,4 +1,5 @@
 import { Abort, after, onAbort, type Signal } from './abort.js';
+import type { Entry } from './bag.js';
 import { Deadlines } from './deadlines.js';
 import { ReknockError } from './errors.js';
 import { Lines, type Place, takeBehind } from './order.js';
@@ -13,18 +14,23 @@ export const mostItems = 1000;
 /** Within what nginx takes by default. */
 const mostBytes = 1_000_000;
 
-interface Call<Result> {
-  item: string;
-  /** By `performance.now`. */
-  deadline: number;
-  place?: Place<Call<Result>>;
+/** Of an object literal that outlives a few collections, V8 would allocate all later ones as long-lived, with all that they hold. */
+class Call<Result> {
   /** How many may share its request. */
-  most: number;
+  most = mostItems;
   /** The one that it is in. That goes on for as long as anyone waits for it. */
   request?: { signal: Abort; callers: number };
+  entry?: Entry<Call<Result>>;
   unlisten?: () => void;
-  resolve(result: Result): void;
-  reject(error: unknown): void;
+
+  /** The deadline is by `performance.now`. */
+  constructor(
+    readonly item: string,
+    readonly deadline: number,
+    readonly place: Place<Call<Result>> | undefined,
+    readonly resolve: (result: Result) => void,
+    readonly reject: (error: unknown) => void,
+  ) {}
 }
 
 export interface Sender<Result> {
@@ -34,7 +40,7 @@ export interface Sender<Result> {
   timedOut(): Error;
 }
 
-/** Sends the items of concurrent calls together. It waits for no batch to form: an item goes in its own tick if a request may be sent. */
+/** Sends the items of concurrent calls together. It waits for no batch to form: an item goes in its own turn of the event loop if a request may be sent. */
 export class Batcher<Result> {
   readonly #sender: Sender<Result>;
   readonly #runtime: Runtime;
@@ -54,16 +60,7 @@ export class Batcher<Result> {
   /** Makes one try. To retry is the caller's business, since each has a deadline of its own. */
   add(item: string, deadline: number, signal?: Signal, place?: Place<Call<Result>>): Promise<Result> {
     return new Promise<Result>((resolve, reject) => {
-      const call: Call<Result> = {
-        item,
-        deadline,
-        place,
-        most: mostItems,
-        request: undefined,
-        unlisten: undefined,
-        resolve,
-        reject,
-      };
+      const call = new Call(item, deadline, place, resolve, reject);
       this.#open.add(call);
       if (signal) call.unlisten = onAbort(signal, () => this.#fail(call, signal.reason));
       this.#offer(call);

@@ -7,45 +7,68 @@ import { toJson } from './json.js';
 import { asObject, below, milliseconds, refuseUnknown } from './options.js';
 import { isDate } from './thrown.js';
 
-interface Field {
-  name: string;
-  wire: string;
-  /** A scalar, the name of a shape, `T[]`, or `{T}` for a map. */
-  type: string;
-  required: boolean;
+/** A type is a scalar, the name of a shape, `T[]`, or `{T}` for a map. Each is turned into a function once. */
+function perType<F>(make: (type: string) => F): (type: string) => F {
+  const made = new Map<string, F>();
+  return (type) => made.get(type) ?? (made.set(type, make(type)).get(type) as F);
 }
 
-const fieldsOf = new Map(
-  Object.entries(shapes).map(([shape, members]) => {
-    const fields = Object.entries(members).map(
-      ([wire, type]): Field => ({ name: camelCase(wire), wire, type: type.replace('?', ''), required: !type.endsWith('?') }),
-    );
-    return [shape, { fields, names: fields.map((field) => field.name) }];
-  }),
-);
+function fieldsOf(shape: string) {
+  const members = (shapes as Record<string, Record<string, string> | undefined>)[shape];
+  return (
+    members &&
+    Object.entries(members).map(([wire, type]) => ({
+      name: camelCase(wire),
+      wire,
+      type: type.replace('?', ''),
+      required: !type.endsWith('?'),
+    }))
+  );
+}
+
+type Encoder = (value: unknown, path: string) => string;
 
 /** Returns the JSON text of a request. It refuses what is unknown, missing or of another type. */
 export function encode(type: string, value: unknown, path = ''): string {
-  if (type.endsWith('[]')) {
-    if (!Array.isArray(value)) throw invalid(path, 'must be an array');
-    return `[${Array.from(value, (item, i) => encode(type.slice(0, -2), item, `${path}[${i}]`))}]`;
-  }
-  if (type.startsWith('{')) {
-    const entries = Object.entries(asObject(value, path));
-    return `{${entries.map(([key, item]) => `${JSON.stringify(key)}:${encode(type.slice(1, -1), item, below(path, key))}`)}}`;
-  }
-  const shape = fieldsOf.get(type);
-  if (!shape) return type === 'json' ? toJson(value, path) : JSON.stringify(scalar(type, value, path));
+  return encoderOf(type)(value, path);
+}
 
-  refuseUnknown(value, shape.names, path);
-  const members: string[] = [];
-  for (const { name, wire, type, required } of shape.fields) {
-    const member = (value as Record<string, unknown>)[name];
-    if (member !== undefined && (member !== null || type === 'json'))
-      members.push(`"${wire}":${encode(type, member, below(path, name))}`);
-    else if (required) throw invalid(below(path, name), 'is required');
-  }
-  return `{${members}}`;
+const encoderOf: (type: string) => Encoder = perType((type): Encoder => {
+  if (type.endsWith('[]')) return listEncoder(encoderOf(type.slice(0, -2)));
+  if (type.startsWith('{')) return mapEncoder(encoderOf(type.slice(1, -1)));
+  if (type === 'json') return toJson;
+  return shapeEncoder(type) ?? ((value, path) => JSON.stringify(scalar(type, value, path)));
+});
+
+function listEncoder(item: Encoder): Encoder {
+  return (value, path) => {
+    if (!Array.isArray(value)) throw invalid(path, 'must be an array');
+    let text = '';
+    for (let i = 0; i < value.length; i++) text += (i ? ',' : '') + item(value[i], `${path}[${i}]`);
+    return `[${text}]`;
+  };
+}
+
+function mapEncoder(item: Encoder): Encoder {
+  return (value, path) =>
+    `{${Object.entries(asObject(value, path)).map(([key, each]) => `${JSON.stringify(key)}:${item(each, below(path, key))}`)}}`;
+}
+
+function shapeEncoder(shape: string): Encoder | undefined {
+  const fields = fieldsOf(shape)?.map((field) => ({ ...field, key: `"${field.wire}":`, encoder: encoderOf(field.type) }));
+  if (!fields) return undefined;
+  const names = fields.map((field) => field.name);
+  return (value, path) => {
+    refuseUnknown(value, names, path);
+    let text = '';
+    for (const { name, key, type, required, encoder } of fields) {
+      const member = (value as Record<string, unknown>)[name];
+      if (member !== undefined && (member !== null || type === 'json'))
+        text += (text && ',') + key + encoder(member, below(path, name));
+      else if (required) throw invalid(below(path, name), 'is required');
+    }
+    return `{${text}}`;
+  };
 }
 
 function scalar(type: string, value: unknown, path: string): unknown {
@@ -69,19 +92,35 @@ export function encodeQuery(type: string, value: unknown): string {
   return query.toString();
 }
 
+type Decoder = (value: unknown) => unknown;
+
 /** Reads a parsed answer. Fields that only a later server knows are left out. */
 export function decode(type: string, value: unknown): unknown {
-  if (type === 'time') return new Date(value as string);
-  if (type.endsWith('[]')) return (value as unknown[]).map((item) => decode(type.slice(0, -2), item));
+  return decoderOf(type)(value);
+}
+
+const decoderOf: (type: string) => Decoder = perType((type): Decoder => {
+  if (type === 'time') return (value) => new Date(value as string);
+  if (type.endsWith('[]')) {
+    const item = decoderOf(type.slice(0, -2));
+    return (value) => (value as unknown[]).map(item);
+  }
   if (type.startsWith('{')) {
-    return Object.fromEntries(Object.entries(value as object).map(([key, item]) => [key, decode(type.slice(1, -1), item)]));
+    const item = decoderOf(type.slice(1, -1));
+    return (value) => Object.fromEntries(Object.entries(value as object).map(([key, each]) => [key, item(each)]));
   }
-  const shape = fieldsOf.get(type);
-  if (!shape) return value;
-  const result: Record<string, unknown> = {};
-  for (const { name, wire, type } of shape.fields) {
-    const member = (value as Record<string, unknown>)[wire];
-    if (member !== undefined) result[name] = decode(type, member);
-  }
-  return result;
+  return shapeDecoder(type) ?? ((value) => value);
+});
+
+function shapeDecoder(shape: string): Decoder | undefined {
+  const fields = fieldsOf(shape)?.map((field) => ({ ...field, decoder: decoderOf(field.type) }));
+  if (!fields) return undefined;
+  return (value) => {
+    const result: Record<string, unknown> = {};
+    for (const { name, wire, decoder } of fields) {
+      const member = (value as Record<string, unknown>)[wire];
+      if (member !== undefined) result[name] = decoder(member);
+    }
+    return result;
+  };
 }

@@ -1,11 +1,12 @@
 import { afterHearing } from './abort.js';
+import { Bag, type Entry } from './bag.js';
 
 /** The least time between two passes over all calls. */
 const shortestGap = 10;
 
 /** Gives up on calls at their deadlines, with one timer for them all. A timer for each would cost more than the rest of a publish. */
-export class Deadlines<Call extends { deadline: number }> {
-  readonly #open = new Set<Call>();
+export class Deadlines<Call extends { deadline: number; entry?: Entry<Call> }> {
+  readonly #open = new Bag<Call>();
   #due = Number.POSITIVE_INFINITY;
   #cancel?: () => void;
 
@@ -16,17 +17,17 @@ export class Deadlines<Call extends { deadline: number }> {
   ) {}
 
   add(call: Call): void {
-    this.#open.add(call);
+    call.entry = this.#open.add(call);
     if (call.deadline < this.#due) this.#setTimer(call.deadline);
   }
 
   has(call: Call): boolean {
-    return this.#open.has(call);
+    return this.#open.has(call.entry);
   }
 
   /** Reports whether the call was still open. */
   delete(call: Call): boolean {
-    const wasOpen = this.#open.delete(call);
+    const wasOpen = this.#open.delete(call.entry);
     if (this.#open.size === 0) this.#setTimer(Number.POSITIVE_INFINITY);
     return wasOpen;
   }

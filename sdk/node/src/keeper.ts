@@ -7,8 +7,8 @@ import type { SharedTickets } from './tickets.js';
 
 /** What a worker tells its keeper. */
 export type Order =
-  /** Each receipt with the milliseconds that were left of its lease, at a time by `sharedClock`. A thread may take a second to start. */
-  | { kind: 'keep'; at: number; leases: [receipt: string, left: number, ticket: number][] }
+  /** Of each lease: the milliseconds that were left at a time by `sharedClock`, since a thread may take a second to start. */
+  | { kind: 'keep'; at: number; receipts: string[]; left: number[]; tickets: number[] }
   | { kind: 'drop'; receipts: string[] }
   | { kind: 'progress'; receipt: string; progress: string }
   | { kind: 'poll'; request: ConsumeRequest; ticket: number }
@@ -54,7 +54,8 @@ export class Keeper {
     switch (order.kind) {
       case 'keep': {
         const late = Math.max(sharedClock() - order.at, 0);
-        for (const [receipt, left, ticket] of order.leases) this.#keep(receipt, left - late, ticket);
+        for (const [i, receipt] of order.receipts.entries())
+          this.#keep(receipt, (order.left[i] as number) - late, order.tickets[i] as number);
         break;
       }
       case 'drop':

@@ -59,12 +59,11 @@ export class HeldLeases {
   endPoll(ticket: number, claims: Claimed[]): boolean {
     if (!this.#tickets.polls.use(ticket)) return false;
     const now = performance.now();
-    const leases = claims.map(({ lease, local }): [string, number, number] => {
-      const ticket = this.#tickets.starts.issue();
-      this.#held.set(lease.receipt, { ticket, relayed: 0 });
-      return [lease.receipt, local(lease.leaseUntil) - now, ticket];
-    });
-    if (leases.length > 0) this.#keeper.take({ kind: 'keep', at: sharedClock(), leases });
+    const receipts = claims.map(({ lease }) => lease.receipt);
+    for (const receipt of receipts)
+      this.#held.set(receipt, { ticket: this.#tickets.starts.issue(), watcher: undefined, relayed: 0 });
+    const left = claims.map(({ lease, local }) => local(lease.leaseUntil) - now);
+    if (claims.length > 0) this.#keeper.take(this.#orderToKeep(receipts, left));
     return true;
   }
 
@@ -97,6 +96,12 @@ export class HeldLeases {
 
   close(): void {
     this.#keeper.close();
+  }
+
+  /** A few long lists reach another thread much sooner than many short ones. */
+  #orderToKeep(receipts: string[], left: number[]): Order {
+    const tickets = receipts.map((receipt) => (this.#held.get(receipt) as Held).ticket);
+    return { kind: 'keep', at: sharedClock(), receipts, left, tickets };
   }
 
   #hear(notice: Notice): void {
@@ -140,11 +145,13 @@ export class HeldLeases {
     this.#warn(describe(cause));
     const keeper = new Keeper(this.link.api, this.lease, this.#tickets, (notice) => this.#hear(notice));
     // Nobody knows when a thread that has failed last extended them, so their first beat is soon.
-    keeper.take({
-      kind: 'keep',
-      at: sharedClock(),
-      leases: [...this.#held].map(([receipt, { ticket }]) => [receipt, this.lease / 3, ticket]),
-    });
+    const receipts = [...this.#held.keys()];
+    keeper.take(
+      this.#orderToKeep(
+        receipts,
+        receipts.map(() => this.lease / 3),
+      ),
+    );
     return keeper;
   }
 

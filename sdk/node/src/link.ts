@@ -1,5 +1,6 @@
 import { afterHearing, type Signal, sleep } from './abort.js';
 import type { Api } from './api.js';
+import { Bag } from './bag.js';
 import type { BeginRequest, Effect, FinishRequest } from './generated/types.js';
 import type { Log } from './log.js';
 import type { EffectRecord } from './once.js';
@@ -11,7 +12,7 @@ const reportTime = 120_000;
 
 /** A worker's way to the server, which outlasts an absence of it. */
 export class Link implements EffectRecord {
-  readonly #reports = new Set<Promise<unknown>>();
+  readonly #reports = new Bag<Promise<unknown>>();
 
   constructor(
     readonly api: Api,
@@ -37,8 +38,8 @@ export class Link implements EffectRecord {
   /** Makes a call that tells what has happened, and so goes ahead even if the handler was aborted. */
   report<T>(call: (signal: Signal) => Promise<T>): Promise<T> {
     const report = this.persist(this.closed, call, performance.now() + reportTime);
-    const forget = () => this.#reports.delete(report);
-    this.#reports.add(report);
+    const entry = this.#reports.add(report);
+    const forget = () => this.#reports.delete(entry);
     report.then(forget, forget);
     return report;
   }

@@ -59,9 +59,12 @@ const lazyMembers: PropertyDescriptorMap = {
 };
 
 export function workOf(claimed: Claimed, abort: Abort, effects: () => Effects, progress: Work['progress']): Work {
-  const { receipt, leaseUntil, timeoutAt, ...shown } = claimed.lease;
   const once: Effects['once'] = (...args) => effects().once(...args);
   const onceInTx: Effects['onceInTx'] = (...args) => effects().onceInTx(...args);
-  const work = Object.defineProperty({ once, onceInTx, progress, ...shown }, parts, { value: { claimed, abort } });
-  return Object.defineProperties(work, lazyMembers) as Work;
+  const work: Record<string, unknown> = { once, onceInTx, progress };
+  for (const name in claimed.lease) {
+    if (name !== 'receipt' && name !== 'leaseUntil' && name !== 'timeoutAt') work[name] = claimed.lease[name as keyof Lease];
+  }
+  Object.defineProperty(work, parts, { value: { claimed, abort } });
+  return Object.defineProperties(work, lazyMembers) as unknown as Work;
 }

@@ -1,6 +1,7 @@
 import { Abort, onAbort, type Signal, sleep, within } from './abort.js';
 import type { Api } from './api.js';
 import { Attempt, type Shift } from './attempt.js';
+import { Bag } from './bag.js';
 import { mostItems } from './batcher.js';
 import { callers, named } from './caller.js';
 import { decode } from './codec.js';
@@ -94,9 +95,9 @@ export class Worker {
   readonly #options: ReturnType<typeof resolve>;
   readonly #shift: Shift;
   readonly #turns: Turns;
-  readonly #running = new Set<Slot>();
+  readonly #running = new Bag<Slot>();
   /** Those that run, and those whose outcome is on its way. */
-  readonly #attempts = new Set<Promise<void>>();
+  readonly #attempts = new Bag<Promise<void>>();
   readonly #free: Slot[] = [];
   readonly #ended: Promise<unknown>;
   // A stop has three stages: no more polls, no more handlers, no more reports.
@@ -216,18 +217,17 @@ export class Worker {
   }
 
   #occupy(slot: Slot, attempt: Attempt): void {
-    let occupied = true;
+    const running = this.#running.add(slot);
     const vacate = () => {
-      if (occupied && this.#running.delete(slot)) this.#free.push(slot);
-      occupied = false;
+      if (this.#running.delete(running)) this.#free.push(slot);
       this.#wake();
     };
-    const ended = attempt.run(this.#turns.next(), vacate).then(() => {
-      this.#attempts.delete(ended);
-      vacate();
-    });
-    this.#running.add(slot);
-    this.#attempts.add(ended);
+    const ending = this.#attempts.add(
+      attempt.run(this.#turns.next(), vacate).then(() => {
+        this.#attempts.delete(ending);
+        vacate();
+      }),
+    );
   }
 
   #newSlot(): Slot {
