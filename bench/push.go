@@ -20,7 +20,7 @@ const (
 	// inFlight is how many calls the receiver gets at once, from Reknock and from the bare client.
 	inFlight = 800
 	// fastestPushes is a rate that a backlog must last for.
-	fastestPushes = 20_000
+	fastestPushes = 40_000
 )
 
 func startReceiver(c *cleanup) (url string) {
