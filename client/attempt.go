@@ -30,7 +30,7 @@ type Work struct {
 
 	worker   *worker
 	began    time.Time
-	granted  time.Time // the same moment by the server's clock
+	limits   limits
 	effects  effects
 	result   atomic.Pointer[Ack] // only its Result and ResultError
 	watching sync.Once
@@ -60,6 +60,9 @@ func (w *Work) SetResult(v any) {
 // Progress reports how far the attempt is. It does not wait: the latest value goes with a heartbeat, within a second.
 // A number from 0 to 100, or a value with the fields done and total, is shown as a bar. One of over 1 KiB is logged and dropped.
 func (w *Work) Progress(v any) {
+	if w.worker == nil { // a test has made it
+		return
+	}
 	progress, err := encodeWithin(v, largestProgress)
 	if err != nil {
 		w.worker.badProgress.Do(func() { w.log(slog.LevelWarn, "the progress cannot be reported", "error", err) })

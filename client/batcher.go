@@ -18,20 +18,25 @@ const (
 	patience = time.Second
 
 	longestGathering = time.Millisecond
+	// timeSlice is that of Go. A yield that takes longer has waited for goroutines that keep all cores busy.
+	timeSlice = 10 * time.Millisecond
 
 	mostItems = 1000
 	mostBytes = 1_000_000 // within what nginx takes by default
 )
 
 // batcher sends the items of concurrent calls together. It sets no timer:
-// an item goes once no other caller is ready to run, unless mostRequests are under way.
+// an item goes as soon as those who call at the same moment have joined it, unless mostRequests are under way.
 type batcher[Result any] struct {
 	send func(context.Context, [][]byte) ([]Result, error)
 
 	mu        sync.Mutex
 	waiting   []*batchCall[Result]
 	out       int
-	launching bool // one of those has yet to take its items
+	launching bool // a request has been counted in out, and has yet to take its items
+
+	lastSize       int       // of the recent batches. A lone caller has nobody to gather
+	saturatedUntil time.Time // nor does it pay to, in a process whose cores are all busy
 }
 
 // batchCall is one caller's item.
@@ -93,22 +98,28 @@ func (b *batcher[Result]) launch() {
 
 // gather yields for as long as that brings more items. The callers whom one answer has
 // woken come back one by one, and the first must not use up a request without the others.
+// It needs mu.
 func (b *batcher[Result]) gather() {
-	for had, began := 0, time.Now(); time.Since(began) < longestGathering; runtime.Gosched() {
-		b.mu.Lock()
-		has := len(b.waiting)
+	began := time.Now()
+	if b.lastSize < 2 || began.Before(b.saturatedUntil) {
+		return
+	}
+	for had := 0; had < len(b.waiting) && len(b.waiting) < mostItems && time.Since(began) < longestGathering; {
+		had = len(b.waiting)
 		b.mu.Unlock()
-		if has == had || has >= mostItems {
-			return
-		}
-		had = has
+		runtime.Gosched()
+		b.mu.Lock()
+	}
+	if time.Since(began) > timeSlice {
+		b.saturatedUntil = time.Now().Add(patience)
 	}
 }
 
 func (b *batcher[Result]) sendWaiting() {
-	b.gather()
 	b.mu.Lock()
+	b.gather()
 	batch := b.take()
+	b.lastSize = max(len(batch), b.lastSize/2)
 	b.launching = false
 	b.launch()
 	b.mu.Unlock()

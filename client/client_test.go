@@ -69,3 +69,12 @@ func TestIDsAreUUIDsInTheOrderOfTheirMaking(t *testing.T) {
 		last = id
 	}
 }
+
+func TestAHandlerCanBeTestedWithWorkThatNoWorkerHasMade(t *testing.T) {
+	work := &client.Work{Lease: client.Lease{Payload: []byte("7")}}
+	work.Progress(50)
+	var n int
+	if err := work.Decode(&n); err != nil || n != 7 {
+		t.Errorf("got %d (%v)", n, err)
+	}
+}

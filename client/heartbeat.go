@@ -24,10 +24,10 @@ type heartbeat struct {
 }
 
 func startHeartbeat(work *Work, abort, unwant context.CancelCauseFunc) *heartbeat {
-	h := &heartbeat{work: work, until: work.local(work.LeaseUntil), abort: abort, unwant: unwant}
+	h := &heartbeat{work: work, until: work.began.Add(work.limits.lease), abort: abort, unwant: unwant}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.due = work.began.Add(min(h.until.Sub(work.began), work.worker.Lease) / 3)
+	h.due = work.began.Add(min(work.limits.lease, work.worker.Lease) / 3)
 	h.timer = time.AfterFunc(time.Until(h.due), h.beat)
 	return h
 }

@@ -36,7 +36,7 @@ func results[T any](s *scan, members func(*T)) Results[T] {
 	return Results[T]{Items: objects(s, []T{}, members)}
 }
 
-// objects adds those of a list to some.
+// objects reads a JSON list, and appends its objects to list.
 func objects[T any](s *scan, list []T, members func(*T)) []T {
 	for s.expect("["); s.skip("{"); s.skip(",") {
 		list = append(list, *new(T))

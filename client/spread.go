@@ -2,7 +2,7 @@ package client
 
 import "sync/atomic"
 
-// runAll has the effect of "go fn(item)" for each item, but calls that return at once share a goroutine.
+// runAll calls fn for all items concurrently, and does not wait. Calls that return at once share a goroutine.
 // Whoever takes an item first makes sure that a spare goroutine is on its way for the rest, so no call waits for another.
 func runAll[T any](items []T, fn func(T)) {
 	left := make(chan T, len(items))

@@ -43,7 +43,7 @@ func (w *Work) watched() *watch {
 
 func (w *Work) startWatch() *watch {
 	leased, abort := context.WithCancelCause(w.worker.handlers)
-	bounded, cancel := w.bound(leased)
+	bounded, cancel := context.WithDeadlineCause(leased, w.began.Add(w.limits.handler), w.limits.cause)
 	// A cancel only asks. A handler that goes on keeps its lease and its slot, and its ack counts.
 	wanted, unwant := context.WithCancelCause(bounded)
 	watch := &watch{
@@ -55,17 +55,20 @@ func (w *Work) startWatch() *watch {
 	return watch
 }
 
-// local turns a time of the server into this machine's.
-func (w *Work) local(t Time) time.Time { return w.began.Add(t.Std().Sub(w.granted)) }
+// limits are the times of a lease, counted from its grant. So the machines' clocks need not agree, and a handler cannot change them.
+type limits struct {
+	lease, handler time.Duration
+	cause          error // of the handler's
+}
 
-// bound ends a context at the queue's timeout or at the deadline.
-func (w *Work) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	end := w.local(w.TimeoutAt)
-	end = end.Add(-min(timeoutMargin, end.Sub(w.began)/10))
-	if !w.Deadline.IsZero() && w.local(w.Deadline).Before(end) {
-		return context.WithDeadlineCause(ctx, w.local(w.Deadline), ErrDeadline)
+func limitsOf(l *Lease, granted Time) limits {
+	until := func(t Time) time.Duration { return t.Std().Sub(granted.Std()) }
+	timeout := until(l.TimeoutAt)
+	timeout -= min(timeoutMargin, timeout/10)
+	if !l.Deadline.IsZero() && until(l.Deadline) < timeout {
+		return limits{until(l.LeaseUntil), until(l.Deadline), ErrDeadline}
 	}
-	return context.WithDeadlineCause(ctx, end, ErrTimeout)
+	return limits{until(l.LeaseUntil), timeout, ErrTimeout}
 }
 
 // end takes the outcome of a handler that has returned.

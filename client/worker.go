@@ -198,7 +198,7 @@ func (w *worker) start(leases Leases) {
 	w.begun += n
 	all := make([]*Work, n)
 	for i := range all {
-		all[i] = &Work{Lease: leases.Items[i], worker: w, began: received, granted: leases.Now.Std()}
+		all[i] = &Work{Lease: leases.Items[i], worker: w, began: received, limits: limitsOf(&leases.Items[i], leases.Now)}
 	}
 	runAll(all, (*Work).attempt)
 	time.AfterFunc(unwatched, func() {

@@ -16,21 +16,19 @@ const (
 
 // surroundings is what other tables say of a delivery.
 type surroundings struct {
-	hasEvent, payloadGone, hasCorrection, hasResult, hasQueue bool
-	line                                                      string
-	behindAnother                                             bool
+	payloadSize                        int // of its event, or -1 if there is none
+	hasCorrection, hasResult, hasQueue bool
+	line                               string
+	behindAnother                      bool
 }
 
-const surroundingColumns = `coalesce(id_of_event = d.event_id AND d.id BETWEEN seq AND last_id, false), coalesce(size = 0, false),
+const surroundingColumns = `coalesce((SELECT octet_length(payload) FROM events e WHERE seq = d.event_row AND e.id = d.event_id AND d.id BETWEEN seq AND last_id), -1),
 	EXISTS (SELECT 1 FROM corrections WHERE delivery_id = d.id), EXISTS (SELECT 1 FROM results WHERE delivery_id = d.id),
 	EXISTS (SELECT 1 FROM queues WHERE name = d.queue),
 	coalesce(l.line, ''), l.line IS NOT NULL AND EXISTS (SELECT 1 FROM lines WHERE line = l.line AND position < l.position)`
 
-const surroundingTables = ` LEFT JOIN lines l ON delivery_id = d.id
-	LEFT JOIN (SELECT seq, last_id, id AS id_of_event, octet_length(payload) AS size FROM events) AS e ON seq = d.event_row`
-
 func (s *surroundings) fields() []any {
-	return []any{&s.hasEvent, &s.payloadGone, &s.hasCorrection, &s.hasResult, &s.hasQueue, &s.line, &s.behindAnother}
+	return []any{&s.payloadSize, &s.hasCorrection, &s.hasResult, &s.hasQueue, &s.line, &s.behindAnother}
 }
 
 func (s *surroundings) flaws(d *Delivery) (rules []string) {
@@ -40,8 +38,8 @@ func (s *surroundings) flaws(d *Delivery) (rules []string) {
 		}
 	}
 	unsettled := !d.State.Settled() && d.Noted != delivery.Cancelled
-	require(s.hasEvent, "a delivery has its event")
-	require(d.Erased || !s.payloadGone, "only an erase takes a payload")
+	require(s.payloadSize >= 0, "a delivery has its event")
+	require(d.Erased || s.payloadSize != 0, "only an erase takes a payload")
 	require(d.Corrected == s.hasCorrection, ruleOwnPayload)
 	require(d.HasResult == s.hasResult, "a delivery has the result that its record tells of")
 	require(s.hasQueue || !unsettled, "live and dead work has its queue")
@@ -85,10 +83,11 @@ func (s *Snapshot) checkTable(f *Flaws, table *deliveryTable, found counters[str
 	var around surroundings
 	searched := table.appendSearchFields(nil, &row{Delivery: &Delivery{}})
 	reader, derived := newDeliveryReader(append(around.fields(), searched...)...), make([]any, 0, len(searched))
-	sql := `SELECT ` + deliveryColumns + `, ` + surroundingColumns + `, ` + table.searchColumns + ` FROM ` + table.name + ` d` + surroundingTables
+	sql := `SELECT ` + deliveryColumns + `, ` + surroundingColumns + `, ` + table.searchColumns + ` FROM ` + table.name + ` d LEFT JOIN lines l ON delivery_id = d.id`
 	return s.view.each(sql, nil, func(scan dialect.Scanner) error {
 		d, err := reader.read(scan)
-		if found[counter[string]{d.Queue, string(d.State)}]++; err != nil {
+		found[counter[string]{d.Queue, string(d.State)}]++
+		if err != nil {
 			f.add("a history can be read", d.ID.String())
 			return nil
 		}

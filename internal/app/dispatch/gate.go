@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/app/catalog"
+	"github.com/reknock/reknock/internal/base/millis"
 	"github.com/reknock/reknock/internal/rules/fair"
 	"github.com/reknock/reknock/internal/rules/pace"
 	"github.com/reknock/reknock/internal/store"
@@ -121,7 +122,7 @@ func until(t, now time.Time) *time.Duration {
 	if t.IsZero() {
 		return nil
 	}
-	return new((t.Sub(now) + time.Millisecond - 1).Truncate(time.Millisecond))
+	return new(millis.AtLeast(t.Sub(now)))
 }
 
 // longestDeferral is how soon one that stands back for a probe is asked again, since another's probe may succeed at any time.
@@ -139,7 +140,7 @@ func (g *gate) refusal(chain *pace.Chain, level, inFlight int) (until time.Time,
 	if until.IsZero() {
 		return until, true
 	}
-	return until.Add(time.Millisecond - 1).Truncate(time.Millisecond), true
+	return millis.Up(until), true
 }
 
 // holdsQueue reports whether the queue's own pacer refuses the next lease.

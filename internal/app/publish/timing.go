@@ -5,6 +5,7 @@ import (
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/base/millis"
 	"github.com/reknock/reknock/internal/base/refuse"
 )
 
@@ -35,5 +36,5 @@ func (t Timing) Due(asked time.Time) time.Time {
 	if t.RunAt.IsZero() {
 		return asked.Add(t.Delay.Std()).Truncate(time.Millisecond)
 	}
-	return t.RunAt.Std().Add(time.Millisecond - 1).Truncate(time.Millisecond)
+	return millis.Up(t.RunAt.Std())
 }

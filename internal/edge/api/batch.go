@@ -1,12 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/base/refuse"
-	"github.com/reknock/reknock/internal/base/strict"
 )
 
 // itemSize is about what an item takes once it is read, however short its text.
@@ -23,25 +23,26 @@ type refusedItem struct {
 	refusal *client.Error
 }
 
-// batchReader takes one pass over a batch that reads as a Usual, as nearly all do. Any other is read an item at a time.
-func batchReader[Usual interface{ items() []Item }, Unread interface{ items() []json.RawMessage }, Item any](
-	readItem func([]byte) (Item, error),
-) func(*http.Request, call) (batch[Item], error) {
-	return func(r *http.Request, c call) (b batch[Item], _ error) {
-		data, err := bodyOf(r, c)
-		if err != nil {
-			return b, err
-		}
-		if usual, err := strict.Decode[Usual](data); err == nil {
-			b.items = usual.items()
-			return b, c.Place.Grow(len(b.items)*itemSize, 0)
-		}
-		unread, err := strict.Decode[Unread](data)
-		if err != nil {
-			return b, err
-		}
-		return readEach(unread.items(), readItem), c.Place.Grow(len(unread.items())*itemSize, 0)
+// batchReader has the ways to read one sort of batch.
+type batchReader[Item any] struct {
+	usual  func(body []byte) ([]Item, error) // takes one pass, and fails for any batch that is not usual
+	unread func(body []byte) ([]json.RawMessage, error)
+	item   func([]byte) (Item, error)
+}
+
+func (reader batchReader[Item]) read(r *http.Request, c call) (b batch[Item], _ error) {
+	body, err := bodyOf(r, c)
+	if err != nil {
+		return b, err
 	}
+	if b.items, err = reader.usual(body); err == nil {
+		return b, c.Place.Grow(len(b.items)*itemSize, 0) // only now is their number known, and the schema has bounded it
+	}
+	raw, err := reader.unread(body)
+	if err := cmp.Or(err, c.Place.Grow(len(raw)*itemSize, 0)); err != nil {
+		return b, err
+	}
+	return readEach(raw, reader.item), nil
 }
 
 func readEach[Item any](raw []json.RawMessage, read func([]byte) (Item, error)) (b batch[Item]) {

@@ -14,9 +14,12 @@ type eventList[Event any] struct {
 	Events []Event `json:"events" maxItems:"1000"`
 }
 
-func (l eventList[Event]) items() []Event { return l.Events }
+func eventsIn[Event any](body []byte) ([]Event, error) {
+	list, err := strict.Decode[eventList[Event]](body)
+	return list.Events, err
+}
 
-var readEvents = batchReader[eventList[client.Event], eventList[json.RawMessage]](strict.Decode[client.Event])
+var eventReader = batchReader[client.Event]{eventsIn[client.Event], eventsIn[json.RawMessage], strict.Decode[client.Event]}
 
 func (a *api) eventRoutes() {
 	post(a, route{
@@ -37,7 +40,7 @@ func (a *api) eventRoutes() {
 		detail:     "Each is accepted or refused by itself. The items of the answer are in the order of the events.",
 		example:    `{"events":[{"topic":"shipment.updated","payload":{"n":43}},{"queues":["sms"],"payload":{"n":44}}]}`,
 		documented: client.Batch{},
-	}, readEvents, func(ctx context.Context, c call, in batch[client.Event]) (none client.Results[client.PublishResult], _ error) {
+	}, eventReader.read, func(ctx context.Context, c call, in batch[client.Event]) (none client.Results[client.PublishResult], _ error) {
 		c.Who.Owe(max(len(in.items)-1, 0))
 		results, err := a.Publisher.PublishBatch(ctx, c.Who, c.traced(in.items...))
 		if err != nil {

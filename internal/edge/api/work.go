@@ -69,7 +69,7 @@ func (a *api) settleRoutes() {
 		detail:     "Each item is the body of the route that its op names, and is applied or refused by itself, in order.",
 		example:    `{"items":[{"op":"ack",` + exampleReceipt + `}]}`,
 		documented: settlements{},
-	}, readOps, func(ctx context.Context, c call, in batch[dispatch.Op]) (none client.Results[client.Settled], _ error) {
+	}, opReader.read, func(ctx context.Context, c call, in batch[dispatch.Op]) (none client.Results[client.Settled], _ error) {
 		results, err := a.Dispatcher.SettleBatch(ctx, c.Who, in.items)
 		if err != nil {
 			return none, err
@@ -84,27 +84,26 @@ func settleOne[In any](a *api, op func(In) dispatch.Op) handler[In, client.Settl
 	}
 }
 
-// settleBatch has its items still unread, so that one can fail alone.
-type settleBatch struct {
-	Items []json.RawMessage `json:"items" maxItems:"1000"`
+// itemList is a batch of settlements, with items that are read or that have yet to be.
+type itemList[Item any] struct {
+	Items []Item `json:"items" maxItems:"1000"`
 }
 
-func (b settleBatch) items() []json.RawMessage { return b.Items }
-
-// ackBatch is the usual one.
-type ackBatch struct {
-	Items []ackItem `json:"items" maxItems:"1000"`
+func itemsIn[Item any](body []byte) ([]Item, error) {
+	list, err := strict.Decode[itemList[Item]](body)
+	return list.Items, err
 }
 
-func (b ackBatch) items() []dispatch.Op {
-	ops := make([]dispatch.Op, len(b.Items))
-	for i := range ops {
-		ops[i] = dispatch.Ack(b.Items[i].Ack)
+func acksIn(body []byte) ([]dispatch.Op, error) {
+	acks, err := itemsIn[ackItem](body)
+	ops := make([]dispatch.Op, len(acks))
+	for i := range acks {
+		ops[i] = dispatch.Ack(acks[i].Ack)
 	}
-	return ops
+	return ops, err
 }
 
-var readOps = batchReader[ackBatch, settleBatch](readOp)
+var opReader = batchReader[dispatch.Op]{acksIn, itemsIn[json.RawMessage], readOp}
 
 type (
 	ackItem struct {
@@ -143,7 +142,7 @@ func readOp(data []byte) (dispatch.Op, error) {
 	return dispatch.Op{}, refuse.Invalid("op", "must be ack, nack, extend or release")
 }
 
-// settlements is settleBatch as the document shows it.
+// settlements is itemList as the document shows it.
 type settlements struct {
 	Items []settlement `json:"items"`
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/base/millis"
 )
 
 // ErrWrongState refuses a transition.
@@ -156,7 +157,7 @@ func (r *Redrive) Took(released, skipped int, now time.Time) {
 	if now.Sub(r.NextAt) > tick/2 {
 		r.NextAt = now
 	}
-	r.NextAt = r.NextAt.Add((time.Duration(released)*r.Interval + time.Millisecond - 1).Truncate(time.Millisecond))
+	r.NextAt = r.NextAt.Add(millis.AtLeast(time.Duration(released) * r.Interval))
 }
 
 // Left is how much of the selection has yet to have its turn.

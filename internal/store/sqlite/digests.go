@@ -199,6 +199,7 @@ func (c *conn) EndLoad(lastID int64) error {
 	if err := c.Exec(`INSERT INTO digests (digest, seq) SELECT digest, seq FROM events ORDER BY digest`); err != nil {
 		return err
 	}
+	c.digests.current = false
 	return c.Exec(`UPDATE filings SET through = $1`, lastID)
 }
 

@@ -35,12 +35,16 @@ func (g gathering) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.Fil
 	return file, opened, err
 }
 
-// gatherCommits is for a writer that has opened its log.
+// gatherCommits is for a writer that has opened its log. It does nothing unless the flush is the last step of each commit.
+// Where a write could harm the rest of its sector, SQLite pads a commit and goes on writing after the flush.
 func (c *conn) gatherCommits() {
 	const synchronousFull = 2
-	if file, _ := c.file(sqlite3.FCNTL_JOURNAL_POINTER); c.pragma(`PRAGMA synchronous`) >= synchronousFull {
-		c.log, _ = file.(*logFile)
+	main, _ := c.file(sqlite3.FCNTL_FILE_POINTER)
+	if main == nil || main.DeviceCharacteristics()&vfs.IOCAP_POWERSAFE_OVERWRITE == 0 || c.pragma(`PRAGMA synchronous`) < synchronousFull {
+		return
 	}
+	log, _ := c.file(sqlite3.FCNTL_JOURNAL_POINTER)
+	c.log, _ = log.(*logFile)
 }
 
 // logFile holds back writes that follow on from each other, while it is gathering and until it is used in any other way.

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"bytes"
 	"flag"
+	"path/filepath"
 	"testing"
 
 	"github.com/ncruces/go-sqlite3/util/vfsutil"
@@ -69,4 +70,23 @@ func TestAGatheringLogReadsLikeAPlainOne(t *testing.T) {
 			},
 		})
 	})
+}
+
+func TestCommitsAreGatheredOnlyWhereTheFlushComesLast(t *testing.T) {
+	for _, with := range []struct {
+		query, pragmas string
+		gathers        bool
+	}{{"", "", true}, {"&psow=0", "", false}, {"", "PRAGMA synchronous = NORMAL;", false}} {
+		system := registerGathering("")
+		uri := "file:" + filepath.Join(t.TempDir(), "db") + "?vfs=" + system + with.query
+		c, err := openConn(uri, writerPragmas+with.pragmas+`PRAGMA journal_mode = WAL; CREATE TABLE t (n);`, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if c.gatherCommits(); (c.log != nil) != with.gathers {
+			t.Errorf("with %+v, the log is %v", with, c.log)
+		}
+		_ = c.Close()
+		vfs.Unregister(system)
+	}
 }

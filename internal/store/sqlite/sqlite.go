@@ -25,7 +25,7 @@ const readerPragmas = commonPragmas + `PRAGMA query_only = ON; PRAGMA cache_size
 // Checkpoints are ten times rarer than SQLite's default, so that a page which
 // changes often is copied into the database file once, not ten times.
 // secure_delete overwrites what an erase removes, and the older copies of it that updates leave.
-// The cache is small because most commits look through all of it.
+// The cache is small, because after a commit that has reordered pages SQLite searches all of it for pages past the end of the file.
 const writerPragmas = commonPragmas + `
 	PRAGMA cache_size = -8192;
 	PRAGMA secure_delete = ON;

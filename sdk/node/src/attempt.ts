@@ -4,9 +4,9 @@ import type { Settled } from './generated/types.js';
 import { type Handled, type Handler, Handling } from './handling.js';
 import type { HeldLeases } from './leases.js';
 import type { Link } from './link.js';
-import { type Log, origin } from './log.js';
+import type { Log } from './log.js';
 import { Aborted, type Ending, endingOf } from './settlement.js';
-import { topOfStack } from './stack.js';
+import { origin, topOfStack } from './stack.js';
 import { describe } from './thrown.js';
 import type { Claimed, Work } from './work.js';
 

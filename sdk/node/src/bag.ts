@@ -1,4 +1,4 @@
-/** An item's place in a bag. */
+/** An item's place. It may be given only to the bag that has made it. */
 export class Entry<T> {
   previous?: Entry<T>;
   next?: Entry<T>;
@@ -46,7 +46,7 @@ export class Bag<T> {
     return true;
   }
 
-  /** In the order in which they were added. Those that are deleted meanwhile are left out. */
+  /** In the order in which they were added. Those that are added or deleted meanwhile are left out. */
   *[Symbol.iterator](): Generator<T, void, undefined> {
     const entries: Entry<T>[] = [];
     for (let entry = this.#end.next; entry && entry !== this.#end; entry = entry.next) entries.push(entry);

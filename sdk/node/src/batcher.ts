@@ -14,7 +14,7 @@ export const mostItems = 1000;
 /** Within what nginx takes by default. */
 const mostBytes = 1_000_000;
 
-/** Of an object literal that outlives a few collections, V8 would allocate all later ones as long-lived, with all that they hold. */
+/** It is a class for the collector's sake. V8 would learn that such an object literal lives long, and keep each far longer still. */
 class Call<Result> {
   /** How many may share its request. */
   most = mostItems;
@@ -40,7 +40,7 @@ export interface Sender<Result> {
   timedOut(): Error;
 }
 
-/** Sends the items of concurrent calls together. It waits for no batch to form: an item goes in its own turn of the event loop if a request may be sent. */
+/** Sends the items of concurrent calls together. It waits for no batch to form: an item goes before the event loop goes round, if a request may be sent. */
 export class Batcher<Result> {
   readonly #sender: Sender<Result>;
   readonly #runtime: Runtime;

@@ -7,7 +7,7 @@ import { toJson } from './json.js';
 import { asObject, below, milliseconds, refuseUnknown } from './options.js';
 import { isDate } from './thrown.js';
 
-/** A type is a scalar, the name of a shape, `T[]`, or `{T}` for a map. Each is turned into a function once. */
+/** A type is a scalar, the name of a shape, `T[]`, or `{T}` for a map. Each is turned into a function once, so no shape may hold itself. */
 function perType<F>(make: (type: string) => F): (type: string) => F {
   const made = new Map<string, F>();
   return (type) => made.get(type) ?? (made.set(type, make(type)).get(type) as F);

@@ -1,12 +1,13 @@
 import type { Abort } from './abort.js';
 import { invalid } from './errors.js';
 import { asJson, toJson } from './json.js';
-import { type Log, origin } from './log.js';
+import type { Log } from './log.js';
 import { largestValue } from './lossless.js';
 import { type EffectRecord, Effects } from './once.js';
 import { slipsIn } from './outcome.js';
 import { discardBody, isResponse, unlessFailure } from './response.js';
 import { type Ending, endingOf } from './settlement.js';
+import { origin } from './stack.js';
 import { causes, describe } from './thrown.js';
 import { type Claimed, type Work, workOf } from './work.js';
 

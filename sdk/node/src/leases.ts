@@ -29,6 +29,17 @@ interface Held {
 /** A keeper, on whichever thread. `listen` takes in what that has said, without waiting for the event loop. */
 type Contact = Pick<Keeper, 'take' | 'close'> & { listen?(): void };
 
+type Keep = Order & { kind: 'keep' };
+
+/** A few long lists reach another thread sooner than many short ones. */
+const orderToKeep = (): Keep => ({ kind: 'keep', at: sharedClock(), receipts: [], left: [], tickets: [] });
+
+function addTo(order: Keep, receipt: string, left: number, ticket: number): void {
+  order.receipts.push(receipt);
+  order.left.push(left);
+  order.tickets.push(ticket);
+}
+
 /** A worker's side of its keeper. */
 export class HeldLeases {
   readonly #tickets = { polls: new Tickets(), starts: new Tickets() };
@@ -59,11 +70,13 @@ export class HeldLeases {
   endPoll(ticket: number, claims: Claimed[]): boolean {
     if (!this.#tickets.polls.use(ticket)) return false;
     const now = performance.now();
-    const receipts = claims.map(({ lease }) => lease.receipt);
-    for (const receipt of receipts)
-      this.#held.set(receipt, { ticket: this.#tickets.starts.issue(), watcher: undefined, relayed: 0 });
-    const left = claims.map(({ lease, local }) => local(lease.leaseUntil) - now);
-    if (claims.length > 0) this.#keeper.take(this.#orderToKeep(receipts, left));
+    const order = orderToKeep();
+    for (const { lease, local } of claims) {
+      const ticket = this.#tickets.starts.issue();
+      this.#held.set(lease.receipt, { ticket, relayed: 0 });
+      addTo(order, lease.receipt, local(lease.leaseUntil) - now, ticket);
+    }
+    if (claims.length > 0) this.#keeper.take(order);
     return true;
   }
 
@@ -96,12 +109,6 @@ export class HeldLeases {
 
   close(): void {
     this.#keeper.close();
-  }
-
-  /** A few long lists reach another thread much sooner than many short ones. */
-  #orderToKeep(receipts: string[], left: number[]): Order {
-    const tickets = receipts.map((receipt) => (this.#held.get(receipt) as Held).ticket);
-    return { kind: 'keep', at: sharedClock(), receipts, left, tickets };
   }
 
   #hear(notice: Notice): void {
@@ -145,13 +152,9 @@ export class HeldLeases {
     this.#warn(describe(cause));
     const keeper = new Keeper(this.link.api, this.lease, this.#tickets, (notice) => this.#hear(notice));
     // Nobody knows when a thread that has failed last extended them, so their first beat is soon.
-    const receipts = [...this.#held.keys()];
-    keeper.take(
-      this.#orderToKeep(
-        receipts,
-        receipts.map(() => this.lease / 3),
-      ),
-    );
+    const order = orderToKeep();
+    for (const [receipt, { ticket }] of this.#held) addTo(order, receipt, this.lease / 3, ticket);
+    keeper.take(order);
     return keeper;
   }
 

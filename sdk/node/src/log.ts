@@ -1,5 +1,3 @@
-import { causes } from './thrown.js';
-
 /** Where a worker tells of trouble. `console` is one, and so are the loggers of pino and winston. */
 export interface Logger {
   warn(line: string): void;
@@ -50,11 +48,4 @@ export class Log {
       // A broken logger must not cost an outcome, and nobody is left to tell.
     }
   }
-}
-
-/** Where an error was thrown. Its message may quote the payload, and so goes only into the delivery's history. */
-export function origin(thrown: unknown): string | undefined {
-  const [{ name, message, stack } = {}] = causes(thrown);
-  const frame = /^ +(at .*)$/m.exec(String(stack).replace(String(message), ''))?.[1];
-  return frame && `${name} ${frame}`;
 }

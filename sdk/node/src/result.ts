@@ -1,3 +1,4 @@
+import { pollTime } from './poll.js';
 // Waiting for what a handler returns.
 
 import { type Abort, asAbortSignal, sleep, within } from './abort.js';
@@ -44,7 +45,7 @@ export async function awaitResult(deliveries: Deliveries, id: string, options: R
   const left = () => Math.max(end - performance.now(), 0);
   let told: string | undefined;
   for (let failures = 0; ; ) {
-    const wait = Math.min(left(), onProgress ? 1000 : 20_000);
+    const wait = Math.min(left(), onProgress ? 1000 : pollTime);
     const ask = (until: Abort) => deliveries.result(id, { wait, signal: asAbortSignal(until) });
     const found = await within(left() + lastAnswer, signal, ask).catch(async (error: unknown) => {
       signal?.throwIfAborted();

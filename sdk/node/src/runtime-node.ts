@@ -1,14 +1,10 @@
 import { AsyncResource } from 'node:async_hooks';
 import * as http from 'node:http';
 import * as https from 'node:https';
-import * as timers from 'node:timers';
 import { onAbort, type Signal } from './abort.js';
 import { networkFailure } from './network.js';
 import type { HttpReply, HttpRequest, Runtime } from './runtime.js';
 import { causes } from './thrown.js';
-
-/** Taken now, or a test that fakes the timers would hold up each publish. */
-const { setImmediate } = timers;
 
 /** It hangs up on an idle connection before the server would, which could cross a request. */
 const ownAgent: https.AgentOptions = { keepAlive: true, timeout: 60_000 };
@@ -56,11 +52,12 @@ export class NodeRuntime implements Runtime {
   }
 
   /**
-   * Once the event loop has done all else. A batch then has all of a poll's acks, and the next poll is ahead of it, so the server is
-   * not left waiting. And outside any caller's async context, or instrumentation would put all events of a batch into that one's trace.
+   * Behind all microtasks, since as one of them it would go with the first few of a poll's acks. A tick later still, so that the
+   * next poll leaves first, and the server works on that while the batch is built. And outside any caller's async context, or
+   * instrumentation would put all events of a batch into that one's trace.
    */
   deferred(action: () => void): () => void {
     const bound = AsyncResource.bind(action);
-    return () => void setImmediate(bound);
+    return () => void new Promise(process.nextTick).then(() => process.nextTick(bound));
   }
 }

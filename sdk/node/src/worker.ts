@@ -14,7 +14,7 @@ import { HeldLeases, type Way } from './leases.js';
 import { Link } from './link.js';
 import { Log, type Logger } from './log.js';
 import { count, type Duration, milliseconds, refuseUnknown } from './options.js';
-import { handBack } from './poll.js';
+import { handBack, pollTime } from './poll.js';
 import { describe } from './thrown.js';
 import { Turns } from './turns.js';
 import type { Claimed, Work } from './work.js';
@@ -49,7 +49,6 @@ export interface Host {
   way: Way;
 }
 
-const pollTime = 20_000;
 /** How long a worker has to report on the handlers that it has cut off. */
 const lastWord = 3000;
 /** How often a stop looks whether a handler has begun to wait for it. */

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -312,6 +312,21 @@ test('handlers that block the event loop in turn let acks out between them', asy
   await rk.work('q', handler, { concurrency: 3, limit: 3 }).done;
   await new Promise(setImmediate); // the answer to the last ack can come in ahead of that turn's immediates
   assert.deepEqual(order, ['handler', 'loop', 'handler', 'loop', 'handler', 'loop']);
+});
+
+test('the ack of a handler that has blocked for a while leaves before the next one starts', async (t) => {
+  const { rk, send, server } = await rig(t);
+  const first = await send('first');
+  await send('second');
+  const awaitFirst = `fetch('${server.url}/v1/delivery/result/${first}?wait=20s', { headers: { authorization: 'Bearer ${server.token}' } })
+    .then((response) => response.json()).then(({ state }) => process.stdout.write(state))`;
+  let seen;
+  const handler = ({ payload }) => {
+    if (payload === 'first') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 30);
+    else seen = String(execFileSync(process.execPath, ['-e', awaitFirst]));
+  };
+  await rk.work('q', handler, { concurrency: 2, limit: 2 }).done;
+  assert.equal(seen, 'delivered');
 });
 
 test('a handler that hangs loses its slot loudly, and may still ack', async (t) => {
