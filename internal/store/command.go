@@ -23,7 +23,9 @@ type Command interface {
 
 // Keys is what a group loads first. The queue of each delivery and of each subscriber comes along, and so does each queue's provider.
 type Keys struct {
-	Queues, Topics, Events, Tenants []string
+	Queues, Topics, Tenants []string
+	// EventDigests are those of the events' ids.
+	EventDigests []string
 	// ReplaceKeys brings the live and dead deliveries that have one of them, in the queues that are named or subscribe.
 	ReplaceKeys []string
 	// Claims has, for queues among those, how many flows their claims may come to.

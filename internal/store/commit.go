@@ -71,7 +71,7 @@ func (s *Store) try(g *group) (err error) {
 	defer c.Rollback()
 
 	tx := newTx(s.db, c, g.alone, s.followUp)
-	tx.late = g.late
+	tx.late, tx.leased, tx.ofCommands = g.late, s.leased, g.requests[0].command != nil
 	if err := tx.run(g); err != nil {
 		g.late = tx.late
 		return err
@@ -94,7 +94,7 @@ func (tx *Tx) run(g *group) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	if g.requests[0].command != nil {
+	if tx.ofCommands {
 		return tx.runCommands(g)
 	}
 	return tx.runClosures(g.requests)

@@ -60,10 +60,8 @@ func (v *View) Event(id string) (*Event, error) {
 
 // Events returns those of ids that exist.
 func (v *View) Events(ids []string) (map[string]*Event, error) {
-	return v.eventsWithDigests(digestsOf(ids))
+	return v.eventsWithDigests(dialect.Mapped(ids, delivery.EventDigest))
 }
-
-func digestsOf(ids []string) []string { return dialect.Mapped(ids, delivery.EventDigest) }
 
 // EventsOfKeys returns, under their ids, the events that deliveries with these keys would belong to.
 func (v *View) EventsOfKeys(keys []string) (map[string]*Event, error) {
@@ -81,7 +79,7 @@ func (v *View) queryEvents(digests []string, found map[string]*Event) error {
 		return nil
 	}
 	condition, args, err := v.conn.WithDigests(digests)
-	if err != nil {
+	if err != nil || condition == "" {
 		return err
 	}
 	sql := `SELECT ` + eventColumns + `, octet_length(payload) + octet_length(headers) FROM events WHERE ` + condition + v.conn.Locking(dialect.ForRepeat)
@@ -97,12 +95,13 @@ func (v *View) queryEvents(digests []string, found map[string]*Event) error {
 // NewEvent is an event on its way in. Its Checksum must be that of its payload.
 type NewEvent struct {
 	Event
+	Digest  string // of its id, if that has been worked out
 	Payload []byte
 	Trace   delivery.Trace
 	Metadata
 
-	lastID         int64
-	fanOut, digest string
+	lastID int64
+	fanOut string
 }
 
 func (e *NewEvent) body() Body {
@@ -112,8 +111,11 @@ func (e *NewEvent) body() Body {
 var intoEvents = dialect.Into("events", eventColumns+", digest, last_id, trace, headers, attributes, metadata_checksum, payload").RacingOn("digest")
 
 func (e *NewEvent) row() []any {
-	e.fanOut, e.digest = fanOutText(e.FanOut), delivery.EventDigest(e.ID)
-	return append(e.fields(&e.fanOut), &e.digest, &e.lastID, (*string)(&e.Trace), (*string)(&e.Headers), &e.Attributes, e.checksum(), &e.Payload)
+	e.fanOut = fanOutText(e.FanOut)
+	if e.Digest == "" {
+		e.Digest = delivery.EventDigest(e.ID)
+	}
+	return append(e.fields(&e.fanOut), &e.Digest, &e.lastID, (*string)(&e.Trace), (*string)(&e.Headers), &e.Attributes, e.checksum(), &e.Payload)
 }
 
 // fanOutText is JSON. The name of a queue has nothing to escape.

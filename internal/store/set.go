@@ -156,6 +156,7 @@ func (tx *Tx) writeDeliveries(s *WorkingSet) error {
 			tx.news.addDue(q.DeadLetterQueue, d.VisibleAt().Sub(s.Now))
 		}
 		d.markStored()
+		tx.noteWritten(d)
 	}
 	for _, table := range deliveryTables {
 		w := writes[table]

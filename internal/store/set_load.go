@@ -58,10 +58,10 @@ func (tx *Tx) loadKeys(set *WorkingSet, keys Keys) error {
 	for _, d := range keys.Loaded {
 		set.adopt(d)
 	}
-	if len(keys.Deliveries) > 0 {
-		l.query(live.selectWith(l.withIDs()), []any{numbers(keys.Deliveries)}, newDeliveryReader().each(func(d *Delivery) { set.adopt(d) }))
+	if unknown := tx.leased.copyInto(set, keys.Deliveries); len(unknown) > 0 {
+		l.query(live.selectWith(l.withIDs()), []any{numbers(unknown)}, newDeliveryReader().each(func(d *Delivery) { set.adopt(d) }))
 	}
-	l.do(func() error { return l.queryEvents(digestsOf(keys.Events), set.events) })
+	l.do(func() error { return l.queryEvents(keys.EventDigests, set.events) })
 	if len(keys.Deliveries) > 0 || len(keys.Topics) > 0 {
 		l.send()
 		// Only a late or a repeated settle, or a replace key, is about a delivery that has finished.

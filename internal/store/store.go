@@ -60,6 +60,7 @@ type Store struct {
 	writers  sync.WaitGroup
 	waiting  atomic.Pointer[WaitingClaims]
 	ends     ends
+	leased   leased
 
 	mu       sync.Mutex
 	watchers []func(News)
@@ -79,6 +80,9 @@ func Open(ctx context.Context, o Options) (s *Store, err error) {
 	}
 	if shared, ok := s.db.(*postgres.DB); ok && !o.Solo {
 		s.cluster = joinCluster(shared, s.announce, &s.ends, cmp.Or(o.surveyRest, surveyRest))
+	}
+	if s.db.Writers() == 1 {
+		s.leased = leased{}
 	}
 	for kind := range kinds {
 		s.intake[kind] = make(chan *Request)

@@ -35,7 +35,11 @@ var guarded = [][]string{{"checksum", "payload"}, {"metadata_checksum", "headers
 func (g guard) stored(row Row) *int64 { return row[g.checksum].(*int64) }
 
 func (g guard) actual(row Row) int64 {
-	return Checksum(slices.Concat(dialect.Mapped(g.of, func(i int) []byte { return textOf(row[i]) })...))
+	text := slices.Clip(textOf(row[g.of[0]]))
+	for _, i := range g.of[1:] {
+		text = append(text, textOf(row[i])...)
+	}
+	return Checksum(text)
 }
 
 // Column is one of a Table.

@@ -15,13 +15,17 @@ type Tx struct {
 	counts   tally
 	news     News
 	followUp FollowUp
+
+	leased     leased
+	ofCommands bool  // and not of closures
+	committed  *bool // is apart, so that it keeps no transaction in memory
 }
 
 func newTx(db dialect.DB, c dialect.Conn, alone bool, followUp FollowUp) *Tx {
 	shared := db.Writers() > 1
 	return &Tx{
 		View: View{conn: c, locks: locks{shared: shared, usedQueues: map[string]bool{}}}, alone: alone || !shared,
-		counts: newTally(), news: News{Commit: &Commit{}}, followUp: followUp,
+		counts: newTally(), news: News{Commit: &Commit{}}, followUp: followUp, committed: new(bool),
 	}
 }
 
@@ -29,7 +33,9 @@ func (tx *Tx) commit() error {
 	if err := tx.writeCounts(); err != nil {
 		return err
 	}
-	return tx.conn.Commit()
+	err := tx.conn.Commit()
+	*tx.committed = err == nil
+	return err
 }
 
 var errNearlyFull = fmt.Errorf("%w but for the room that is kept for finishing work", ErrFull)

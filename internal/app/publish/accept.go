@@ -42,7 +42,7 @@ func (a *accept) Keys(k *store.Keys) {
 			continue
 		}
 		if !d.generatedID {
-			k.Events = append(k.Events, d.ID)
+			k.EventDigests = append(k.EventDigests, d.digest)
 		}
 		k.Queues = append(k.Queues, d.Queues...)
 		if d.Tenant != "" {
@@ -153,6 +153,9 @@ func (a *accept) fanOut(d *draft, id string, queues []string) (*client.Published
 		Payload:  d.Payload,
 		Trace:    d.trace,
 		Metadata: d.metadata,
+	}
+	if id == d.ID {
+		e.Digest = d.digest
 	}
 	deliveries := make([]*store.Delivery, len(queues))
 	for i, queue := range queues {

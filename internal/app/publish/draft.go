@@ -22,6 +22,7 @@ type draft struct {
 	overfill    bool   // see Relayed
 	repeatKey   string // see Message.Key
 	checksum    int64
+	digest      string // of its id
 	trace       delivery.Trace
 	metadata    store.Metadata
 	refusal     error
@@ -60,6 +61,7 @@ func (d *draft) identify() {
 	if d.ID == "" {
 		d.ID, d.generatedID = client.NewID(), true
 	}
+	d.digest = delivery.EventDigest(d.ID)
 }
 
 // CheckRoute refuses an event whose topic and queues could reach nobody.

@@ -3,7 +3,6 @@ package metrics
 
 import (
 	"log/slog"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -107,61 +106,5 @@ func (n *node) forgetAllBut(queues map[string]string) {
 		for _, vec := range n.byQueue {
 			vec.DeletePartialMatch(prometheus.Labels{"queue": queue})
 		}
-	}
-}
-
-func (n *node) hear(news store.News) {
-	if news.Commit == nil {
-		return
-	}
-	n.commits.Observe(news.Commit.Took.Seconds())
-	for _, c := range news.Commit.Changes {
-		queue := n.label(c.Queue, true)
-		n.countState(queue, c, news.Commit.At)
-		if a := c.EndedAttempt(); a != nil {
-			n.countAttempt(queue, a)
-		}
-	}
-	for queue, removed := range news.Commit.Removed {
-		n.removed.WithLabelValues(n.label(queue, true)).Add(float64(removed))
-	}
-}
-
-func (n *node) countState(queue string, c store.Change, now time.Time) {
-	state := string(c.State)
-	if c.Was == "" {
-		n.published.WithLabelValues(queue).Inc()
-	}
-	if c.State == delivery.Leased && c.Attempts == 1 {
-		n.firstAttempt.WithLabelValues(queue).Observe(c.FirstAttemptAt.Sub(c.FirstSeenAt).Seconds())
-	}
-	if died := c.Decided(); !died.IsZero() {
-		n.decision.WithLabelValues(queue, state).Observe(now.Sub(died).Seconds())
-	}
-	if c.State.Live() {
-		return
-	}
-	n.finished.WithLabelValues(queue, state, string(c.Reason)).Inc()
-	n.end.WithLabelValues(queue, state).Observe(c.FinishedAt.Sub(c.FirstSeenAt).Seconds())
-	if c.State == delivery.Dead {
-		n.deaths.WithLabelValues(queue).Inc()
-	} else if c.Reason == delivery.DeliveredDuplicate {
-		n.duplicates.WithLabelValues(queue).Inc()
-	}
-}
-
-func (n *node) countAttempt(queue string, a *delivery.Attempt) {
-	if !a.Outcome.Failed() {
-		n.attempts.WithLabelValues(queue, string(a.Outcome), "", "").Inc()
-		return
-	}
-	kind := delivery.Kind(a.Outcome)
-	if a.Outcome == delivery.OutcomeLeaseExpired {
-		kind = delivery.Transient
-		n.leaseExpiries.WithLabelValues(queue).Inc()
-	}
-	n.attempts.WithLabelValues(queue, "failed", string(kind), n.labels.class(queue, a.Class)).Inc()
-	if a.MaybeSent {
-		n.unknown.WithLabelValues(queue).Inc()
 	}
 }

@@ -106,7 +106,7 @@ type Syntax interface {
 	JoinByKey(table, condition string) string
 	// LeftJoinByKey is the same for a row that may be missing.
 	LeftJoinByKey(table, condition string) string
-	// WithDigests returns the condition on events that they have one of these digests, and its arguments.
+	// WithDigests returns the condition on events that they have one of these digests, and its arguments. It is "" if none can have.
 	WithDigests(digests []string) (condition string, args []any, err error)
 }
 

@@ -218,7 +218,7 @@ func (p *pendingDigests) find(digests []string, written *watermarks) search {
 	for _, digest := range digests {
 		key := keyOf(digest)
 		part := key.part()
-		if p.filters[part].mayHave(key) {
+		if written[part] > 0 && p.filters[part].mayHave(key) {
 			s.stored = append(s.stored, digest)
 		}
 		if written[part] < p.written[part] { // memory has let go of what this snapshot's table lacks
@@ -248,6 +248,9 @@ func (c *conn) WithDigests(digests []string) (condition string, args []any, _ er
 	s := c.digests.find(digests, &written)
 	if last <= s.knownThrough { // as is usual for the writer, which then need not hand SQLite the list
 		digests = nil
+	}
+	if len(digests)+len(s.stored)+len(s.seqs) == 0 {
+		return "", nil, nil
 	}
 	return `seq IN (SELECT seq FROM json_each($1) CROSS JOIN digests ON digest = value UNION ALL ` + c.Listed("$2") +
 		` UNION ALL SELECT seq FROM events WHERE seq > $3 AND digest ` + c.OneOf("$4") + `)`, []any{s.stored, s.seqs, s.knownThrough, digests}, nil
