@@ -1,4 +1,3 @@
-import { pollTime } from './poll.js';
 // Waiting for what a handler returns.
 
 import { type Abort, asAbortSignal, sleep, within } from './abort.js';
@@ -6,6 +5,7 @@ import { invalid, ReknockError } from './errors.js';
 import type { DeliveryResult } from './generated/types.js';
 import type { Deliveries } from './operator.js';
 import { type Duration, milliseconds, refuseUnknown } from './options.js';
+import { pollTime } from './poll.js';
 import { passing, pauseAfter } from './retry.js';
 
 export interface DeliveryOf<Queue extends string = string> {
