@@ -50,7 +50,7 @@ func TestAReportComparesMedians(t *testing.T) {
 	if got := r.verdicts(); got != "B against RabbitMQ: 1.23x\n" {
 		t.Errorf("got %q", got)
 	}
-	for _, row := range []string{"| B against RabbitMQ | at least 1.00× | 1.23× |  |", "| B, a second | Reknock | 12,300 | 500 to 99,000 |"} {
+	for _, row := range []string{"| B against RabbitMQ | at least 1.10× | 1.23× |  |", "| B, a second | Reknock | 12,300 | 500 to 99,000 |"} {
 		if !strings.Contains(r.tables(), row) {
 			t.Errorf("no %s in\n%s", row, r.tables())
 		}
