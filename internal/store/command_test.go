@@ -360,3 +360,25 @@ func TestALineThatIsFoundLateIsNotWaitedForUntilTheGroupRunsAgain(t *testing.T) 
 	must(t, errors.Join(do(t, s, Publishing, holding)(), <-done))
 	wantText(t, fmt.Sprint(runs), "2")
 }
+
+func TestAClaimPassesOverWorkThatASettleOfItsGroupHasPutOff(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Store) {
+		must(t, publishAll(t, s, "a", "b"))
+		a, err := Read(t.Context(), s, func(v *View) (*Event, error) { return v.Event("a") })
+		must(t, err)
+		putOff := steps{keys: Keys{Deliveries: a.DeliveryIDs()}, decide: func(set *WorkingSet) error {
+			d := set.Delivery(a.DeliveryIDs()[0])
+			d.DueAt = set.Now.Add(time.Minute)
+			set.Save(d)
+			return nil
+		}}
+		var due *Due
+		var got string
+		look := steps{
+			plan:   func(set *WorkingSet) { due = set.PlanDue("q", Want{Leases: 2, Bytes: 100}) },
+			decide: func(*WorkingSet) error { got = due.Next(allowAll).EventID; return nil },
+		}
+		must(t, errors.Join(inOneGroup(t, s, do(t, s, Settling, putOff), do(t, s, Claiming, look))...))
+		wantText(t, got, "b")
+	})
+}

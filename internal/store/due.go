@@ -66,11 +66,11 @@ type flow struct {
 
 func (f *flow) unread() bool { return f.due < 0 || f.due > f.read || f.more }
 
-// next returns the first work that is still there to be claimed, or nil.
-func (f *flow) next() *Work {
+// next returns the first work that is still there to be claimed, or nil. An earlier command of the group may have taken it, or put it off.
+func (f *flow) next(now time.Time) *Work {
 	for ; len(f.work) > 0; f.work = f.work[1:] {
-		if f.work[0].Claimable() {
-			return f.work[0]
+		if w := f.work[0]; w.Claimable() && !w.DueAt.After(now) {
+			return w
 		}
 	}
 	return nil
@@ -101,7 +101,7 @@ type Verdict struct {
 func (d *Due) Next(judge func(tenant string) Verdict) *Work {
 	turn := d.turns.Next(func(turn *fair.Flow) fair.Supply {
 		f := d.flows[d.keyOf(turn)]
-		if f.next() == nil && !f.unread() {
+		if f.next(d.set.Now) == nil && !f.unread() {
 			return fair.Nothing
 		}
 		verdict := judge(f.Tenant)
@@ -110,7 +110,7 @@ func (d *Due) Next(judge func(tenant string) Verdict) *Work {
 			d.set.moveFlow(d.keyOf(turn), flowRow{readyAt: verdict.Until, held: true})
 			d.NextAt, d.tidied = earliest(d.NextAt, verdict.Until), true
 		}
-		if f.next() == nil {
+		if f.next(d.set.Now) == nil {
 			return min(verdict.Supply, fair.Elsewhere)
 		}
 		return verdict.Supply
@@ -119,7 +119,7 @@ func (d *Due) Next(judge func(tenant string) Verdict) *Work {
 		return nil
 	}
 	d.current = d.flows[d.keyOf(turn)]
-	return d.current.next()
+	return d.current.next(d.set.Now)
 }
 
 // Took counts a lease on the work that Next has returned last, or on one from Behind that.
@@ -133,12 +133,12 @@ func (d *Due) Lead() fair.Lead { return d.turns.Lead }
 
 // AtHand reports whether the group has any work.
 func (d *Due) AtHand() bool {
-	return slices.ContainsFunc(d.inOrder, func(f *flow) bool { return f.next() != nil })
+	return slices.ContainsFunc(d.inOrder, func(f *flow) bool { return f.next(d.set.Now) != nil })
 }
 
 // More reports whether any work is due and not known to be held back, even if the group does not have it.
 func (d *Due) More() bool {
-	return d.partial != [len(d.partial)]bool{} || slices.ContainsFunc(d.inOrder, func(f *flow) bool { return !f.passed && (f.next() != nil || f.unread()) })
+	return d.partial != [len(d.partial)]bool{} || slices.ContainsFunc(d.inOrder, func(f *flow) bool { return !f.passed && (f.next(d.set.Now) != nil || f.unread()) })
 }
 
 // Tidied reports whether flows were put out of the way, so that the next claim will get further.
@@ -183,7 +183,7 @@ func (d *Due) noteMoves() {
 	}
 	for _, f := range d.inOrder {
 		key := d.keyOf(&f.Flow)
-		drained := f.Tenant != "" && f.stored && !f.unread() && f.next() == nil
+		drained := f.Tenant != "" && f.stored && !f.unread() && f.next(d.set.Now) == nil
 		moved := f.served && (f.stored && f.Tenant != "" || f.Tenant == "" && (inTier[f.Tier] > 1 || d.partial[f.Tier]))
 		if (moved || drained) && !d.set.flows[key].held {
 			d.set.flows[key] = flowRow{readyAt: f.At, round: f.Round, used: f.Used, drained: drained}
