@@ -199,8 +199,8 @@ func (w *worker) start(leases Leases) {
 	all := make([]*Work, n)
 	for i := range all {
 		all[i] = &Work{Lease: leases.Items[i], worker: w, began: received, limits: limitsOf(&leases.Items[i], leases.Now)}
+		go all[i].attempt()
 	}
-	runAll(all, (*Work).attempt)
 	time.AfterFunc(unwatched, func() {
 		for _, work := range all {
 			work.watched()
