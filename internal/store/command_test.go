@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/reknock/reknock/internal/rules/delivery"
@@ -234,6 +236,39 @@ func TestSettlesGoAheadOfNewWorkThatWaitsAndClaimsComeLast(t *testing.T) {
 		calls := slices.Concat([]func() error{call(Claiming)}, slices.Repeat([]func() error{call(Publishing)}, groupRequests+1), []func() error{call(Settling)})
 		must(t, errors.Join(inOneGroup(t, s, calls...)...))
 		if len(order) != len(calls) || order[0] != Settling || order[groupRequests+1] != Claiming {
+			t.Errorf("the order was %v", order)
+		}
+	})
+}
+
+func TestManySettlesHaveACommitOfTheirOwnAndAFewShareThatOfNewWork(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Store) {
+		commits := follow(s)
+		for name, rows := range map[string]int{"few": manySettles - 1, "many": manySettles} {
+			settle := func() error { return s.Do(t.Context(), Settling, Size{Rows: rows}, publishOne(name)) }
+			must(t, errors.Join(inOneGroup(t, s, do(t, s, Publishing, publishOne("beside-"+name)), settle)...))
+		}
+		groups := slices.Sorted(strings.SplitSeq(commits(), "; "))
+		wantText(t, strings.Join(groups, "; "), "[beside-many:>pending] true; [few:>pending beside-few:>pending] true; [many:>pending] true")
+	})
+}
+
+func TestNoClaimPassesASettleThatCameDuringTheCommitOfMany(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *Store) {
+		var order []Kind
+		var done sync.WaitGroup
+		busy := make(chan struct{})
+		for _, call := range []struct {
+			kind Kind
+			rows int
+		}{{Settling, manySettles}, {Settling, 1}, {Claiming, 1}} {
+			note := steps{decide: func(*WorkingSet) error { <-busy; order = append(order, call.kind); return nil }}
+			done.Go(func() { must(t, s.Do(t.Context(), call.kind, Size{Rows: call.rows}, note)) })
+			synctest.Wait()
+		}
+		close(busy)
+		done.Wait()
+		if !slices.Equal(order, []Kind{Settling, Settling, Claiming}) {
 			t.Errorf("the order was %v", order)
 		}
 	})

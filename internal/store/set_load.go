@@ -100,8 +100,8 @@ func (l *loader) loadQueues(named []string) {
 	}
 	// The clock follows the lock, or an attempt that has waited for a resume would be recorded as begun during the pause.
 	l.do(func() error { return cmp.Or(l.useQueues(names), l.conn.ReadClock()) })
-	sql := selectFrom(fromQueues, queueColumns+", "+runningOf("q.provider")) + ` WHERE name ` + l.conn.OneOf("$1")
-	l.query(sql, []any{names}, func(scan dialect.Scanner) error {
+	sql := selectFrom(fromQueues, queueColumns+", "+runningOf("q.provider")) + ` WHERE name = $1 LIMIT 1` // which keeps PostgreSQL on the primary key
+	l.queryEach(names, sql, nil, func(scan dialect.Scanner) error {
 		q := &Queue{}
 		scan(append(queueFields(q), &q.Provider.running, &q.Provider.pushing)...)
 		l.set.queues[q.Name] = q

@@ -16,6 +16,10 @@ const (
 	groupBytes    = 16 << 20
 )
 
+// manySettles take far longer than a commit, and so get their own. The workers' next polls arrive meanwhile,
+// and share a group with the publishes. Work that is leased as it is published is written once, and not twice.
+const manySettles = 128
+
 // Request is a command or a closure on its way to a commit.
 type Request struct {
 	command Command
@@ -49,7 +53,7 @@ func (s *Store) await(r *Request) error {
 }
 
 // Small groups that run side by side cost the database more than one with all of their requests. So writers take turns.
-// A turn ends when its group has only the commit left, or has run for so long that it may be waiting for a lock.
+// A turn ends when its last group has only the commit left, or has run for so long that it may be waiting for a lock.
 const (
 	shortestTurn = 4 * time.Millisecond
 	turnPerRow   = 40 * time.Microsecond
@@ -61,18 +65,11 @@ type turn struct {
 	overdue *time.Timer
 }
 
-// allowFor leaves claims out, since most find less than they ask for.
 func (t turn) allowFor(commands []*Request) {
-	length := shortestTurn
-	for _, r := range commands {
-		if r.kind != Claiming {
-			length += time.Duration(r.size.Rows) * turnPerRow
-		}
-	}
-	t.overdue.Reset(min(length, longestTurn))
+	t.overdue.Reset(min(shortestTurn+time.Duration(rowsOf(commands))*turnPerRow, longestTurn))
 }
 
-// runWriter never waits for a group to form: whoever arrives during a turn is in the next.
+// runWriter never waits for a group to form: whoever arrives while one runs is in the next.
 func (s *Store) runWriter() {
 	for {
 		s.turn <- struct{}{}
@@ -93,19 +90,38 @@ func (s *Store) runWriter() {
 // Groups of commands and of closures alternate. They share no transaction, since a closure takes its locks in any order.
 func (s *Store) runGroups(first *Request, t turn) {
 	var next [kinds][]*Request
-	next[first.kind] = []*Request{first}
-	for slices.ContainsFunc(next[:], func(left []*Request) bool { return len(left) > 0 }) {
-		var commands []*Request
-		for kind := range closure {
-			commands = append(commands, s.gather(kind, next[kind])...)
-			next[kind] = nil
-		}
-		t.allowFor(commands)
-		for _, r := range s.commit(&group{requests: commands, waiting: *s.waiting.Load(), decided: t.end}) {
+	take := func(kind Kind) (requests []*Request) {
+		requests, next[kind] = s.gather(kind, next[kind]), nil
+		return requests
+	}
+	commit := func(g *group) {
+		for _, r := range s.commit(g) {
 			next[r.kind] = append(next[r.kind], r)
 		}
-		next[closure] = s.commit(&group{requests: s.gather(closure, next[closure]), decided: t.end})
 	}
+	next[first.kind] = []*Request{first}
+	for slices.ContainsFunc(next[:], func(left []*Request) bool { return len(left) > 0 }) {
+		settles := take(Settling)
+		if rowsOf(settles) >= manySettles {
+			t.allowFor(settles)
+			commit(&group{requests: settles, decided: func() {}}) // the turn goes on
+			settles = take(Settling)                              // no claim may pass a nack that came before it
+		}
+		commands := slices.Concat(settles, take(Publishing), take(Claiming))
+		t.allowFor(commands)
+		commit(&group{requests: commands, waiting: *s.waiting.Load(), decided: t.end})
+		commit(&group{requests: take(closure), decided: t.end})
+	}
+}
+
+// rowsOf leaves claims out, since most find less than they ask for.
+func rowsOf(commands []*Request) (rows int) {
+	for _, r := range commands {
+		if r.kind != Claiming {
+			rows += r.size.Rows
+		}
+	}
+	return rows
 }
 
 // awaitRequest returns nil if the store is closing.
