@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/store/dialect"
 )
@@ -59,12 +60,30 @@ func ofProvider(param string) string {
 	return `(SELECT provider FROM queues WHERE name = queue) = ` + param
 }
 
-// ReleaseTenants has the waiting work of all of a locked provider's tenants looked at again. With forget they also lose their pacers.
-func (tx *Tx) ReleaseTenants(provider string, forget bool) (err error) {
-	if forget {
-		err = tx.exec(`UPDATE tenants SET pacer = '', health = 'healthy' WHERE provider = $1 AND pacer <> ''`, provider)
+// ReleaseTenants has the waiting work of all of a locked provider's tenants looked at again.
+func (tx *Tx) ReleaseTenants(provider string) error {
+	return tx.releaseFlows(`queue `+tx.conn.AmongRows(`SELECT name FROM queues WHERE provider = $2`), provider)
+}
+
+// RewritePacedTenants changes each tenant of a locked provider that has a pacer. It releases no work.
+func (tx *Tx) RewritePacedTenants(provider string, change func(*Tenant) error) error {
+	for page := (Page{Limit: limit.Batch}); ; {
+		var w where
+		w.and(`provider = ? AND pacer <> ''`, provider)
+		found, err := tenantsByName.page(&tx.View, page, w, selectFrom("tenants", tenantColumns), tenantFields)
+		if err != nil {
+			return err
+		}
+		for i := range found.Rows {
+			if err := change(&found.Rows[i]); err != nil {
+				return err
+			}
+		}
+		if err := insertAll(tx, intoTenants, found.Rows, tenantFields); err != nil || found.Next == "" {
+			return err
+		}
+		page.Cursor = found.Next
 	}
-	return cmp.Or(err, tx.releaseFlows(`queue `+tx.conn.AmongRows(`SELECT name FROM queues WHERE provider = $2`), provider))
 }
 
 // PruneTenants is the Prune of rows that say nothing any more.

@@ -61,8 +61,8 @@ func (p *Paced) Own(provider *Provider) *Paced {
 }
 
 // reset reports whether anything was being held back.
-func (p *Paced) reset(now time.Time) (held bool) {
+func (p *Paced) reset(s pace.Settings, now time.Time) (held bool) {
 	held = p.Holding()
-	p.Pacer.Reset(now)
+	p.Pacer.Reset(s, now)
 	return held
 }

@@ -148,13 +148,18 @@ func (p *Provider) replace(tx *store.Tx, who auth.Caller, settings client.Provid
 	if err != nil {
 		return err
 	}
-	if !*settings.Adaptive {
+	old := p.ProviderSettings
+	p.ProviderSettings = settings
+	if !*p.Adaptive {
 		_, err = p.resetAll(tx)
 	}
-	if err := cmp.Or(err, tx.ReleaseTenants(p.Name, !equalLimits(settings.PerTenant, p.PerTenant))); err != nil {
+	if !equalLimits(p.PerTenant, old.PerTenant) {
+		err = cmp.Or(err, p.resetTenants(tx))
+	}
+	if err := cmp.Or(err, tx.ReleaseTenants(p.Name)); err != nil {
 		return err
 	}
-	if settings.Rate != p.Rate || settings.Burst != p.Burst { // or the next lease would wait for the old rate
+	if p.Rate != old.Rate || p.Burst != old.Burst { // or the next lease would wait for the old rate
 		p.Pacer.Respace(tx.Now)
 	}
 	p.row.Settings, p.row.Managed = string(encoded), managed

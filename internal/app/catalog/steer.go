@@ -11,6 +11,7 @@ import (
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/base/phrase"
 	"github.com/reknock/reknock/internal/base/refuse"
+	"github.com/reknock/reknock/internal/rules/pace"
 	"github.com/reknock/reknock/internal/store"
 )
 
@@ -18,7 +19,7 @@ import (
 func (c *Catalog) Probe(ctx context.Context, who auth.Caller, name, reason string) (client.Provider, error) {
 	return c.steer(ctx, who, name, "probe", reason, func(p *Provider, tx *store.Tx) (string, error) {
 		var found probed
-		_, err := p.withQueues(tx, func(paced *Paced) bool { return found.try(paced, tx.Now) })
+		_, err := p.withQueues(tx, func(paced *Paced, _ pace.Settings) bool { return found.try(paced, tx.Now) })
 		effect, effectErr := found.effect(&tx.View, p.Name, "")
 		return effect, cmp.Or(err, effectErr)
 	})
@@ -28,9 +29,9 @@ func (c *Catalog) Probe(ctx context.Context, who auth.Caller, name, reason strin
 type probed struct{ waiting, running bool }
 
 func (p *probed) try(paced *Paced, now time.Time) (changed bool) {
-	pace := paced.Pace(now)
-	p.waiting = p.waiting || !pace.NextProbeAt.IsZero() || !pace.PausedUntil.IsZero()
-	p.running = p.running || pace.State == client.ProviderDown && pace.NextProbeAt.IsZero()
+	shown := paced.Pace(now)
+	p.waiting = p.waiting || !shown.NextProbeAt.IsZero() || !shown.PausedUntil.IsZero()
+	p.running = p.running || shown.State == client.ProviderDown && shown.NextProbeAt.IsZero()
 	return paced.Pacer.ProbeNow(now)
 }
 
@@ -50,7 +51,7 @@ func (p *probed) effect(v *store.View, provider, tenant string) (string, error) 
 	return "The wait was ended, so that the next delivery to be taken is the probe.", err
 }
 
-// Reset forgets all that was learned of a provider, its queues and its tenants, and so lets all of its waiting work go at once.
+// Reset forgets all that was learned of a provider, its queues and its tenants, and so leaves only the told limits to hold work back.
 func (c *Catalog) Reset(ctx context.Context, who auth.Caller, name, reason string) (client.Provider, error) {
 	return c.steer(ctx, who, name, "reset", reason, func(p *Provider, tx *store.Tx) (string, error) {
 		held, err := p.resetAll(tx)
@@ -67,25 +68,36 @@ func resetEffect(held bool) string {
 
 func (p *Provider) resetAll(tx *store.Tx) (changed bool, _ error) {
 	troubles, troublesErr := tx.Troubles()
-	changed, err := p.withQueues(tx, func(paced *Paced) bool { return paced.reset(tx.Now) })
+	changed, err := p.withQueues(tx, func(paced *Paced, s pace.Settings) bool { return paced.reset(s, tx.Now) })
 	if trouble := troubles[p.Name]; trouble.Throttled+trouble.Down > 0 {
-		changed, err = true, cmp.Or(err, tx.ReleaseTenants(p.Name, true))
+		changed, err = true, cmp.Or(err, p.resetTenants(tx), tx.ReleaseTenants(p.Name))
 	}
 	return changed, cmp.Or(troublesErr, err)
 }
 
+func (p *Provider) resetTenants(tx *store.Tx) error {
+	return tx.RewritePacedTenants(p.Name, func(row *store.Tenant) error {
+		t, err := DecodeTenant(row, p, tx.Now)
+		if err != nil {
+			return err
+		}
+		t.reset(t.Limits(), tx.Now)
+		return t.encode(tx.Now)
+	})
+}
+
 // withQueues acts on the pacer of a locked provider, and on those of its queues, which it saves.
-func (p *Provider) withQueues(tx *store.Tx, act func(*Paced) (changed bool)) (changed bool, _ error) {
+func (p *Provider) withQueues(tx *store.Tx, act func(*Paced, pace.Settings) (changed bool)) (changed bool, _ error) {
 	found, err := tx.Queues(store.QueueFilter{Provider: p.Name, Paced: true}, store.Page{Limit: limit.Counted})
 	for i := 0; i < len(found.Rows) && err == nil; i++ {
 		row := &found.Rows[i]
 		var own Paced
-		if own, err = decodePaced(&row.Paced, tx.Now); err == nil && act(&own) {
+		if own, err = decodePaced(&row.Paced, tx.Now); err == nil && act(&own, p.QueueLimits()) {
 			changed, err = true, cmp.Or(own.encode(&row.Paced, tx.Now), tx.SaveQueuePacer(row))
 			tx.WakeQueue(row.Name)
 		}
 	}
-	return act(&p.Paced) || changed, err
+	return act(&p.Paced, p.Limits()) || changed, err
 }
 
 // steer audits an action whatever its effect, since someone who looks later must be able to tell why nothing came of it.
@@ -114,7 +126,7 @@ func (c *Catalog) steer(
 func (t *Tenant) steer(tx *store.Tx, verb string) (effect string, audited bool, err error) {
 	switch verb {
 	case "reset":
-		return resetEffect(t.reset(tx.Now)), true, nil
+		return resetEffect(t.reset(t.Limits(), tx.Now)), true, nil
 	case "probe":
 		effect, err = t.probe(tx)
 		return effect, true, err

@@ -104,7 +104,7 @@ func (p *Pacer) observeThrottle(s Settings, e evidence, news bool, now time.Time
 	p.Learner.Contested = e.contested && e.RetryAfter == 0
 	t.count(true)
 	if p.inVain(e) {
-		p.beginTest(now)
+		p.beginTest(s, now)
 	}
 }
 

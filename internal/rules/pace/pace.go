@@ -148,7 +148,17 @@ func (p *Pacer) ForgetAt(s Settings, now time.Time) time.Time {
 }
 
 // Reset forgets all that was learned, and what the attempts that are running will tell.
-func (p *Pacer) Reset(now time.Time) { *p = Pacer{NewsFrom: now} }
+func (p *Pacer) Reset(s Settings, now time.Time) {
+	*p = Pacer{NewsFrom: now, NextAt: p.toldNextAt(s, now)}
+}
+
+// toldNextAt is NextAt without what was learned. A told rate never puts it more than one interval ahead.
+func (p *Pacer) toldNextAt(s Settings, now time.Time) time.Time {
+	if most := now.Add(s.Interval); p.NextAt.After(most) {
+		return most
+	}
+	return p.NextAt
+}
 
 // Respace is for when the told rate changes.
 func (p *Pacer) Respace(now time.Time) {

@@ -111,11 +111,11 @@ func (p *Pacer) compareEnds() {
 }
 
 // beginTest has the next calls go faster, whatever becomes of them.
-func (p *Pacer) beginTest(now time.Time) {
+func (p *Pacer) beginTest(s Settings, now time.Time) {
 	t, l := &p.Tolerance, &p.Learner
 	t.Testing, t.TestedFrom, t.Share = l.Rate, now, min(t.share(), mostShare)
 	t.measureFrom(0)
-	l.Rate, l.PausedUntil, l.Sent, p.NextAt = max(testSpeedUp*l.Rate, rampRate), now, 1, now
+	l.Rate, l.PausedUntil, l.Sent, p.NextAt = max(testSpeedUp*l.Rate, rampRate), now, 1, p.toldNextAt(s, now)
 }
 
 // tolerates hears of a success or a throttle, and reports whether throttles are still no more than the share that is in the messages.

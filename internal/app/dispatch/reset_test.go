@@ -1,0 +1,55 @@
+package dispatch_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/testkit/servertest"
+)
+
+func TestForgettingWhatWasLearnedKeepsToAToldRate(t *testing.T) {
+	const ofProvider, ofTenants = `"rate":"1/m","burst":2`, `"per_tenant":{"rate":"1/m","burst":2}`
+	for name, c := range map[string]struct{ limits, path, body string }{
+		"a provider's reset":        {ofProvider, "provider/reset/q", `{"reason":"r"}`},
+		"the end of adaptive":       {ofProvider, "provider/set", `{"name":"q","adaptive":false}`},
+		"a tenant's reset":          {ofTenants, "tenant/reset", `{"provider":"q","tenant":"told","reason":"r"}`},
+		"a reset of all tenants":    {ofTenants, "provider/reset/q", `{"reason":"r"}`},
+		"a new cap for each tenant": {ofTenants, "provider/set", `{"name":"q","per_tenant":{"rate":"1/m","burst":2,"max_in_flight":9}}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			servertest.Run(t, func(s *servertest.Server) {
+				s.Set(`{"name":"q"}`)
+				s.Post("provider/set", `{"name":"q",`+c.limits+`}`).OK()
+				if c.limits == ofTenants { // a provider's reset leaves its tenants alone unless one is in trouble
+					s.FillFor("troubled", "q", 1)
+					s.Nack(s.Take("q"), `"kind":"throttled","retry_after":"1h"`)
+				}
+				s.FillFor("told", "q", 5)
+				start := time.Now()
+				s.Equal(len(s.Due("q")), 2)
+				time.Sleep(time.Second)
+				s.Post(c.path, c.body).OK()
+				s.Equal(len(s.Due("q")), 0)
+				s.Take("q")
+				s.Equal(time.Since(start), time.Minute)
+			})
+		})
+	}
+}
+
+func TestAProvidersResetReachesAllOfItsTenants(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		const tenants = limit.Batch + 1
+		s.Set(`{"name":"q"}`)
+		s.Post("provider/set", `{"name":"q","per_tenant":{"rate":"1/s"}}`).OK()
+		s.PublishAll(oneEach(tenants))
+		s.Drain("q")
+		last := s.FillFor("~last", "q", 2)[1]
+		s.Nack(s.Take("q"), `"kind":"throttled","retry_after":"1h"`)
+		s.Equal(s.Delivery(last).Why.Cause, "tenant_throttled")
+		start := time.Now()
+		s.Post("provider/reset/q", `{"reason":"r"}`).OK()
+		s.Equal([]any{s.Take("q").DeliveryID, time.Since(start)}, []any{last, time.Second})
+	})
+}
