@@ -107,7 +107,10 @@ func (g *gate) slotsFor(tenant string) int {
 	if g.slots == nil || tenant == "" {
 		return math.MaxInt
 	}
-	return max(fair.AmongTenants.More(g.slots.Free-g.inAll, g.slots.ByTenant[tenant]+g.granted[tenant]), 0)
+	// A lease that the provider allows has a slot, even if the node has yet to count the ack that freed it.
+	// Work without a tenant would otherwise take all of those.
+	free := max(g.slots.Free-g.inAll, 1)
+	return max(fair.AmongTenants.More(free, g.slots.ByTenant[tenant]+g.granted[tenant]), 0)
 }
 
 func (g *gate) allowed() int { return g.provider.Pacer.Allow(g.limits, g.inFlight(), g.set.Now) }

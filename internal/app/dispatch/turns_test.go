@@ -110,3 +110,23 @@ type anyRoom struct{}
 func (anyRoom) Allowance() (int, error) { return limit.Claim, nil }
 
 func (anyRoom) Take(int) {}
+
+func TestATenantHasItsTurnAtASlotThatTheNodeStillCountsAsTaken(t *testing.T) {
+	withOneSlot(t, []string{"q"}, func(h *byHand) {
+		for range 2 {
+			_, err := publish.New(h.store, unheard).Publish(h.Context(), auth.Admin, client.Event{Queues: []string{"q"}, Tenant: "acme", Payload: []byte("1")})
+			h.Check(err)
+		}
+		var order []string
+		for range 4 { // the ack of a push is committed before its slot is given back
+			time.Sleep(time.Millisecond)
+			c, err := h.dispatcher.ClaimPushes(h.Context(), "q", 1, anyRoom{}, dispatch.Slots{Free: 0})
+			h.Check(err)
+			for _, lease := range c.Leases {
+				order = append(order, lease.Tenant)
+				h.ack(lease)
+			}
+		}
+		h.Equal(order, []string{"", "acme", "", "acme"})
+	})
+}
