@@ -150,17 +150,16 @@ func (p *Provider) replace(tx *store.Tx, who auth.Caller, settings client.Provid
 	}
 	old := p.ProviderSettings
 	p.ProviderSettings = settings
-	if !*p.Adaptive {
+	if *old.Adaptive && !*p.Adaptive {
 		_, err = p.resetAll(tx)
-	}
-	if !equalLimits(p.PerTenant, old.PerTenant) {
-		err = cmp.Or(err, p.resetTenants(tx))
+	} else if !equalLimits(p.PerTenant, old.PerTenant) {
+		_, err = p.resetTenants(tx)
 	}
 	if err := cmp.Or(err, tx.ReleaseTenants(p.Name)); err != nil {
 		return err
 	}
 	if p.Rate != old.Rate || p.Burst != old.Burst { // or the next lease would wait for the old rate
-		p.Pacer.Respace(tx.Now)
+		p.Pacer.Respace(p.Limits(), tx.Now)
 	}
 	p.row.Settings, p.row.Managed = string(encoded), managed
 	return p.saveAudited(tx, store.AuditEntry{Actor: who.Name, Action: "set", Result: "changed", Detail: detail})

@@ -55,7 +55,7 @@ func (p *probed) effect(v *store.View, provider, tenant string) (string, error) 
 func (c *Catalog) Reset(ctx context.Context, who auth.Caller, name, reason string) (client.Provider, error) {
 	return c.steer(ctx, who, name, "reset", reason, func(p *Provider, tx *store.Tx) (string, error) {
 		held, err := p.resetAll(tx)
-		return resetEffect(held), err
+		return resetEffect(held), cmp.Or(err, tx.ReleaseTenants(p.Name))
 	})
 }
 
@@ -66,24 +66,25 @@ func resetEffect(held bool) string {
 	return "Nothing that had been learned was holding work back."
 }
 
-func (p *Provider) resetAll(tx *store.Tx) (changed bool, _ error) {
-	troubles, troublesErr := tx.Troubles()
-	changed, err := p.withQueues(tx, func(paced *Paced, s pace.Settings) bool { return paced.reset(s, tx.Now) })
-	if trouble := troubles[p.Name]; trouble.Throttled+trouble.Down > 0 {
-		changed, err = true, cmp.Or(err, p.resetTenants(tx), tx.ReleaseTenants(p.Name))
-	}
-	return changed, cmp.Or(troublesErr, err)
+func (p *Provider) resetAll(tx *store.Tx) (held bool, _ error) {
+	held, err := p.withQueues(tx, func(paced *Paced, s pace.Settings) bool { return paced.reset(s, tx.Now) })
+	tenantsHeld, tenantsErr := p.resetTenants(tx)
+	return held || tenantsHeld, cmp.Or(err, tenantsErr)
 }
 
-func (p *Provider) resetTenants(tx *store.Tx) error {
-	return tx.RewritePacedTenants(p.Name, func(row *store.Tenant) error {
+func (p *Provider) resetTenants(tx *store.Tx) (held bool, _ error) {
+	err := tx.RewritePacedTenants(p.Name, func(row *store.Tenant) error {
+		if _, err := row.Pacer(); err != nil { // a reset is the one way to be rid of a damaged pacer
+			row.Paced = store.Paced{}
+		}
 		t, err := DecodeTenant(row, p, tx.Now)
 		if err != nil {
 			return err
 		}
-		t.reset(t.Limits(), tx.Now)
+		held = t.reset(t.Limits(), tx.Now) || held
 		return t.encode(tx.Now)
 	})
+	return held, err
 }
 
 // withQueues acts on the pacer of a locked provider, and on those of its queues, which it saves.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -123,16 +124,17 @@ func (c *Catalog) SetTenant(ctx context.Context, who auth.Caller, given client.T
 			return nil, err
 		}
 		detail, err := Difference(t.TenantSettings, settings)
-		if settings.Rate != t.Rate || settings.Burst != t.Burst { // or the next lease would wait for the old rate
-			t.Pacer.Respace(tx.Now)
-		}
-		return &store.AuditEntry{Action: "set", Result: "changed", Detail: detail}, cmp.Or(err, t.replace(settings))
+		return &store.AuditEntry{Action: "set", Result: "changed", Detail: detail}, cmp.Or(err, t.replace(settings, tx.Now))
 	})
 }
 
-func (t *Tenant) replace(settings client.TenantSettings) error {
+func (t *Tenant) replace(settings client.TenantSettings, now time.Time) error {
+	old := t.TenantSettings
 	encoded, err := json.Marshal(settings)
 	t.TenantSettings, t.row.Settings = settings, string(encoded)
+	if t.Rate != old.Rate || t.Burst != old.Burst { // or the next lease would wait for the old rate
+		t.Pacer.Respace(t.Limits(), now)
+	}
 	if settings == defaultTenant(t.row.TenantKey) {
 		t.row.Settings = ""
 	}

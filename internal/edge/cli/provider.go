@@ -21,7 +21,7 @@ func providerCommand() *cobra.Command {
 		providerSetCommand(),
 		actionCommand("probe PROVIDER", "Try a provider that is down or paused now",
 			"provider probe sms --reason 'their status page is green'", (*client.Client).ProbeProvider, showProvider),
-		actionCommand("reset PROVIDER", "Forget what was learned, and let all waiting work go",
+		actionCommand("reset PROVIDER", "Forget what was learned, and keep only to the limits that are set",
 			"provider reset sms --reason 'we have a larger plan now'", (*client.Client).ResetProvider, showProvider),
 	)
 }

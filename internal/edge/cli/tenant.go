@@ -20,7 +20,7 @@ func tenantCommand() *cobra.Command {
 		tenantActionCommand("pause", "Start no more of a tenant's work", "their import has run wild", (*client.Client).PauseTenant),
 		tenantActionCommand("resume", "Let a paused tenant's work go on", "the import is fixed", (*client.Client).ResumeTenant),
 		tenantActionCommand("probe", "Try a tenant that is down or throttled now", "they have made a new key", (*client.Client).ProbeTenant),
-		tenantActionCommand("reset", "Forget what was learned, and let all of a tenant's waiting work go", "they have a larger plan now", (*client.Client).ResetTenant),
+		tenantActionCommand("reset", "Forget what was learned of a tenant, and keep only to the limits that are set", "they have a larger plan now", (*client.Client).ResetTenant),
 	)
 }
 

@@ -161,11 +161,7 @@ func (p *Pacer) toldNextAt(s Settings, now time.Time) time.Time {
 }
 
 // Respace is for when the told rate changes.
-func (p *Pacer) Respace(now time.Time) {
-	if p.NextAt.After(now) {
-		p.NextAt = now
-	}
-}
+func (p *Pacer) Respace(s Settings, now time.Time) { p.NextAt = p.toldNextAt(s, now) }
 
 // ProbeNow ends the wait for the next probe, or a pause. It reports whether there was one.
 func (p *Pacer) ProbeNow(now time.Time) (changed bool) {
