@@ -7,6 +7,7 @@ import (
 	"github.com/reknock/reknock/client"
 	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/testkit/servertest"
+	"github.com/reknock/reknock/internal/testkit/storetest/dump"
 )
 
 func TestNeitherAResetNorNewSettingsLetALeasePastAToldRate(t *testing.T) {
@@ -74,5 +75,18 @@ func TestAProvidersResetReachesATenantThatIsRecovering(t *testing.T) {
 		s.Equal(recovering(), true)
 		s.Contains(servertest.As[client.Provider](s.Post("provider/reset/q", `{"reason":"r"}`)).Effect, "was forgotten")
 		s.Equal(recovering(), false)
+	})
+}
+
+func TestAProvidersResetMendsATenantsUnreadablePacer(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		next := s.FillFor("acme", "q", 2)[1]
+		s.Nack(s.Take("q"), `"kind":"throttled","retry_after":"1h"`)
+		s.Stop()
+		dump.Load(s, s.Options.DB, `UPDATE tenants SET pacer = '{';`)
+		s.Start()
+		s.Post("provider/reset/q", `{"reason":"r"}`).OK()
+		s.Equal(s.Take("q").DeliveryID, next)
 	})
 }

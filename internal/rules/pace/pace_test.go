@@ -196,3 +196,12 @@ func TestTheOldestWorkHasItsTurnAgainAfterADetour(t *testing.T) {
 	}
 	eachSeed(t, blip, 5000, 20, func(s *sim) bool { return s.Newest && !s.run(300).Newest && s.Health() == Throttled })
 }
+
+func TestATestOfToleranceKeepsToAToldRate(t *testing.T) {
+	now, told := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Settings{Interval: time.Second, Adaptive: true}
+	p := Pacer{Learner: Learner{Rate: 0.1}, Tolerance: Tolerance{Calls: 4, Throttles: 1}, NextAt: now.Add(10 * time.Second)}
+	p.beginTest(told, now)
+	if at := p.Hold(told, 0, now); !at.Equal(now.Add(told.Interval)) {
+		t.Errorf("the next lease may go after %s", at.Sub(now))
+	}
+}
