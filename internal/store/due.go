@@ -13,6 +13,7 @@ type Want struct {
 	Leases int
 	Bytes  int // of payloads and metadata
 	Run    int // how many of one line may go to one consumer, if that is more than its head
+	Past   int // how many flows may have nothing to give, and yet keep their places
 	Lead   fair.Lead
 	// Ask is called for each flow that has due work. If it is nil, all are alike and have no limit.
 	Ask func(tenant string) Ask

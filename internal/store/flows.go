@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reknock/reknock/internal/base/limit"
 	"github.com/reknock/reknock/internal/rules/delivery"
 	"github.com/reknock/reknock/internal/rules/fair"
 	"github.com/reknock/reknock/internal/store/dialect"
@@ -95,10 +96,37 @@ func (s *WorkingSet) noteArrival(d *Delivery) {
 	}
 }
 
+// AdvanceNewest gives the next turn in a delivery's tier to the tenant that has joined it last, of those that are in no trouble.
+func (s *WorkingSet) AdvanceNewest(d *delivery.Delivery) {
+	s.advancing = append(s.advancing, flowKey{queue: d.Queue, tier: fair.TierOf(d.Priority, d.Yields)})
+}
+
+// advanceNewest looks at no more than a batch of flows, since all may be in trouble.
+func (tx *Tx) advanceNewest(s *WorkingSet, key flowKey) error {
+	const waiting, newestFirst = ` FROM flows WHERE queue = $2 AND tier = $1 AND ` + isReady, ` ORDER BY ready_at DESC, round DESC, tenant DESC`
+	var front time.Time
+	found, err := tx.one(`SELECT tenant, (SELECT ready_at`+waiting+` ORDER BY ready_at LIMIT 1)
+		FROM (SELECT tenant, ready_at, round, held`+waiting+` AND ready_at <= $3`+newestFirst+` LIMIT $4) AS newest`+
+		tx.conn.LeftJoinByKey("tenants", isTenantOfFlow)+` WHERE NOT held AND coalesce(tenants.pacer, '') = ''`+newestFirst+` LIMIT 1`,
+		[]any{key.tier, key.queue, s.Now, limit.Batch}, &key.tenant, &front)
+	if _, moved := s.flows[key]; found && !moved {
+		s.flows[key] = flowRow{readyAt: front.Add(-time.Millisecond)}
+	}
+	return err
+}
+
+// isTenantOfFlow joins a flow of the queue $2 to its tenant.
+const isTenantOfFlow = "tenants.name = tenant AND tenants.provider = (SELECT provider FROM queues WHERE name = $2)"
+
 // writeFlows follows the deliveries.
 func (tx *Tx) writeFlows(s *WorkingSet) error {
 	for _, d := range s.dueInOrder {
 		d.noteMoves()
+	}
+	for _, tier := range s.advancing {
+		if err := tx.advanceNewest(s, tier); err != nil {
+			return err
+		}
 	}
 	for _, d := range s.dirty {
 		s.noteArrival(d)

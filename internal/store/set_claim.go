@@ -20,6 +20,7 @@ type claiming struct {
 	bytesLeft  int
 	tokens     map[string]bool // by digest, whether each exists
 	flows      map[flowKey]flowRow
+	advancing  []flowKey // tiers, see AdvanceNewest
 }
 
 func newClaiming() claiming {
@@ -62,7 +63,7 @@ func (s *WorkingSet) PlanDue(queue string, want Want) *Due {
 		d.planned, d.turns.Lead, s.dueInOrder = true, want.Lead, append(s.dueInOrder, d)
 	}
 	if want.Leases > 0 {
-		d.want = Want{Leases: want.Leases + d.want.Leases, Bytes: want.Bytes + d.want.Bytes, Run: max(want.Run, d.want.Run), Ask: want.Ask}
+		d.want = Want{Leases: want.Leases + d.want.Leases, Bytes: want.Bytes + d.want.Bytes, Run: max(want.Run, d.want.Run), Past: want.Past, Ask: want.Ask}
 	}
 	return d
 }
@@ -115,7 +116,7 @@ var selectUnnamedFlow = `SELECT $1, due_at, ready_at, coalesce(round, 0), coales
 
 func (v *View) selectNamedFlows() string {
 	return `SELECT tier, ready_at, round, used, moved_at, tenant, coalesce(tenants.provider, ''), ` + joinedTenant + ` FROM flows` +
-		v.conn.LeftJoinByKey("tenants", "tenants.name = tenant AND tenants.provider = (SELECT provider FROM queues WHERE name = $2)") +
+		v.conn.LeftJoinByKey("tenants", isTenantOfFlow) +
 		` WHERE queue = $2 AND tier = $1 AND ` + isReady + ` ORDER BY ready_at, round, tenant LIMIT $3`
 }
 
@@ -171,7 +172,7 @@ func (l *loader) readUnnamedFlows(d *Due) {
 // loadForClaims takes each queue's claims one step further. It is called until none has anything left to send.
 func (l *loader) loadForClaims() {
 	for _, d := range l.set.dueInOrder {
-		switch wanted := d.want.Leases + spareFlows; {
+		switch wanted := d.want.Leases + d.want.Past + spareFlows; {
 		case d.flowsAsked == 0, d.passes == 0 && d.flowsAsked < wanted && d.partial != [fair.Tiers + 1]bool{}:
 			l.readFlows(d, wanted)
 			continue

@@ -58,15 +58,18 @@ type Room interface {
 }
 
 // Slots is a provider's room for pushes on this node.
-type Slots struct {
-	Free     int
-	ByTenant map[string]int // in flight
+type Slots interface {
+	// Holders returns how many tenants have pushes in flight.
+	Holders() int
+	// Share returns how many more pushes a tenant may start, and how many it has in flight. The claim has
+	// granted so many in all, and granted has those by tenant.
+	Share(tenant string, inAll int, granted map[string]int) (more, inFlight int)
 }
 
 // ClaimPushes grants up to n leases to the server itself, without waiting. A queue
 // that has gone, or no longer pushes, has none to give.
 func (d *Dispatcher) ClaimPushes(ctx context.Context, queue string, n int, room Room, slots Slots) (Claim, error) {
-	return d.claim(ctx, claimant{queue: queue, most: n, room: room, slots: &slots, call: &call{}, canWait: true})
+	return d.claim(ctx, claimant{queue: queue, most: n, room: room, slots: slots, call: &call{}, canWait: true})
 }
 
 // claimant is who asks for leases: a worker, or else the server for its pushes.
@@ -74,7 +77,7 @@ type claimant struct {
 	queue   string
 	most    int
 	room    Room
-	slots   *Slots // nil for a worker
+	slots   Slots // nil for a worker
 	call    *call
 	worker  *worker
 	canWait bool // for its queue's turn at a provider

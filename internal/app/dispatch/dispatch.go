@@ -24,13 +24,14 @@ type Tracer interface {
 
 // Dispatcher hands out work. Leases run out and deliveries expire only while Run is running.
 type Dispatcher struct {
-	store  *store.Store
-	log    *slog.Logger
-	tracer Tracer
-	polls  polls
-	calls  calls
-	leads  leads
-	turns  *turns
+	store     *store.Store
+	log       *slog.Logger
+	tracer    Tracer
+	polls     polls
+	calls     calls
+	leads     leads
+	successes successes
+	turns     *turns
 
 	// pushes is told of due work as the polls are, once something is there to push it.
 	pushes atomic.Pointer[DueWatcher]
@@ -52,6 +53,7 @@ func New(s *store.Store, tracer Tracer, log *slog.Logger) *Dispatcher {
 		polls:     polls{byQueue: map[string]*poll{}},
 		calls:     calls{latest: map[callKey]*call{}},
 		leads:     leads{byQueue: map[string]fair.Lead{}},
+		successes: successes{began: map[scopeKey]time.Time{}},
 		sweepBell: wake.NewBell(),
 		draining:  make(chan struct{}),
 	}

@@ -16,7 +16,7 @@ import (
 // for each lease that it would allow, so that a pacer which says no is known to be what holds the work back.
 type gate struct {
 	scopes
-	slots *Slots // nil for a worker
+	slots Slots // nil for a worker
 
 	granted    map[string]int // by tenant, if there are slots to share
 	inAll      int
@@ -27,7 +27,7 @@ type gate struct {
 	err        error     // of a row that cannot be read
 }
 
-func gateOf(set *store.WorkingSet, q *catalog.Queue, slots *Slots) (*gate, error) {
+func gateOf(set *store.WorkingSet, q *catalog.Queue, slots Slots) (*gate, error) {
 	s, err := scopesOf(set, q)
 	return &gate{scopes: s, slots: slots}, err
 }
@@ -83,7 +83,8 @@ func (g *gate) hasSay(t *catalog.Tenant) bool {
 // ask says how much of a tenant's work is worth loading, and which.
 func (g *gate) ask(name string) store.Ask {
 	t, _ := g.knownTenant(name) // planTenants or judge reports that
-	ask, chain := store.Ask{Most: g.slotsFor(name), Weight: 1}, g.chain(t)
+	more, _ := g.share(name)
+	ask, chain := store.Ask{Most: more, Weight: 1}, g.chain(t)
 	if t != nil {
 		ask.Weight, ask.Most = t.Weight, min(ask.Most, t.Pacer.Allow(t.Limits(), 0, g.set.Now))
 		if t.Paused || chain.Defers(pace.OfTenant).After(g.set.Now) {
@@ -102,15 +103,13 @@ func (g *gate) ask(name string) store.Ask {
 	return ask
 }
 
-// slotsFor keeps a tenant whose calls hang from taking all of a provider's pushes.
-func (g *gate) slotsFor(tenant string) int {
-	if g.slots == nil || tenant == "" {
-		return math.MaxInt
+// share keeps tenants whose calls hang from taking all of a provider's pushes.
+func (g *gate) share(tenant string) (more, inFlight int) {
+	if g.slots == nil {
+		return math.MaxInt, 0
 	}
-	// A lease that the provider allows has a slot, even if the node has yet to count the ack that freed it.
-	// Work without a tenant would otherwise take all of those.
-	free := max(g.slots.Free-g.inAll, 1)
-	return max(fair.AmongTenants.More(free, g.slots.ByTenant[tenant]+g.granted[tenant]), 0)
+	more, inFlight = g.slots.Share(tenant, g.inAll, g.granted)
+	return more, inFlight + g.granted[tenant]
 }
 
 func (g *gate) allowed() int { return g.provider.Pacer.Allow(g.limits, g.inFlight(), g.set.Now) }
@@ -164,11 +163,16 @@ func (g *gate) judge(name string) store.Verdict {
 			return verdict
 		}
 	}
-	if err != nil || g.slotsFor(name) == 0 {
-		g.crowded = true
-		return store.Verdict{Supply: fair.Nothing}
+	more, inFlight := g.share(name)
+	switch {
+	case err == nil && more > 0:
+		return store.Verdict{Supply: fair.AtHand}
+	case err == nil && inFlight == 0:
+		// It is known to hang. Thousands may be, so they cannot keep their places, for each claim to read past. The wait is drawn by lot, or the same ones would always be first.
+		return store.Verdict{Held: true, Until: millis.Up(g.set.Now.Add(time.Second + time.Duration(random.Int64N(int64(slotPatience)))))}
 	}
-	return store.Verdict{Supply: fair.AtHand}
+	g.crowded = true
+	return store.Verdict{Supply: fair.Nothing}
 }
 
 func (g *gate) judgeLimited(t *catalog.Tenant) store.Verdict {
@@ -193,7 +197,7 @@ func (g *gate) took(tenant string) error {
 		g.own.Pacer.Took(g.provider.QueueLimits(), 1, g.set.Now)
 	}
 	g.inAll++
-	if g.slots != nil && tenant != "" {
+	if g.slots != nil {
 		if g.granted == nil {
 			g.granted = map[string]int{}
 		}

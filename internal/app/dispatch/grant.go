@@ -40,12 +40,17 @@ type grantState struct {
 
 func (g *grant) Keys(k *store.Keys) {
 	k.Queues = append(k.Queues, g.queue)
-	if g.slots != nil { // those that have their share keep their places, ahead of the others
-		k.Claims[g.queue] += len(g.slots.ByTenant)
-	}
 	if g.most > 0 {
-		k.Claims[g.queue] += g.most
+		k.Claims[g.queue] += g.most + g.mayPass()
 	}
+}
+
+// mayPass returns how many tenants may have their share of the slots. They keep their places, ahead of the others.
+func (g *grant) mayPass() int {
+	if g.slots == nil {
+		return 0
+	}
+	return g.slots.Holders()
 }
 
 func (g *grant) Plan(set *store.WorkingSet) {
@@ -71,7 +76,7 @@ func (g *grant) planDue() error {
 	if err != nil || gate.limiting() && g.outOfTurn == nil {
 		return err
 	}
-	want := store.Want{Bytes: bytes, Run: g.longestRun(), Lead: g.leads.of(g.queue), Ask: gate.ask}
+	want := store.Want{Bytes: bytes, Run: g.longestRun(), Past: g.mayPass(), Lead: g.leads.of(g.queue), Ask: gate.ask}
 	want.Leases = gate.plan(g.most)
 	g.refused, g.due = want.Leases == 0, g.set.PlanDue(g.queue, want)
 	if g.refused || g.outOfTurn == nil {

@@ -164,7 +164,7 @@ func TestPushesForDifferentProvidersShareNoLock(t *testing.T) {
 
 			sameProvider.Go(func() { h.claim("a", 1) })
 			s.Eventually("a claim for the same provider to wait", func() bool { return server.Query(t, `SELECT count(*) FROM pg_locks WHERE NOT granted`) == "1" })
-		}}, dispatch.Slots{Free: 1})
+		}}, anySlots{})
 		s.Check(err)
 		s.Equal(len(claim.Pushes), 1)
 	})

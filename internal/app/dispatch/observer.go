@@ -14,9 +14,11 @@ import (
 
 // observer tells providers, queues and tenants of the attempts that one command ends.
 type observer struct {
-	set     *store.WorkingSet
-	told    []told
-	changes []healthChange
+	set       *store.WorkingSet
+	successes *successes
+	told      []told
+	changes   []healthChange
+	succeeded []success // to be noted after the commit
 }
 
 type told struct {
@@ -62,9 +64,16 @@ func (o *observer) around(q *catalog.Queue, d *delivery.Delivery, retryAfter tim
 		return err
 	}
 	o.wake(&s, t)
+	if a := d.LastAttempt(); a.Outcome.Acked() {
+		o.succeeded = appendSuccess(o.succeeded, success{q.Name, q.Provider, a.StartedAt})
+	}
 	// Another command may have had the provider locked, for an attempt that mattered where this one does not.
 	if s.locked() && (d.Tenant == "" || o.set.Tenant(s.key(d.Tenant)).Locked()) {
+		wasAtTheBack := chain.ProbesAtTheBack()
 		o.observe(told{s, t}, pace.Outcome{Delivery: d.ID, Attempt: *d.LastAttempt(), RetryAfter: retryAfter, FirstAt: firstAt})
+		if !wasAtTheBack && chain.ProbesAtTheBack() {
+			o.set.AdvanceNewest(d)
+		}
 	} else if s.locked() && d.LastAttempt().Outcome.Acked() {
 		o.observe(told{s, nil}, pace.Outcome{Delivery: d.ID, Attempt: *d.LastAttempt()})
 	}
@@ -92,6 +101,7 @@ func (o *observer) observe(to told, outcome pace.Outcome) {
 			before[level] = s.Health()
 		}
 	}
+	outcome.Overtaken = o.successes.since(&to.scopes, outcome.StartedAt, o.set.Now)
 	chain.Observe(outcome, o.set.Now)
 	o.told = append(o.told, to)
 	for level, s := range chain {

@@ -26,10 +26,11 @@ func (d *Dispatcher) Settle(ctx context.Context, who auth.Caller, op Op) (none c
 
 // SettleBatch applies or refuses each op by itself, in order. An error is the store's.
 func (d *Dispatcher) SettleBatch(ctx context.Context, who auth.Caller, ops []Op) ([]client.Settled, error) {
-	s := &settle{who: who, ops: ops}
+	s := &settle{who: who, ops: ops, successes: &d.successes}
 	if err := d.store.Do(ctx, store.Settling, s.size(), s); err != nil {
 		return nil, err
 	}
+	d.successes.note(s.observer.succeeded)
 	for _, a := range s.ended {
 		d.logEnd(ctx, a)
 	}
@@ -39,8 +40,9 @@ func (d *Dispatcher) SettleBatch(ctx context.Context, who auth.Caller, ops []Op)
 
 // settle is the store.Command that applies ops.
 type settle struct {
-	who auth.Caller
-	ops []Op
+	who       auth.Caller
+	ops       []Op
+	successes *successes
 
 	observer observer
 	results  []client.Settled
@@ -64,7 +66,7 @@ func (s *settle) Keys(k *store.Keys) {
 }
 
 func (s *settle) Plan(set *store.WorkingSet) {
-	s.observer = observer{set: set}
+	s.observer = observer{set: set, successes: s.successes}
 	for i := range s.ops {
 		op := &s.ops[i]
 		w := set.Delivery(op.receipt.Delivery)

@@ -51,7 +51,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 
 func (d *Dispatcher) sweep(ctx context.Context) error {
 	s, err := store.Write(ctx, d.store, func(tx *store.Tx) (s *sweep, err error) {
-		s = &sweep{}
+		s = &sweep{successes: &d.successes}
 		if s.lost, err = tx.LeasesEndedBy(tx.Now, limit.Batch); err != nil {
 			return nil, err
 		}
@@ -80,6 +80,7 @@ func (d *Dispatcher) sweep(ctx context.Context) error {
 // sweep is the store.Command that ends leases which have run out, and deliveries whose deadlines have passed.
 type sweep struct {
 	lost, late []*store.Delivery
+	successes  *successes
 	observer   observer
 	next       *time.Duration
 }
@@ -87,7 +88,7 @@ type sweep struct {
 func (s *sweep) Keys(k *store.Keys) { k.Loaded = slices.Concat(k.Loaded, s.lost, s.late) }
 
 func (s *sweep) Plan(set *store.WorkingSet) {
-	s.observer = observer{set: set}
+	s.observer = observer{set: set, successes: s.successes}
 	for _, w := range slices.Concat(s.lost, s.late) {
 		set.PlanEnd(w)
 	}

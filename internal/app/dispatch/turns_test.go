@@ -53,7 +53,7 @@ func withOneSlot(t *testing.T, queues []string, test func(*byHand)) {
 }
 
 func (h *byHand) claim(queue string, n int) []client.Lease {
-	c, err := h.dispatcher.ClaimPushes(h.Context(), queue, n, anyRoom{}, dispatch.Slots{Free: 100})
+	c, err := h.dispatcher.ClaimPushes(h.Context(), queue, n, anyRoom{}, anySlots{})
 	h.Check(err)
 	return c.Leases
 }
@@ -111,22 +111,8 @@ func (anyRoom) Allowance() (int, error) { return limit.Claim, nil }
 
 func (anyRoom) Take(int) {}
 
-func TestATenantHasItsTurnAtASlotThatTheNodeStillCountsAsTaken(t *testing.T) {
-	withOneSlot(t, []string{"q"}, func(h *byHand) {
-		for range 2 {
-			_, err := publish.New(h.store, unheard).Publish(h.Context(), auth.Admin, client.Event{Queues: []string{"q"}, Tenant: "acme", Payload: []byte("1")})
-			h.Check(err)
-		}
-		var order []string
-		for range 4 { // the ack of a push is committed before its slot is given back
-			time.Sleep(time.Millisecond)
-			c, err := h.dispatcher.ClaimPushes(h.Context(), "q", 1, anyRoom{}, dispatch.Slots{Free: 0})
-			h.Check(err)
-			for _, lease := range c.Leases {
-				order = append(order, lease.Tenant)
-				h.ack(lease)
-			}
-		}
-		h.Equal(order, []string{"", "acme", "", "acme"})
-	})
-}
+type anySlots struct{}
+
+func (anySlots) Holders() int { return 0 }
+
+func (anySlots) Share(string, int, map[string]int) (more, inFlight int) { return limit.Pushes, 0 }

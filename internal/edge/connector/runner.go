@@ -3,7 +3,6 @@ package connector
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"sync"
 	"time"
 
@@ -81,7 +80,7 @@ func (r *Runner) track(name string, settings *catalog.Queue) {
 func (r *Runner) add(name, providerName string) {
 	p := r.providers[providerName]
 	if p == nil {
-		p = &provider{name: providerName, tenants: map[string]int{}}
+		p = &provider{name: providerName}
 		r.providers[providerName] = p
 	}
 	p.queues++
@@ -128,15 +127,15 @@ func (r *Runner) kick(p *provider) {
 	}
 	if q, slots := r.slots.take(p); q != nil {
 		p.claiming = true
-		shared, ends := dispatch.Slots{Free: p.free() + slots, ByTenant: maps.Clone(p.tenants)}, p.ends
-		r.work.Go(func() { r.claim(q, slots, shared, ends) })
+		ends := p.ends
+		r.work.Go(func() { r.claim(q, slots, ends) })
 	}
 }
 
 // claim serves one turn. A queue with more to do waits for another, behind the others.
-func (r *Runner) claim(q *queue, slots int, shared dispatch.Slots, ends int) {
+func (r *Runner) claim(q *queue, slots, ends int) {
 	room := &claimRoom{runner: r, provider: q.provider}
-	claim, err := r.dispatcher.ClaimPushes(r.sending, q.name, slots, room, shared)
+	claim, err := r.dispatcher.ClaimPushes(r.sending, q.name, slots, room, claimSlots{r, q.provider, slots})
 	if err != nil {
 		r.log.Error("claiming pushes failed, and will be tried again", "queue", q.name, "error", err)
 		claim.NextDue = new(wake.RetryInterval)
@@ -149,10 +148,10 @@ func (r *Runner) claim(q *queue, slots int, shared dispatch.Slots, ends int) {
 	if claim.TooLarge > 0 {
 		r.memory.await(q, claim.TooLarge)
 	}
-	q.provider.began(claim.Pushes, slots)
-	for _, push := range claim.Pushes {
+	for i, c := range q.provider.begin(claim.Pushes, slots) {
+		push := claim.Pushes[i]
 		r.memory.occupy(q.provider, push.Size)
-		r.work.Go(func() { r.vacate(q, push, r.push(push)) })
+		r.work.Go(func() { r.vacate(q, c, push.Size, r.push(push)) })
 	}
 	if claim.Crowded {
 		q.provider.awaitEnd(q, ends)
@@ -164,11 +163,11 @@ func (r *Runner) claim(q *queue, slots int, shared dispatch.Slots, ends int) {
 	r.free(q, slots-len(claim.Leases), room.taken)
 }
 
-func (r *Runner) vacate(q *queue, push dispatch.Push, answered bool) {
+func (r *Runner) vacate(q *queue, c call, bytes int, answered bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	q.provider.ended(push.Tenant, answered)
-	r.free(q, 1, push.Size)
+	q.provider.end(c, answered)
+	r.free(q, 1, bytes)
 }
 
 func (r *Runner) free(q *queue, slots, bytes int) {

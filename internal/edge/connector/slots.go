@@ -2,6 +2,7 @@ package connector
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/reknock/reknock/internal/app/dispatch"
 	"github.com/reknock/reknock/internal/base/limit"
@@ -9,13 +10,9 @@ import (
 	"github.com/reknock/reknock/internal/rules/fair"
 )
 
-// Once half of a node's slots are taken, a provider has firstSlots, and any more only in return for pushes that have been answered.
+// Once half of a node's slots are taken, a provider has firstSlots, and any more only within its window.
 // So hundreds may hang, or begin to, and still leave room for one that does not.
-const (
-	firstSlots     = 2
-	slotsPerAnswer = 2
-	mostSaved      = 4 // by a provider that has no work to spend them on
-)
+const firstSlots = 2
 
 // slots shares the server's limit.AllPushes among providers, and each one's own among its queues.
 type slots struct {
@@ -29,10 +26,10 @@ type provider struct {
 	queues   int
 	most     int // its max_in_flight as of its last claim, or 0
 	inFlight int
-	bytes    int               // of its pushes in flight, and what its claim may add
-	tenants  map[string]int    // its pushes in flight that have one
+	bytes    int // of its pushes in flight, and what its claim may add
+	tenants  fair.Tenants
 	ends     int               // of its pushes, so far
-	earned   int               // slots, see firstSlots
+	window   fair.Window       // see firstSlots
 	turns    fair.Ring[*queue] // those with due work, in the order that they are served
 	claiming bool              // a goroutine is serving turns
 	crowded  []*queue
@@ -49,7 +46,9 @@ type queue struct {
 	crowded  bool // a tenant of it waits for one of the provider's pushes to end
 }
 
-func (p *provider) free() int { return cmp.Or(p.most, limit.Pushes) - p.inFlight }
+func (p *provider) size() int { return cmp.Or(p.most, limit.Pushes) }
+
+func (p *provider) free() int { return p.size() - p.inFlight }
 
 func (p *provider) slotsFor(q *queue) int {
 	free := p.free()
@@ -68,7 +67,7 @@ func (s *slots) slotsFor(p *provider) int {
 	if p.most > limit.Pushes {
 		sharing = fair.ByHalves
 	}
-	plenty := max(free-limit.AllPushes/2, firstSlots-p.inFlight, p.earned)
+	plenty := max(free-limit.AllPushes/2, max(firstSlots, p.window.Size(time.Now()))-p.inFlight)
 	return min(sharing.More(free, p.inFlight), plenty)
 }
 
@@ -90,28 +89,31 @@ func (s *slots) take(p *provider) (q *queue, n int) {
 	return q, n
 }
 
-// began counts the pushes of a claim that had so many slots.
-func (p *provider) began(pushes []dispatch.Push, slots int) {
-	p.earned = max(p.earned-len(pushes), 0)
-	if len(pushes) < slots {
-		p.earned = min(p.earned, mostSaved)
-	}
-	for _, push := range pushes {
-		if push.Tenant != "" {
-			p.tenants[push.Tenant]++
-		}
-	}
+// call is a push as its provider and its tenant count it.
+type call struct {
+	ofProvider fair.Call
+	ofTenant   fair.TenantCall
 }
 
-// ended gives the queues their turns again that were waiting for a push to end.
-func (p *provider) ended(tenant string, answered bool) {
+// begin counts the pushes of a claim that had so many slots.
+func (p *provider) begin(pushes []dispatch.Push, slots int) []call {
+	now, tenants, calls := time.Now(), make([]string, len(pushes)), make([]call, len(pushes))
+	for i := range pushes {
+		tenants[i] = pushes[i].Tenant
+	}
+	for i, ofTenant := range p.tenants.Begin(tenants, now) {
+		calls[i] = call{fair.Call{Began: now, Among: p.inFlight - slots + len(pushes)}, ofTenant}
+	}
+	return calls
+}
+
+// end gives the queues their turns again that were waiting for a push to end.
+func (p *provider) end(c call, answered bool) {
+	now := time.Now()
 	if answered {
-		p.earned = min(p.earned+slotsPerAnswer, limit.Pushes)
+		p.window.Answered(c.ofProvider, now)
 	}
-	p.tenants[tenant]--
-	if p.tenants[tenant] <= 0 {
-		delete(p.tenants, tenant)
-	}
+	p.tenants.End(c.ofTenant, answered, now)
 	p.ends++
 	for _, q := range p.crowded {
 		q.crowded = false
@@ -143,4 +145,24 @@ func (s *slots) nextStarved() (p *provider) {
 		p.starved = false
 	}
 	return p
+}
+
+// claimSlots is the dispatch.Slots of a claim that holds so many of its provider's.
+type claimSlots struct {
+	runner   *Runner
+	provider *provider
+	holds    int
+}
+
+func (c claimSlots) Holders() int {
+	c.runner.mu.Lock()
+	defer c.runner.mu.Unlock()
+	return c.provider.tenants.Holders()
+}
+
+func (c claimSlots) Share(tenant string, inAll int, granted map[string]int) (more, inFlight int) {
+	c.runner.mu.Lock()
+	defer c.runner.mu.Unlock()
+	p := c.provider
+	return p.tenants.More(tenant, p.size(), p.free()+c.holds-inAll, granted, time.Now()), p.tenants.Held(tenant)
 }

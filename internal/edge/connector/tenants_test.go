@@ -116,19 +116,6 @@ func TestEachTenantGoesAtItsOwnRateToldOrLearned(t *testing.T) {
 	}
 }
 
-func TestATenantWhoseCallsHangLeavesSlotsToTheOthers(t *testing.T) {
-	servertest.Run(t, func(s *servertest.Server) {
-		pushing(s, func(ctx context.Context, lease client.Lease) connector.Result {
-			if lease.Tenant == "hung" {
-				return taking(ctx, time.Hour)
-			}
-			return connector.Result{}
-		}, "q")
-		s.FillFor("hung", "q", 500)
-		wantPrompt(s, "q", 20)
-	})
-}
-
 func TestAnEndpointThatIsDownTakesOnlyItsOwnQueueDown(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		pushing(s, func(ctx context.Context, lease client.Lease) connector.Result {
@@ -158,5 +145,27 @@ func TestANodeKeepsRoomForAHealthyProviderWhile120Hang(t *testing.T) {
 		}
 		s.Fill("good", 500)
 		s.Equal(countsAfter(s, 2*time.Second, "good"), client.Counts{Delivered: 500})
+	})
+}
+
+func TestCallsThatTimeOutTogetherAreNoOutageIfLaterOnesHavePassed(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		pushing(s, hanging(3*time.Second+100*time.Millisecond, new(atomic.Bool)), "q")
+		fillHung(s, 10, 20)
+		wantPrompt(s, "q", 30)
+		s.Lacks(s.Logged(), "provider is down")
+	})
+}
+
+func TestProbesReachATenantBehindManyThatFail(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		pushing(s, hanging(100*time.Millisecond, new(atomic.Bool)), "q")
+		s.Post("queue/pause/q", `{"reason":"r"}`).OK()
+		fillHung(s, 200, 1)
+		s.Post("queue/resume/q", `{"reason":"r"}`).OK()
+		time.Sleep(500 * time.Millisecond)
+		s.Equal(providerState(s), client.ProviderDown)
+		id := s.FillFor("the last", "q", 1)[0]
+		s.Equal([]any{countsAfter(s, 4*time.Second, "q").Delivered, s.Delivery(id).State}, []any{1, client.StateDelivered})
 	})
 }

@@ -28,6 +28,9 @@ const (
 // that fits the evidence holds back, and a wider one joins in only on more.
 type Chain [OfProvider + 1]Scope
 
+// Levels says something of each place in a Chain.
+type Levels [len(Chain{})]bool
+
 // Down reports whether any of the scopes is.
 func (c *Chain) Down() bool { return c.downFrom(OfTenant) }
 
@@ -53,6 +56,12 @@ func (c *Chain) Search() (untriedFirst, newest bool) {
 		return tenant.Newest || c.Down(), tenant.Newest
 	}
 	return untriedFirst, newest
+}
+
+// ProbesAtTheBack reports whether the next probe of a queue or a provider is for the tenant that has come last, as every other one is. The
+// tenants that fail may lie together at the front, and would otherwise each have a probe before one that is well.
+func (c *Chain) ProbesAtTheBack() bool {
+	return slices.ContainsFunc(c[OfQueue:], func(s Scope) bool { return s.Pacer != nil && s.Breaker.open() && s.Breaker.Probes%2 == 0 })
 }
 
 // handicap is how long a scope that is known to fail leaves the probe of a wider one to others.
@@ -135,7 +144,7 @@ func (c *Chain) explains(level int, e evidence, now time.Time) bool {
 	}
 	switch e.kind() {
 	case delivery.Unavailable:
-		return e.Number >= attemptsUntilOwnFault && wider.outlasted(e.FirstAt) ||
+		return e.Overtaken[level] || e.Number >= attemptsUntilOwnFault && wider.outlasted(e.FirstAt) ||
 			narrower(func(p *Pacer) bool { return p.Breaker.open() || wider.outlasted(p.Breaker.FailingFrom) })
 	case delivery.Throttled:
 		wider.Struck.note(e.within, now)

@@ -13,6 +13,8 @@ type Outcome struct {
 	RetryAfter time.Duration
 	// FirstAt is when the delivery's first attempt started, since it was published or redriven.
 	FirstAt time.Time
+	// Overtaken has the scopes in which an attempt that began later is known to have succeeded.
+	Overtaken Levels
 }
 
 func (o Outcome) kind() delivery.Kind { return delivery.Kind(o.Outcome) }
