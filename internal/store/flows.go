@@ -96,23 +96,28 @@ func (s *WorkingSet) noteArrival(d *Delivery) {
 	}
 }
 
-// AdvanceNewest gives the next turn in a delivery's tier to the tenant that has joined it last, of those that are in no trouble.
+// AdvanceNewest gives the next turn in a delivery's tier to the tenant that has joined it last, of those that are not failing.
 func (s *WorkingSet) AdvanceNewest(d *delivery.Delivery) {
 	s.advancing = append(s.advancing, flowKey{queue: d.Queue, tier: fair.TierOf(d.Priority, d.Yields)})
 }
 
-// advanceNewest looks at no more than a batch of flows, since all may be in trouble.
+// advanceNewest looks at no more than a batch of flows, since all may be failing.
 func (tx *Tx) advanceNewest(s *WorkingSet, key flowKey) error {
 	const waiting, newestFirst = ` FROM flows WHERE queue = $2 AND tier = $1 AND ` + isReady, ` ORDER BY ready_at DESC, round DESC, tenant DESC`
-	var front time.Time
-	found, err := tx.one(`SELECT tenant, (SELECT ready_at`+waiting+` ORDER BY ready_at LIMIT 1)
+	return tx.each(`SELECT tenant, coalesce(tenants.pacer, ''), (SELECT ready_at`+waiting+` ORDER BY ready_at LIMIT 1)
 		FROM (SELECT tenant, ready_at, round, held`+waiting+` AND ready_at <= $3`+newestFirst+` LIMIT $4) AS newest`+
-		tx.conn.LeftJoinByKey("tenants", isTenantOfFlow)+` WHERE NOT held AND coalesce(tenants.pacer, '') = ''`+newestFirst+` LIMIT 1`,
-		[]any{key.tier, key.queue, s.Now, limit.Batch}, &key.tenant, &front)
-	if _, moved := s.flows[key]; found && !moved {
-		s.flows[key] = flowRow{readyAt: front.Add(-time.Millisecond)}
-	}
-	return err
+		tx.conn.LeftJoinByKey("tenants", isTenantOfFlow)+` WHERE NOT held`+newestFirst,
+		[]any{key.tier, key.queue, s.Now, limit.Batch}, func(scan dialect.Scanner) error {
+			var paced Paced
+			var front time.Time
+			scan(&key.tenant, &paced.pacer, &front)
+			pacer, err := paced.Pacer()
+			if _, moved := s.flows[key]; moved || err != nil || pacer.Failing() {
+				return nil
+			}
+			s.flows[key] = flowRow{readyAt: front.Add(-time.Millisecond)}
+			return dialect.ErrEnough
+		})
 }
 
 // isTenantOfFlow joins a flow of the queue $2 to its tenant.

@@ -61,9 +61,8 @@ type Room interface {
 type Slots interface {
 	// Holders returns how many tenants have pushes in flight.
 	Holders() int
-	// Share returns how many more pushes a tenant may start, and how many it has in flight. The claim has
-	// granted so many in all, and granted has those by tenant.
-	Share(tenant string, inAll int, granted map[string]int) (more, inFlight int)
+	// Share answers a claim that has granted so many leases in all. By the store's count no more than mostFree slots are left.
+	Share(d fair.Demand, inAll, mostFree int) fair.Share
 }
 
 // ClaimPushes grants up to n leases to the server itself, without waiting. A queue

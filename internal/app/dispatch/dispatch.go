@@ -53,7 +53,6 @@ func New(s *store.Store, tracer Tracer, log *slog.Logger) *Dispatcher {
 		polls:     polls{byQueue: map[string]*poll{}},
 		calls:     calls{latest: map[callKey]*call{}},
 		leads:     leads{byQueue: map[string]fair.Lead{}},
-		successes: successes{began: map[scopeKey]time.Time{}},
 		sweepBell: wake.NewBell(),
 		draining:  make(chan struct{}),
 	}

@@ -20,6 +20,7 @@ type gate struct {
 
 	granted    map[string]int // by tenant, if there are slots to share
 	inAll      int
+	ending     int // attempts that the group will end, while it is being planned
 	asked      []*catalog.Tenant
 	queueHeld  bool
 	queueUntil time.Time // zero for until an attempt ends
@@ -51,11 +52,12 @@ func (g *gate) plan(leases int) int {
 		return leases
 	}
 	p, row, now := &g.provider.Pacer, g.set.Provider(g.provider.Name), g.set.Now
-	if row.Ending() == 0 && !g.provider.PacerChanged() && p.Refuses(g.limits, g.inFlight(), now) {
+	g.ending = row.Ending()
+	if g.ending == 0 && !g.provider.PacerChanged() && p.Refuses(g.limits, g.inFlight(), now) {
 		return 0
 	}
 	g.set.PlanProvider(g.provider.Name)
-	leases = min(leases, p.Allow(g.limits, max(g.inFlight()-row.Ending(), 0), now))
+	leases = min(leases, p.Allow(g.limits, max(g.inFlight()-g.ending, 0), now))
 	if g.own != nil {
 		leases = min(leases, g.own.Pacer.Allow(g.provider.QueueLimits(), 0, now))
 	}
@@ -83,8 +85,7 @@ func (g *gate) hasSay(t *catalog.Tenant) bool {
 // ask says how much of a tenant's work is worth loading, and which.
 func (g *gate) ask(name string) store.Ask {
 	t, _ := g.knownTenant(name) // planTenants or judge reports that
-	more, _ := g.share(name)
-	ask, chain := store.Ask{Most: more, Weight: 1}, g.chain(t)
+	ask, chain := store.Ask{Most: g.share(name, t).More, Weight: 1}, g.chain(t)
 	if t != nil {
 		ask.Weight, ask.Most = t.Weight, min(ask.Most, t.Pacer.Allow(t.Limits(), 0, g.set.Now))
 		if t.Paused || chain.Defers(pace.OfTenant).After(g.set.Now) {
@@ -104,12 +105,16 @@ func (g *gate) ask(name string) store.Ask {
 }
 
 // share keeps tenants whose calls hang from taking all of a provider's pushes.
-func (g *gate) share(tenant string) (more, inFlight int) {
+func (g *gate) share(name string, t *catalog.Tenant) fair.Share {
 	if g.slots == nil {
-		return math.MaxInt, 0
+		return fair.Share{More: math.MaxInt}
 	}
-	more, inFlight = g.slots.Share(tenant, g.inAll, g.granted)
-	return more, inFlight + g.granted[tenant]
+	mostFree := math.MaxInt
+	if g.limits.MaxInFlight > 0 { // which other nodes, and workers, may be using
+		mostFree = g.limits.MaxInFlight - g.inFlight() + g.ending
+	}
+	well := g.limits.Adaptive && (t == nil || !t.Pacer.Failing())
+	return g.slots.Share(fair.Demand{Tenant: name, Granted: g.granted, Well: well}, g.inAll, mostFree)
 }
 
 func (g *gate) allowed() int { return g.provider.Pacer.Allow(g.limits, g.inFlight(), g.set.Now) }
@@ -163,13 +168,12 @@ func (g *gate) judge(name string) store.Verdict {
 			return verdict
 		}
 	}
-	more, inFlight := g.share(name)
-	switch {
-	case err == nil && more > 0:
+	switch share := g.share(name, t); {
+	case err != nil:
+	case share.More > 0:
 		return store.Verdict{Supply: fair.AtHand}
-	case err == nil && inFlight == 0:
-		// It is known to hang. Thousands may be, so they cannot keep their places, for each claim to read past. The wait is drawn by lot, or the same ones would always be first.
-		return store.Verdict{Held: true, Until: millis.Up(g.set.Now.Add(time.Second + time.Duration(random.Int64N(int64(slotPatience)))))}
+	case share.Aside > 0: // The time is drawn by lot, or the same ones would always be first.
+		return store.Verdict{Held: true, Until: millis.Up(g.set.Now.Add(1 + time.Duration(random.Int64N(int64(share.Aside)))))}
 	}
 	g.crowded = true
 	return store.Verdict{Supply: fair.Nothing}

@@ -64,7 +64,7 @@ func (o *observer) around(q *catalog.Queue, d *delivery.Delivery, retryAfter tim
 		return err
 	}
 	o.wake(&s, t)
-	if a := d.LastAttempt(); a.Outcome.Acked() {
+	if a := d.LastAttempt(); a.Outcome == delivery.OutcomeDelivered { // any other ack may have made no call
 		o.succeeded = appendSuccess(o.succeeded, success{q.Name, q.Provider, a.StartedAt})
 	}
 	// Another command may have had the provider locked, for an attempt that mattered where this one does not.

@@ -233,3 +233,18 @@ func work(ctx context.Context, s *servertest.Server, queue string, r *recorder) 
 		}
 	}
 }
+
+func TestAnAckThatMadeNoCallDoesNotHideAnOutage(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		s.Set(`{"name":"q"}`)
+		s.Fill("q", 5)
+		hung := s.Due("q")
+		time.Sleep(time.Second)
+		s.Fill("q", 1)
+		s.Ack(s.Take("q"), `"outcome":"obsolete"`)
+		for _, lease := range hung {
+			s.Nack(lease, `"kind":"unavailable"`)
+		}
+		s.Equal(servertest.As[client.Provider](s.Get("provider/get/q")).State, client.ProviderDown)
+	})
+}

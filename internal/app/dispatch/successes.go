@@ -1,7 +1,7 @@
 package dispatch
 
 import (
-	"maps"
+	"cmp"
 	"sync"
 	"time"
 
@@ -14,9 +14,10 @@ const successMemory = time.Hour
 // successes remembers when the last success on this node began, for each queue and provider. A healthy
 // scope stores nothing, and so could not tell that it has been answering for all the time that a call hung.
 type successes struct {
-	mu      sync.Mutex
-	began   map[scopeKey]time.Time
-	sweptAt time.Time
+	mu sync.Mutex
+	// What has not been renewed for two sweeps is forgotten.
+	began, older map[scopeKey]time.Time
+	sweptAt      time.Time
 }
 
 type scopeKey struct {
@@ -42,6 +43,9 @@ func appendSuccess(all []success, next success) []success {
 func (s *successes) note(all []success) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if time.Since(s.sweptAt) > successMemory {
+		s.sweptAt, s.began, s.older = time.Now(), map[scopeKey]time.Time{}, s.began
+	}
 	for _, one := range all {
 		s.keep(scopeKey{pace.OfQueue, one.queue}, one.began)
 		s.keep(scopeKey{pace.OfProvider, one.provider}, one.began)
@@ -49,10 +53,6 @@ func (s *successes) note(all []success) {
 }
 
 func (s *successes) keep(key scopeKey, began time.Time) {
-	if began.Sub(s.sweptAt).Abs() > successMemory {
-		s.sweptAt = began
-		maps.DeleteFunc(s.began, func(_ scopeKey, at time.Time) bool { return began.Sub(at).Abs() > successMemory })
-	}
 	if began.After(s.began[key]) {
 		s.began[key] = began
 	}
@@ -63,7 +63,7 @@ func (s *successes) since(of *scopes, from, now time.Time) (overtaken pace.Level
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, key := range []scopeKey{{pace.OfQueue, of.queue.Name}, {pace.OfProvider, of.provider.Name}} {
-		began := s.began[key]
+		began := cmp.Or(s.began[key], s.older[key])
 		overtaken[key.level] = began.After(from) && !began.After(now) // or the clock has been set back
 	}
 	return overtaken

@@ -13,6 +13,7 @@ import (
 	"github.com/reknock/reknock/internal/app/dispatch"
 	"github.com/reknock/reknock/internal/app/publish"
 	"github.com/reknock/reknock/internal/base/limit"
+	"github.com/reknock/reknock/internal/rules/fair"
 	"github.com/reknock/reknock/internal/store"
 	"github.com/reknock/reknock/internal/testkit/servertest"
 	"github.com/reknock/reknock/internal/testkit/storetest"
@@ -115,4 +116,4 @@ type anySlots struct{}
 
 func (anySlots) Holders() int { return 0 }
 
-func (anySlots) Share(string, int, map[string]int) (more, inFlight int) { return limit.Pushes, 0 }
+func (anySlots) Share(fair.Demand, int, int) fair.Share { return fair.Share{More: limit.Pushes} }

@@ -135,7 +135,7 @@ func (r *Runner) kick(p *provider) {
 // claim serves one turn. A queue with more to do waits for another, behind the others.
 func (r *Runner) claim(q *queue, slots, ends int) {
 	room := &claimRoom{runner: r, provider: q.provider}
-	claim, err := r.dispatcher.ClaimPushes(r.sending, q.name, slots, room, claimSlots{r, q.provider, slots})
+	claim, err := r.dispatcher.ClaimPushes(r.sending, q.name, slots, room, claimSlots{r, q, slots})
 	if err != nil {
 		r.log.Error("claiming pushes failed, and will be tried again", "queue", q.name, "error", err)
 		claim.NextDue = new(wake.RetryInterval)

@@ -147,22 +147,26 @@ func (s *slots) nextStarved() (p *provider) {
 	return p
 }
 
-// claimSlots is the dispatch.Slots of a claim that holds so many of its provider's.
+// claimSlots is the dispatch.Slots of a claim for which its queue holds so many.
 type claimSlots struct {
-	runner   *Runner
-	provider *provider
-	holds    int
+	runner *Runner
+	queue  *queue
+	holds  int
 }
 
 func (c claimSlots) Holders() int {
 	c.runner.mu.Lock()
 	defer c.runner.mu.Unlock()
-	return c.provider.tenants.Holders()
+	return c.queue.provider.tenants.Holders()
 }
 
-func (c claimSlots) Share(tenant string, inAll int, granted map[string]int) (more, inFlight int) {
+func (c claimSlots) Share(d fair.Demand, inAll, mostFree int) fair.Share {
 	c.runner.mu.Lock()
 	defer c.runner.mu.Unlock()
-	p := c.provider
-	return p.tenants.More(tenant, p.size(), p.free()+c.holds-inAll, granted, time.Now()), p.tenants.Held(tenant)
+	p := c.queue.provider
+	free, forSiblings := p.free()+c.holds, 0
+	if p.queues > 1 {
+		forSiblings = free - max(fair.AmongQueues.More(free, c.queue.inFlight-c.holds), 0)
+	}
+	return p.tenants.Share(d, p.size()-forSiblings, min(free-forSiblings-inAll, mostFree), time.Now())
 }

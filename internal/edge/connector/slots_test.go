@@ -42,6 +42,45 @@ func TestThirtyTenantsWhoseCallsHangLeaveSlotsToTheOthers(t *testing.T) {
 	})
 }
 
+func TestTenantsShareWhatTheirQueueMayHave(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		pushing(s, hanging(time.Hour, new(atomic.Bool)), "q", "idle")
+		fillHung(s, 20, 40)
+		wantPrompt(s, "q", 5)
+	})
+}
+
+func TestSlotsThatAreTakenElsewhereAreNotSharedAgain(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		pushing(s, hanging(time.Hour, new(atomic.Bool)), "q")
+		s.Post("provider/set", `{"name":"p","max_in_flight":64}`).OK()
+		s.Set(`{"name":"pulled","provider":"p"}`)
+		s.Fill("pulled", 32)
+		s.Equal(len(s.Due("pulled")), 32)
+		fillHung(s, 1, 100)
+		wantPrompt(s, "q", 5)
+	})
+}
+
+func TestOneSlowFailureDoesNotPutATenantBehindThoseThatHang(t *testing.T) {
+	servertest.Run(t, func(s *servertest.Server) {
+		var failed atomic.Bool
+		usual := hanging(15*time.Second, new(atomic.Bool))
+		pushing(s, func(ctx context.Context, lease client.Lease) connector.Result {
+			if lease.Tenant == "t0" && !failed.Swap(true) {
+				return hanging(1500*time.Millisecond, new(atomic.Bool))(ctx, client.Lease{})
+			}
+			return usual(ctx, lease)
+		}, "q")
+		s.Post("provider/set", `{"name":"p","adaptive":false}`).OK()
+		fillHung(s, 20, 50)
+		time.Sleep(time.Minute)
+		s.FillFor("t0", "q", 1)
+		time.Sleep(2 * time.Second)
+		wantPrompt(s, "q", 1)
+	})
+}
+
 func TestTenantsThatWereBusyBeforeTheyHangLeaveSlotsToTheOthers(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		var answering atomic.Bool

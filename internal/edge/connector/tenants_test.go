@@ -160,12 +160,15 @@ func TestCallsThatTimeOutTogetherAreNoOutageIfLaterOnesHavePassed(t *testing.T) 
 func TestProbesReachATenantBehindManyThatFail(t *testing.T) {
 	servertest.Run(t, func(s *servertest.Server) {
 		pushing(s, hanging(100*time.Millisecond, new(atomic.Bool)), "q")
+		s.Post("provider/set", `{"name":"p","per_tenant":{"rate":"10/s"}}`).OK()
+		s.FillFor("the last", "q", 1)
+		time.Sleep(time.Second)
 		s.Post("queue/pause/q", `{"reason":"r"}`).OK()
 		fillHung(s, 200, 1)
 		s.Post("queue/resume/q", `{"reason":"r"}`).OK()
 		time.Sleep(500 * time.Millisecond)
 		s.Equal(providerState(s), client.ProviderDown)
 		id := s.FillFor("the last", "q", 1)[0]
-		s.Equal([]any{countsAfter(s, 4*time.Second, "q").Delivered, s.Delivery(id).State}, []any{1, client.StateDelivered})
+		s.Equal([]any{countsAfter(s, 4*time.Second, "q").Delivered, s.Delivery(id).State}, []any{2, client.StateDelivered})
 	})
 }

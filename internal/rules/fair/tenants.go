@@ -10,82 +10,112 @@ const (
 	fewSlots = 8
 	// One slot in spareOneIn is only for tenants that hold none.
 	spareOneIn = 32
-	// Tenants that are known to hang have one slot in hungOneIn, all together.
+	// Tenants that hang have one slot in hungOneIn, all together. Those that have done so only once may go on to twice as many.
 	hungOneIn = 4
 
 	// shortestHang tells a call that has hung from one that was refused, which frees its slot soon enough.
 	shortestHang = time.Second
-	// hangMemory outlasts the wait for a tenant's next probe.
+	// hangMemory runs from when a tenant last asked for a slot. It outlasts longestAside, and the wait for a probe.
 	hangMemory = 5 * time.Minute
+
+	// The more tenants hang, the less often each asks again, so that they cost the same together.
+	shortestAside = 5 * time.Second
+	asideForEach  = 20 * time.Millisecond
+	longestAside  = 4 * time.Minute
 )
 
-// Tenants shares a provider's slots for pushes, so that tenants whose calls hang leave room for the others. Anybody may have
-// the first half of the slots. Beyond those a tenant has one, and more only within its Window. The zero value is ready.
+// Tenants shares a provider's slots for pushes, so that tenants whose calls hang leave room for the others. While fewer than
+// half of the slots are taken, any tenant may take more. Beyond that it has one, and more only within its Window. The zero value is ready.
 type Tenants struct {
-	byName   map[string]*tenant
-	sweptAt  time.Time
-	named    bool // until then, work without a tenant has nobody to leave room for
-	holders  int
-	retrials int // calls of tenants that were known to hang
+	byName    map[string]*tenant
+	sweptAt   time.Time
+	named     bool // until then, work without a tenant has nobody to leave room for
+	holders   int
+	hung      int // as of the last sweep
+	hungCalls int // that began when their tenants were known to hang
 }
 
 type tenant struct {
 	held       int
 	window     Window
 	answeredAt time.Time
-	hungAt     time.Time // zero unless a call has hung, and none was answered since that began
+	hangs      int       // rounds of calls in a row that have hung
+	hungAt     time.Time // the end of the last of those
+	askedAt    time.Time
 }
 
-func (t *tenant) hangs(now time.Time) bool { return now.Before(t.hungAt.Add(hangMemory)) }
+func (t *tenant) hung(now time.Time) bool { return t.hangs > 0 && now.Sub(t.askedAt) < hangMemory }
 
-// TenantCall is a Call that Tenants has counted.
-type TenantCall struct {
-	Call
-	tenant  string
-	retrial bool
+// Demand is a claim's question about a tenant.
+type Demand struct {
+	Tenant string
+	// Granted has the calls of the claim so far, by tenant. They have not begun yet.
+	Granted map[string]int
+	// Well says that the tenant is known not to be failing, as after a reset, or a success on another node.
+	Well bool
+}
+
+// Share is the answer to a Demand.
+type Share struct {
+	More int // calls that it may add
+	// Aside is set for a tenant that hangs, and may add none. It does not keep its place, and asks again within that time.
+	Aside time.Duration
 }
 
 // Holders returns how many tenants hold a slot.
 func (ts *Tenants) Holders() int { return ts.holders }
 
-// Held returns how many slots a tenant holds.
-func (ts *Tenants) Held(name string) int { return ts.of(name).held }
-
-func (ts *Tenants) of(name string) tenant {
-	if t := ts.byName[name]; t != nil {
-		return *t
+// Share answers a demand, when so many of all slots are neither held nor granted.
+func (ts *Tenants) Share(d Demand, all, free int, now time.Time) Share {
+	if d.Tenant == "" && !ts.named {
+		return Share{More: all}
 	}
-	return tenant{}
+	t := ts.byName[d.Tenant]
+	if t == nil {
+		t = &tenant{}
+	} else if d.Well || !t.hung(now) {
+		t.hangs = 0
+	}
+	t.askedAt = now
+	held := t.held + d.Granted[d.Tenant]
+	n := more(all, free, held, t.window.Size(now))
+	if t.hangs == 0 {
+		return Share{More: n}
+	} else if n = min(n, ByHalves.More(ts.freeForHung(t, all, d.Granted), held)); n > 0 {
+		return Share{More: n}
+	}
+	return Share{Aside: min(max(time.Duration(ts.hung)*asideForEach, shortestAside), longestAside)}
 }
 
-// More returns how many calls a tenant may add, when so many of all slots are free. granted has the calls
-// of the present claim by tenant, which have not begun yet, and whose slots are not among the free.
-func (ts *Tenants) More(name string, all, free int, granted map[string]int, now time.Time) int {
-	if name == "" && !ts.named {
-		return all
-	}
+func more(all, free, held, window int) int {
 	free = max(free, 1) // a lease that the provider allows has a slot, even if the call that had it is yet to End
-	t := ts.of(name)
-	held := t.held + granted[name]
 	forAnybody := max(all/2, fewSlots) - (all - free)
-	n := min(AmongTenants.More(free-all/spareOneIn, held), max(forAnybody, t.window.Size(now)-held))
+	n := min(AmongTenants.More(free-all/spareOneIn, held), max(forAnybody, window-held))
 	if held == 0 {
-		n = max(n, 1)
-	}
-	if t.hangs(now) {
-		n = min(n, ts.moreRetrials(all, granted, now))
+		return max(n, 1)
 	}
 	return max(n, 0)
 }
 
-func (ts *Tenants) moreRetrials(all int, granted map[string]int, now time.Time) int {
-	n := max(all/hungOneIn, 1) - ts.retrials
+func (ts *Tenants) freeForHung(t *tenant, all int, granted map[string]int) int {
+	free := max(all/hungOneIn, 1)
+	if t.hangs == 1 {
+		free *= 2
+	}
 	for name, calls := range granted {
-		if t := ts.of(name); t.hangs(now) {
-			n -= calls
+		if other := ts.byName[name]; other != nil && other.hangs > 0 {
+			free -= calls
 		}
 	}
-	return n
+	return free - ts.hungCalls
+}
+
+// TenantCall is a Call that Tenants has counted.
+type TenantCall struct {
+	Call
+	tenant *tenant
+	named  bool
+	ofHung bool
 }
 
 // Begin counts a call for each name.
@@ -93,11 +123,12 @@ func (ts *Tenants) Begin(names []string, now time.Time) []TenantCall {
 	ts.sweep(now)
 	calls := make([]TenantCall, len(names))
 	for i, name := range names {
-		calls[i] = TenantCall{tenant: name, retrial: ts.known(name).hangs(now)}
+		t := ts.known(name)
+		calls[i] = TenantCall{tenant: t, named: name != "", ofHung: t.hung(now)}
 		ts.count(calls[i], 1)
 	}
-	for i, name := range names {
-		calls[i].Call = Call{Began: now, Among: ts.byName[name].held}
+	for i := range calls {
+		calls[i].Call = Call{Began: now, Among: calls[i].tenant.held}
 	}
 	return calls
 }
@@ -105,15 +136,14 @@ func (ts *Tenants) Begin(names []string, now time.Time) []TenantCall {
 // End is for a call that has given its slot back.
 func (ts *Tenants) End(c TenantCall, answered bool, now time.Time) {
 	ts.count(c, -1)
-	t := ts.byName[c.tenant]
-	switch {
+	switch t := c.tenant; {
 	case answered:
 		t.window.Answered(c.Call, now)
-		t.answeredAt, t.hungAt = now, time.Time{}
+		t.answeredAt, t.hangs = now, 0
 	case now.Sub(c.Began) < shortestHang:
-		t.hungAt = time.Time{}
-	case c.tenant != "" && !t.answeredAt.After(c.Began):
-		t.hungAt = now
+		t.hangs = 0
+	case c.named && !t.answeredAt.After(c.Began) && (t.hangs == 0 || !c.Began.Before(t.hungAt)):
+		t.hangs, t.hungAt, t.askedAt = t.hangs+1, now, now
 	}
 }
 
@@ -128,11 +158,11 @@ func (ts *Tenants) known(name string) *tenant {
 }
 
 func (ts *Tenants) count(c TenantCall, n int) {
-	t := ts.byName[c.tenant]
+	t := c.tenant
 	ts.holders += min(t.held+n, 1) - min(t.held, 1)
 	t.held += n
-	if c.retrial {
-		ts.retrials += n
+	if c.ofHung {
+		ts.hungCalls += n
 	}
 }
 
@@ -141,6 +171,12 @@ func (ts *Tenants) sweep(now time.Time) {
 	if now.Sub(ts.sweptAt) < shortestWindow {
 		return
 	}
-	ts.sweptAt = now
-	maps.DeleteFunc(ts.byName, func(_ string, t *tenant) bool { return t.held == 0 && t.window.Size(now) == 0 && !t.hangs(now) })
+	ts.sweptAt, ts.hung = now, 0
+	maps.DeleteFunc(ts.byName, func(_ string, t *tenant) bool {
+		if t.hung(now) {
+			ts.hung++
+			return false
+		}
+		return t.held == 0 && t.window.Size(now) == 0
+	})
 }

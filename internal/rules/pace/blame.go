@@ -61,7 +61,12 @@ func (c *Chain) Search() (untriedFirst, newest bool) {
 // ProbesAtTheBack reports whether the next probe of a queue or a provider is for the tenant that has come last, as every other one is. The
 // tenants that fail may lie together at the front, and would otherwise each have a probe before one that is well.
 func (c *Chain) ProbesAtTheBack() bool {
-	return slices.ContainsFunc(c[OfQueue:], func(s Scope) bool { return s.Pacer != nil && s.Breaker.open() && s.Breaker.Probes%2 == 0 })
+	for _, s := range slices.Backward(c[OfQueue:]) {
+		if s.Pacer != nil && s.Breaker.open() {
+			return s.Breaker.Probes%2 == 0
+		}
+	}
+	return false
 }
 
 // handicap is how long a scope that is known to fail leaves the probe of a wider one to others.

@@ -81,6 +81,9 @@ func (p *Pacer) Health() Health {
 	return Healthy
 }
 
+// Failing reports whether anything has been unavailable since the last success.
+func (p *Pacer) Failing() bool { return p.Breaker.failing() }
+
 // Near is how far into a backlog a claim looks for untried deliveries. It reads that many rows each time.
 const Near = 200
 
