@@ -97,6 +97,7 @@ func (s *WorkingSet) noteArrival(d *Delivery) {
 }
 
 // AdvanceNewest gives the next turn in a delivery's tier to the tenant that has joined it last, of those that are not failing.
+// One that is at the back because it has just had a turn has not joined, and its call may be hanging still.
 func (s *WorkingSet) AdvanceNewest(d *delivery.Delivery) {
 	s.advancing = append(s.advancing, flowKey{queue: d.Queue, tier: fair.TierOf(d.Priority, d.Yields)})
 }
@@ -105,8 +106,8 @@ func (s *WorkingSet) AdvanceNewest(d *delivery.Delivery) {
 func (tx *Tx) advanceNewest(s *WorkingSet, key flowKey) error {
 	const waiting, newestFirst = ` FROM flows WHERE queue = $2 AND tier = $1 AND ` + isReady, ` ORDER BY ready_at DESC, round DESC, tenant DESC`
 	return tx.each(`SELECT tenant, coalesce(tenants.pacer, ''), (SELECT ready_at`+waiting+` ORDER BY ready_at LIMIT 1)
-		FROM (SELECT tenant, ready_at, round, held`+waiting+` AND ready_at <= $3`+newestFirst+` LIMIT $4) AS newest`+
-		tx.conn.LeftJoinByKey("tenants", isTenantOfFlow)+` WHERE NOT held`+newestFirst,
+		FROM (SELECT tenant, ready_at, round, used, held`+waiting+` AND ready_at <= $3`+newestFirst+` LIMIT $4) AS newest`+
+		tx.conn.LeftJoinByKey("tenants", isTenantOfFlow)+` WHERE round = 0 AND used = 0 AND NOT held`+newestFirst,
 		[]any{key.tier, key.queue, s.Now, limit.Batch}, func(scan dialect.Scanner) error {
 			var paced Paced
 			var front time.Time

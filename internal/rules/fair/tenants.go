@@ -10,7 +10,7 @@ const (
 	fewSlots = 8
 	// One slot in spareOneIn is only for tenants that hold none.
 	spareOneIn = 32
-	// Tenants that hang have one slot in hungOneIn, all together. Those that have done so only once may go on to twice as many.
+	// Tenants that hang have one slot in hungOneIn, all together. Those that have done so only once have as many again, and do not wait behind the rest.
 	hungOneIn = 4
 
 	// shortestHang tells a call that has hung from one that was refused, which frees its slot soon enough.
@@ -27,24 +27,35 @@ const (
 // Tenants shares a provider's slots for pushes, so that tenants whose calls hang leave room for the others. While fewer than
 // half of the slots are taken, any tenant may take more. Beyond that it has one, and more only within its Window. The zero value is ready.
 type Tenants struct {
-	byName    map[string]*tenant
-	sweptAt   time.Time
-	named     bool // until then, work without a tenant has nobody to leave room for
-	holders   int
-	hung      int // as of the last sweep
-	hungCalls int // that began when their tenants were known to hang
+	byName  map[string]*tenant
+	sweptAt time.Time
+	named   bool // until then, work without a tenant has nobody to leave room for
+	holders int
+	hung    int                // as of the last sweep
+	calls   [oftenHung + 1]int // in flight, by the standing of their tenants when they began
 }
+
+// standing counts the rounds of a tenant's calls that have hung in a row.
+type standing int
+
+const (
+	sound standing = iota
+	onceHung
+	oftenHung
+)
 
 type tenant struct {
 	held       int
 	window     Window
 	answeredAt time.Time
-	hangs      int       // rounds of calls in a row that have hung
-	hungAt     time.Time // the end of the last of those
+	standing   standing
+	hungAt     time.Time // the end of the last round that hung
 	askedAt    time.Time
 }
 
-func (t *tenant) hung(now time.Time) bool { return t.hangs > 0 && now.Sub(t.askedAt) < hangMemory }
+func (t *tenant) hung(now time.Time) bool {
+	return t.standing != sound && now.Sub(t.askedAt) < hangMemory
+}
 
 // Demand is a claim's question about a tenant.
 type Demand struct {
@@ -74,12 +85,12 @@ func (ts *Tenants) Share(d Demand, all, free int, now time.Time) Share {
 	if t == nil {
 		t = &tenant{}
 	} else if d.Well || !t.hung(now) {
-		t.hangs = 0
+		t.standing = sound
 	}
 	t.askedAt = now
 	held := t.held + d.Granted[d.Tenant]
 	n := more(all, free, held, t.window.Size(now))
-	if t.hangs == 0 {
+	if t.standing == sound {
 		return Share{More: n}
 	} else if n = min(n, ByHalves.More(ts.freeForHung(t, all, d.Granted), held)); n > 0 {
 		return Share{More: n}
@@ -98,24 +109,21 @@ func more(all, free, held, window int) int {
 }
 
 func (ts *Tenants) freeForHung(t *tenant, all int, granted map[string]int) int {
-	free := max(all/hungOneIn, 1)
-	if t.hangs == 1 {
-		free *= 2
-	}
+	free := max(all/hungOneIn, 1) - ts.calls[t.standing]
 	for name, calls := range granted {
-		if other := ts.byName[name]; other != nil && other.hangs > 0 {
+		if other := ts.byName[name]; other != nil && other.standing == t.standing {
 			free -= calls
 		}
 	}
-	return free - ts.hungCalls
+	return free
 }
 
 // TenantCall is a Call that Tenants has counted.
 type TenantCall struct {
 	Call
-	tenant *tenant
-	named  bool
-	ofHung bool
+	tenant   *tenant
+	named    bool
+	standing standing
 }
 
 // Begin counts a call for each name.
@@ -124,7 +132,7 @@ func (ts *Tenants) Begin(names []string, now time.Time) []TenantCall {
 	calls := make([]TenantCall, len(names))
 	for i, name := range names {
 		t := ts.known(name)
-		calls[i] = TenantCall{tenant: t, named: name != "", ofHung: t.hung(now)}
+		calls[i] = TenantCall{tenant: t, named: name != "", standing: t.standing}
 		ts.count(calls[i], 1)
 	}
 	for i := range calls {
@@ -139,11 +147,11 @@ func (ts *Tenants) End(c TenantCall, answered bool, now time.Time) {
 	switch t := c.tenant; {
 	case answered:
 		t.window.Answered(c.Call, now)
-		t.answeredAt, t.hangs = now, 0
+		t.answeredAt, t.standing = now, sound
 	case now.Sub(c.Began) < shortestHang:
-		t.hangs = 0
-	case c.named && !t.answeredAt.After(c.Began) && (t.hangs == 0 || !c.Began.Before(t.hungAt)):
-		t.hangs, t.hungAt, t.askedAt = t.hangs+1, now, now
+		t.standing = sound
+	case c.named && !t.answeredAt.After(c.Began) && (t.standing == sound || !c.Began.Before(t.hungAt)):
+		t.standing, t.hungAt, t.askedAt = min(t.standing+1, oftenHung), now, now
 	}
 }
 
@@ -161,9 +169,7 @@ func (ts *Tenants) count(c TenantCall, n int) {
 	t := c.tenant
 	ts.holders += min(t.held+n, 1) - min(t.held, 1)
 	t.held += n
-	if c.ofHung {
-		ts.hungCalls += n
-	}
+	ts.calls[c.standing] += n
 }
 
 // sweep forgets the tenants that are no different from a new one.

@@ -50,7 +50,7 @@ func TestOnlyATenantWithoutAnswersIsKnownToHang(t *testing.T) {
 	for _, i := range []int{0, 2, 4} {
 		ts.End(calls[i], false, now)
 	}
-	for name, want := range map[string]int{"hung": 16, "mixed": 32, "refused": 32, "": 32} {
+	for name, want := range map[string]int{"hung": 8, "mixed": 32, "refused": 32, "": 32} {
 		wantShare(t, ts.Share(Demand{Tenant: name}, 64, 64, now), Share{More: want})
 	}
 	wantShare(t, ts.Share(Demand{Tenant: "hung", Well: true}, 64, 64, now), Share{More: 32})
@@ -74,16 +74,16 @@ func TestTenantsThatHangAreRememberedWhileTheyAskAndNoLonger(t *testing.T) {
 		names[i] = fmt.Sprint(i)
 	}
 	now := hang(&ts, start, names...)
-	ts.Begin(names[:32], now)
-	wantShare(t, ts.Share(Demand{Tenant: "999"}, 64, 32, now), Share{Aside: 20 * time.Second})
+	ts.Begin(names[:16], now)
+	wantShare(t, ts.Share(Demand{Tenant: "999"}, 64, 48, now), Share{Aside: 20 * time.Second})
 	for range 20 {
 		now = now.Add(longestAside)
 		ts.Begin(nil, now)
-		if share := ts.Share(Demand{Tenant: "999"}, 64, 32, now); share.More > 0 {
+		if share := ts.Share(Demand{Tenant: "999"}, 64, 48, now); share.More > 0 {
 			t.Fatalf("after %s it is taken for new", now.Sub(start))
 		}
 	}
-	if len(ts.byName) != 33 || ts.Holders() != 32 {
+	if len(ts.byName) != 17 || ts.Holders() != 16 {
 		t.Errorf("%d are remembered, and %d hold a slot", len(ts.byName), ts.Holders())
 	}
 }
